@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(ckgemm VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "GEMM kernels for AMD GPUs")
+
+option(CK_BUILD_TOOLS "Build ckProfiler and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+add_library(ckgemm INTERFACE)
+add_library(ckgemm::ckgemm ALIAS ckgemm)
+target_include_directories(ckgemm INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(ckgemm INTERFACE cxx_std_20)
+include(cmake/backend.cmake)
+
+if(CK_BUILD_TOOLS OR CK_BUILD_TESTS)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
+  add_subdirectory(instances)
+  add_subdirectory(profiler)
+  add_subdirectory(examples)
+endif()
+
+if(CK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,261 @@
+// The HIP calls that ckgemm and its examples make, on the CPU. Each built chip is one device, and
+// CK_EMU_TARGET names the one that threads start on. Work is done at once, unless it is captured.
+#pragma once
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ck/arch/emu/allocations.hpp"
+#include "ck/arch/emu/settings.hpp"
+#include "ck/arch/target.hpp"
+
+enum hipError_t {
+  hipSuccess,
+  hipErrorInvalidValue,
+  hipErrorOutOfMemory,
+  hipErrorInvalidDevice,
+  hipErrorNoDevice,
+  hipErrorLaunchFailure,
+};
+enum hipMemcpyKind {
+  hipMemcpyHostToDevice,
+  hipMemcpyDeviceToHost,
+  hipMemcpyDeviceToDevice,
+  hipMemcpyDefault,
+};
+enum hipStreamCaptureMode { hipStreamCaptureModeGlobal };
+inline constexpr unsigned hipStreamNonBlocking = 1;
+
+struct hipDeviceProp_t {
+  char name[256];
+  char gcnArchName[256];
+  int multiProcessorCount;
+  int l2CacheSize;
+};
+
+namespace ck::inline v1::detail::emu {
+
+using Graph = std::vector<std::function<hipError_t()>>;
+using Event = std::chrono::steady_clock::time_point;
+
+struct Stream {
+  Graph* capture = nullptr;
+};
+
+inline hipError_t enqueue(Stream* stream, std::function<hipError_t()> work) {
+  if (stream == nullptr || stream->capture == nullptr) return work();
+  stream->capture->push_back(std::move(work));
+  return hipSuccess;
+}
+
+inline std::vector<std::string_view> chips() {
+  std::vector<std::string_view> all;
+  for_each_built_chip([&](std::string_view chip) { all.push_back(chip); });
+  return all;
+}
+
+// -1 if CK_EMU_TARGET names a chip that was not built.
+inline int first_device() {
+  const std::string_view wanted = environment("CK_EMU_TARGET");
+  int index = 0;
+  for (const std::string_view chip : chips()) {
+    if (wanted.empty() || chip == wanted) return index;
+    ++index;
+  }
+  return -1;
+}
+
+inline thread_local int device_index = first_device();
+inline thread_local std::string last_fault;  // What the latest failed launch ran into.
+
+template <class T>
+hipError_t create(T** handle, T value = {}) {
+  *handle = new T(std::move(value));
+  return hipSuccess;
+}
+
+template <class T>
+hipError_t destroy(T* handle) {
+  delete handle;
+  return hipSuccess;
+}
+
+}  // namespace ck::inline v1::detail::emu
+
+using hipStream_t = ck::detail::emu::Stream*;
+using hipEvent_t = ck::detail::emu::Event*;
+using hipGraph_t = ck::detail::emu::Graph*;
+using hipGraphExec_t = ck::detail::emu::Graph*;
+
+inline const char* hipGetErrorString(hipError_t error) {
+  static const std::string no_device =
+      "CK_EMU_TARGET is " + std::string(ck::detail::emu::environment("CK_EMU_TARGET")) +
+      ", but the build is for " + std::string(ck::detail::built_chips) + ": add it to GPU_TARGETS";
+  switch (error) {
+    case hipSuccess:
+      return "no error";
+    case hipErrorInvalidValue:
+      return "invalid argument";
+    case hipErrorOutOfMemory:
+      return "out of memory";
+    case hipErrorInvalidDevice:
+      return "invalid device";
+    case hipErrorNoDevice:
+      return no_device.c_str();
+    case hipErrorLaunchFailure:
+      break;
+  }
+  return ck::detail::emu::last_fault.c_str();
+}
+
+// Nothing is asynchronous, so every error has been returned already.
+inline hipError_t hipGetLastError() { return hipSuccess; }
+inline hipError_t hipDeviceSynchronize() { return hipSuccess; }
+inline hipError_t hipStreamSynchronize(hipStream_t /*stream*/) { return hipSuccess; }
+inline hipError_t hipEventSynchronize(hipEvent_t /*event*/) { return hipSuccess; }
+
+inline hipError_t hipGetDeviceCount(int* count) {
+  if (ck::detail::emu::first_device() < 0) return hipErrorNoDevice;
+  *count = static_cast<int>(ck::detail::emu::chips().size());
+  return hipSuccess;
+}
+
+inline hipError_t hipGetDevice(int* index) {
+  *index = ck::detail::emu::device_index;
+  return *index < 0 ? hipErrorNoDevice : hipSuccess;
+}
+
+inline hipError_t hipSetDevice(int index) {
+  if (index < 0 || std::cmp_greater_equal(index, ck::detail::emu::chips().size())) {
+    return hipErrorInvalidDevice;
+  }
+  ck::detail::emu::device_index = index;
+  return hipSuccess;
+}
+
+inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int index) {
+  const auto chips = ck::detail::emu::chips();
+  if (index < 0 || std::cmp_greater_equal(index, chips.size())) return hipErrorInvalidDevice;
+  *properties = {};
+  const std::string chip(chips[index]);
+  (chip + " emulated on the CPU").copy(properties->name, sizeof(properties->name) - 1);
+  chip.copy(properties->gcnArchName, sizeof(properties->gcnArchName) - 1);
+  properties->multiProcessorCount = info(ck::detail::target_named(chip)).compute_units;
+  return hipSuccess;
+}
+
+// Lets checked kernels touch memory that hipMalloc did not supply.
+inline hipError_t hipHostRegister(void* start, std::size_t bytes, unsigned /*flags*/) {
+  ck::detail::emu::allocations.add(start, bytes);
+  return hipSuccess;
+}
+
+inline hipError_t hipHostUnregister(void* start) {
+  return ck::detail::emu::allocations.remove(start) ? hipSuccess : hipErrorInvalidValue;
+}
+
+template <class T>
+hipError_t hipMalloc(T** pointer, std::size_t bytes) {
+  void* memory = nullptr;
+  if (bytes != 0 && posix_memalign(&memory, 256, bytes) != 0) return hipErrorOutOfMemory;
+  *pointer = static_cast<T*>(memory);
+  return memory == nullptr ? hipSuccess : hipHostRegister(memory, bytes, 0);
+}
+
+inline hipError_t hipFree(void* pointer) {
+  if (pointer != nullptr && hipHostUnregister(pointer) != hipSuccess) return hipErrorInvalidValue;
+  std::free(pointer);
+  return hipSuccess;
+}
+
+template <class T>
+hipError_t hipHostMalloc(T** pointer, std::size_t bytes) {
+  return hipMalloc(pointer, bytes);
+}
+
+inline hipError_t hipHostFree(void* pointer) { return hipFree(pointer); }
+
+// Free memory leaves out the page cache, which the system would give up; so all of it is offered.
+inline hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
+  *free = *total = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  return hipSuccess;
+}
+
+inline hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes,
+                                 hipMemcpyKind /*kind*/, hipStream_t stream = nullptr) {
+  return ck::detail::emu::enqueue(stream, [=] {
+    if (bytes != 0) std::memcpy(to, from, bytes);
+    return hipSuccess;
+  });
+}
+
+inline hipError_t hipMemcpy(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind) {
+  return hipMemcpyAsync(to, from, bytes, kind);
+}
+
+inline hipError_t hipMemsetAsync(void* to, int byte, std::size_t bytes,
+                                 hipStream_t stream = nullptr) {
+  return ck::detail::emu::enqueue(stream, [=] {
+    if (bytes != 0) std::memset(to, byte, bytes);
+    return hipSuccess;
+  });
+}
+
+inline hipError_t hipMemset(void* to, int byte, std::size_t bytes) {
+  return hipMemsetAsync(to, byte, bytes);
+}
+
+inline hipError_t hipStreamCreate(hipStream_t* stream) { return ck::detail::emu::create(stream); }
+inline hipError_t hipStreamDestroy(hipStream_t stream) { return ck::detail::emu::destroy(stream); }
+inline hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned /*flags*/) {
+  return hipStreamCreate(stream);
+}
+
+inline hipError_t hipEventCreate(hipEvent_t* event) { return ck::detail::emu::create(event); }
+inline hipError_t hipEventDestroy(hipEvent_t event) { return ck::detail::emu::destroy(event); }
+
+inline hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream = nullptr) {
+  return ck::detail::emu::enqueue(stream, [=] {
+    *event = std::chrono::steady_clock::now();
+    return hipSuccess;
+  });
+}
+
+inline hipError_t hipEventElapsedTime(float* ms, hipEvent_t start, hipEvent_t stop) {
+  *ms = std::chrono::duration<float, std::milli>(*stop - *start).count();
+  return hipSuccess;
+}
+
+inline hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode /*mode*/) {
+  if (stream == nullptr || stream->capture != nullptr) return hipErrorInvalidValue;
+  return ck::detail::emu::create(&stream->capture);
+}
+
+inline hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
+  if (stream == nullptr || stream->capture == nullptr) return hipErrorInvalidValue;
+  *graph = std::exchange(stream->capture, nullptr);
+  return hipSuccess;
+}
+
+inline hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t graph,
+                                               unsigned long long /*flags*/) {
+  return ck::detail::emu::create(executable, *graph);
+}
+
+inline hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
+  for (const auto& work : *executable) {
+    const hipError_t error = ck::detail::emu::enqueue(stream, work);
+    if (error != hipSuccess) return error;
+  }
+  return hipSuccess;
+}
+
+inline hipError_t hipGraphDestroy(hipGraph_t graph) { return ck::detail::emu::destroy(graph); }
+inline hipError_t hipGraphExecDestroy(hipGraphExec_t graph) { return hipGraphDestroy(graph); }

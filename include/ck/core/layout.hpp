@@ -1,0 +1,70 @@
+// Compile-time maps from an index to an offset.
+#pragma once
+
+#include "ck/core/math.hpp"
+
+namespace ck::inline v1::detail {
+
+// Writes an index in mixed radix, fastest digit first, and weighs each digit by a stride.
+// Layout{{{4, 1}, {2, 8}}} sends 0..7 to 0 1 2 3 8 9 10 11; stride 0 repeats.
+struct Layout {
+  struct Mode {
+    int extent = 1;
+    int stride = 0;
+  };
+  static constexpr int max_rank = 3;
+  Mode modes[max_rank];
+
+  [[nodiscard]] constexpr int size() const {
+    int size = 1;
+    for (const Mode& mode : modes) size *= mode.extent;
+    return size;
+  }
+
+  constexpr int operator()(int index) const {
+    int offset = 0;
+    for (const Mode& mode : modes) {
+      offset += index % mode.extent * mode.stride;
+      index /= mode.extent;
+    }
+    return offset;
+  }
+
+  // The row and column of each offset, in a row-major matrix that no mode wraps around.
+  [[nodiscard]] constexpr Layout row(int width) const {
+    Layout result = *this;
+    for (Mode& mode : result.modes) mode.stride /= width;
+    return result;
+  }
+  [[nodiscard]] constexpr Layout col(int width) const {
+    Layout result = *this;
+    for (Mode& mode : result.modes) mode.stride %= width;
+    return result;
+  }
+
+  // Numbers the distinct offsets 0, 1, 2 ... in the order that they first appear.
+  [[nodiscard]] constexpr Layout compact() const {
+    Layout result = *this;
+    int next = 1;
+    for (Mode& mode : result.modes) {
+      if (mode.stride == 0) continue;
+      mode.stride = next;
+      next *= mode.extent;
+    }
+    return result;
+  }
+
+  [[nodiscard]] constexpr int distinct_offsets() const { return compact()(size() - 1) + 1; }
+};
+
+// L(index) for an index known only at run time, as plain arithmetic on constants.
+template <Layout L>
+CK_HOST_DEVICE constexpr int apply(int index) {
+  static_assert(Layout::max_rank == 3);
+  constexpr unsigned e0 = L.modes[0].extent, e1 = L.modes[1].extent, e2 = L.modes[2].extent;
+  constexpr unsigned s0 = L.modes[0].stride, s1 = L.modes[1].stride, s2 = L.modes[2].stride;
+  const auto i = static_cast<unsigned>(index);
+  return static_cast<int>(i % e0 * s0 + i / e0 % e1 * s1 + i / (e0 * e1) % e2 * s2);
+}
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,25 @@
+// The back end in use, and the function and loop annotations that differ by compiler.
+#pragma once
+
+// CMake names the back end; without it, the compiler in use does.
+#if !defined(CK_BACKEND_HIP) && !defined(CK_BACKEND_CUDA) && !defined(CK_BACKEND_EMU)
+#if defined(__HIP__)
+#define CK_BACKEND_HIP 1
+#elif defined(__CUDACC__)
+#define CK_BACKEND_CUDA 1
+#else
+#define CK_BACKEND_EMU 1
+#endif
+#endif
+
+#if defined(__HIP__) || defined(__CUDACC__)
+#define CK_DEVICE __attribute__((device)) __attribute__((always_inline)) inline
+#define CK_HOST_DEVICE __attribute__((host)) CK_DEVICE
+#define CK_UNROLL _Pragma("unroll")
+#define CK_NO_UNROLL _Pragma("unroll 1")
+#else
+#define CK_DEVICE inline
+#define CK_HOST_DEVICE inline
+#define CK_UNROLL
+#define CK_NO_UNROLL
+#endif

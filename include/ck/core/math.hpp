@@ -1,0 +1,109 @@
+// Integer helpers and small fixed-size containers, for host and device code alike.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "ck/core/macros.hpp"
+
+namespace ck::inline v1::detail {
+
+template <class T>
+CK_HOST_DEVICE constexpr T min_of(T a, std::type_identity_t<T> b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+CK_HOST_DEVICE constexpr T max_of(T a, std::type_identity_t<T> b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+CK_HOST_DEVICE constexpr T ceil_div(T a, std::type_identity_t<T> b) {
+  return a / b + (a % b != 0 ? 1 : 0);
+}
+
+template <class T>
+CK_HOST_DEVICE constexpr T round_up(T a, std::type_identity_t<T> b) {
+  return ceil_div(a, b) * b;
+}
+
+CK_HOST_DEVICE constexpr bool is_power_of_two(int x) { return x > 0 && (x & (x - 1)) == 0; }
+
+// The largest power of two that divides x.
+CK_HOST_DEVICE constexpr int power_of_two_in(int x) { return x & -x; }
+
+CK_HOST_DEVICE constexpr int ceil_log2(std::int64_t x) {
+  int bits = 0;
+  while ((std::int64_t{1} << bits) < x) ++bits;
+  return bits;
+}
+
+template <class To, class From>
+CK_HOST_DEVICE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  return to;
+}
+
+// N values that move together, aligned so that one access of up to 16 bytes can carry them.
+template <class T, int N>
+struct alignas(min_of(power_of_two_in(int{sizeof(T)} * N), 16)) Vec {
+  T values[N];
+
+  CK_HOST_DEVICE constexpr T& operator[](int i) { return values[i]; }
+  CK_HOST_DEVICE constexpr const T& operator[](int i) const { return values[i]; }
+};
+
+// The widest access on every target, and the unit in which operands travel.
+inline constexpr int chunk_bytes = 16;
+using Chunk = Vec<std::uint32_t, chunk_bytes / 4>;
+
+template <int I>
+struct Constant {
+  static constexpr int value = I;
+};
+
+template <class F, int... I>
+CK_HOST_DEVICE void for_each_constant(const F& body, std::integer_sequence<int, I...> /*all*/) {
+  (body(Constant<I>{}), ...);
+}
+
+// Calls body(Constant<0>{}) ... body(Constant<N - 1>{}), for loops whose index must be constexpr.
+template <int N, class F>
+CK_HOST_DEVICE void static_for(const F& body) {
+  for_each_constant(body, std::make_integer_sequence<int, N>{});
+}
+
+// Divides numbers below 2^31 with a multiply and a shift: GPUs have no integer divider.
+class Divisor {
+ public:
+  constexpr Divisor() = default;
+  explicit constexpr Divisor(int value)
+      : value_(value),
+        shift_(31 + ceil_log2(value)),
+        multiplier_(static_cast<std::uint32_t>(ceil_div(std::uint64_t{1} << shift_, value))) {}
+
+  [[nodiscard]] CK_HOST_DEVICE constexpr int value() const { return value_; }
+
+  [[nodiscard]] CK_HOST_DEVICE constexpr int quotient(int x) const {
+    return static_cast<int>(std::uint64_t{multiplier_} * static_cast<std::uint32_t>(x) >> shift_);
+  }
+
+  // Takes the lowest digit off x, in this base, and returns it.
+  CK_HOST_DEVICE constexpr int take_digit(int& x) const {
+    const int whole = x;
+    x = quotient(whole);
+    return whole - x * value_;
+  }
+
+ private:
+  int value_ = 1;
+  int shift_ = 31;
+  std::uint32_t multiplier_ = 1U << 31;
+};
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,92 @@
+// Views of matrices in device memory. A view owns nothing.
+#pragma once
+
+#include <cstdint>
+
+#include "ck/core/math.hpp"
+
+namespace ck::inline v1 {
+
+enum class Order : std::uint8_t { row_major, col_major };
+
+template <class T, Order StorageOrder>
+struct Matrix {
+  T* data;
+  std::int64_t rows;
+  std::int64_t cols;
+  std::int64_t ld;  // Elements from one row (row-major) or column (column-major) to the next.
+  std::int64_t batch = 1;
+  std::int64_t batch_stride = 0;
+  bool conjugate = false;
+
+  // `count` such matrices, `stride` elements apart. Stride 0 gives every product the same input.
+  [[nodiscard]] constexpr Matrix batched(std::int64_t count, std::int64_t stride) const {
+    return {data, rows, cols, ld, count, stride, conjugate};
+  }
+};
+
+template <class T>
+constexpr Matrix<T, Order::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols,
+                                                std::int64_t ld) {
+  return {data, rows, cols, ld};
+}
+
+template <class T>
+constexpr Matrix<T, Order::row_major> row_major(T* data, std::int64_t rows, std::int64_t cols) {
+  return {data, rows, cols, cols};
+}
+
+template <class T>
+constexpr Matrix<T, Order::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols,
+                                                std::int64_t ld) {
+  return {data, rows, cols, ld};
+}
+
+template <class T>
+constexpr Matrix<T, Order::col_major> col_major(T* data, std::int64_t rows, std::int64_t cols) {
+  return {data, rows, cols, rows};
+}
+
+// The complex conjugate of an input. Real matrices are their own.
+template <class T, Order StorageOrder>
+constexpr Matrix<T, StorageOrder> conj(Matrix<T, StorageOrder> matrix) {
+  matrix.conjugate = !matrix.conjugate;
+  return matrix;
+}
+
+namespace detail {
+
+constexpr Order flipped(Order order) {
+  return order == Order::row_major ? Order::col_major : Order::row_major;
+}
+
+// How a matrix lies in memory, in elements.
+struct Storage {
+  Order order = Order::row_major;
+  std::int64_t ld = 0;
+  std::int64_t batch_stride = 0;
+  bool conjugate = false;
+
+  [[nodiscard]] constexpr std::int64_t offset(std::int64_t batch, std::int64_t row,
+                                              std::int64_t col) const {
+    return batch * batch_stride + (order == Order::row_major ? row * ld + col : col * ld + row);
+  }
+  friend constexpr bool operator==(const Storage&, const Storage&) = default;
+};
+
+// A rectangle of one matrix of a batch.
+struct Region {
+  std::int64_t batch;
+  std::int64_t row;
+  std::int64_t col;
+  std::int64_t rows;
+  std::int64_t cols;
+
+  [[nodiscard]] constexpr bool overlaps(const Region& other) const {
+    return batch == other.batch && row < other.row + other.rows && other.row < row + rows &&
+           col < other.col + other.cols && other.col < col + cols;
+  }
+};
+
+}  // namespace detail
+}  // namespace ck::inline v1

@@ -1,0 +1,107 @@
+// Chooses an instance and a number of K slices for a problem, from an estimate of their times.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "ck/device/instance.hpp"
+
+namespace ck::inline v1::detail {
+
+// What one compute unit does in a cycle. Only the ratios between instances matter.
+struct UnitRates {
+  double multiply_adds;
+  double load_bytes;
+};
+
+inline UnitRates unit_rates(const Plan& plan) {
+  const double scale = (is_complex(plan.signature.input) ? 1.0 : 2.0) / plan.element_bytes();
+  const double load_bytes = plan.config.aligned ? 32 : 4.0 * plan.element_bytes() - 1;
+  switch (plan.config.family) {
+    case Family::wgmma:
+      return {2048 * scale, 40};
+    case Family::dl:
+      return {128 * scale, min_of(load_bytes, 32)};
+    case Family::wmma:
+      return {256 * scale, min_of(load_bytes, 32)};
+    default:
+      return {(plan.element_bytes() > 2 ? 256 : 1024) * scale, min_of(load_bytes, 32)};
+  }
+}
+
+// A model's estimate, in cycles: the busiest compute unit's tiles, each bound by its arithmetic or
+// its loads, and then the sum of the slices.
+inline double estimated_cycles(const Plan& plan, const GemmProblem& p, int slices, int units) {
+  constexpr double tile_latency = 1500;
+  constexpr double second_launch = 4000;
+  const GemmShape tile = plan.config.tile;
+  const GemmShape cluster = plan.config.cluster;
+  const UnitRates rates = unit_rates(plan);
+  const auto count = [](std::int64_t size, int step, int group) {
+    return static_cast<double>(round_up(ceil_div(size, step), group));
+  };
+
+  const double tiles = count(p.m, tile.m, cluster.m) * count(p.n, tile.n, cluster.n) *
+                       static_cast<double>(p.batch) * slices;
+  const double passes = count(ceil_div(p.k, slices), tile.k, plan.config.prefetch);
+  const double arithmetic = 1.0 * tile.m * tile.n * tile.k / rates.multiply_adds;
+  const double loads = plan.stage_bytes() / rates.load_bytes;
+  // The two overlap, but never perfectly.
+  const double pass = max_of(arithmetic, loads) + 0.25 * min_of(arithmetic, loads);
+  const double store = 1.0 * tile.m * tile.n * plan.accumulator_bytes() / 64;
+  const double product = tile_latency + std::ceil(tiles / units) * (passes * pass + store);
+  if (slices == 1) return product;
+  return product + second_launch + static_cast<double>(workspace_bytes(p, slices)) / (16.0 * units);
+}
+
+struct Choice {
+  const GemmInstance* instance = nullptr;  // Null if all refuse.
+  int split_k = 1;
+};
+
+// For a valid call. A split_k of 0 leaves the number of slices open, within the workspace given.
+inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& given,
+                     const Device& device) {
+  constexpr int most_slices = 64;
+  const GemmCall call = canonical(given);
+  const int first = call.workspace_bytes == 0 ? 1 : max_of(call.split_k, 1);
+  int last = first;
+  while (call.split_k == 0 && last < most_slices && 2 * last <= call.problem.k &&
+         workspace_bytes(call.problem, 2 * last) <= call.workspace_bytes) {
+    last *= 2;
+  }
+
+  Choice best;
+  double best_cycles = 0;
+  for (const GemmInstance& instance : instances) {
+    if (instance.refusal(call, device.target) != nullptr) continue;
+    for (std::int64_t slices = first; slices <= last; slices *= 2) {
+      const double cycles = estimated_cycles(instance.plan, call.problem, static_cast<int>(slices),
+                                             device.compute_units);
+      if (best.instance == nullptr || cycles < best_cycles) {
+        best = {&instance, static_cast<int>(slices)};
+        best_cycles = cycles;
+      }
+    }
+  }
+  return best;
+}
+
+// Checks the call, and enqueues it on the instance that should be fastest.
+inline Status run_best(std::span<const GemmInstance> instances, const GemmCall& call) {
+  if (Status status = validate(call); !status) return status;
+  const Device& device = current_device();
+  if (!device.status || call.problem.empty()) return device.status;
+  const Choice choice = choose(instances, call, device);
+  if (choice.instance == nullptr) {
+    for (const GemmInstance& instance : instances) {
+      if (instance.plan.targets.has(device.target)) return instance.supports(call);
+    }
+    return Status::error("no kernel for this config and type was built for " + device.chip);
+  }
+  GemmCall chosen = canonical(call);
+  chosen.split_k = choice.split_k;
+  return choice.instance->launch(chosen, device);
+}
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,28 @@
+// What ckProfiler runs, whether it came from the command line or from a list.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "ck/gemm/call.hpp"
+#include "ck/permute/call.hpp"
+
+namespace profiler {
+
+using ck::Order;
+using ck::Scalar;
+using ck::detail::DataType;
+using ck::detail::GemmProblem;
+using ck::detail::PermuteProblem;
+using ck::detail::Storage;
+
+struct Problem {
+  std::variant<GemmProblem, PermuteProblem> what;
+  bool in_place = true;    // A GEMM's result overwrites C; else D is a matrix of its own.
+  int split_k = 0;         // Slices of K; 0 leaves the number to the profiler.
+  std::int64_t calls = 1;  // How often the application ran it: its weight in a total.
+  std::string origin{};    // "file:line", for messages.
+};
+
+}  // namespace profiler
