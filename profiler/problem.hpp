@@ -17,6 +17,14 @@ using ck::detail::GemmProblem;
 using ck::detail::PermuteProblem;
 using ck::detail::Storage;
 
+// Layout codes: 0 is row-major A and B, 1 row and column, 2 column and row, 3 both column-major.
+constexpr Order a_order(std::int64_t layout) {
+  return layout < 2 ? Order::row_major : Order::col_major;
+}
+constexpr Order b_order(std::int64_t layout) {
+  return layout % 2 == 0 ? Order::row_major : Order::col_major;
+}
+
 struct Problem {
   std::variant<GemmProblem, PermuteProblem> what;
   bool in_place = true;    // A GEMM's result overwrites C; else D is a matrix of its own.
