@@ -1,0 +1,17 @@
+find_package(Boost REQUIRED)
+find_package(fmt REQUIRED)
+
+# The built-in lists go into the program, so that it can be moved.
+set(entries "")
+foreach(name onnx bert zgemm permute)
+  file(READ data/${name}.csv text)
+  string(APPEND entries "      {\"${name}\", R\"csv(${text})csv\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS data/${name}.csv)
+endforeach()
+configure_file(built_in.cpp.in built_in.cpp @ONLY)
+
+add_library(ck_lists STATIC
+  blas_problem.cpp builder.cpp csv.cpp gemm_problem.cpp lists.cpp permute_problem.cpp row.cpp
+  text.cpp ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
+target_include_directories(ck_lists PUBLIC ${PROJECT_SOURCE_DIR}/profiler)
+target_link_libraries(ck_lists PUBLIC ckgemm PRIVATE Boost::headers fmt::fmt-header-only)

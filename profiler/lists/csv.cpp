@@ -1,0 +1,119 @@
+#include "lists/csv.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/tokenizer.hpp>
+#include <optional>
+
+#include "lists/limits.hpp"
+#include "lists/row_problem.hpp"
+
+namespace profiler::lists {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+struct Header {
+  char separator;
+  Cells keys;
+
+  [[nodiscard]] bool has(std::string_view key) const {
+    return std::ranges::find(keys, key) != keys.end();
+  }
+};
+
+// Empty cells at the end are dropped.
+Cells split_cells(const std::string& text, char separator) {
+  const boost::escaped_list_separator<char> rules("", std::string(1, separator), "\"");
+  Cells cells;
+  for (const std::string& cell : boost::tokenizer(text, rules)) cells.emplace_back(trim(cell));
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+std::optional<Header> as_header(const Line& line) {
+  if (line.text.size() > 4096 || is_blank_or_comment(line.text)) return std::nullopt;
+  for (const char separator : {',', ';', '\t'}) {
+    Header header{separator, split_cells(line.text.substr(0, line.text.find(" # ")), separator)};
+    for (std::string& key : header.keys) key = key_of(key);
+    if (header.has("m") && header.has("n") && header.has("k")) return header;
+    if (header.has("lengths") && header.has("in_order")) return header;
+  }
+  return std::nullopt;
+}
+
+// Whatever stands above the header is a title.
+Lines::const_iterator find_header(const Lines& lines) {
+  int title_lines = 0;
+  for (auto line = lines.begin(); line != lines.end() && title_lines < 100; ++line) {
+    if (as_header(*line)) return line;
+    if (!is_blank_or_comment(line->text)) ++title_lines;
+  }
+  return lines.end();
+}
+
+void check_columns(const Header& header, const std::string& origin, ListBuilder& list) {
+  for (const std::string& key : header.keys) {
+    if (!is_known(key)) {
+      list.note(origin, fmt::format("the column {} is ignored", quote(key)));
+    } else if (std::ranges::count(header.keys, key) > 1) {
+      throw BadFile{{origin, fmt::format("two columns give {}", key)}};
+    }
+  }
+}
+
+void fill_row(const Header& header, Cells cells, Row& row) {
+  // A '#' in an earlier cell is more likely part of a name than the start of a comment.
+  const std::size_t columns = header.keys.size();
+  for (std::size_t i = columns - 1; i < cells.size(); ++i) {
+    if (const auto hash = cells[i].find('#'); hash != std::string::npos) {
+      cells[i] = std::string(trim(cells[i].substr(0, hash)));
+      cells.resize(cells[i].empty() ? i : i + 1);
+    }
+  }
+  if (cells.size() > columns) {
+    throw BadRow(fmt::format("the row has {} cells, but the header {}", cells.size(), columns));
+  }
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (header.separator == ';') std::ranges::replace(cells[i], ',', '.');  // Decimal commas.
+    if (!cells[i].empty()) row.values[header.keys[i]] = lower(cells[i]);
+  }
+}
+
+Problem csv_problem(Row& row) {
+  if (row.has("lengths")) return permute_problem(row);
+  if (row.has("function")) return blas_problem(row, Source::yaml);
+  if (row.has("transa") || row.has("transb")) {
+    row.values.insert({{"transa", "n"}, {"transb", "n"}});
+  } else {
+    row.values.emplace("layout", "rcr");
+  }
+  row.values.emplace("a_type", row.text("precision", "f16"));
+  row.values.emplace("b_type", row.text("a_type"));
+  row.values.emplace("c_type", row.text("d_type", row.text("a_type")));
+  row.values.emplace("d_type", row.text("c_type"));
+  const bool has_d = row.has("ldd") || row.has("stride_d");
+  return gemm_problem(row, {.precision = "f16", .raises_ld = false, .in_place = !has_d});
+}
+
+}  // namespace
+
+bool is_csv(const Lines& lines) { return find_header(lines) != lines.end(); }
+
+void read_csv(const Lines& lines, ListBuilder& list) {
+  const auto first = find_header(lines);
+  const Header header = *as_header(*first);
+  check_columns(header, first->origin, list);
+  for (auto line = first + 1; line != lines.end(); ++line) {
+    const Cells cells = split_cells(line->text, header.separator);
+    // Files that were joined repeat their header.
+    if (cells.empty() || cells[0].starts_with('#') || line->text == first->text) continue;
+    list.add(line->origin, {}, [&](Row& row) {
+      fill_row(header, cells, row);
+      return csv_problem(row);
+    });
+  }
+}
+
+}  // namespace profiler::lists

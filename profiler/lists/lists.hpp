@@ -1,0 +1,32 @@
+// Reads lists of problems: the built-in ones, and users' files in the formats of docs/lists.md.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "problem.hpp"
+
+namespace profiler {
+
+struct ListError {
+  std::string origin;  // "file:line", or "file" for what concerns all of it.
+  std::string cause;
+};
+
+struct List {
+  std::vector<Problem> problems;  // All valid, in the file's order, repeats included.
+  std::vector<ListError> errors;  // Rows that were refused, or why the whole file was.
+  std::vector<ListError> notes;   // How a problem differs from its row as written.
+};
+
+// Reads a built-in list or a file, whose format is told from its content. Bad input never throws.
+List read_list(const std::string& name_or_path,
+               const std::vector<std::filesystem::path>& include_dirs);
+
+// The same, as if the file `name` held `bytes`.
+List read_list_text(std::string_view bytes, const std::string& name,
+                    const std::vector<std::filesystem::path>& include_dirs = {});
+
+}  // namespace profiler
