@@ -1,5 +1,7 @@
 find_package(Boost REQUIRED)
 find_package(fmt REQUIRED)
+# libyaml streams, so a file past a limit is refused as soon as it gets there.
+find_library(CK_LIBYAML NAMES libyaml.a yaml REQUIRED)
 
 # The built-in lists go into the program, so that it can be moved.
 set(entries "")
@@ -11,7 +13,11 @@ endforeach()
 configure_file(built_in.cpp.in built_in.cpp @ONLY)
 
 add_library(ck_lists STATIC
-  blas_problem.cpp builder.cpp csv.cpp gemm_problem.cpp lists.cpp permute_problem.cpp row.cpp
-  text.cpp ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
+  lists.cpp text.cpp includes.cpp shell.cpp yaml_tree.cpp
+  csv.cpp commands.cpp yaml.cpp suite.cpp tensile.cpp
+  row.cpp blas_problem.cpp gemm_problem.cpp permute_problem.cpp builder.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
 target_include_directories(ck_lists PUBLIC ${PROJECT_SOURCE_DIR}/profiler)
-target_link_libraries(ck_lists PUBLIC ckgemm PRIVATE Boost::headers fmt::fmt-header-only)
+target_link_libraries(ck_lists
+  PUBLIC ckgemm
+  PRIVATE ck_operations Boost::headers fmt::fmt-header-only ${CK_LIBYAML})

@@ -47,7 +47,7 @@ Problem rocblas_problem(Row& row, Source source) {
       }
     }
   }
-  row.values.emplace("compute_type", row.text("precision", row.text("c_type", "f32_r")));
+  if (row.has("precision")) row.values.emplace("compute_type", row.text("precision"));
   if (!is_batched && row.integer("batch_count", 1) != 1) {
     row.notes.emplace_back("batch_count is set to 1, as the routine has no batch");
     row.values.erase("batch_count");

@@ -1,5 +1,4 @@
-#include "lists/csv.hpp"
-
+// CSV with M, N and K columns, or with a permute's lengths and orders.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include <optional>
 
 #include "lists/limits.hpp"
+#include "lists/readers.hpp"
 #include "lists/row_problem.hpp"
 
 namespace profiler::lists {
@@ -23,6 +23,18 @@ struct Header {
   }
 };
 
+std::string column_key(const std::string& name) {
+  static const std::map<std::string_view, std::string_view> synonyms = {
+      {"type", "precision"},      {"dtype", "precision"},        {"datatype", "precision"},
+      {"data_type", "precision"}, {"out_type", "c_type"},        {"trans_a", "transa"},
+      {"trans_b", "transb"},      {"batchcount", "batch_count"}, {"batch_size", "batch_count"},
+      {"calls", "call_count"},    {"count", "call_count"},       {"kbatch", "split_k"},
+      {"in_place", "c_equal_d"}};
+  const std::string key = key_of(name);
+  const auto found = synonyms.find(key);
+  return found == synonyms.end() ? key : std::string(found->second);
+}
+
 // Empty cells at the end are dropped.
 Cells split_cells(const std::string& text, char separator) {
   const boost::escaped_list_separator<char> rules("", std::string(1, separator), "\"");
@@ -36,7 +48,7 @@ std::optional<Header> as_header(const Line& line) {
   if (line.text.size() > 4096 || is_blank_or_comment(line.text)) return std::nullopt;
   for (const char separator : {',', ';', '\t'}) {
     Header header{separator, split_cells(line.text.substr(0, line.text.find(" # ")), separator)};
-    for (std::string& key : header.keys) key = key_of(key);
+    for (std::string& key : header.keys) key = column_key(key);
     if (header.has("m") && header.has("n") && header.has("k")) return header;
     if (header.has("lengths") && header.has("in_order")) return header;
   }

@@ -1,8 +1,9 @@
 #include "lists/lists.hpp"
 
 #include "lists/built_in.hpp"
-#include "lists/csv.hpp"
+#include "lists/includes.hpp"
 #include "lists/limits.hpp"
+#include "lists/readers.hpp"
 
 namespace profiler {
 
@@ -18,12 +19,22 @@ List read_list(const std::string& name_or_path,
 }
 
 List read_list_text(std::string_view bytes, const std::string& name,
-                    const std::vector<std::filesystem::path>& /*include_dirs*/) try {
-  const Lines lines = split_lines(bytes, name);
+                    const std::vector<std::filesystem::path>& include_dirs) try {
+  Lines lines = split_lines(bytes, name);
   ListBuilder builder;
-  if (is_csv(lines)) read_csv(lines, builder);
+  if (is_csv(lines)) {
+    read_csv(lines, builder);
+  } else if (is_yaml(lines)) {
+    read_yaml(paste_includes(std::move(lines), name, include_dirs), builder);
+  } else {
+    read_commands(lines, builder);
+  }
   List list = builder.take();
-  if (list.problems.empty() && list.errors.empty()) throw BadFile{{name, "holds no problems"}};
+  if (list.problems.empty() && list.errors.empty()) {
+    throw BadFile{{name,
+                   "holds no problems: no CSV rows under an M, N, K header, no benchmark commands, "
+                   "and no rocBLAS, hipBLASLt or Tensile YAML entries"}};
+  }
   return list;
 } catch (const BadFile& bad) {
   return {{}, {bad}, {}};

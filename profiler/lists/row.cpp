@@ -61,22 +61,8 @@ std::string key_of(std::string_view name) {
       {"sizek", "k"},
       {"transposea", "transa"},
       {"transposeb", "transb"},
-      {"trans_a", "transa"},
-      {"trans_b", "transb"},
       {"batch", "batch_count"},
-      {"batchcount", "batch_count"},
-      {"batch_size", "batch_count"},
-      {"calls", "call_count"},
-      {"count", "call_count"},
-      {"type", "precision"},
-      {"dtype", "precision"},
-      {"datatype", "precision"},
-      {"data_type", "precision"},
-      {"out_type", "c_type"},
-      {"in_place", "c_equal_d"},
-      {"kbatch", "split_k"},
-      {"rocblas_function", "function"},
-  };
+      {"rocblas_function", "function"}};
   std::string key = lower(trim(name));
   std::ranges::replace_if(key, [](char c) { return c == ' ' || c == '-'; }, '_');
   const auto found = synonyms.find(key);

@@ -1,0 +1,153 @@
+#include "lists/yaml_tree.hpp"
+
+#include <yaml.h>
+
+#include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+
+namespace profiler::lists {
+namespace {
+
+std::string as_string(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
+std::string join_lines(std::span<const Line> lines) {
+  std::string text;
+  for (const Line& line : lines) text.append(line.text).push_back('\n');
+  // Some builds of hipBLASLt log nameless pairs, as in `M: 8, : , N: 8`.
+  for (auto at = text.find(", : "); at != std::string::npos; at = text.find(", : ", at + 1)) {
+    text[at + 1] = '_';
+  }
+  // Drops what is not UTF-8, such as a Latin-1 letter in a comment.
+  return boost::locale::conv::utf_to_utf<char>(text);
+}
+
+}  // namespace
+
+// libyaml's stream of events, with the current one in view.
+class YamlParser::Events {
+ public:
+  explicit Events(std::span<const Line> lines) : lines_(lines), text_(join_lines(lines)) {
+    yaml_parser_initialize(&parser_);
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text_.data()),
+                                 text_.size());
+  }
+  Events(const Events&) = delete;
+  Events& operator=(const Events&) = delete;
+  ~Events() {
+    yaml_event_delete(&event_);
+    yaml_parser_delete(&parser_);
+  }
+
+  yaml_event_type_t next() {
+    yaml_event_delete(&event_);
+    if (yaml_parser_parse(&parser_, &event_) == 0) fail();
+    return event_.type;
+  }
+  const yaml_event_t* operator->() const { return &event_; }
+  [[nodiscard]] const Line& line() const { return line_at(event_.start_mark.line); }
+
+  // A cut makes no number valid, and keeps a long text cheap to copy into every problem.
+  [[nodiscard]] std::string scalar() const {
+    constexpr std::size_t longest = 200;
+    const std::string text = lower(as_string(event_.data.scalar.value));
+    return text.size() > longest ? text.substr(0, longest) + "..." : text;
+  }
+
+ private:
+  [[nodiscard]] const Line& line_at(std::size_t index) const {
+    return lines_[std::min(index, lines_.size() - 1)];
+  }
+
+  [[noreturn]] void fail() const {
+    const std::string_view read = std::string_view(text_).substr(0, parser_.problem_offset);
+    const std::size_t index = parser_.error == YAML_READER_ERROR ? std::ranges::count(read, '\n')
+                                                                 : parser_.problem_mark.line;
+    const std::string problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
+    throw BadYaml{{{line_at(index).origin, "not valid YAML: " + problem}}};
+  }
+
+  std::span<const Line> lines_;
+  std::string text_;
+  yaml_parser_t parser_{};
+  yaml_event_t event_{};
+};
+
+const Node& Node::operator[](std::string_view key) const {
+  static const Node none;
+  const auto found = std::find_if(children.rbegin(), children.rend(),
+                                  [&](const Child& child) { return child.key == key; });
+  return found == children.rend() ? none : *found->node;
+}
+
+std::vector<const Node*> YamlParser::parse(std::span<const Line> lines) {
+  Events events(lines);
+  std::vector<const Node*> documents;
+  while (events.next() != YAML_STREAM_END_EVENT) {
+    if (events->type != YAML_DOCUMENT_START_EVENT) continue;
+    events.next();
+    documents.push_back(read_node(events, 0));
+  }
+  return documents;
+}
+
+const Node* YamlParser::read_node(Events& events, int depth) {
+  const Line& line = events.line();
+  max_nesting.check(depth, line.origin);
+  if (events->type == YAML_ALIAS_EVENT) {
+    const std::string name = as_string(events->data.alias.anchor);
+    const auto found = anchors_.find(name);
+    if (found == anchors_.end()) {
+      throw BadYaml{{{line.origin, "no anchor " + quote(name) + " comes before this alias"}}};
+    }
+    max_values.check(values_ += found->second.values, line.origin);
+    return found->second.node;
+  }
+
+  const std::int64_t values_before = values_;
+  max_values.check(++values_, line.origin);
+  Node& node = nodes_.emplace_back(Node{.line = &line});
+  std::string anchor;
+  if (events->type == YAML_SCALAR_EVENT) {
+    anchor = as_string(events->data.scalar.anchor);
+    node.text = events.scalar();
+    if (!node.text.empty() && node.text != "~" && node.text != "null") node.kind = Node::scalar;
+  } else if (events->type == YAML_SEQUENCE_START_EVENT) {
+    anchor = as_string(events->data.sequence_start.anchor);
+    node.kind = Node::list;
+    while (events.next() != YAML_SEQUENCE_END_EVENT) {
+      node.children.push_back({"", read_node(events, depth + 1)});
+    }
+  } else {
+    anchor = as_string(events->data.mapping_start.anchor);
+    node.kind = Node::mapping;
+    read_mapping(events, depth + 1, node);
+  }
+  if (!anchor.empty()) anchors_[anchor] = {&node, values_ - values_before};
+  return &node;
+}
+
+void YamlParser::read_mapping(Events& events, int depth, Node& mapping) {
+  std::vector<Node::Child> merged;  // From the strongest to the weakest.
+  const auto merge = [&](const Node& source) {
+    if (source.kind != Node::mapping) throw BadYaml{{{events.line().origin, "<< needs a mapping"}}};
+    merged.insert(merged.end(), source.children.rbegin(), source.children.rend());
+  };
+  while (events.next() != YAML_MAPPING_END_EVENT) {
+    std::string key =
+        events->type == YAML_SCALAR_EVENT ? events.scalar() : read_node(events, depth)->text;
+    events.next();
+    const Node* value = read_node(events, depth);
+    if (key != "<<") {
+      mapping.children.push_back({std::move(key), value});
+    } else if (value->kind == Node::list) {
+      for (const Node::Child& source : value->children) merge(*source.node);
+    } else {
+      merge(*value);
+    }
+  }
+  mapping.children.insert(mapping.children.begin(), merged.rbegin(), merged.rend());
+}
+
+}  // namespace profiler::lists
