@@ -119,8 +119,8 @@ struct TypeList {
       return pick<I - 1, Rest...>();
     }
   }
-  template <DataType Type>
-  using At = decltype(pick<static_cast<int>(Type), T...>());
+  template <int I>
+  using Nth = decltype(pick<I, T...>());
 
   template <class U>
   static constexpr DataType find() {
@@ -137,7 +137,7 @@ using AllTypes = TypeList<half_t, bfloat16_t, float, double, std::int8_t, std::i
                           complex<float>, complex<double>>;
 
 template <DataType Type>
-using TypeOf = AllTypes::At<Type>;
+using TypeOf = AllTypes::Nth<static_cast<int>(Type)>;
 
 template <class T>
 inline constexpr DataType data_type = AllTypes::find<std::remove_const_t<T>>();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <span>
 
 #include "ck/device/instance.hpp"
@@ -64,7 +65,7 @@ inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& gi
                      const Device& device) {
   constexpr int most_slices = 64;
   const GemmCall call = canonical(given);
-  const int first = call.workspace_bytes == 0 ? 1 : max_of(call.split_k, 1);
+  const int first = call.slices();
   int last = first;
   while (call.split_k == 0 && last < most_slices && 2 * last <= call.problem.k &&
          workspace_bytes(call.problem, 2 * last) <= call.workspace_bytes) {
@@ -85,6 +86,14 @@ inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& gi
     }
   }
   return best;
+}
+
+// What `choose` would use of a workspace of any size. 0 for a call that will be refused.
+inline std::size_t best_workspace_bytes(std::span<const GemmInstance> instances, GemmCall call) {
+  const Device& device = current_device();
+  if (!validate(call.problem) || !device.status) return 0;
+  call.workspace_bytes = std::numeric_limits<std::size_t>::max();
+  return workspace_bytes(call.problem, choose(instances, call, device).split_k);
 }
 
 // Checks the call, and enqueues it on the instance that should be fastest.

@@ -48,6 +48,8 @@ struct GemmCall {
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;
   hipStream_t stream = nullptr;
+
+  [[nodiscard]] int slices() const { return workspace_bytes == 0 ? 1 : max_of(split_k, 1); }
 };
 
 // The same call as kernels see it: D is row-major, and K is 0 if the inputs are not to be read.
@@ -155,19 +157,6 @@ inline Status check_pointer(const char* name, const void* pointer, DataType type
   return {};
 }
 
-inline Status validate(const GemmCall& call) {
-  const GemmProblem& p = call.problem;
-  if (Status s = validate(p); !s) return s;
-  if (p.reads_inputs()) {
-    if (Status s = check_pointer("A", call.a, p.input); !s) return s;
-    if (Status s = check_pointer("B", call.b, p.input); !s) return s;
-  }
-  if (p.reads_c()) {
-    if (Status s = check_pointer("C", call.c, p.output); !s) return s;
-  }
-  return p.empty() ? Status{} : check_pointer("the output", call.d, p.output);
-}
-
 // Each slice of K leaves a row-major partial result, with rows padded to whole chunks.
 constexpr std::int64_t partial_ld(std::int64_t n) { return round_up(n, chunk_bytes / 4); }
 
@@ -181,6 +170,34 @@ inline std::size_t workspace_bytes(const GemmProblem& problem, int split_k) {
   const bool overflows =
       __builtin_mul_overflow(elements, slices * info(info(p.input).accumulator).bytes, &bytes);
   return overflows ? std::numeric_limits<std::size_t>::max() : bytes;
+}
+
+inline Status check_workspace(const GemmCall& call) {
+  if (call.split_k < 0) return Status::error("split_k is negative");
+  if (call.workspace_bytes == 0) return {};
+  if (call.workspace == nullptr) return Status::error("the workspace is a null pointer");
+  if (reinterpret_cast<std::uintptr_t>(call.workspace) % chunk_bytes != 0) {
+    return Status::error("the workspace is not aligned to 16 bytes");
+  }
+  const std::size_t needed = workspace_bytes(call.problem, call.split_k);
+  if (call.workspace_bytes >= needed) return {};
+  return Status::error("the workspace has " + std::to_string(call.workspace_bytes) +
+                       " bytes, but split_k " + std::to_string(call.split_k) + " needs " +
+                       std::to_string(needed));
+}
+
+inline Status validate(const GemmCall& call) {
+  const GemmProblem& p = call.problem;
+  if (Status s = validate(p); !s) return s;
+  if (Status s = check_workspace(call); !s) return s;
+  if (p.reads_inputs()) {
+    if (Status s = check_pointer("A", call.a, p.input); !s) return s;
+    if (Status s = check_pointer("B", call.b, p.input); !s) return s;
+  }
+  if (p.reads_c()) {
+    if (Status s = check_pointer("C", call.c, p.output); !s) return s;
+  }
+  return p.empty() ? Status{} : check_pointer("the output", call.d, p.output);
 }
 
 }  // namespace ck::inline v1::detail

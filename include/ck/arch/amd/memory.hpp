@@ -1,0 +1,46 @@
+// Buffer loads on AMD GPUs.
+#pragma once
+
+#include "ck/arch/amd/chip.hpp"
+#include "ck/arch/gpu_memory.hpp"
+
+namespace ck::inline v1::detail::arch {
+
+// The intrinsic by its own name: older compilers have no builtin for it.
+__device__ Bytes16 raw_buffer_load(Bytes16 descriptor, std::uint32_t lane_offset,
+                                   std::uint32_t wave_offset,
+                                   int cache_policy) __asm("llvm.amdgcn.raw.buffer.load.v4i32");
+
+// The descriptor's last word sets raw, range-checked access. 0: a chip whose format is unknown.
+inline constexpr std::uint32_t buffer_format =
+    compiling_for_any(targets::cdna)                       ? 0x00020000
+    : compiling_for_any(Target::gfx1030)                   ? 0x31014000
+    : compiling_for_any(Target::gfx1100 | Target::gfx1201) ? 0x31004000
+                                                           : 0;
+
+CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
+  if constexpr (buffer_format == 0) {
+    return load_chunk_if_in_range(buffer, offset);
+  } else {
+    const auto address = reinterpret_cast<std::uint64_t>(buffer.base);
+    const Bytes16 descriptor = {static_cast<std::uint32_t>(address),
+                                static_cast<std::uint32_t>(address >> 32) & 0xffffU, buffer.size,
+                                buffer_format};
+    return bit_cast<Chunk>(raw_buffer_load(descriptor, offset, 0, 0));
+  }
+}
+
+// Only the first `bytes` are meaningful. The rest shares their aligned chunk, so it cannot fault.
+CK_DEVICE Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int /*bytes*/) {
+  return load_chunk(buffer, offset);
+}
+
+// Byte i of the result is the byte of high:low that hex digit i of Selector names.
+template <std::uint32_t Selector>
+CK_DEVICE std::uint32_t permute_bytes(std::uint32_t low, std::uint32_t high) {
+  constexpr std::uint32_t one_per_byte = (Selector & 0xf) | (Selector & 0xf0) << 4 |
+                                         (Selector & 0xf00) << 8 | (Selector & 0xf000) << 12;
+  return __builtin_amdgcn_perm(high, low, one_per_byte);
+}
+
+}  // namespace ck::inline v1::detail::arch

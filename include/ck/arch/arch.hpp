@@ -1,0 +1,32 @@
+// The seam between kernels and hardware. Each back end supplies, in ck::detail::arch:
+//
+//   thread_index(), block_index()   grids and workgroups are one-dimensional
+//   uniform(x)                      x, which all lanes of the wave agree on
+//   barrier()                       for the workgroup; orders LDS accesses
+//   begin_kernel()                  comes before the first global access
+//   shared_memory<Bytes>(), lds_load<T>(p), lds_store(p, x), global_load(p), global_store(p, x)
+//   Buffer, load_chunk(buffer, offset), load_partial_chunk(buffer, offset, bytes)
+//   permute_bytes(low, high, selector)
+//   outer_product<MmaId>(d, a, b)   a grid of matrix instructions
+//   interleave<...>(), schedule_fence()   hints on instruction order
+//   launch(kernel, workgroups, stream)
+//
+// A kernel is a struct that holds its arguments and has the constants `targets`, `threads`,
+// `lds_bytes` and `occupancy`, a device function run(), and output_of(workgroup) for the emulator.
+#pragma once
+
+#include "ck/core/macros.hpp"
+
+#if defined(CK_BACKEND_HIP)
+#include "ck/arch/amd/launch.hpp"
+#include "ck/arch/amd/memory.hpp"
+#include "ck/arch/amd/mma.hpp"
+#elif defined(CK_BACKEND_CUDA)
+#include "ck/arch/nvidia/launch.hpp"
+#include "ck/arch/nvidia/memory.hpp"
+#include "ck/arch/nvidia/mma.hpp"
+#else
+#include "ck/arch/emu/launch.hpp"
+#include "ck/arch/emu/memory.hpp"
+#include "ck/arch/emu/mma.hpp"
+#endif

@@ -1,0 +1,98 @@
+// Loads and stores in the emulator, which checked mode inspects.
+#pragma once
+
+#include <cstring>
+#include <string>
+
+#include "ck/arch/emu/workgroup.hpp"
+#include "ck/arch/registers.hpp"
+
+namespace ck::inline v1::detail::emu {
+
+[[gnu::noinline]] inline void check_global(const void* address, int bytes, int alignment,
+                                           bool write, Site site) {
+  Workgroup& workgroup = *Workgroup::running;
+  const char* access = write ? "a global write" : "a global read";
+  if (reinterpret_cast<std::uintptr_t>(address) % alignment != 0) {
+    workgroup.fail(std::string(access) + " is misaligned", site);
+  }
+  if (!Allocations::contains(workgroup.launch->allocations, address, bytes)) {
+    workgroup.fail(std::string(access) + " is outside every allocation", site);
+  }
+}
+
+[[gnu::noinline]] inline void check_lds(const std::byte* address, int bytes, int alignment,
+                                        bool write, Site site) {
+  Workgroup& workgroup = *Workgroup::running;
+  const std::ptrdiff_t offset = address - workgroup.lds;
+  std::string fault = offset % alignment != 0 ? "is misaligned" : "";
+  for (int done = 0; done < bytes && fault.empty(); done += alignment) {
+    fault = workgroup.checker.record({workgroup.thread, offset + done, alignment, write, site});
+  }
+  if (fault.empty()) return;
+  workgroup.fail(std::string(write ? "an LDS write" : "an LDS read") + " of byte " +
+                     std::to_string(offset) + " " + fault,
+                 site);
+}
+
+inline bool checked() { return Workgroup::running->launch->checked; }
+
+}  // namespace ck::inline v1::detail::emu
+
+namespace ck::inline v1::detail::arch {
+
+template <class T>
+T global_load(const T* from, emu::Site site = emu::Site::current()) {
+  if (emu::checked()) emu::check_global(from, sizeof(T), alignof(T), false, site);
+  T value;
+  std::memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+void global_store(T* to, const T& value, emu::Site site = emu::Site::current()) {
+  if (emu::checked()) emu::check_global(to, sizeof(T), alignof(T), true, site);
+  std::memcpy(to, &value, sizeof(T));
+}
+
+template <class T>
+T lds_load(const std::byte* from, emu::Site site = emu::Site::current()) {
+  if (emu::checked()) emu::check_lds(from, sizeof(T), alignof(T), false, site);
+  T value;
+  std::memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+void lds_store(std::byte* to, const T& value, emu::Site site = emu::Site::current()) {
+  if (emu::checked()) emu::check_lds(to, sizeof(T), alignof(T), true, site);
+  std::memcpy(to, &value, sizeof(T));
+}
+
+// Hardware fills the rest with whatever follows in memory; this fills it with NaN.
+inline Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int bytes,
+                                emu::Site site = emu::Site::current()) {
+  Chunk chunk{};
+  if (offset >= buffer.size) return chunk;
+  if (emu::checked()) emu::check_global(buffer.base + offset, bytes, chunk_bytes, false, site);
+  std::memset(&chunk, 0xff, chunk_bytes);
+  std::memcpy(&chunk, buffer.base + offset, bytes);
+  return chunk;
+}
+
+inline Chunk load_chunk(Buffer buffer, std::uint32_t offset,
+                        emu::Site site = emu::Site::current()) {
+  return load_partial_chunk(buffer, offset, chunk_bytes, site);
+}
+
+// Byte i of the result is the byte of high:low that hex digit i of Selector names.
+template <std::uint32_t Selector>
+std::uint32_t permute_bytes(std::uint32_t low, std::uint32_t high) {
+  const std::uint64_t both = std::uint64_t{high} << 32 | low;
+  const auto byte = [both](int i) {
+    return static_cast<std::uint32_t>(both >> 8 * (Selector >> 4 * i & 7) & 0xff) << 8 * i;
+  };
+  return byte(0) | byte(1) | byte(2) | byte(3);
+}
+
+}  // namespace ck::inline v1::detail::arch

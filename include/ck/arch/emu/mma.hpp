@@ -1,0 +1,174 @@
+// Matrix instructions in the emulator: gather the wave's registers by the lane maps, multiply, and
+// scatter. A whole grid of instructions shares one meeting of the wave, which is the costly part.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "ck/arch/emu/workgroup.hpp"
+#include "ck/arch/registers.hpp"
+
+namespace ck::inline v1::detail::emu {
+
+// One lane's arguments to outer_product: d[rows][cols], a[steps][cols] and b[steps][rows].
+struct ProductOperands {
+  void* d;
+  const void* a;
+  const void* b;
+  int steps, rows, cols;
+};
+
+// Without hardware support, the compiler's own conversion is a slow library call.
+inline float widen(half_t value) {
+  const std::uint32_t bits = bit_cast<std::uint16_t>(value);
+  const std::uint32_t magnitude = (bits & 0x7fffU) << 13;
+  const std::uint32_t special = (bits & 0x7c00U) == 0x7c00U ? 0x7f800000U : 0;
+  const float scaled = (bits & 0x7c00U) == 0
+                           ? static_cast<float>(bits & 0x3ffU) * 0x1p-24F
+                           : bit_cast<float>((magnitude + (112U << 23)) | special);
+  return bit_cast<float>(bit_cast<std::uint32_t>(scaled) | (bits & 0x8000U) << 16);
+}
+
+template <class T>
+AccumulatorOf<T> widen(T value) {
+  return static_cast<AccumulatorOf<T>>(value);
+}
+
+// The smallest magnitude that the instruction does not read as zero.
+template <class Input>
+float flush_threshold(Target target) {
+  if (target != Target::gfx90a || sizeof(Input) != 2) return 0;
+  return std::is_same_v<Input, half_t> ? 0x1p-14F : 0x1p-126F;
+}
+
+template <MmaId Id>
+class WaveProduct {
+ public:
+  static void run(std::span<const Lane> wave) {
+    static thread_local std::vector<Sum> a, b, d;
+    const auto& shape = *static_cast<const ProductOperands*>(wave[0].operands);
+    const int depth = shape.steps * mma.k;
+    const int width = shape.cols * mma.m;
+    const int height = shape.rows * mma.n;
+    a.resize(depth * width);
+    b.resize(depth * height);
+    d.resize(height * width);
+
+    gather<mma.a>(wave, &ProductOperands::a, shape.cols, mma.m, a.data());
+    gather<mma.b>(wave, &ProductOperands::b, shape.rows, mma.n, b.data());
+    if constexpr (std::is_same_v<Sum, float>) {
+      flush(a);
+      flush(b);
+    }
+    for_each_sum(wave, d.data(), [](Sum& held, Sum& gathered) { gathered = held; });
+    for (int row = 0; row < height; ++row) {
+      for (int col = 0; col < width; col += run_length) {
+        accumulate(&d[row * width + col], &a[col], width, &b[row], height, depth);
+      }
+    }
+    for_each_sum(wave, d.data(), [](Sum& held, Sum& gathered) { held = gathered; });
+  }
+
+ private:
+  using Input = typename arch::Operands<Id>::Input;
+  using Sum = typename arch::Operands<Id>::Sum;
+  static constexpr Mma mma = mma_info(Id);
+  static constexpr int run_length = 16;
+
+  static const ProductOperands& operands_of(const Lane& lane) {
+    return *static_cast<const ProductOperands*>(lane.operands);
+  }
+
+  // Into a matrix with a row for each k. Where lanes repeat an element, they must agree.
+  template <LaneMap Map>
+  static void gather(std::span<const Lane> wave, const void* ProductOperands::* side, int count,
+                     int extent, Sum* matrix) {
+    constexpr int values = Map.values.size();
+    constexpr int distinct_lanes = Map.lanes.distinct_offsets();
+    const int steps = operands_of(wave[0]).steps;
+    const int width = count * extent;
+    for (int lane = 0; lane < mma.wave(); ++lane) {
+      const auto* from = static_cast<const std::byte*>(operands_of(wave[lane]).*side);
+      if (lane >= distinct_lanes) {
+        const void* twin = operands_of(wave[lane - distinct_lanes]).*side;
+        if (std::memcmp(from, twin, sizeof(Input) * values * steps * count) != 0) {
+          Workgroup::running->report("lanes that share an element differ", wave[0].site);
+        }
+        continue;
+      }
+      int at[values];
+      for (int v = 0; v < values; ++v) {
+        const int element = apply<Map.lanes>(lane) + apply<Map.values>(v);
+        at[v] = element % mma.k * width + element / mma.k;
+      }
+      for (int step = 0; step < steps; ++step) {
+        for (int i = 0; i < count; ++i, from += sizeof(Input) * values) {
+          Input held[values];
+          std::memcpy(held, from, sizeof(held));
+          Sum* to = matrix + step * mma.k * width + i * extent;
+          for (int v = 0; v < values; ++v) to[at[v]] = widen(held[v]);
+        }
+      }
+    }
+  }
+
+  // Pairs each accumulator with its place in a matrix that has a row for each column of D.
+  template <class F>
+  static void for_each_sum(std::span<const Lane> wave, Sum* matrix, const F& visit) {
+    constexpr int values = mma.d.values.size();
+    const ProductOperands shape = operands_of(wave[0]);
+    const int width = shape.cols * mma.m;
+    for (int lane = 0; lane < mma.wave(); ++lane) {
+      auto* held = static_cast<Sum*>(operands_of(wave[lane]).d);
+      const int first = apply<mma.d.lanes>(lane);
+      for (int i = 0; i < shape.rows; ++i) {
+        Sum* to = matrix + (i * mma.n + first % mma.n) * width + first / mma.n;
+        for (int j = 0; j < shape.cols; ++j, held += values, to += mma.m) {
+          static_for<values>([&](auto v) {
+            constexpr int element = mma.d.values(v.value);
+            visit(held[v.value], to[element % mma.n * width + element / mma.n]);
+          });
+        }
+      }
+    }
+  }
+
+  static void flush(std::vector<float>& values) {
+    const float threshold = flush_threshold<Input>(Workgroup::running->launch->target);
+    if (threshold == 0) return;
+    for (float& value : values) value = std::abs(value) < threshold ? value * 0 : value;
+  }
+
+  static void accumulate(Sum* d, const Sum* a, int a_pitch, const Sum* b, int b_pitch, int depth) {
+    Sum sums[run_length];
+    std::memcpy(sums, d, sizeof(sums));
+    for (int k = 0; k < depth; ++k, a += a_pitch, b += b_pitch) {
+#pragma GCC unroll 1  // Unrolled, the loop would not be vectorised.
+      for (int i = 0; i < run_length; ++i) sums[i] = multiply_add(a[i], *b, sums[i]);
+    }
+    std::memcpy(d, sums, sizeof(sums));
+  }
+};
+
+}  // namespace ck::inline v1::detail::emu
+
+namespace ck::inline v1::detail::arch {
+
+template <MmaId Id, class D, class A, class B, int Steps, int I, int J>
+void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I],
+                   emu::Site site = emu::Site::current()) {
+  emu::Workgroup& workgroup = *emu::Workgroup::running;
+  if (!mma_info(Id).targets.has(workgroup.launch->target)) {
+    workgroup.fail("the chip has no such instruction", site);
+  }
+  if constexpr (Operands<Id>::family == Family::dl) {
+    for_each_product(d, a, b, multiply_in_lane<Id>);
+  } else {
+    const emu::ProductOperands operands{d, a, b, Steps, I, J};
+    workgroup.join_wave(emu::WaveProduct<Id>::run, &operands, site);
+  }
+}
+
+}  // namespace ck::inline v1::detail::arch

@@ -1,0 +1,57 @@
+// Kernel entry, thread ids and barriers on Hopper.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include <cstddef>
+
+#include "ck/arch/device.hpp"
+
+namespace ck::inline v1::detail::arch {
+
+CK_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
+CK_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
+CK_DEVICE int uniform(int value) { return __shfl_sync(~0U, value, 0); }
+CK_DEVICE void barrier() { __syncthreads(); }
+
+// Kernels are launched to overlap their set-up with the end of the kernel before. This waits for
+// that kernel's results, and lets the next one set up in turn.
+CK_DEVICE void begin_kernel() {
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+}
+
+template <int Bytes>
+CK_DEVICE std::byte* shared_memory() {
+  extern __shared__ __align__(1024) std::byte memory[];
+  return memory;
+}
+
+template <class Kernel>
+__global__ __launch_bounds__(Kernel::threads,
+                             Kernel::occupancy) void entry(const __grid_constant__ Kernel kernel) {
+  kernel.run();
+}
+
+template <class Kernel>
+Status launch(const Kernel& kernel, int workgroups, hipStream_t stream, int cluster = 1) {
+  if constexpr (Kernel::lds_bytes > 48 * 1024) {
+    const cudaError_t error = cudaFuncSetAttribute(
+        entry<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize, Kernel::lds_bytes);
+    if (error != cudaSuccess) return check(error, "reserving shared memory");
+  }
+  cudaLaunchAttribute attributes[2]{};
+  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attributes[0].val.programmaticStreamSerializationAllowed = 1;
+  attributes[1].id = cudaLaunchAttributeClusterDimension;
+  attributes[1].val.clusterDim = {static_cast<unsigned>(cluster), 1, 1};
+  const cudaLaunchConfig_t config{.gridDim = dim3(workgroups),
+                                  .blockDim = dim3(Kernel::threads),
+                                  .dynamicSmemBytes = Kernel::lds_bytes,
+                                  .stream = stream,
+                                  .attrs = attributes,
+                                  .numAttrs = cluster > 1 ? 2U : 1U};
+  return check(cudaLaunchKernelEx(&config, entry<Kernel>, kernel), "launching a kernel");
+}
+
+}  // namespace ck::inline v1::detail::arch

@@ -1,0 +1,42 @@
+// The PTX behind each mma.sync row of the instruction table.
+#pragma once
+
+#include "ck/arch/registers.hpp"
+
+namespace ck::inline v1::detail::arch {
+
+#define CK_MMA_SYNC(shape_and_types, sum, input, a, b)                   \
+  asm("mma.sync.aligned." shape_and_types                                \
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : sum(d[0]), sum(d[1]), sum(d[2]), sum(d[3])                       \
+      : input((a)[0]), input((a)[1]), input((a)[2]), input((a)[3]), input((b)[0]), input((b)[1]))
+
+template <MmaId Id, class Op = Operands<Id>>
+CK_DEVICE void mma_sync(typename Op::D& d, typename Op::A a, typename Op::B b) {
+  using Input = typename Op::Input;
+  if constexpr (std::is_same_v<Input, half_t>) {
+    CK_MMA_SYNC("m16n8k16.row.col.f32.f16.f16.f32", "+f", "r", a, b);
+  } else if constexpr (std::is_same_v<Input, bfloat16_t>) {
+    CK_MMA_SYNC("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", "r", a, b);
+  } else if constexpr (std::is_same_v<Input, std::int8_t>) {
+    CK_MMA_SYNC("m16n8k32.row.col.s32.s8.s8.s32", "+r", "r", a, b);
+  } else {
+    const auto x = bit_cast<Vec<double, 4>>(a);
+    const auto y = bit_cast<Vec<double, 2>>(b);
+    CK_MMA_SYNC("m16n8k8.row.col.f64.f64.f64.f64", "+d", "d", x, y);
+  }
+}
+#undef CK_MMA_SYNC
+
+template <MmaId Id, class D, class A, class B, int Steps, int I, int J>
+CK_DEVICE void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I]) {
+  for_each_product(d, a, b, [](D& sum, const A& x, const B& y) {
+    if constexpr (Operands<Id>::family == Family::mma_sync) {
+      mma_sync<Id>(sum, x, y);
+    } else {
+      multiply_in_lane<Id>(sum, x, y);
+    }
+  });
+}
+
+}  // namespace ck::inline v1::detail::arch

@@ -1,0 +1,159 @@
+// Hopper's tensor copy engine, and the barriers that its copies complete on.
+#pragma once
+
+#include <cuda.h>
+#include <hip/hip_runtime.h>
+
+#include <cstdint>
+#include <string>
+
+#include "ck/core/math.hpp"
+#include "ck/core/status.hpp"
+
+namespace ck::inline v1::detail::arch {
+
+using TensorMap = CUtensorMap;
+
+// A batch of matrices of 16-bit elements, each `lines` lines of `length`, and the box that one copy
+// moves. In shared memory the box's lines are swizzled over their own width.
+struct TensorShape {
+  const void* data;
+  std::int64_t length, lines, batch;
+  std::int64_t ld, batch_stride;
+  int box_length, box_lines;
+};
+
+inline Status encode(TensorMap& map, const TensorShape& shape) {
+  // Found through the runtime, so that programs need not link the driver.
+  static const auto encode_tiled = [] {
+    void* function = nullptr;
+    cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault);
+    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+  }();
+  if (encode_tiled == nullptr) return Status::error("the CUDA driver has no tensor maps");
+
+  using Size = cuuint64_t;
+  const Size sizes[] = {Size(shape.length), Size(shape.lines), Size(shape.batch)};
+  const Size strides[] = {Size(2 * shape.ld),
+                          Size(2 * (shape.batch > 1 ? shape.batch_stride : shape.ld))};
+  const cuuint32_t box[] = {cuuint32_t(shape.box_length), cuuint32_t(shape.box_lines), 1};
+  const cuuint32_t steps[] = {1, 1, 1};
+  const CUtensorMapSwizzle swizzle = shape.box_length == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
+                                     : shape.box_length == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                                              : CU_TENSOR_MAP_SWIZZLE_32B;
+  const CUresult result =
+      encode_tiled(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 3, const_cast<void*>(shape.data), sizes,
+                   strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                   CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (result == CUDA_SUCCESS) return {};
+  return Status::error("encoding a tensor map failed with code " + std::to_string(result));
+}
+
+CK_DEVICE std::uint32_t shared_address(const void* pointer) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+CK_DEVICE void prefetch(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
+}
+
+CK_DEVICE void sync_warp() { __syncwarp(); }
+
+// True in one lane of the warp, the same one each time.
+CK_DEVICE bool elected() {
+  int chosen = 0;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }"
+               : "=r"(chosen));
+  return chosen != 0;
+}
+
+// Makes freshly initialised barriers usable by the whole cluster.
+template <int ClusterSize>
+CK_DEVICE void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  if constexpr (ClusterSize == 1) {
+    __syncthreads();
+  } else {
+    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
+                     : "memory");
+  }
+}
+
+// A phase ends when all its arrivals, and all the bytes that they announced, have come.
+struct Mbarrier {
+  std::uint32_t address;
+
+  CK_DEVICE void init(int arrivals) const {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals)
+                 : "memory");
+  }
+
+  CK_DEVICE void arrive() const {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+  }
+
+  // On this barrier's twin in another block of the cluster.
+  CK_DEVICE void arrive_in(int block) const {
+    asm volatile(
+        "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+        "  mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(address),
+        "r"(block)
+        : "memory");
+  }
+
+  CK_DEVICE void arrive_expecting(int bytes) const {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
+                 : "memory");
+  }
+
+  CK_DEVICE void wait(int parity) const {
+    asm volatile(
+        "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+        "  @!done bra again; }" ::"r"(address),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+struct BoxOrigin {
+  int position, line, batch;
+};
+
+// Elements outside the tensor arrive as zeros.
+CK_DEVICE void load_box(std::uint32_t to, const TensorMap& map, BoxOrigin at, Mbarrier full) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+      "l"(&map), "r"(at.position), "r"(at.line), "r"(at.batch), "r"(full.address)
+      : "memory");
+}
+
+// To the same place, and barrier, in each block of the cluster that has a bit in `blocks`.
+CK_DEVICE void multicast_box(std::uint32_t to, const TensorMap& map, BoxOrigin at, Mbarrier full,
+                             std::uint16_t blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+      "l"(&map), "r"(at.position), "r"(at.line), "r"(at.batch), "r"(full.address), "h"(blocks)
+      : "memory");
+}
+
+// Lets the copy engine see what this thread wrote to shared memory.
+CK_DEVICE void fence_for_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// Elements outside the tensor are dropped.
+CK_DEVICE void store_box(const TensorMap& map, BoxOrigin at, std::uint32_t from) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(at.position), "r"(at.line), "r"(at.batch), "r"(from)
+      : "memory");
+}
+
+// Until at most Pending of this thread's stores still read shared memory.
+template <int Pending>
+CK_DEVICE void wait_for_stores() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+}
+
+}  // namespace ck::inline v1::detail::arch

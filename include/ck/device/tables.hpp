@@ -1,0 +1,98 @@
+// The instances that ck::gemm chooses among. Each row costs build time, so each must earn it.
+#pragma once
+
+#include "ck/device/op.hpp"
+
+namespace ck::inline v1::detail {
+
+namespace instance_rows {
+using enum Target;
+using enum Family;
+using targets::cdna;
+
+// Rows are by the width of the input: f16 and bf16 share theirs, while c32 has its own.
+struct Row {
+  TargetSet targets;
+  GemmConfig config;
+};
+
+inline constexpr TargetSet radeon = gfx1100 | gfx1201;
+inline constexpr TargetSet no_matrix_unit = gfx1030 | generic32 | generic64;
+inline constexpr TargetSet not_cdna = radeon | no_matrix_unit;
+inline constexpr TargetSet xdl_f64 = gfx90a | gfx942 | gfx950;
+
+// clang-format off
+inline constexpr Row for_16_bit[] = {
+    {cdna, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1}},
+    {cdna, {.tile = {256, 128, 32}, .waves = {2, 2}}},
+    {cdna, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
+    {cdna, {.tile = {64, 64, 64}, .waves = {2, 2}, .prefetch = 2}},
+    {cdna, {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
+    {radeon, {.tile = {128, 128, 32}, .waves = {2, 2}}},
+    {radeon, {.tile = {32, 64, 64}, .waves = {2, 2}}},
+    {no_matrix_unit, {.tile = {128, 64, 32}, .waves = {2, 2}}},
+    {no_matrix_unit, {.tile = {32, 32, 64}, .waves = {2, 2}}},
+    {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
+    {sm_90, {.tile = {128, 128, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
+    {sm_90, {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 8, .family = wgmma}},
+    {sm_90, {.tile = {128, 128, 32}, .waves = {2, 2}}},
+    {targets::all, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+};
+
+inline constexpr Row for_i8[] = {
+    {cdna | radeon | sm_90, {.tile = {128, 128, 64}, .waves = {2, 2}}},
+    {no_matrix_unit, {.tile = {128, 64, 64}, .waves = {2, 2}}},
+    {targets::all, {.tile = {32, 64, 128}, .waves = {2, 2}}},
+    {targets::all, {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
+};
+
+inline constexpr Row for_f32[] = {
+    {cdna, {.tile = {128, 128, 32}, .waves = {2, 2}, .stages = 1}},
+    {not_cdna | sm_90, {.tile = {128, 64, 16}, .waves = {4, 1}}},
+    {targets::all, {.tile = {32, 32, 32}, .waves = {2, 2}}},
+    {targets::all, {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
+};
+
+inline constexpr Row for_f64[] = {
+    {xdl_f64 | sm_90, {.tile = {128, 64, 8}, .waves = {2, 2}}},
+    {not_cdna | gfx908, {.tile = {64, 64, 8}, .waves = {2, 2}}},
+    {targets::all, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+};
+
+inline constexpr Row for_c32[] = {
+    {targets::all, {.tile = {64, 64, 16}, .waves = {2, 2}}},
+    {targets::all, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+};
+
+inline constexpr Row for_c64[] = {
+    {xdl_f64 | sm_90, {.tile = {64, 64, 8}, .waves = {2, 2}}},
+    {targets::all, {.tile = {32, 32, 8}, .waves = {2, 2}, .aligned = false}},
+};
+// clang-format on
+
+constexpr std::span<const Row> rows_for(DataType input) {
+  switch (input) {
+    case DataType::i8:
+      return for_i8;
+    case DataType::f32:
+      return for_f32;
+    case DataType::f64:
+      return for_f64;
+    case DataType::c32:
+      return for_c32;
+    case DataType::c64:
+      return for_c64;
+    default:
+      return for_16_bit;
+  }
+}
+}  // namespace instance_rows
+
+template <Signature S>
+inline constexpr PlanList table_plans = [] {
+  PlanList list;
+  for (const auto& row : instance_rows::rows_for(S.input)) list.add(row.config, row.targets, S);
+  return list;
+}();
+
+}  // namespace ck::inline v1::detail
