@@ -83,6 +83,7 @@ Problem bench_problem(Program program, Words arguments, Row& row) {
     }
     const std::string key = flag_key(flag);
     if (is_one_of(key, "yaml data")) throw BadRow("the problems are in another file; sweep that");
+    if (is_one_of(key, "h help version")) throw BadRow(quote(flag) + " runs no problem");
     if (!is_known(key)) row.notes.push_back(fmt::format("the flag {} is ignored", quote(flag)));
     row.values[key] = lower(value);
   }
@@ -133,6 +134,10 @@ Words assign(Words words, Variables& variables) {
 }  // namespace
 
 void read_commands(const Lines& lines, ListBuilder& list) {
+  std::int64_t commands = 0;  // Counted first, so that a refusal is quick.
+  for_each_command(lines,
+                   [&](Words, const Line& line) { max_commands.check(++commands, line.origin); });
+
   Variables variables;
   for_each_command(lines, [&](Words words, const Line& line) {
     words = assign(words, variables);

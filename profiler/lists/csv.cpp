@@ -75,11 +75,17 @@ void check_columns(const Header& header, const std::string& origin, ListBuilder&
   }
 }
 
+// Where a comment starts. A spreadsheet's error values only look like one.
+std::size_t find_comment(const std::string& cell) {
+  const bool is_error = is_one_of(lower(cell), "#div/0! #n/a #name? #null! #num! #ref! #value!");
+  return is_error ? std::string::npos : cell.find('#');
+}
+
 void fill_row(const Header& header, Cells cells, Row& row) {
   // A '#' in an earlier cell is more likely part of a name than the start of a comment.
   const std::size_t columns = header.keys.size();
   for (std::size_t i = columns - 1; i < cells.size(); ++i) {
-    if (const auto hash = cells[i].find('#'); hash != std::string::npos) {
+    if (const auto hash = find_comment(cells[i]); hash != std::string::npos) {
       cells[i] = std::string(trim(cells[i].substr(0, hash)));
       cells.resize(cells[i].empty() ? i : i + 1);
     }
@@ -120,7 +126,11 @@ void read_csv(const Lines& lines, ListBuilder& list) {
   for (auto line = first + 1; line != lines.end(); ++line) {
     const Cells cells = split_cells(line->text, header.separator);
     // Files that were joined repeat their header.
-    if (cells.empty() || cells[0].starts_with('#') || line->text == first->text) continue;
+    if (cells.empty() || find_comment(cells[0]) == 0 || line->text == first->text) continue;
+    if (is_one_of(lower(cells[0]), "total totals")) {
+      list.note(line->origin, "a row of totals is skipped");
+      continue;
+    }
     list.add(line->origin, {}, [&](Row& row) {
       fill_row(header, cells, row);
       return csv_problem(row);

@@ -27,6 +27,7 @@ struct Limit {
 inline constexpr Limit max_bytes{16 << 20, "bytes"};
 inline constexpr Limit max_lines{250'000, "lines"};
 inline constexpr Limit max_line_bytes{1 << 20, "bytes in a line"};
+inline constexpr Limit max_commands{250'000, "commands"};
 inline constexpr Limit max_words{10'000, "words in a command"};
 inline constexpr Limit max_problems{250'000, "problems after expansion"};
 inline constexpr Limit max_includes{100, "includes (does a file include itself?)"};

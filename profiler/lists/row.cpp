@@ -42,7 +42,7 @@ std::int64_t Row::integer(std::string_view key, std::optional<std::int64_t> fall
   if (const auto value = has(key) ? to_integer(text(key)) : fallback) return *value;
   if (!has(key)) throw BadRow(fmt::format("{} is missing", key));
   throw BadRow(
-      fmt::format("{} is {}, not a 64-bit integer in plain digits", key, quote(text(key))));
+      fmt::format("{} is {}, not a 64-bit integer without separators", key, quote(text(key))));
 }
 
 double Row::real(std::string_view key, double fallback) const {

@@ -35,12 +35,12 @@ std::string op_of(const Row& type, const std::string& matrix, bool transposed_by
 }
 
 // Codes past 2 stand for random or patterned values.
-void set_factor(const Node& globals, const std::string& name, Row& row) {
-  const Node& code = globals["datainittype" + name];
-  const bool is_value = is_one_of(code.text, "0 1 2");
-  row.values[name] = is_value ? code.text : "2";
-  if (!is_value && code.kind != Node::null) {
-    row.notes.push_back(fmt::format("{} is 2 in place of the code {}", name, quote(code.text)));
+void set_factor(const Row& globals, const std::string& name, Row& row) {
+  const std::string code = globals.text("datainittype" + name, "2");
+  const bool is_value = is_one_of(code, "0 1 2");
+  row.values[name] = is_value ? code : "2";
+  if (!is_value) {
+    row.notes.push_back(fmt::format("{} is 2 in place of the code {}", name, quote(code)));
   }
 }
 
@@ -51,7 +51,7 @@ struct ProblemType {
   std::size_t rank = 0;                // How many of those are no leading dimension.
 };
 
-ProblemType read_problem_type(const Node& node, const Node& globals) {
+ProblemType read_problem_type(const Node& node, const Row& globals) {
   const Row type = scalars_of(node);
   if (const std::string name = type.text("operationtype", "gemm"); name != "gemm") {
     throw BadRow(fmt::format("the operation {} is not supported", quote(name)));
@@ -73,7 +73,7 @@ ProblemType read_problem_type(const Node& node, const Node& globals) {
     row.values["compute_type"] = type.text("computedatatype", output);
   }
   if (type.text("f32xdlmathop") == "x") row.values["compute_type"] = "xf32";
-  if (globals["cequald"].kind == Node::scalar) row.values["c_equal_d"] = globals["cequald"].text;
+  row.values["c_equal_d"] = globals.text("cequald", "false");
   set_factor(globals, "alpha", row);
   if (flag(type, "usebeta", true)) set_factor(globals, "beta", row);
   if (!flag(type, "batched")) return {row, {"m", "n", "k", "ldd", "ldc", "lda", "ldb"}, 3};
@@ -225,6 +225,7 @@ std::vector<const Node*> size_items(const Node& block) {
 }  // namespace
 
 void read_tensile(const Node& document, ListBuilder& list) {
+  const Row globals = scalars_of(document["globalparameters"]);
   // All sizes are counted before any problem is made, so that a refusal is quick.
   std::deque<ProblemType> types;
   std::vector<Sizes> all_sizes;
@@ -237,7 +238,7 @@ void read_tensile(const Node& document, ListBuilder& list) {
     }
     const Node& type = *block->children.front().node;
     try {
-      types.push_back(read_problem_type(type, document["globalparameters"]));
+      types.push_back(read_problem_type(type, globals));
     } catch (const BadRow& bad) {
       list.error(type.line->origin, bad.what());
       continue;

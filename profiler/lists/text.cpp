@@ -104,7 +104,10 @@ std::string quote(std::string_view text) {
 std::optional<std::int64_t> to_integer(std::string_view text) {
   // Spreadsheets write 4096.0 and 4096.00. But 4.000 may mean four thousand, and is refused.
   if (text.ends_with(".0") || text.ends_with(".00")) text = text.substr(0, text.rfind('.'));
-  return to_number<std::int64_t>(text);
+  if (text.find_first_of("eE") == std::string_view::npos) return to_number<std::int64_t>(text);
+  const auto value = to_real(text);  // NumPy writes 4.096e+03.
+  if (!value || *value != std::trunc(*value) || std::abs(*value) > 0x1p53) return std::nullopt;
+  return static_cast<std::int64_t>(*value);
 }
 
 std::optional<double> to_real(std::string_view text) {
