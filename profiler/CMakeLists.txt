@@ -1,7 +1,41 @@
+find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+set(BLA_VENDOR OpenBLAS)
+find_package(BLAS REQUIRED)
+find_path(CBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)
 
 add_library(ck_operations STATIC operation.cpp)
 target_include_directories(ck_operations PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ck_operations PUBLIC ckgemm fmt::fmt-header-only)
 
 add_subdirectory(lists)
+
+# Inputs, the reference, checking and timing: what the tests and the examples share with ckProfiler.
+add_library(ck_harness STATIC
+  harness/device_memory.cpp harness/expected.cpp harness/extents.cpp harness/fill.cpp
+  harness/fixture.cpp harness/numbers.cpp harness/reference.cpp harness/sample.cpp
+  harness/timer.cpp harness/values.cpp)
+target_include_directories(ck_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(ck_harness SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
+target_link_libraries(ck_harness PUBLIC ckgemm Threads::Threads
+                                 PRIVATE BLAS::BLAS fmt::fmt-header-only)
+
+# All of ckProfiler that needs no kernels.
+add_library(ck_profile STATIC
+  candidates.cpp json.cpp operation_output.cpp profile.cpp sweep_table.cpp text.cpp)
+target_link_libraries(ck_profile PUBLIC ck_harness ck_operations
+                                 PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(ckProfiler commands.cpp main.cpp)
+target_link_libraries(ckProfiler PRIVATE ck_instances ck_lists ck_profile CLI11::CLI11)
+if(CK_ACTIVE_BACKEND STREQUAL "cuda")
+  target_sources(ckProfiler PRIVATE peer_cublas.cpp)
+  target_link_libraries(ckProfiler PRIVATE CUDA::cublas CUDA::cublasLt)
+else()
+  target_sources(ckProfiler PRIVATE peer_none.cpp)
+endif()
+
+# Parsing and printing take no time to run, but would take most of the time to compile.
+set_source_files_properties(json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -38,6 +38,7 @@ struct Operation {
   std::vector<int> split_ks{};  // What a KBatch of 0 or less tries.
 
   [[nodiscard]] std::string usage() const;
+  [[nodiscard]] bool rotates() const { return !optional.empty() && optional.back() == "rotMiB"; }
 };
 
 // In order of name.

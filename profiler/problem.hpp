@@ -15,6 +15,7 @@ using ck::Scalar;
 using ck::detail::DataType;
 using ck::detail::GemmProblem;
 using ck::detail::PermuteProblem;
+using ck::detail::Region;
 using ck::detail::Storage;
 
 // Layout codes: 0 is row-major A and B, 1 row and column, 2 column and row, 3 both column-major.
@@ -23,6 +24,9 @@ constexpr Order a_order(std::int64_t layout) {
 }
 constexpr Order b_order(std::int64_t layout) {
   return layout % 2 == 0 ? Order::row_major : Order::col_major;
+}
+constexpr int layout_code(ck::detail::Signature signature) {
+  return 2 * int{signature.a == Order::col_major} + int{signature.b == Order::col_major};
 }
 
 struct Problem {

@@ -1,0 +1,54 @@
+// How much memory and arithmetic a problem takes.
+#pragma once
+
+#include <cstdint>
+
+#include "problem.hpp"
+
+namespace profiler {
+
+// Where an operand's elements lie. A permute's tensor is one long row, with any gaps included.
+struct Extent {
+  DataType type = DataType::f32;
+  Storage storage{};
+  std::int64_t batch = 1;
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+
+  // A line is a row or a column, whichever is contiguous.
+  [[nodiscard]] std::int64_t lines() const { return by_rows() ? rows : cols; }
+  [[nodiscard]] std::int64_t line_length() const { return by_rows() ? cols : rows; }
+  [[nodiscard]] bool by_rows() const { return storage.order == Order::row_major; }
+
+  [[nodiscard]] double elements() const {
+    return static_cast<double>(batch) * static_cast<double>(rows) * static_cast<double>(cols);
+  }
+  [[nodiscard]] std::int64_t span() const { return span_of(storage, batch, rows, cols); }
+  [[nodiscard]] std::size_t bytes() const { return span() * info(type).bytes; }
+  [[nodiscard]] bool has_gaps() const { return static_cast<double>(span()) > elements(); }
+};
+
+// d is the output. An operand that the problem lacks, or a C that it does not read, is empty.
+struct Extents {
+  Extent a, b, c, d;
+
+  [[nodiscard]] std::size_t bytes() const { return a.bytes() + b.bytes() + c.bytes() + d.bytes(); }
+};
+
+Extents extents_of(const Problem& problem);
+
+// Whether C and the output are one matrix.
+bool overwrites_c(const Problem& problem);
+
+// What rates are computed from, counted as Composable Kernel does: no padding, and no C.
+struct Work {
+  double flop;
+  double bytes;
+
+  [[nodiscard]] double tflops(double ms) const { return ms > 0 ? flop / 1e9 / ms : 0; }
+  [[nodiscard]] double gb_per_s(double ms) const { return ms > 0 ? bytes / 1e6 / ms : 0; }
+};
+
+Work work_of(const Problem& problem);
+
+}  // namespace profiler

@@ -1,0 +1,15 @@
+// Writes an operand's values into host memory.
+#pragma once
+
+#include "harness/extents.hpp"
+#include "harness/values.hpp"
+
+namespace profiler {
+
+// Every element, with poison in the gaps between lines.
+void fill(std::byte* array, const Extent& extent, const Values& values);
+
+// One rectangle, and nothing else.
+void fill(std::byte* array, const Extent& extent, const Values& values, const Region& region);
+
+}  // namespace profiler

@@ -1,0 +1,90 @@
+#include "harness/numbers.hpp"
+
+#include <bit>
+#include <cmath>
+
+namespace profiler {
+namespace {
+
+// Without F16C, a compiler's own conversion is a library call several times as slow.
+std::uint16_t to_half(float value) {
+  const auto magnitude = std::bit_cast<std::uint32_t>(std::abs(value));
+  std::uint32_t bits = std::isnan(value) ? 0x7e00 : 0x7c00;
+  if (std::abs(value) < 0x1p-14F) {
+    // Floats next to 0.5 lie 2^-24 apart, as subnormal halves do, so the addition rounds.
+    bits = std::bit_cast<std::uint32_t>(std::abs(value) + 0.5F) & 0xffff;
+  } else if (std::abs(value) < 0x1p16F) {
+    bits = (magnitude - ((127U - 15U) << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+  }
+  return static_cast<std::uint16_t>(std::signbit(value) ? bits | 0x8000 : bits);
+}
+
+double from_half(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  double magnitude = fraction * 0x1p-24;
+  if (exponent != 0) magnitude = (1024 + fraction) * 0x1p-25 * (1U << exponent);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return bits >= 0x8000 ? -magnitude : magnitude;
+}
+
+template <class F>
+std::vector<std::byte> convert(std::span<const double> parts, const F& round) {
+  std::vector<std::byte> bytes(parts.size() * sizeof(round(0.0)));
+  std::byte* out = bytes.data();
+  for (std::int64_t i = 0; i < std::ssize(parts); ++i) store(out, i, round(parts[i]));
+  return bytes;
+}
+
+}  // namespace
+
+double epsilon_of(DataType type) {
+  switch (info(type).real) {
+    case DataType::f16:
+      return 0x1p-10;
+    case DataType::bf16:
+      return 0x1p-7;
+    case DataType::f32:
+      return 0x1p-23;
+    case DataType::f64:
+      return 0x1p-52;
+    default:
+      return 0;
+  }
+}
+
+std::vector<std::byte> encode(DataType type, std::span<const double> parts) {
+  switch (info(type).real) {
+    case DataType::f16:
+      return convert(parts, [](double x) { return to_half(static_cast<float>(x)); });
+    case DataType::bf16:
+      return convert(parts, [](double x) { return ck::bfloat16_t(static_cast<float>(x)).bits; });
+    case DataType::f32:
+      return convert(parts, [](double x) { return static_cast<float>(x); });
+    case DataType::i8:
+      return convert(parts, [](double x) { return std::int8_t(static_cast<std::int64_t>(x)); });
+    case DataType::i32:
+      return convert(parts, [](double x) { return std::int32_t(static_cast<std::int64_t>(x)); });
+    default:
+      return convert(parts, [](double x) { return x; });
+  }
+}
+
+double decode(DataType type, const std::byte* parts, std::int64_t index) {
+  switch (info(type).real) {
+    case DataType::f16:
+      return from_half(load<std::uint16_t>(parts, index));
+    case DataType::bf16:
+      return std::bit_cast<float>(std::uint32_t{load<std::uint16_t>(parts, index)} << 16);
+    case DataType::f32:
+      return load<float>(parts, index);
+    case DataType::i8:
+      return load<std::int8_t>(parts, index);
+    case DataType::i32:
+      return load<std::int32_t>(parts, index);
+    default:
+      return load<double>(parts, index);
+  }
+}
+
+}  // namespace profiler

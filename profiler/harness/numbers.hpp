@@ -1,0 +1,55 @@
+// Elements as the harness sees them: one real part, or two, each of which a double holds exactly.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "problem.hpp"
+
+namespace profiler {
+
+constexpr int parts_of(DataType type) { return is_complex(type) ? 2 : 1; }
+constexpr int part_bytes(DataType type) { return info(info(type).real).bytes; }
+constexpr bool is_integer(DataType type) { return type == DataType::i8 || type == DataType::i32; }
+
+// The byte that fills whatever must not be read or written: NaN, or an unlikely integer.
+constexpr std::uint8_t poison_of(DataType type) { return is_integer(type) ? 0xa5 : 0xff; }
+
+// The distance from 1 to the next number of the type; 0 for integers.
+double epsilon_of(DataType type);
+
+// Rounds as a kernel does: through the accumulator's type, to nearest even. Integers wrap.
+std::vector<std::byte> encode(DataType type, std::span<const double> parts);
+
+double decode(DataType type, const std::byte* parts, std::int64_t index);
+
+// Calls visit(U{}) with the unsigned type that is as wide as one part.
+template <class F>
+void visit_bits(DataType type, const F& visit) {
+  switch (part_bytes(type)) {
+    case 1:
+      return visit(std::uint8_t{});
+    case 2:
+      return visit(std::uint16_t{});
+    case 4:
+      return visit(std::uint32_t{});
+    default:
+      return visit(std::uint64_t{});
+  }
+}
+
+template <class T>
+T load(const std::byte* array, std::int64_t index) {
+  T value;
+  __builtin_memcpy(&value, array + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+template <class T>
+void store(std::byte* array, std::int64_t index, T value) {
+  __builtin_memcpy(array + index * sizeof(T), &value, sizeof(T));
+}
+
+}  // namespace profiler

@@ -1,0 +1,193 @@
+#include "harness/timer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/fill.hpp"
+
+namespace profiler {
+namespace {
+
+using ck::detail::ceil_div;
+using ck::detail::check;
+using ck::detail::round_up;
+
+constexpr int most_launches = 128;  // Longer graphs take more time to build than to run.
+constexpr double replay_ms = 1;     // Long enough that starting the graph does not count.
+
+// Several times the last cache, which is not strictly LRU. AMD devices do not report theirs, which
+// lies behind the L2 and holds up to 256 MiB.
+std::size_t rotation_bytes(const TimerOptions& options) {
+  if (options.rotate_mib.value_or(0) > 0) return std::size_t(*options.rotate_mib) << 20;
+  const ck::detail::Device& device = ck::detail::current_device();
+  const bool is_amd = device.target != ck::detail::Target::sm_90;
+  return std::max<std::size_t>(4 * device.l2_bytes, is_amd ? 512 << 20 : 0);
+}
+
+// What one launch moves through the cache. Padding is not touched, nor a repeated line twice.
+double touched_bytes(const Problem& problem) {
+  const auto [a, b, c, d] = extents_of(problem);
+  double bytes = 1;
+  for (const Extent& extent : {a, b, overwrites_c(problem) ? Extent{} : c, d}) {
+    bytes +=
+        std::min(extent.elements(), static_cast<double>(extent.span())) * info(extent.type).bytes;
+  }
+  return bytes;
+}
+
+int copies_for(const Problem& problem, const TimerOptions& options) {
+  const auto target = static_cast<double>(rotation_bytes(options));
+  const double affordable = 4 * target / static_cast<double>(extents_of(problem).bytes() + 1);
+  const double copies = std::min(target / touched_bytes(problem), affordable);
+  return static_cast<int>(std::clamp<double>(std::ceil(copies), 1, most_launches));
+}
+
+using Event = Owned<hipEvent_t, hipEventDestroy>;
+
+Event record(hipStream_t stream) {
+  hipEvent_t handle = nullptr;
+  require(hipEventCreate(&handle), "creating an event");
+  Event event(handle);
+  require(hipEventRecord(handle, stream), "recording an event");
+  return event;
+}
+
+float ms_between(const Event& start, const Event& stop) {
+  float ms = 0;
+  require(hipEventSynchronize(stop.get()), "running the kernel");
+  require(hipEventElapsedTime(&ms, start.get(), stop.get()), "reading an event");
+  return ms;
+}
+
+}  // namespace
+
+double Timer::bytes_for(const Problem& problem, const TimerOptions& options) {
+  return copies_for(problem, options) * static_cast<double>(extents_of(problem).bytes()) +
+         static_cast<double>(rotation_bytes(options));
+}
+
+Timer::Timer(const Problem& problem, const TimerOptions& options)
+    : options_(options), copies_(copies_for(problem, options)), in_place_(overwrites_c(problem)) {
+  const auto make_ring = [&](const Extent& extent, const Values* values) {
+    const std::size_t pitch = round_up(extent.bytes(), 1024);
+    Ring ring{DeviceBuffer(pitch * copies_), pitch};
+    if (values == nullptr) return ring;
+    ring.memory.write(extent.bytes(), [&](std::byte* host) { fill(host, extent, *values); });
+    for (int done = 1; done < copies_; done *= 2) {
+      copy_bytes(ring.at(done), ring.at(0), std::min(done, copies_ - done) * pitch);
+    }
+    return ring;
+  };
+  const auto [a, b, c, d] = extents_of(problem);
+  const InputValues values(problem, {.a = normal()});
+  a_ = make_ring(a, &values.a);
+  b_ = make_ring(b, &values.b);
+  if (!in_place_) c_ = make_ring(c, &values.c);
+  d_ = make_ring(d, in_place_ && c.span() != 0 ? &values.c : nullptr);
+
+  const std::size_t target = rotation_bytes(options);
+  if (copies_ * touched_bytes(problem) < static_cast<double>(target)) {
+    eviction_ = DeviceBuffer(target);
+  }
+}
+
+ck::Status Timer::launch(const Kernel& kernel, int index) const {
+  const int copy = index % copies_;
+  return kernel.launch({a_.at(copy), b_.at(copy), (in_place_ ? d_ : c_).at(copy), d_.at(copy),
+                        workspace_.data(), kernel.workspace_bytes, stream_.get()});
+}
+
+// A rough time. The first launch loads the kernel's code, which cannot be done inside a capture.
+Timing Timer::probe(const Kernel& kernel) const {
+  if (ck::Status status = launch(kernel, 0); !status) return {status};
+  const Event start = record(stream_.get());
+  if (ck::Status status = launch(kernel, 1); !status) return {status};
+  return {{}, ms_between(start, record(stream_.get()))};
+}
+
+ck::Status Timer::capture(const Kernel& kernel, int launches, Graph& graph) const {
+  require(hipStreamBeginCapture(stream_.get(), hipStreamCaptureModeGlobal), "starting a capture");
+  ck::Status status;
+  for (int i = 0; i < launches && status; ++i) status = launch(kernel, i);
+  hipGraph_t captured = nullptr;
+  const ck::Status ended = check(hipStreamEndCapture(stream_.get(), &captured), "graph capture");
+  const Owned<hipGraph_t, hipGraphDestroy> owner(captured);
+  if (!status || !ended) {
+    static_cast<void>(hipGetLastError());
+    return status ? ended : status;
+  }
+  hipGraphExec_t executable = nullptr;
+  require(hipGraphInstantiateWithFlags(&executable, captured, 0), "building a graph");
+  graph.reset(executable);
+  return {};
+}
+
+// The times of each graph's replays. The host does not wait between them, so the device never
+// idles.
+std::vector<std::vector<float>> Timer::replay(std::span<const Graph> graphs, int rounds) const {
+  struct Replay {
+    std::size_t graph;
+    Event start, stop;
+  };
+  std::vector<Replay> replays;
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t turn = 0; turn < graphs.size(); ++turn) {
+      // There and back again, so that none always follows the same one.
+      const std::size_t i = round % 2 == 0 ? turn : graphs.size() - 1 - turn;
+      if (!graphs[i]) continue;
+      if (eviction_.size() != 0) {
+        require(hipMemsetAsync(eviction_.data(), 0, eviction_.size(), stream_.get()),
+                "clearing the cache");
+      }
+      Event start = record(stream_.get());
+      require(hipGraphLaunch(graphs[i].get(), stream_.get()), "launching a graph");
+      replays.push_back({i, std::move(start), record(stream_.get())});
+    }
+  }
+  std::vector<std::vector<float>> times(graphs.size());
+  for (const Replay& one : replays) times[one.graph].push_back(ms_between(one.start, one.stop));
+  return times;
+}
+
+std::vector<Timing> Timer::measure(std::span<const Kernel> kernels, Effort effort) {
+  std::size_t workspace = 0;
+  for (const Kernel& kernel : kernels) workspace = std::max(workspace, kernel.workspace_bytes);
+  if (workspace_.size() < workspace) workspace_ = DeviceBuffer(workspace);
+
+  std::vector<Timing> timings;
+  double fastest = INFINITY;
+  for (const Kernel& kernel : kernels) {
+    timings.push_back(probe(kernel));
+    if (timings.back().status) fastest = std::min(fastest, std::max(timings.back().ms, 1e-3));
+  }
+  if (std::isinf(fastest)) return timings;
+
+  // Whole turns of the ring, so that a replay starts on the copy that was used longest ago.
+  const int wanted = static_cast<int>(std::ceil(replay_ms / fastest));
+  const int launches = std::min(ceil_div(wanted, copies_), most_launches / copies_) * copies_;
+  std::vector<Graph> graphs(kernels.size());
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    if (timings[i].status) timings[i].status = capture(kernels[i], launches, graphs[i]);
+  }
+
+  // A kernel that runs for milliseconds needs fewer replays for the same precision.
+  const auto rounds_in = [&](double budget_ms, double least, double most) {
+    return static_cast<int>(std::clamp(budget_ms / (fastest * launches), least, most)) | 1;
+  };
+  const bool report = effort == Effort::report;
+  const int warmup = options_.warmup.value_or(report ? rounds_in(5, 1, 5) : 1);
+  const int timed =
+      options_.iterations.value_or(report ? rounds_in(25, 5, 21) : rounds_in(8, 1, 3));
+  std::vector<std::vector<float>> times = replay(graphs, warmup + timed);
+
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    timings[i].ms = 0;
+    if (!graphs[i]) continue;
+    const auto median = times[i].begin() + warmup + timed / 2;
+    std::nth_element(times[i].begin() + warmup, median, times[i].end());
+    timings[i].ms = *median / static_cast<double>(launches);
+  }
+  return timings;
+}
+
+}  // namespace profiler

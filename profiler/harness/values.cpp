@@ -1,0 +1,54 @@
+#include "harness/values.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "harness/extents.hpp"
+#include "harness/numbers.hpp"
+
+namespace profiler {
+
+Values::Values(DataType type, Distribution distribution, std::uint64_t seed)
+    : type_(type), palette_(1 << palette_bits) {
+  using enum Distribution::Kind;
+  // Fractions would all round to zero.
+  if (is_integer(type) && distribution.kind != integers) distribution = {integers, -128, 127};
+
+  std::mt19937_64 random(seed);
+  salt_ = random();
+  std::normal_distribution<double> bell;
+  std::uniform_real_distribution<double> flat(
+      distribution.low, distribution.high + (distribution.kind == integers ? 1 : 0));
+  for (double& value : palette_) {
+    value = distribution.kind == normal ? bell(random) : flat(random);
+    if (distribution.kind == integers) value = std::floor(value);
+    // No f16 subnormals: some matrix units flush them.
+    if (std::abs(value) < 0x1p-14) value = 0;
+  }
+
+  encoded_ = encode(type, palette_);
+  for (std::int64_t i = 0; i < std::ssize(palette_); ++i) {
+    palette_[i] = decode(type, encoded_.data(), i);
+    largest_ = std::max(largest_, std::abs(palette_[i]));
+  }
+  integral_ = distribution.kind == integers;
+}
+
+void Values::write(std::byte* array, std::int64_t first, std::int64_t count) const {
+  const int parts = parts_of(type_);
+  visit_bits(type_, [&]<class Bits>(Bits) {
+    const std::byte* palette = encoded_.data();
+    const std::int64_t end = (first + count) * parts;
+    for (std::int64_t i = first * parts; i < end; ++i) {
+      store(array, i, load<Bits>(palette, pick(i)));
+    }
+  });
+}
+
+InputValues::InputValues(const Problem& problem, const Inputs& inputs)
+    : a(extents_of(problem).a.type, inputs.a, 3 * inputs.seed),
+      b(extents_of(problem).b.type, inputs.b, 3 * inputs.seed + 1),
+      c(extents_of(problem).c.type, inputs.c, 3 * inputs.seed + 2) {}
+
+}  // namespace profiler

@@ -1,0 +1,112 @@
+#include "json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "text.hpp"
+
+namespace profiler {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// A file's name need not be UTF-8.
+std::string line_of(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json measured(std::optional<double> value) { return value > 0.0 ? Json(*value) : Json(); }
+
+Json json_of(Scalar x) { return x.imag == 0 ? Json(x.real) : Json::array({x.real, x.imag}); }
+
+Json json_of(const Problem& problem) {
+  Json json;
+  const auto* permute = std::get_if<PermuteProblem>(&problem.what);
+  json["op"] = permute != nullptr ? "permute" : "gemm";
+  json["type"] = info(extents_of(problem).a.type).name;
+  json["output_type"] = info(extents_of(problem).d.type).name;
+  json["layout"] = layout_text(problem);
+  if (permute != nullptr) {
+    for (const char* key : {"m", "n", "k", "batch"}) json[key] = nullptr;
+    for (int i = 0; i < permute->rank; ++i) {
+      json["lengths"].push_back(permute->lengths[i]);
+      json["in_strides"].push_back(permute->in_strides[i]);
+      json["out_strides"].push_back(permute->out_strides[i]);
+    }
+    json["scale"] = json_of(permute->scale);
+  } else {
+    const auto& p = std::get<GemmProblem>(problem.what);
+    json["m"] = p.m;
+    json["n"] = p.n;
+    json["k"] = p.k;
+    json["batch"] = p.batch;
+    for (const auto& [name, storage] : {std::pair{'a', p.a}, {'b', p.b}, {'c', p.c}, {'d', p.d}}) {
+      json[std::string("ld") + name] = storage.ld;
+      json[std::string("stride_") + name] = storage.batch_stride;
+    }
+    json["alpha"] = json_of(p.alpha);
+    json["beta"] = json_of(p.beta);
+    json["in_place"] = overwrites_c(problem);
+  }
+  json["calls"] = problem.calls;
+  json["origin"] = problem.origin;
+  return json;
+}
+
+Json json_of(const Attempt& attempt) {
+  Json json;
+  json["instance"] = attempt.candidate.kernel.name;
+  json["split_k"] = attempt.candidate.split_k;
+  json["ms"] = measured(attempt.ms);
+  json["verdict"] = attempt.refused() ? "refused" : name_of(attempt.outcome.verdict);
+  if (!attempt.ok()) {
+    json["reason"] = attempt.refused() ? attempt.candidate.refusal : attempt.outcome.message;
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string json_line(const Problem& problem) { return line_of(json_of(problem)); }
+
+std::string json_line(const Problem& problem, const Result& result) {
+  const auto field = [](const std::optional<Finalist>& finalist, auto member) {
+    return finalist ? Json((*finalist).*member) : Json();
+  };
+  const auto ms = [](const std::optional<Finalist>& finalist) {
+    return finalist ? finalist->ms : 0;
+  };
+  Json json = json_of(problem);
+  json["instance"] = field(result.best, &Finalist::name);
+  json["split_k"] = field(result.best, &Finalist::split_k);
+  json["ms"] = measured(ms(result.best));
+  json["tflops"] = work_of(problem).tflops(ms(result.best));
+  json["gb_per_s"] = work_of(problem).gb_per_s(ms(result.best));
+  json["peer"] = field(result.peer, &Finalist::name);
+  json["peer_ms"] = measured(ms(result.peer));
+  json["ratio"] = measured(ratio(result.best, result.peer));
+  json["pick"] = field(result.pick, &Finalist::name);
+  json["pick_split_k"] = field(result.pick, &Finalist::split_k);
+  json["pick_ms"] = measured(ms(result.pick));
+  json["plain_peer_ms"] = measured(ms(result.plain_peer));
+  json["pick_ratio"] = measured(ratio(result.pick, result.plain_peer));
+  json["verified"] = result.verdict() == Verdict::verified;
+  json["verdict"] = name_of(result.verdict());
+  json["emulated"] = result.emulated;
+  json["share"] = field(result.best, &Finalist::share);
+  json["device"] = ck::detail::current_device().product;
+  json["errors"] = result.errors;
+  json["attempts"] = Json::array();
+  for (const Attempt& attempt : result.attempts) json["attempts"].push_back(json_of(attempt));
+  return line_of(json);
+}
+
+std::string json_line(const ck::detail::GemmInstance& instance) {
+  Json json;
+  json["instance"] = instance.name();
+  json["type"] = info(instance.plan.signature.input).name;
+  json["layout"] = layout_code(instance.plan.signature);
+  json["targets"] = target_names(instance.plan.targets);
+  return line_of(json);
+}
+
+}  // namespace profiler

@@ -1,0 +1,203 @@
+#include "profile.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace profiler {
+namespace {
+
+// cuBLAS and rocBLAS may add the slices of K in the output's type.
+constexpr int peer_roundings = 8;
+
+// Why the problem does not fit in memory; empty if it does.
+std::string memory_shortage(const Problem& problem, const std::vector<Attempt>& attempts,
+                            const ProfileOptions& options, bool sampled) {
+  const Extents extents = extents_of(problem);
+  double workspace = 0;
+  for (const Attempt& attempt : attempts) {
+    workspace = std::max(workspace, static_cast<double>(attempt.candidate.kernel.workspace_bytes));
+  }
+  double device = static_cast<double>(extents.bytes()) + workspace;
+  if (options.time && !options.emulated) {
+    device += Timer::bytes_for(problem, options.timer) + workspace;
+  }
+  // Two bounds for each element; then the device's own memory, or the buffer that copies go
+  // through.
+  double host =
+      options.verify && !sampled ? 2 * extents.d.elements() * info(extents.d.type).bytes : 0;
+  host += ck::detail::emulated
+              ? device
+              : static_cast<double>(std::max(
+                    {extents.a.bytes(), extents.b.bytes(), extents.c.bytes(), extents.d.bytes()}));
+  if (options.log) {
+    host += 8 * static_cast<double>(attempts.size()) * static_cast<double>(extents.bytes());
+  }
+
+  std::size_t free = 0;
+  std::size_t total = 0;
+  require(hipMemGetInfo(&free, &total), "asking for the free memory");
+  const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const auto shortage = [](const char* where, double needed, double available) {
+    return fmt::format("the problem needs {:.1f} GiB of {} memory, but there are {:.1f}",
+                       needed / 0x1p30, where, available / 0x1p30);
+  };
+  if (host > installed) return shortage("host", host, installed);
+  if (device > static_cast<double>(free))
+    return shortage("device", device, static_cast<double>(free));
+  return {};
+}
+
+Finalist finalist_of(const Attempt& attempt) {
+  return {attempt.candidate.kernel.name, attempt.candidate.split_k, attempt.ms,
+          attempt.outcome.share};
+}
+
+// Of the attempts that went well, the one with the least key; null if there is none.
+template <class F>
+const Attempt* least(const std::vector<Attempt>& attempts, const F& key) {
+  const Attempt* best = nullptr;
+  for (const Attempt& attempt : attempts) {
+    if (attempt.ok() && (best == nullptr || key(attempt) < key(*best))) best = &attempt;
+  }
+  return best;
+}
+
+// The library's pick if that went well, or else its next choice.
+const Attempt* preferred(const std::vector<Attempt>& attempts) {
+  return least(attempts, [](const Attempt& attempt) {
+    return std::pair(!attempt.candidate.picked, attempt.candidate.estimate);
+  });
+}
+
+// The first heat: times our sound attempts and the peer's kernels. Returns the peer's fastest.
+const Kernel* rank(Timer& timer, std::vector<Attempt>& attempts, const Peer& peer) {
+  std::vector<Kernel> kernels;
+  for (const Attempt& attempt : attempts) {
+    if (attempt.ok()) kernels.push_back(attempt.candidate.kernel);
+  }
+  kernels.insert(kernels.end(), peer.tuned.begin(), peer.tuned.end());
+  const std::vector<Timing> timings = timer.measure(kernels, Timer::Effort::rank);
+
+  auto timing = timings.begin();
+  for (Attempt& attempt : attempts) {
+    if (!attempt.ok()) continue;
+    attempt.ms = timing->ms;
+    if (!timing->status) attempt.outcome = {Verdict::failed, timing->status.message()};
+    ++timing;
+  }
+  const auto fastest = std::min_element(timing, timings.end(), [](const auto& a, const auto& b) {
+    return std::pair(!a.status, a.ms) < std::pair(!b.status, b.ms);
+  });
+  return fastest != timings.end() && fastest->status ? &peer.tuned[fastest - timing] : nullptr;
+}
+
+// The winners of the heat meet afresh, so that the luckiest of many noisy runs does not count.
+void race(const Problem& problem, const Peer& peer, const ProfileOptions& options, Fixture& fixture,
+          Result& result) {
+  Timer timer(problem, options.timer);
+  result.copies = timer.copies();
+  const Kernel* fastest_peer = rank(timer, result.attempts, peer);
+  if (fastest_peer == nullptr && !peer.tuned.empty())
+    result.peer_absence = "none of its kernels ran";
+  const Attempt* best = least(result.attempts, [](const Attempt& attempt) { return attempt.ms; });
+  if (best == nullptr) return;
+  const Attempt* pick = preferred(result.attempts);
+
+  std::vector<Kernel> kernels;
+  std::vector<std::optional<Finalist>*> places;
+  const auto enter = [&](std::optional<Finalist>& place, const Kernel& kernel, int split_k) {
+    place = Finalist{kernel.name, split_k};
+    kernels.push_back(kernel);
+    places.push_back(&place);
+  };
+  // A peer that computes something else must not pass for a slow one. A copy is not a permute.
+  const auto enter_peer = [&](std::optional<Finalist>& place, const Kernel& kernel) {
+    const bool checked = options.verify && std::holds_alternative<GemmProblem>(problem.what);
+    const Outcome outcome = checked ? fixture.run(kernel, peer_roundings) : Outcome{};
+    if (outcome.ok()) return enter(place, kernel, 1);
+    result.errors.push_back(fmt::format("the peer, {}: {}", kernel.name, outcome.message));
+  };
+  enter(result.best, best->candidate.kernel, best->candidate.split_k);
+  if (fastest_peer != nullptr) enter_peer(result.peer, *fastest_peer);
+  if (pick != best && pick->candidate.picked) {
+    enter(result.pick, pick->candidate.kernel, pick->candidate.split_k);
+  }
+  if (peer.plain) enter_peer(result.plain_peer, *peer.plain);
+
+  const std::vector<Timing> timings = timer.measure(kernels, Timer::Effort::report);
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    (*places[i])->ms = timings[i].ms;
+    if (timings[i].status) continue;
+    places[i]->reset();
+    result.errors.push_back(fmt::format("{}: {}", kernels[i].name, timings[i].status.message()));
+  }
+  if (best->candidate.picked) result.pick = result.best;
+}
+
+void run_attempts(const Problem& problem, const Peer& peer, const ProfileOptions& options,
+                  Result& result) {
+  const Sample sample = options.full ? Sample{} : choose_sample(problem, options.inputs.seed);
+  if (std::string shortage = memory_shortage(problem, result.attempts, options, !sample.empty());
+      !shortage.empty()) {
+    result.attempts.clear();
+    result.errors.push_back(std::move(shortage));
+    result.too_large = true;
+    return;
+  }
+
+  const bool timed = options.time && extents_of(problem).d.span() != 0;
+  Fixture fixture(problem, {options.inputs, options.verify, sample});
+  for (Attempt& attempt : result.attempts) {
+    if (attempt.refused()) continue;
+    attempt.outcome = fixture.run(attempt.candidate.kernel);
+    if (timed && options.emulated && attempt.ok()) attempt.ms = attempt.outcome.host_ms;
+    if (options.log && options.verify) attempt.contents = fixture.contents();
+  }
+
+  const Attempt* best = preferred(result.attempts);
+  if (best == nullptr) return;
+  if (timed && !options.emulated) return race(problem, peer, options, fixture, result);
+  result.best = finalist_of(*best);
+  if (best->candidate.picked) result.pick = result.best;
+}
+
+}  // namespace
+
+Verdict Result::verdict() const {
+  const auto any = [&](Verdict verdict) {
+    return std::any_of(attempts.begin(), attempts.end(), [&](const Attempt& attempt) {
+      return !attempt.refused() && attempt.outcome.verdict == verdict;
+    });
+  };
+  if (any(Verdict::wrong)) return Verdict::wrong;
+  if (any(Verdict::failed) || !errors.empty()) return Verdict::failed;
+  return any(Verdict::unverified) ? Verdict::unverified : Verdict::verified;
+}
+
+std::optional<double> ratio(const std::optional<Finalist>& ours,
+                            const std::optional<Finalist>& peer) {
+  if (!ours || !peer || ours->ms <= 0 || peer->ms <= 0) return std::nullopt;
+  return peer->ms / ours->ms;
+}
+
+Result profile(const Problem& problem, std::vector<Candidate> candidates, const Peer& peer,
+               const ProfileOptions& options) {
+  Result result{.peer_absence = peer.absence, .emulated = options.emulated};
+  for (Candidate& candidate : candidates) result.attempts.push_back({std::move(candidate)});
+  if (std::all_of(result.attempts.begin(), result.attempts.end(), std::mem_fn(&Attempt::refused))) {
+    result.errors.emplace_back("no instance supports this problem");
+    return result;
+  }
+  try {
+    run_attempts(problem, peer, options, result);
+  } catch (const std::exception& error) {
+    result.errors.emplace_back(error.what());
+    result.best = result.pick = result.peer = result.plain_peer = std::nullopt;
+  }
+  return result;
+}
+
+}  // namespace profiler
