@@ -1,4 +1,4 @@
-set(kernel_sources)
+set(kernel_sources permute.cpp)
 foreach(type f16 bf16 f32 f64 i8 c32 c64)
   foreach(a row col)
     configure_file(gemm.cpp.in gemm_${type}_${a}.cpp @ONLY)

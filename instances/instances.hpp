@@ -15,7 +15,7 @@ inline constexpr DataType gemm_inputs[] = {DataType::f16, DataType::bf16, DataTy
 // The instances that ck::gemm chooses among, for all targets of the build.
 std::span<const GemmInstance> built_instances(Signature signature);
 
-// ck::permute, for f16 and f32.
+// ck::permute, for f16 and f32 alone.
 Status run_permute(const PermuteCall& call);
 
 }  // namespace ck::inline v1::detail

@@ -12,5 +12,6 @@ function(ck_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
+add_subdirectory(kernels)
 add_subdirectory(lists)
 add_subdirectory(profiler)

@@ -10,35 +10,48 @@
 namespace ck::inline v1::detail::arch {
 
 // A T moves in the widest units that its alignment allows; left to itself, the compiler may split
-// the access by element.
+// the access by element. Units are built word by word, since clang 15 would cast through scratch.
+template <int Words>
+struct Unit {
 #if defined(__HIP__)
-using Bytes8 = Registers<std::uint32_t, 2>;
-using Bytes16 = Registers<std::uint32_t, 4>;
+  Registers<std::uint32_t, Words> words;
 #else
-using Bytes8 = uint2;
-using Bytes16 = uint4;
+  alignas(4 * Words) std::uint32_t words[Words];
 #endif
-
-template <class T>
-using UnitOf = typename TypeList<std::uint8_t, std::uint16_t, std::uint32_t, Bytes8,
-                                 Bytes16>::template Nth<ceil_log2(alignof(T))>;
+};
 
 template <class T>
 CK_DEVICE T global_load(const T* from) {
-  constexpr int count = sizeof(T) / alignof(T);
-  UnitOf<T> units[count];
-  CK_UNROLL
-  for (int i = 0; i < count; ++i) units[i] = reinterpret_cast<const UnitOf<T>*>(from)[i];
-  return bit_cast<T>(units);
+  constexpr int per_unit = alignof(T) / 4;
+  if constexpr (per_unit == 0) {
+    return *from;
+  } else {
+    Vec<std::uint32_t, sizeof(T) / 4> words;
+    CK_UNROLL
+    for (int u = 0; u < int{sizeof(T) / alignof(T)}; ++u) {
+      const auto unit = reinterpret_cast<const Unit<per_unit>*>(from)[u];
+      CK_UNROLL
+      for (int i = 0; i < per_unit; ++i) words[u * per_unit + i] = unit.words[i];
+    }
+    return bit_cast<T>(words);
+  }
 }
 
 template <class T>
 CK_DEVICE void global_store(T* to, const T& value) {
-  constexpr int count = sizeof(T) / alignof(T);
-  UnitOf<T> units[count];
-  __builtin_memcpy(units, &value, sizeof(T));
-  CK_UNROLL
-  for (int i = 0; i < count; ++i) reinterpret_cast<UnitOf<T>*>(to)[i] = units[i];
+  constexpr int per_unit = alignof(T) / 4;
+  if constexpr (per_unit == 0) {
+    *to = value;
+  } else {
+    const auto words = bit_cast<Vec<std::uint32_t, sizeof(T) / 4>>(value);
+    CK_UNROLL
+    for (int u = 0; u < int{sizeof(T) / alignof(T)}; ++u) {
+      Unit<per_unit> unit{};
+      CK_UNROLL
+      for (int i = 0; i < per_unit; ++i) unit.words[i] = words[u * per_unit + i];
+      reinterpret_cast<Unit<per_unit>*>(to)[u] = unit;
+    }
+  }
 }
 
 template <class T>

@@ -56,6 +56,10 @@ CK_DEVICE void for_each_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[
   }
 }
 
+// Ends a branch that must not be merged with its like. Merged, they would choose between registers
+// by address, and so move them all to scratch memory.
+CK_DEVICE void keep_branch_apart() { asm volatile(""); }
+
 // A window on global memory, as AMD's buffer descriptors give: loads past its size yield zeros.
 struct Buffer {
   const std::byte* base;

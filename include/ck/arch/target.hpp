@@ -56,6 +56,7 @@ struct TargetSet {
   unsigned bits = 0;
 
   constexpr TargetSet() = default;
+  explicit constexpr TargetSet(unsigned mask) : bits(mask) {}
   constexpr TargetSet(Target target)  // NOLINT(*-explicit-*): a target is the set of itself.
       : bits(1U << static_cast<int>(target)) {}
 
@@ -66,17 +67,9 @@ struct TargetSet {
   friend constexpr bool operator==(TargetSet, TargetSet) = default;
 };
 
-constexpr TargetSet operator|(TargetSet a, TargetSet b) {
-  a.bits |= b.bits;
-  return a;
-}
-
+constexpr TargetSet operator|(TargetSet a, TargetSet b) { return TargetSet(a.bits | b.bits); }
+constexpr TargetSet operator&(TargetSet a, TargetSet b) { return TargetSet(a.bits & b.bits); }
 constexpr TargetSet operator|(Target a, Target b) { return TargetSet(a) | TargetSet(b); }
-
-constexpr TargetSet operator&(TargetSet a, TargetSet b) {
-  a.bits &= b.bits;
-  return a;
-}
 
 namespace targets {
 using enum Target;

@@ -43,10 +43,7 @@ CK_HOST_DEVICE constexpr int ceil_log2(std::int64_t x) {
 
 template <class To, class From>
 CK_HOST_DEVICE To bit_cast(const From& from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  __builtin_memcpy(static_cast<void*>(&to), &from, sizeof(To));
-  return to;
+  return __builtin_bit_cast(To, from);
 }
 
 // N values that move together, aligned so that one access of up to 16 bytes can carry them.

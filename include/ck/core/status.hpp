@@ -9,6 +9,15 @@ namespace ck::inline v1 {
 class [[nodiscard]] Status {
  public:
   Status() = default;
+  Status(const Status&) = default;
+  Status(Status&&) = default;
+  ~Status() = default;
+  // nvcc would take the usual result, a reference, for a discarded Status.
+  void operator=(Status other) {
+    failed_ = other.failed_;
+    message_ = std::move(other.message_);
+  }
+
   static Status error(std::string message) {
     Status status;
     status.failed_ = true;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 #include "ck/core/math.hpp"
@@ -111,16 +112,8 @@ constexpr decltype(auto) visit_type(DataType type, const F& visitor) {
 
 template <class... T>
 struct TypeList {
-  template <int I, class First, class... Rest>
-  static auto pick() {
-    if constexpr (I == 0) {
-      return First{};
-    } else {
-      return pick<I - 1, Rest...>();
-    }
-  }
   template <int I>
-  using Nth = decltype(pick<I, T...>());
+  using Nth = std::tuple_element_t<I, std::tuple<T...>>;
 
   template <class U>
   static constexpr DataType find() {
@@ -169,6 +162,16 @@ CK_HOST_DEVICE constexpr T multiply_add(T a, T b, T c) {
     return static_cast<T>(Unsigned(a) * Unsigned(b) + Unsigned(c));
   } else {
     return a * b + c;
+  }
+}
+
+// a * b. Integers wrap.
+template <class T>
+CK_HOST_DEVICE constexpr T multiply(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return multiply_add<T>(a, b, 0);
+  } else {
+    return a * b;
   }
 }
 

@@ -57,7 +57,7 @@ Status launch_plan(const GemmCall& call, const Device& device) {
 
 struct PlanList {
   static constexpr int capacity = 96;
-  Plan plans[capacity]{};
+  Plan plans[capacity];
   int count = 0;
   Rule broken = Rule::none;
 

@@ -78,6 +78,9 @@ constexpr std::int64_t span_of(const Storage& storage, std::int64_t batch, std::
 // Leaves room to round a size up to whole tiles in an int.
 inline constexpr std::int64_t max_size = std::numeric_limits<int>::max() - 65535;
 
+// In elements; leaves room to count their bytes in 64 bits.
+inline constexpr double max_span = 0x1p56;
+
 // Strides may be 0 or make an input overlap itself, but addresses must not overflow.
 inline Status check_storage(const char* name, const Storage& storage, std::int64_t batch,
                             std::int64_t rows, std::int64_t cols) {
@@ -87,7 +90,7 @@ inline Status check_storage(const char* name, const Storage& storage, std::int64
   }
   if ((lines - 1) * static_cast<double>(storage.ld) +
           static_cast<double>(batch - 1) * static_cast<double>(storage.batch_stride) >
-      0x1p56) {
+      max_span) {
     return Status::error(std::string(name) + "'s strides overflow the address space");
   }
   return {};
@@ -114,11 +117,11 @@ inline bool overlaps_itself(const GemmProblem& p) {
 
 inline Status check_scalar(const char* name, Scalar value, DataType input) {
   if (value.imag != 0 && !is_complex(input)) {
-    return Status::error(std::string(name) + " is complex, but the matrices are real");
+    return Status::error(std::string(name) + " is complex, but the data are real");
   }
   const bool is_int32 = value.real == std::trunc(value.real) && std::abs(value.real) < 0x1p31;
-  if (input == DataType::i8 && !is_int32) {
-    return Status::error(std::string(name) + " must be a 32-bit integer for int8 matrices");
+  if (info(input).accumulator == DataType::i32 && !is_int32) {
+    return Status::error(std::string(name) + " must be a 32-bit integer for integer data");
   }
   return {};
 }

@@ -34,9 +34,9 @@ namespace detail {
 
 // What selects the kernels for a problem. Kernels write a row-major output.
 struct Signature {
-  DataType input;
-  Order a;
-  Order b;
+  DataType input{};
+  Order a{};
+  Order b{};
 
   [[nodiscard]] constexpr bool a_along_k() const { return a == Order::row_major; }
   [[nodiscard]] constexpr bool b_along_k() const { return b == Order::col_major; }
@@ -46,10 +46,10 @@ struct Signature {
 // A config resolved for a chip: all that a kernel depends on. Chips with equal plans share code.
 struct Plan {
   Signature signature;
-  GemmConfig config;  // Its family is never `automatic`.
-  MmaId mma;          // Unused by wgmma.
-  int wave;
-  int lds_banks;
+  GemmConfig config;   // Its family is never `automatic`.
+  MmaId mma = no_mma;  // Unused by wgmma.
+  int wave = 0;
+  int lds_banks = 0;
   TargetSet targets;
 
   [[nodiscard]] constexpr int element_bytes() const { return info(signature.input).bytes; }

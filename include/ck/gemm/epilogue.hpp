@@ -93,7 +93,7 @@ class LinearEpilogue {
     const int count = n_ - col;
     if (scales_) {
       CK_UNROLL
-      for (int i = 0; i < run; ++i) sums[i] = multiply_add(alpha_, sums[i], Accumulator{});
+      for (int i = 0; i < run; ++i) sums[i] = multiply(alpha_, sums[i]);
     }
     if (reads_c_) {
       Run c;

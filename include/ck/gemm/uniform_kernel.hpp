@@ -95,6 +95,7 @@ class UniformKernel {
         if (band.value / bands_per_slab != pass) return;
         std::byte* to = lds + band.value % bands_per_slab * Product::band_rows * pitch;
         product.template write_band<band.value>(to, pitch, layer_bytes);
+        arch::keep_branch_apart();
       });
       arch::barrier();
       drain_slab<slab, threads>(epilogue_, lds, thread, work.output, work.row + pass * slab.rows,

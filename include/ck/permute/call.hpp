@@ -1,12 +1,14 @@
-// One permute call with its type erased.
+// One permute call with its type erased, and the rules that make it valid.
 #pragma once
 
 #include <hip/hip_runtime.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <string>
 
-#include "ck/core/types.hpp"
+#include "ck/gemm/call.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -22,6 +24,10 @@ struct PermuteProblem {
   Dimensions out_strides{};
   Scalar scale = 1;
 
+  [[nodiscard]] bool empty() const {
+    return std::any_of(lengths.begin(), lengths.begin() + rank,
+                       [](auto length) { return length == 0; });
+  }
   friend constexpr bool operator==(const PermuteProblem&, const PermuteProblem&) = default;
 };
 
@@ -31,5 +37,44 @@ struct PermuteCall {
   void* out = nullptr;
   hipStream_t stream = nullptr;
 };
+
+inline Status validate(const PermuteProblem& p) {
+  if (p.rank < 1 || p.rank > max_rank) {
+    return Status::error("the rank is " + std::to_string(p.rank) + ", but must be from 1 to 8");
+  }
+  if (Status s = check_scalar("the scale", p.scale, p.type); !s) return s;
+  double reach = 0;
+  for (int i = 0; i < p.rank; ++i) {
+    if (p.lengths[i] < 0 || p.in_strides[i] < 0 || p.out_strides[i] < 0) {
+      return Status::error("dimension " + std::to_string(i) + " has a negative length or stride");
+    }
+    reach += static_cast<double>(p.lengths[i] - 1) *
+             static_cast<double>(max_of(p.in_strides[i], p.out_strides[i]));
+  }
+  if (p.empty()) return {};
+  if (reach > max_span) return Status::error("the strides overflow the address space");
+
+  // Each of the output's strides must step over all that the smaller ones cover.
+  for (int i = 0; i < p.rank; ++i) {
+    std::int64_t covered = 0;
+    for (int j = 0; j < p.rank; ++j) {
+      if (j != i && p.out_strides[j] <= p.out_strides[i])
+        covered += (p.lengths[j] - 1) * p.out_strides[j];
+    }
+    if (p.lengths[i] > 1 && p.out_strides[i] <= covered) {
+      return Status::error("the output's strides make its dimensions overlap");
+    }
+  }
+  return {};
+}
+
+inline Status validate(const PermuteCall& call) {
+  if (Status s = validate(call.problem); !s || call.problem.empty()) return s;
+  if (Status s = check_pointer("the input", call.in, call.problem.type); !s) return s;
+  if (call.in == call.out && call.problem.in_strides != call.problem.out_strides) {
+    return Status::error("the input and the output are the same memory, in different orders");
+  }
+  return check_pointer("the output", call.out, call.problem.type);
+}
 
 }  // namespace ck::inline v1::detail

@@ -44,7 +44,7 @@ template <class Kernel>
 __global__ __attribute__((amdgpu_flat_work_group_size(1, Kernel::threads))) void entry(
     const Kernel kernel, const int workgroups) {
   if constexpr (compiling_for_any(Kernel::targets)) {
-    __builtin_assume(thread_index() < Kernel::threads);
+    if (thread_index() >= Kernel::threads) __builtin_unreachable();
     if (block_index() < workgroups) kernel.run();
   } else {
     __builtin_trap();

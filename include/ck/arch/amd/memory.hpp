@@ -6,6 +6,8 @@
 
 namespace ck::inline v1::detail::arch {
 
+using Bytes16 = Registers<std::uint32_t, 4>;
+
 // The intrinsic by its own name: older compilers have no builtin for it.
 __device__ Bytes16 raw_buffer_load(Bytes16 descriptor, std::uint32_t lane_offset,
                                    std::uint32_t wave_offset,
