@@ -15,7 +15,7 @@ namespace {
 using Cells = std::vector<std::string>;
 
 struct Header {
-  char separator;
+  char separator = ',';
   Cells keys;
 
   [[nodiscard]] bool has(std::string_view key) const {

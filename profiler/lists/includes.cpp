@@ -20,7 +20,7 @@ std::string_view included_name(std::string_view line) {
 
 struct Paster {
   const std::vector<fs::path>& include_dirs;
-  Lines pasted{};
+  Lines pasted;
   std::size_t bytes = 0;
   std::size_t line_count = 0;
   int includes = 0;
@@ -57,7 +57,7 @@ struct Paster {
 }  // namespace
 
 Lines paste_includes(Lines lines, const fs::path& file, const std::vector<fs::path>& include_dirs) {
-  Paster paster{include_dirs};
+  Paster paster{include_dirs, {}};
   paster.paste(std::move(lines), file);
   return std::move(paster.pasted);
 }

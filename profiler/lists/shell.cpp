@@ -33,13 +33,13 @@ std::string take_word(std::string_view& rest) {
 
 void for_each_command(const Lines& lines, const std::function<void(Words, const Line&)>& visit) {
   std::vector<std::string> words;
-  const Line* start = nullptr;
+  auto start = lines.begin();
   const auto finish = [&] {
     if (!words.empty()) visit(words, *start);
     words.clear();
   };
-  for (const Line& line : lines) {
-    std::string_view rest = trim(line.text);
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
+    std::string_view rest = trim(line->text);
     const bool continues = rest.ends_with('\\');
     if (continues) rest.remove_suffix(1);
     while (!is_blank_or_comment(rest)) {
@@ -51,10 +51,10 @@ void for_each_command(const Lines& lines, const std::function<void(Words, const 
         rest.remove_prefix(1);
         finish();
       } else {
-        if (words.empty()) start = &line;
+        if (words.empty()) start = line;
         words.push_back(take_word(rest));
         if (rest.starts_with('>') && is_one_of(words.back(), "1 2")) words.pop_back();  // 2>log
-        max_words.check(words.size(), line.origin);
+        max_words.check(words.size(), line->origin);
       }
     }
     if (!continues || !trim(rest).empty()) finish();

@@ -67,8 +67,8 @@ double count_problems(const Node& node, std::string_view key = "") {
 // An entry on its way to being a single problem.
 struct Record {
   const Line* line = nullptr;
-  Row row{};
-  std::vector<Node::Child> choices{};  // The keys that have no single value yet.
+  Row row;
+  std::vector<Node::Child> choices;  // The keys that have no single value yet.
 
   void set(const std::string& key, const Node& value) {
     std::erase_if(choices, [&](const Node::Child& choice) { return choice.key == key; });

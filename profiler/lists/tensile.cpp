@@ -121,8 +121,8 @@ Integers range_values(const Node& node) {
 struct Sizes {
   const ProblemType* type;
   const Line* line;
-  std::vector<Axis> axes{};
-  Row strides{};
+  std::vector<Axis> axes;
+  Row strides;
 };
 
 // stridesA: [element, leading dimension, batch], where -1 is packed.
@@ -169,7 +169,7 @@ void read_range(const Node& range, Sizes& sizes) {
 }
 
 Sizes read_sizes(const Node& item, const ProblemType& type) {
-  Sizes sizes{&type, item.line};
+  Sizes sizes{&type, item.line, {}, {}};
   if (item.children.size() != 1) throw BadRow("expected one Exact or Range");
   const auto& [kind, value] = item.children.front();
   if (!is_one_of(kind, "exact range")) throw BadRow("expected one Exact or Range");

@@ -107,7 +107,8 @@ const Node* YamlParser::read_node(Events& events, int depth) {
 
   const std::int64_t values_before = values_;
   max_values.check(++values_, line.origin);
-  Node& node = nodes_.emplace_back(Node{.line = &line});
+  Node& node = nodes_.emplace_back();
+  node.line = &line;
   std::string anchor;
   if (events->type == YAML_SCALAR_EVENT) {
     anchor = as_string(events->data.scalar.anchor);

@@ -24,8 +24,8 @@ struct Node {
 
   Kind kind = null;
   const Line* line = nullptr;
-  std::string text{};
-  std::vector<Child> children{};
+  std::string text;
+  std::vector<Child> children;
 
   // The last value under `key`, or a null node.
   const Node& operator[](std::string_view key) const;
