@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "ck/arch/device.hpp"
+#include "ck/core/math.hpp"
 
 namespace profiler {
 namespace {
