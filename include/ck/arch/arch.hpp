@@ -8,14 +8,13 @@
 //   Buffer, load_chunk(buffer, offset), load_partial_chunk(buffer, offset, bytes)
 //   permute_bytes(low, high, selector)
 //   outer_product<MmaId>(d, a, b)   a grid of matrix instructions
-//   interleave<...>(), schedule_fence()   hints on instruction order
 //   launch(kernel, workgroups, stream)
 //
 // A kernel is a struct that holds its arguments and has the constants `targets`, `threads`,
 // `lds_bytes` and `occupancy`, a device function run(), and output_of(workgroup) for the emulator.
 #pragma once
 
-#include "ck/core/macros.hpp"
+#include "ck/arch/schedule.hpp"
 
 #if defined(CK_BACKEND_HIP)
 #include "ck/arch/amd/launch.hpp"

@@ -44,7 +44,8 @@ inline double estimated_cycles(const Plan& plan, const GemmProblem& p, int slice
 
   const double tiles = count(p.m, tile.m, cluster.m) * count(p.n, tile.n, cluster.n) *
                        static_cast<double>(p.batch) * slices;
-  const double passes = count(ceil_div(p.k, slices), tile.k, plan.config.prefetch);
+  const double passes = count(ceil_div(p.k, slices), tile.k,
+                              max_of(plan.config.prefetch, min_of(plan.config.stages, 2)));
   const double arithmetic = 1.0 * tile.m * tile.n * tile.k / rates.multiply_adds;
   const double loads = plan.stage_bytes() / rates.load_bytes;
   // The two overlap, but never perfectly.

@@ -23,8 +23,8 @@ inline constexpr TargetSet xdl_f64 = gfx90a | gfx942 | gfx950;
 
 // clang-format off
 inline constexpr Row for_16_bit[] = {
-    {cdna, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1}},
-    {cdna, {.tile = {256, 128, 32}, .waves = {2, 2}}},
+    {cdna, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
+    {cdna, {.tile = {256, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {64, 64, 64}, .waves = {2, 2}, .prefetch = 2}},
     {cdna, {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},

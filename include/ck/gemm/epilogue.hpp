@@ -6,6 +6,7 @@
 
 #include "ck/arch/arch.hpp"
 #include "ck/gemm/call.hpp"
+#include "ck/tile/slab.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -115,42 +116,18 @@ class LinearEpilogue {
   bool wide_;
 };
 
-template <class T, int N>
-CK_DEVICE void add_to(Vec<T, N>& sums, const Vec<T, N>& more) {
-  CK_UNROLL
-  for (int i = 0; i < N; ++i) sums[i] = add(sums[i], more[i]);
-}
-
-// Rows of sums in LDS, padded so that a column falls in different banks.
-struct Slab {
-  int rows;
-  int cols;
-  int pitch_bytes;
-  int layers = 1;  // Waves that share K out leave a layer each.
-
-  [[nodiscard]] CK_HOST_DEVICE constexpr int layer_bytes() const { return rows * pitch_bytes; }
-  [[nodiscard]] constexpr int bytes() const { return layers * layer_bytes(); }
-};
-
-// Adds a slab's layers, in order, and gives the sums to the epilogue.
+// Gives all of a slab's sums to the epilogue.
 template <Slab S, int Threads, class Epilogue>
 CK_DEVICE void drain_slab(const Epilogue& epilogue, const std::byte* slab, int thread, int batch,
                           int first_row, int first_col) {
-  using Run = typename Epilogue::Run;
   constexpr unsigned runs_per_row = S.cols / Epilogue::run;
-  constexpr int layer_bytes = S.layer_bytes();
   CK_NO_UNROLL
   for (unsigned i = thread; i < S.rows * runs_per_row; i += Threads) {
     const auto row = static_cast<int>(i / runs_per_row);
-    const auto index = static_cast<int>(i % runs_per_row);
-    const int col = first_col + index * Epilogue::run;
-    if (!epilogue.covers(first_row + row, col)) continue;
-    const std::byte* from = slab + row * S.pitch_bytes + index * int{sizeof(Run)};
-    Run sums = arch::lds_load<Run>(from);
-    CK_UNROLL
-    for (int layer = 1; layer < S.layers; ++layer)
-      add_to(sums, arch::lds_load<Run>(from + layer * layer_bytes));
-    epilogue(sums, batch, first_row + row, col);
+    const auto col = static_cast<int>(i % runs_per_row) * Epilogue::run;
+    if (!epilogue.covers(first_row + row, first_col + col)) continue;
+    epilogue(read_slab<S, typename Epilogue::Accumulator, Epilogue::run>(slab, row, col), batch,
+             first_row + row, first_col + col);
   }
 }
 

@@ -45,10 +45,14 @@ class HopperKernel {
   static constexpr int registers_in_all = 512 / (consumers + 1) / 8 * 8 * (consumers + 1);
   static constexpr int consumer_registers = (registers_in_all - 32) / consumers / 8 * 8;
   static constexpr bool trades_registers = consumers > 1 && rows* cols / 128 > 64;
+  static constexpr int registers = trades_registers
+                                       ? consumer_registers
+                                       : min_of(512 / (consumers + 1) / P.config.occupancy, 248);
+  static constexpr int spare_registers = registers - rows * cols / 128 - 48;
 
   using TileA = TmaTile<tile_m, mma_rows, a_along_k, cluster_n>;
   using TileB = TmaTile<tile_n, cols, b_along_k, cluster_m>;
-  using Store = HopperStore<T, cols, Epilogue>;
+  using Store = WarpStore<T, rows / mma_rows, cols, spare_registers, Epilogue>;
   using Cursor = RingCursor<stages>;
 
  public:
@@ -64,7 +68,7 @@ class HopperKernel {
     HopperKernel kernel(p, slices, epilogue, device);
     if (Status s = kernel.a_.describe(call.a, p.a, p.m, p.k, p.batch); !s) return s;
     if (Status s = kernel.b_.describe(call.b, p.b, p.n, p.k, p.batch); !s) return s;
-    if (Status s = kernel.store_.describe(call); !s) return s;
+    if (Status s = kernel.output_.describe(call); !s) return s;
     return arch::launch(kernel, kernel.clusters_ * cluster_size, call.stream, cluster_size);
   }
 
@@ -75,7 +79,7 @@ class HopperKernel {
     if (warp == 4 * consumers && arch::elected()) {
       a_.prefetch_map();
       b_.prefetch_map();
-      store_.prefetch_map();
+      if (output_.by_tma) arch::prefetch(output_.map);
       for (Cursor at = start; at.lap == 0; at.advance()) {
         at.full().init(1);
         at.empty().init(4 * consumers * cluster_size);
@@ -96,7 +100,7 @@ class HopperKernel {
 
  private:
   HopperKernel(const GemmProblem& p, KSlices slices, const Epilogue& epilogue, const Device& device)
-      : store_(epilogue),
+      : output_{{}, epilogue},
         scheduler_(p, {tile_m * cluster_m, tile_n * cluster_n, tile_k}, slices, 1),
         clusters_(min_of(scheduler_.count(), device.compute_units * occupancy / cluster_size)) {}
 
@@ -150,13 +154,12 @@ class HopperKernel {
     const std::uint32_t ring = arch::shared_address(lds);
     const std::uint64_t a = TileA::descriptor(ring + TileA::offset(first_row, 0));
     const std::uint64_t b = TileB::descriptor(ring + TileA::bytes + TileB::offset(first_col, 0));
-    typename Store::Buffers buffers{lds + ring_bytes + warp * 2 * HopperLayout::store_buffer_bytes,
-                                    lane};
+    Store store(output_, lds + ring_bytes + warp * 2 * HopperLayout::store_buffer_bytes, lane);
     const auto release = [lane](arch::Mbarrier empty) {
       if (lane < cluster_size) cluster_size == 1 ? empty.arrive() : empty.arrive_in(lane);
     };
 
-    typename Store::Sums sums[rows / mma_rows];
+    typename Store::Sums sums;
     for_each_tile([&](const Work& work) {
       // A stage is released once the next one's products are under way.
       arch::Mbarrier in_use{};
@@ -168,22 +171,23 @@ class HopperKernel {
         arch::wgmma_wait<1>();
         if (k > 0) release(in_use);
         in_use = at.empty();
+        store.send_one();
       }
+      store.send_all();
       arch::wgmma_wait<0>();
       release(in_use);
       CK_UNROLL
-      for (int i = 0; i < rows / mma_rows; ++i) {
-        arch::pin(sums[i]);
-        store_.write(sums[i], buffers, work.output,
-                     work.row + first_row + i * mma_rows + warp % 4 * 16, work.col + first_col);
-      }
+      for (auto& strip : sums) arch::pin(strip);
+      store.take(sums, work.output, work.row + first_row + warp % 4 * strip_rows,
+                 work.col + first_col);
     });
+    store.send_all();
     arch::wait_for_stores<0>();
   }
 
   // Starts one stage's products. With `k` 0 they replace the sums.
-  CK_DEVICE static void multiply(typename Store::Sums (&sums)[rows / mma_rows], std::uint64_t a,
-                                 std::uint64_t b, int k) {
+  CK_DEVICE static void multiply(typename Store::Sums& sums, std::uint64_t a, std::uint64_t b,
+                                 int k) {
     arch::wgmma_begin();
     CK_UNROLL
     for (int step = 0; step < tile_k; step += mma_k) {
@@ -199,7 +203,7 @@ class HopperKernel {
 
   TileA a_;
   TileB b_;
-  Store store_;
+  typename Store::Output output_;
   TileScheduler scheduler_;
   int clusters_;
 };

@@ -9,99 +9,146 @@
 
 namespace ck::inline v1::detail {
 
-template <class T, int Cols, class Epilogue>
-class HopperStore {
-  static constexpr int strip_rows = 16;
-  static constexpr int box_cols = min_of(power_of_two_in(Cols), 64);
-  static constexpr int buffer_bytes = HopperLayout::store_buffer_bytes;
+inline constexpr int strip_rows = 16;
 
- public:
-  using Sums = float[Cols / 2];
-
-  // What a warp keeps between strips.
-  struct Buffers {
-    std::byte* memory;
-    int lane;
-    int turn = 0;
-  };
-
-  explicit HopperStore(const Epilogue& epilogue) : epilogue_(epilogue) {}
+// The output, with a tensor map if the copy engine can write it in boxes of BoxCols.
+template <class Epilogue, int BoxCols>
+struct HopperOutput {
+  arch::TensorMap map;
+  Epilogue epilogue;
+  bool by_tma = false;
 
   Status describe(const GemmCall& call) {
     const GemmProblem& p = call.problem;
     // The engine clips a row only to whole chunks, and takes strides below 2^40 bytes.
-    by_tma_ = epilogue_.only_scales() && p.n % 8 == 0 && p.d.ld > 0 &&
-              max_of(p.d.ld, p.d.batch_stride) < std::int64_t{1} << 39;
-    if (!by_tma_) return {};
-    return arch::encode(
-        map_, {call.d, p.n, p.m, p.batch, p.d.ld, p.d.batch_stride, box_cols, strip_rows});
+    by_tma = epilogue.only_scales() && p.n % 8 == 0 && p.d.ld > 0 &&
+             max_of(p.d.ld, p.d.batch_stride) < std::int64_t{1} << 39;
+    if (!by_tma) return {};
+    return arch::encode(map,
+                        {call.d, p.n, p.m, p.batch, p.d.ld, p.d.batch_stride, BoxCols, strip_rows});
+  }
+};
+
+// One warp's Strips strips, 64 rows apart. If all blocks stored whole tiles at once, they would
+// queue for memory while the matrix units idle. So boxes wait, rounded, in HeldRegisters,
+// and leave one at a time during the next tile's products.
+template <class T, int Strips, int Cols, int HeldRegisters, class Epilogue>
+class WarpStore {
+  static constexpr int box_cols = min_of(power_of_two_in(Cols), 64);
+  static constexpr int squares = box_cols / 16;
+  static constexpr int boxes_per_strip = Cols / box_cols;
+  static constexpr int boxes = Strips * boxes_per_strip;
+  static constexpr int held_boxes = max_of(min_of(HeldRegisters / (4 * squares), boxes - 1), 0);
+  static constexpr int first_held = boxes - held_boxes;
+
+  struct Box {
+    Chunk pairs[squares];
+  };
+
+ public:
+  using Sums = float[Strips][Cols / 2];
+  using Output = HopperOutput<Epilogue, box_cols>;
+
+  CK_DEVICE WarpStore(const Output& output, std::byte* buffers, int lane)
+      : output_(output), buffers_(buffers), lane_(lane) {}
+
+  // Leaves the sums free for the next tile. What was held of the tile before must have left.
+  CK_DEVICE void take(const Sums& sums, int batch, int row, int col) {
+    origin_ = {col, row, batch};
+    if (!output_.by_tma) return write_slabs(sums);
+    output_.epilogue.alpha() == 1 ? take_boxes<false>(sums) : take_boxes<true>(sums);
+    next_ = first_held;
   }
 
-  CK_DEVICE void prefetch_map() const {
-    if (by_tma_) arch::prefetch(map_);
+  CK_DEVICE void send_one() {
+    if (held_boxes == 0 || next_ == boxes) return;
+    static_for<held_boxes>([&](auto i) {
+      if (next_ == first_held + i.value) stage(held_[i.value]);
+    });
+    send(next_++);
   }
 
-  CK_DEVICE void write(const Sums& sums, Buffers& buffers, int batch, int row, int col) const {
-    by_tma_ ? write_boxes(sums, buffers, batch, row, col)
-            : write_slabs(sums, buffers, batch, row, col);
+  CK_DEVICE void send_all() {
+    CK_NO_UNROLL
+    while (next_ < boxes) send_one();
   }
 
  private:
-  // Rounds in registers, and leaves the stores to the copy engine.
-  CK_DEVICE void write_boxes(const Sums& sums, Buffers& buffers, int batch, int row,
-                             int col) const {
-    constexpr int line_bytes = 2 * box_cols;
-    const float alpha = epilogue_.alpha();
-    const int plain = buffers.lane % 16 * line_bytes + buffers.lane / 16 * chunk_bytes;
-    const int own = plain ^ plain / 128 * chunk_bytes % line_bytes;
+  template <bool Scale>
+  CK_DEVICE void take_boxes(const Sums& sums) {
+    const float alpha = Scale ? output_.epilogue.alpha() : 1;
     CK_UNROLL
-    for (int box = 0; box < Cols / box_cols; ++box) {
-      const std::uint32_t buffer =
-          arch::shared_address(buffers.memory) + buffers.turn * buffer_bytes;
-      buffers.turn ^= 1;
-      arch::wait_for_stores<1>();
-      arch::sync_warp();
+    for (int index = 0; index < boxes; ++index) {
+      const float* from = sums[index / boxes_per_strip] + index % boxes_per_strip * box_cols / 2;
+      Box box;
       CK_UNROLL
-      for (int square = 0; square < box_cols / 16; ++square) {
-        const float* from = sums + (box * box_cols + square * 16) / 2;
-        Chunk pairs;
-        CK_UNROLL
-        for (int i = 0; i < 4; ++i)
-          pairs[i] = arch::pack_pair<T>(alpha * from[2 * i], alpha * from[2 * i + 1]);
-        arch::store_matrices(buffer + (own ^ square * 2 * chunk_bytes), pairs);
+      for (int i = 0; i < 4 * squares; ++i) {
+        box.pairs[i / 4][i % 4] = arch::pack_pair<T>(alpha * from[2 * i], alpha * from[2 * i + 1]);
       }
-      arch::fence_for_copies();
-      arch::sync_warp();
-      if (arch::elected()) arch::store_box(map_, {col + box * box_cols, row, batch}, buffer);
+      if (index >= first_held) {
+        held_[index - first_held] = box;
+      } else {
+        stage(box);
+        send(index);
+      }
     }
+  }
+
+  [[nodiscard]] CK_DEVICE std::uint32_t buffer() const {
+    return arch::shared_address(buffers_) + turn_ * HopperLayout::store_buffer_bytes;
+  }
+
+  CK_DEVICE void stage(const Box& box) const {
+    constexpr int line_bytes = 2 * box_cols;
+    const int plain = lane_ % 16 * line_bytes + lane_ / 16 * chunk_bytes;
+    const int own = plain ^ plain / 128 * chunk_bytes % line_bytes;
+    arch::wait_for_stores<1>();
+    arch::sync_warp();
+    CK_UNROLL
+    for (int i = 0; i < squares; ++i)
+      arch::store_matrices(buffer() + (own ^ i * 2 * chunk_bytes), box.pairs[i]);
+  }
+
+  CK_DEVICE void send(int index) {
+    arch::fence_for_copies();
+    arch::sync_warp();
+    const arch::BoxOrigin at{origin_.position + index % boxes_per_strip * box_cols,
+                             origin_.line + index / boxes_per_strip * 64, origin_.batch};
+    if (arch::elected()) arch::store_box(output_.map, at, buffer());
+    turn_ ^= 1;
   }
 
   // Any other output goes the way of the uniform kernel's.
-  CK_DEVICE void write_slabs(const Sums& sums, Buffers& buffers, int batch, int row,
-                             int col) const {
-    constexpr int cols = min_of(box_cols, 32);
-    constexpr Slab slab{strip_rows, cols, 4 * (cols + 8)};
-    constexpr int pitch = slab.pitch_bytes;
-    std::byte* own = buffers.memory + buffers.lane / 4 * pitch + buffers.lane % 4 * 8;
+  CK_DEVICE void write_slabs(const Sums& sums) const {
+    constexpr Slab slab{strip_rows, box_cols, sizeof(float)};
+    const int lane = arch::opaque(lane_);
     CK_NO_UNROLL
-    for (int pass = 0; pass < Cols / cols; ++pass) {
+    for (int pass = 0; pass < boxes; ++pass) {
       arch::sync_warp();
-      static_for<Cols / cols>([&](auto part) {
-        if (part.value != pass) return;
+      static_for<boxes>([&](auto index) {
+        if (index.value != pass) return;
+        const float* from =
+            sums[index.value / boxes_per_strip] + index.value % boxes_per_strip * box_cols / 2;
         CK_UNROLL
-        for (int i = 0; i < cols / 4; ++i) {
-          const float* from = sums + part.value * cols / 2 + 2 * i;
-          arch::lds_store(own + i % 2 * 8 * pitch + i / 2 * 32, Vec<float, 2>{from[0], from[1]});
+        for (int i = 0; i < 4 * squares; ++i) {
+          const int offset = slab_offset<slab>(0, i % 2 * 8 + lane / 4, i / 2 * 8 + lane % 4 * 2);
+          arch::lds_store(buffers_ + offset, Vec<float, 2>{from[2 * i], from[2 * i + 1]});
         }
       });
       arch::sync_warp();
-      drain_slab<slab, 32>(epilogue_, buffers.memory, buffers.lane, batch, row, col + pass * cols);
+      drain_slab<slab, 32>(output_.epilogue, buffers_, lane, origin_.batch,
+                           origin_.line + pass / boxes_per_strip * 64,
+                           origin_.position + pass % boxes_per_strip * box_cols);
     }
   }
 
-  arch::TensorMap map_;
-  Epilogue epilogue_;
-  bool by_tma_ = false;
+  const Output& output_;
+  std::byte* buffers_;
+  int lane_;
+  int turn_ = 0;
+  int next_ = boxes;
+  arch::BoxOrigin origin_{};
+  Box held_[max_of(held_boxes, 1)];
 };
 
 }  // namespace ck::inline v1::detail

@@ -55,7 +55,9 @@ class ReduceKernel {
       }
       CK_UNROLL
       for (int i = 0; i < group; ++i) {
-        if (first + i < slices_) add_to(sums, parts[i]);
+        if (first + i >= slices_) continue;
+        CK_UNROLL
+        for (int j = 0; j < Epilogue::run; ++j) sums[j] = add(sums[j], parts[i][j]);
       }
     }
     epilogue_(sums, work.batch, row, col);

@@ -29,8 +29,8 @@ class GemmOperand {
 // The sums leave in slabs of as many bands as fit in the LDS that the pipeline had.
 constexpr Slab slab_for(const Plan& plan) {
   const GemmConfig& config = plan.config;
-  Slab slab{config.waves.m * mma_info(plan.mma).n, config.tile.n,
-            config.tile.n * plan.accumulator_bytes() + chunk_bytes, config.waves.k};
+  Slab slab{config.waves.m * mma_info(plan.mma).n, config.tile.n, plan.accumulator_bytes(),
+            config.waves.k};
   while (config.tile.m % (2 * slab.rows) == 0 &&
          2 * slab.bytes() <= config.stages * plan.stage_bytes()) {
     slab.rows *= 2;
@@ -68,7 +68,7 @@ class UniformKernel {
     Pipeline pipeline(a_.panel(work.batch, work.row, work.first_k),
                       b_.panel(work.batch, work.col, work.first_k), lds, thread);
     arch::begin_kernel();
-    if (work.depth > 0) pipeline.run(product, work.depth);
+    pipeline.run(product, work.depth);
     write_out(product, work, lds, thread);
   }
 
@@ -84,17 +84,14 @@ class UniformKernel {
 
   // The loop stays rolled, so that the epilogue's code appears once.
   template <class Product>
-  CK_DEVICE void write_out(const Product& product, const Work& work, std::byte* lds,
-                           int thread) const {
+  CK_DEVICE void write_out(Product& product, const Work& work, std::byte* lds, int thread) const {
     constexpr int bands_per_slab = slab.rows / Product::band_rows;
-    constexpr int pitch = slab.pitch_bytes, layer_bytes = slab.layer_bytes();
     CK_NO_UNROLL
     for (int pass = 0; pass < Product::bands / bands_per_slab; ++pass) {
       arch::barrier();
       static_for<Product::bands>([&](auto band) {
         if (band.value / bands_per_slab != pass) return;
-        std::byte* to = lds + band.value % bands_per_slab * Product::band_rows * pitch;
-        product.template write_band<band.value>(to, pitch, layer_bytes);
+        product.template write_band<slab, band.value>(lds);
         arch::keep_branch_apart();
       });
       arch::barrier();

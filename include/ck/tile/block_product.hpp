@@ -3,6 +3,7 @@
 
 #include "ck/arch/arch.hpp"
 #include "ck/tile/fragment.hpp"
+#include "ck/tile/slab.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -45,7 +46,9 @@ class BlockProduct {
       : lane_(static_cast<int>(static_cast<unsigned>(thread) % wave_size)),
         wave_(static_cast<unsigned>(thread) / wave_size),
         a_offset_(FragmentA::first_offset(lane_, wave_m(), wave_k() * FragmentA::depth)),
-        b_offset_(FragmentB::first_offset(lane_, wave_n(), wave_k() * FragmentA::depth)) {}
+        b_offset_(FragmentB::first_offset(lane_, wave_n(), wave_k() * FragmentA::depth)) {
+    static_for<bands>([&](auto band) { pin_band<band.value>(); });
+  }
 
   CK_DEVICE void read(Fragments& fragments, const std::byte* a, const std::byte* b,
                       int step) const {
@@ -66,13 +69,12 @@ class BlockProduct {
     }
   }
 
-  // Writes one band as a row-major slab. Waves that share K out write slabs `slab_bytes` apart.
-  template <int Band>
-  CK_DEVICE void write_band(std::byte* slab, int pitch_bytes, int slab_bytes) const {
-    constexpr int bytes = sizeof(Accumulator);
-    std::byte* own = slab + wave_k() * slab_bytes +
-                     (wave_m() * mma_rows + apply<lane_row>(lane_)) * pitch_bytes +
-                     (wave_n() * mma_cols + apply<lane_col>(lane_)) * bytes;
+  // Writes one band into a slab of a whole number of bands.
+  template <Slab S, int Band>
+  CK_DEVICE void write_band(std::byte* slab) {
+    pin_band<Band>();
+    const int row = Band * band_rows % S.rows + wave_m() * mma_rows + apply<lane_row>(lane_);
+    const int col = wave_n() * mma_cols + apply<lane_col>(lane_);
     CK_UNROLL
     for (int j = 0; j < col_repeats; ++j) {
       CK_UNROLL
@@ -81,9 +83,9 @@ class BlockProduct {
         CK_UNROLL
         for (int i = 0; i < run * parts; ++i)
           values[i] = sums_[i % parts][Band][j][first + i / parts];
-        arch::lds_store(own + apply<value_row>(first) * pitch_bytes +
-                            (j * WavesN * mma_cols + apply<value_col>(first)) * bytes,
-                        values);
+        const int offset = slab_offset<S>(wave_k(), row + apply<value_row>(first),
+                                          col + j * WavesN * mma_cols + apply<value_col>(first));
+        arch::lds_store(slab + offset, values);
       }
     }
   }
@@ -93,6 +95,16 @@ class BlockProduct {
   [[nodiscard]] CK_DEVICE int wave_m() const { return static_cast<int>(wave_ / WavesN % WavesM); }
   [[nodiscard]] CK_DEVICE int wave_k() const {
     return static_cast<int>(wave_ / (WavesN * WavesM) % WavesK);
+  }
+
+  // Accumulators that would crowd the fragments stay out of their way.
+  template <int Band>
+  CK_DEVICE void pin_band() {
+    if constexpr (Op::family == Family::xdl && sizeof(sums_) >= 128 * sizeof(float)) {
+      CK_UNROLL
+      for (int i = 0; i < parts * col_repeats; ++i)
+        arch::keep_in_matrix_registers(sums_[i % parts][Band][i / parts]);
+    }
   }
 
   // A complex product is four real ones; the two imaginary parts give a negative real term.

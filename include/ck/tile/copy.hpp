@@ -95,15 +95,13 @@ class TileCopy {
       CK_UNROLL
       for (int i = 0; i < Map::chunks; ++i)
         staged.pieces[i] = arch::load_chunk(buffer, offsets_[i]);
-    } else if (exists) {
-      load_elements(staged, panel_.origin, Tile::depth);
     } else {
-      staged = {};
+      load_elements(staged, panel_.origin, exists ? Tile::depth : 0);
     }
     panel_.origin += along_k(Tile::depth);
   }
 
-  // Loads the last tile, which starts at `first_k`, is 1 to Tile::depth deep, and may end where
+  // Loads the last tile, which starts at `first_k`, is at most Tile::depth deep, and may end where
   // the operand's memory does.
   CK_DEVICE void load_last(Staged& staged, int first_k, int depth) const {
     const T* origin = panel_.origin + along_k(first_k);
@@ -179,6 +177,10 @@ class TileCopy {
 
   // Reads the nearest element in place of any that lies outside, which needs no branch.
   CK_DEVICE void load_elements(Staged& staged, const T* origin, int depth) const {
+    if (depth == 0) {
+      staged = {};
+      return;
+    }
     CK_UNROLL
     for (int i = 0; i < Map::chunks; ++i) {
       const auto [row, k] = Map::chunk_place(thread_, i);

@@ -11,7 +11,8 @@ namespace ck::inline v1::detail {
 // may feed several instructions. That reorders K, but alike for A and B, so the sum is the same.
 constexpr int step_depth(const Mma& mma, int element_bytes) {
   const int per_lane = mma.a.values.col(mma.k).distinct_offsets();
-  return mma.k * max_of(chunk_bytes / (per_lane * element_bytes), 1);
+  const int lane_bytes = mma.m == 32 ? 2 * chunk_bytes : chunk_bytes;  // As deep as for 16 x 16.
+  return mma.k * max_of(lane_bytes / (per_lane * element_bytes), 1);
 }
 
 // Map is the instruction's lane map for this operand, which covers Extent rows of the tile. The

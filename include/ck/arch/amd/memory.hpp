@@ -25,8 +25,11 @@ CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
     return load_chunk_if_in_range(buffer, offset);
   } else {
     const auto address = reinterpret_cast<std::uint64_t>(buffer.base);
-    const Bytes16 descriptor = {static_cast<std::uint32_t>(address),
-                                static_cast<std::uint32_t>(address >> 32) & 0xffffU, buffer.size,
+    // Unless told that all lanes agree, the compiler may issue the load once for each.
+    const auto shared = [](std::uint64_t word) -> std::uint32_t {
+      return __builtin_amdgcn_readfirstlane(static_cast<int>(word));
+    };
+    const Bytes16 descriptor = {shared(address), shared(address >> 32), shared(buffer.size),
                                 buffer_format};
     return bit_cast<Chunk>(raw_buffer_load(descriptor, offset, 0, 0));
   }

@@ -36,6 +36,13 @@ CK_DEVICE void pin(float (&sums)[N]) {
   for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
 }
 
+// Keeps the compiler from working out what depends on `value` early, and holding it in registers.
+CK_DEVICE int opaque(int value) {
+  asm volatile("" : "+r"(value));
+  __builtin_assume(value >= 0);
+  return value;
+}
+
 // The sums are operands 3 and up. With the others first, every width can share these lists.
 // clang-format off
 #define CK_SUMS_16(X) X(4) X(5) X(6) X(7) X(8) X(9) X(10)
