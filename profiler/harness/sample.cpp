@@ -79,6 +79,12 @@ Sample choose_sample(const Problem& problem, std::uint64_t seed) {
   return std::visit([&](const auto& p) { return sample_of(p, random); }, problem.what);
 }
 
+double emulated_share() {
+  const ck::detail::emu::Counters& counters = ck::detail::emu::counters;
+  if (counters.workgroups_run == 0) return 1;
+  return static_cast<double>(counters.workgroups_run) / static_cast<double>(counters.workgroups);
+}
+
 SampledRun run_sampled(const Sample& sample, const std::function<ck::Status()>& launch) {
   namespace emu = ck::detail::emu;
   using Clock = std::chrono::steady_clock;
@@ -89,10 +95,7 @@ SampledRun run_sampled(const Sample& sample, const std::function<ck::Status()>& 
   const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
   emu::settings.sample.clear();
 
-  if (emu::counters.workgroups_run > 0) {
-    run.share = static_cast<double>(emu::counters.workgroups_run) /
-                static_cast<double>(emu::counters.workgroups);
-  }
+  run.share = emulated_share();
   run.host_ms = elapsed.count() / run.share;
   return run;
 }

@@ -16,6 +16,9 @@ using Sample = std::vector<Region>;
 // All of it on a real device, and wherever the emulator can afford that.
 Sample choose_sample(const Problem& problem, std::uint64_t seed = 0);
 
+// Of the workgroups that the emulator has counted on this thread, the part that ran.
+double emulated_share();
+
 struct SampledRun {
   ck::Status status;
   double share = 1;    // Of the workgroups, those that ran.

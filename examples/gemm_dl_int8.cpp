@@ -1,0 +1,9 @@
+// int8 without matrix units. Sums are int32, and wrap when they are stored as int8.
+#include "variant.hpp"
+
+constexpr ck::GemmConfig config{.tile = {128, 64, 64}, .waves = {2, 2}, .family = ck::Family::dl};
+
+int main(int argc, char** argv) {
+  using enum ck::Order;
+  return example::run_variant<std::int8_t, config, col_major, row_major>(argc, argv);
+}
