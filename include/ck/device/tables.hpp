@@ -28,45 +28,60 @@ inline constexpr Row for_16_bit[] = {
     {cdna, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {64, 64, 64}, .waves = {2, 2}, .prefetch = 2}},
     {cdna, {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
-    {radeon, {.tile = {128, 128, 32}, .waves = {2, 2}}},
+    {radeon, {.tile = {128, 128, 32}, .waves = {4, 2}}},
     {radeon, {.tile = {32, 64, 64}, .waves = {2, 2}}},
-    {no_matrix_unit, {.tile = {128, 64, 32}, .waves = {2, 2}}},
-    {no_matrix_unit, {.tile = {32, 32, 64}, .waves = {2, 2}}},
-    {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
-    {sm_90, {.tile = {128, 128, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
-    {sm_90, {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 8, .family = wgmma}},
-    {sm_90, {.tile = {128, 128, 32}, .waves = {2, 2}}},
-    {targets::all, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+    {no_matrix_unit, {.tile = {64, 64, 16}, .waves = {2, 1}}},
+    {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {1, 2}}},
+    {sm_90, {.tile = {128, 192, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma}},
+    {sm_90, {.tile = {128, 96, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
+    {sm_90, {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
+    {sm_90, {.tile = {64, 48, 64}, .waves = {1, 1}, .stages = 14, .family = wgmma}},
+    {sm_90, {.tile = {128, 128, 32}, .waves = {4, 2}}},
+    {cdna | radeon | sm_90, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+    {no_matrix_unit, {.tile = {32, 32, 16}, .waves = {2, 1}, .aligned = false}},
 };
 
 inline constexpr Row for_i8[] = {
-    {cdna | radeon | sm_90, {.tile = {128, 128, 64}, .waves = {2, 2}}},
-    {no_matrix_unit, {.tile = {128, 64, 64}, .waves = {2, 2}}},
-    {targets::all, {.tile = {32, 64, 128}, .waves = {2, 2}}},
-    {targets::all, {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
+    {cdna, {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
+    {radeon | sm_90, {.tile = {128, 128, 64}, .waves = {4, 2}}},
+    {no_matrix_unit, {.tile = {64, 64, 32}, .waves = {2, 1}}},
+    {cdna | radeon | sm_90, {.tile = {32, 64, 128}, .waves = {2, 2}}},
+    {cdna | radeon | sm_90, {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
+    {no_matrix_unit, {.tile = {32, 32, 32}, .waves = {2, 1}, .aligned = false}},
 };
 
 inline constexpr Row for_f32[] = {
     {cdna, {.tile = {128, 128, 32}, .waves = {2, 2}, .stages = 1}},
-    {not_cdna | sm_90, {.tile = {128, 64, 16}, .waves = {4, 1}}},
-    {targets::all, {.tile = {32, 32, 32}, .waves = {2, 2}}},
-    {targets::all, {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
+    {cdna, {.tile = {64, 64, 32}, .waves = {2, 2}}},
+    {not_cdna | sm_90, {.tile = {64, 64, 8}, .waves = {2, 1}}},
+    {sm_90, {.tile = {128, 128, 16}, .waves = {4, 4}}},
+    {sm_90, {.tile = {128, 64, 16}, .waves = {4, 1}}},
+    {cdna | sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
+    {not_cdna, {.tile = {32, 32, 8}, .waves = {2, 1}, .aligned = false}},
 };
 
 inline constexpr Row for_f64[] = {
-    {xdl_f64 | sm_90, {.tile = {128, 64, 8}, .waves = {2, 2}}},
-    {not_cdna | gfx908, {.tile = {64, 64, 8}, .waves = {2, 2}}},
-    {targets::all, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+    {xdl_f64, {.tile = {128, 128, 16}, .waves = {2, 2}, .stages = 1}},
+    {sm_90, {.tile = {128, 128, 8}, .waves = {2, 4}}},
+    {not_cdna | gfx908, {.tile = {64, 64, 4}, .waves = {2, 2}}},
+    {xdl_f64 | sm_90, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+    {not_cdna | gfx908, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
 };
 
 inline constexpr Row for_c32[] = {
-    {targets::all, {.tile = {64, 64, 16}, .waves = {2, 2}}},
-    {targets::all, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+    {cdna, {.tile = {64, 64, 16}, .waves = {2, 2}}},
+    {not_cdna | sm_90, {.tile = {64, 32, 4}, .waves = {2, 1}}},
+    {cdna, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+    {not_cdna | sm_90, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
 };
 
 inline constexpr Row for_c64[] = {
-    {xdl_f64 | sm_90, {.tile = {64, 64, 8}, .waves = {2, 2}}},
-    {targets::all, {.tile = {32, 32, 8}, .waves = {2, 2}, .aligned = false}},
+    {xdl_f64, {.tile = {64, 64, 8}, .waves = {2, 2}}},
+    {sm_90, {.tile = {32, 32, 8}, .waves = {2, 2}}},
+    {xdl_f64, {.tile = {16, 16, 32}, .waves = {1, 1, 4}, .aligned = false}},
+    {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 4}}},
+    {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 4}, .aligned = false}},
+    {not_cdna | gfx908, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
 };
 // clang-format on
 

@@ -45,10 +45,9 @@ class HopperKernel {
   static constexpr int registers_in_all = 512 / (consumers + 1) / 8 * 8 * (consumers + 1);
   static constexpr int consumer_registers = (registers_in_all - 32) / consumers / 8 * 8;
   static constexpr bool trades_registers = consumers > 1 && rows* cols / 128 > 64;
-  static constexpr int registers = trades_registers
-                                       ? consumer_registers
-                                       : min_of(512 / (consumers + 1) / P.config.occupancy, 248);
-  static constexpr int spare_registers = registers - rows * cols / 128 - 48;
+  // Small tiles hold nothing back: their K loop has no time to spare for stores.
+  static constexpr int spare_registers =
+      trades_registers ? consumer_registers - rows * cols / 128 - 48 : 0;
 
   using TileA = TmaTile<tile_m, mma_rows, a_along_k, cluster_n>;
   using TileB = TmaTile<tile_n, cols, b_along_k, cluster_m>;
