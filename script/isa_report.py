@@ -1,0 +1,264 @@
+#!/usr/bin/env python3
+"""Reads the AMD machine code in object files, and describes each GEMM kernel's K loop.
+
+    script/isa_report.py build-hip-clang/instances/libck_instances.a
+
+Exits 1 if any kernel uses scratch memory or lacks its family's instruction; with --check, also if
+a headline kernel's loop falls behind the limits in docs/targets.md.
+"""
+
+import argparse
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+# In the order of the library's enums.
+TYPES = ["f16", "bf16", "f32", "f64", "int8", "int32", "c32", "c64"]
+FAMILIES = ["automatic", "xdl", "wmma", "mma", "dl", "wgmma"]
+
+PRODUCTS = {"xdl": "v_mfma", "wmma": "v_wmma", "dl": r"v_(dual_|pk_)?(dot|fma|mac|mad_[iu])"}
+KINDS = {
+    "lds_read": r"ds_(read|load)",
+    "lds_write": r"ds_(write|store)",
+    "load": r"(buffer|global)_load",
+    "valu": "v_",
+    "wait": "s_wait",
+    "scalar": "s_",
+}
+# For each chip: the most other instructions per 100 MFMA cycles, and a SIMD's 16-bit
+# multiply-adds per cycle.
+XDL_LIMITS = {"gfx942": (2.8, 256), "gfx90a": (1.4, 128)}
+
+
+@dataclass
+class Kernel:
+    chip: str
+    type: str
+    layout: int
+    family: str
+    tile: list[int]
+    waves: list[int]
+    stages: int
+    aligned: bool
+    metadata: dict[str, Any]
+    loop: list[str]
+
+    def __str__(self) -> str:
+        shape = "x".join(map(str, self.tile)) + ("" if self.aligned else " unaligned")
+        return f"{self.chip} {self.family} {self.type} {shape}, layout {self.layout}"
+
+    def kind_of(self, instruction: str) -> str:
+        kinds = {"product": PRODUCTS[self.family], **KINDS}
+        return next((kind for kind, text in kinds.items() if re.match(text, instruction)), "other")
+
+    @property
+    def mix(self) -> Counter[str]:
+        """The instructions of one pass through the loop, by kind."""
+        return Counter(map(self.kind_of, self.loop))
+
+    @property
+    def tiles(self) -> int:
+        """The K tiles of one pass, which the loop's reads of LDS and its barriers repeat for."""
+        barriers = sum(bool(re.match(r"s_barrier(_wait|$)", line)) for line in self.loop)
+        return max(barriers // (2 if self.stages == 1 else 1), 1)
+
+    @property
+    def load_cover(self) -> float:
+        """The least matrix work between a global load and the wait for it, in K tiles."""
+        products, issued, least = 0, [], float("inf")
+        for line in self.loop * 3:
+            kind = self.kind_of(line)
+            products += kind == "product"
+            if kind == "load":
+                issued.append(products)
+            elif allowed := pending_loads(line):
+                while len(issued) > allowed[0]:
+                    least = min(least, products - issued.pop(0))
+        return least * self.tiles / max(self.mix["product"], 1)
+
+    @property
+    def occupancy(self) -> int:
+        """Waves per SIMD, as registers and LDS allow."""
+        cdna = self.chip.startswith("gfx9")
+        file = {"gfx908": 256, "gfx1030": 1024}.get(self.chip, 512 if cdna else 1536)
+        lds = {"gfx950": 163840}.get(self.chip, 65536 if cdna else 131072)
+        waves: int = self.metadata[".max_flat_workgroup_size"] // self.metadata[".wavefront_size"]
+        by_lds: int = lds // self.metadata[".group_segment_fixed_size"] * waves // 4
+        by_registers: int = file // (-(-self.metadata[".vgpr_count"] // 8) * 8)
+        return max(min(by_lds, by_registers, 8 if cdna else 16), 1)
+
+
+def pending_loads(line: str) -> list[int]:
+    """How many loads a wait leaves in flight; empty for any other instruction."""
+    if both := re.match(r"s_wait_loadcnt_dscnt (\w+)", line):
+        return [int(both[1], 0) >> 8]
+    return [int(count, 0) for count in re.findall(r"(?:vmcnt\(|s_wait_loadcnt )(\w+)", line)]
+
+
+def llvm(tool: str, *arguments: str | Path) -> str:
+    command = [f"llvm-{tool}-22", *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def code_objects(path: Path, folder: Path) -> list[Path]:
+    if path.suffix == ".a":
+        llvm("ar", "x", "--output", folder, path)
+    else:
+        shutil.copy(path, folder)
+    for member in list(folder.iterdir()):
+        llvm("objdump", "--offloading", member)
+    return sorted(folder.glob("*amdhsa*"))
+
+
+def plan_of(symbol: str) -> list[Any]:
+    """The fields of the Plan that a kernel's name spells out. Trailing zeros are left off."""
+    text = llvm("cxxfilt", symbol).split("Plan", 1)[1].split(", ck::v1::detail::LinearEpilogue")[0]
+    text = re.sub(r"\(ck::[\w:]+\)|ck::[\w:]+|(?<=\d)u", "", text)
+    fields: list[Any] = json.loads(text.replace("{", "[").replace("}", "]"))
+    return fields
+
+
+def k_loop(lines: list[str], product: str) -> list[str]:
+    """The shortest of the loops that hold the most products."""
+    labels = {line[1:-2]: index for index, line in enumerate(lines) if line.startswith("<")}
+    loops = [
+        [line for line in lines[labels[target] : end + 1] if not line.startswith("<")]
+        for end, branch in enumerate(lines)
+        if "branch" in branch and labels.get(target := branch.split()[-1], end) < end
+    ]
+    loops = [loop for loop in loops if not any("_store" in x and "ds_" not in x for x in loop)]
+    return max(
+        loops,
+        key=lambda loop: (sum(bool(re.match(product, x)) for x in loop), -len(loop)),
+        default=[],
+    )
+
+
+def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
+    chip = code.name.rsplit("--", 1)[1]
+    notes = llvm("readelf", "--notes", code)
+    described = yaml.load(notes[notes.index("---") : notes.index("\n...")], yaml.CSafeLoader)
+    listing = llvm("objdump", "-d", "--symbolize-operands", "--no-leading-addr", code)
+    parts = re.split(r"^<(_Z\w+)>:$", listing, flags=re.MULTILINE)
+    bodies = dict(zip(parts[1::2], parts[2::2], strict=True))
+    for metadata in described["amdhsa.kernels"]:
+        symbol = metadata[".name"]
+        if metadata[".private_segment_fixed_size"] != 0:
+            faults.append(f"{chip} uses scratch in {llvm('cxxfilt', '-p', symbol).strip()}")
+        # A kernel that is for other chips is a bare trap, without LDS.
+        if "UniformKernel" not in symbol or metadata[".group_segment_fixed_size"] == 0:
+            continue
+        signature, config = plan_of(symbol)[:2]
+        input_type, a, b = [*signature, 0, 0, 0][:3]
+        tile, waves, stages, _, family, _, aligned = config[:7]
+        lines = [
+            text for line in bodies[symbol].splitlines() if (text := line.split("//")[0].strip())
+        ]
+        loop = k_loop(lines, PRODUCTS[FAMILIES[family]])
+        yield Kernel(
+            chip,
+            TYPES[input_type],
+            2 * a + b,
+            FAMILIES[family],
+            tile,
+            waves,
+            stages,
+            aligned,
+            metadata,
+            loop,
+        )
+
+
+def shortfalls(kernel: Kernel) -> Iterator[str]:
+    """How a chip's largest 16-bit tile falls behind its limits."""
+    mix = kernel.mix
+    others = len(kernel.loop) - mix["product"]
+    if kernel.family == "dl":
+        if kernel.type == "f16" and mix["product"] < 0.8 * len(kernel.loop):
+            yield f"only {mix['product'] / len(kernel.loop):.0%} of the loop is dot instructions"
+        return
+    if kernel.family == "wmma" and kernel.layout == 1 and others > 3 * mix["product"]:
+        yield f"{others / mix['product']:.2f} other instructions per WMMA"
+    if kernel.chip in XDL_LIMITS:
+        limit, rate = XDL_LIMITS[kernel.chip]
+        work = kernel.tiles * kernel.tile[0] * kernel.tile[1] * kernel.tile[2]
+        cycles = work / (kernel.waves[0] * kernel.waves[1] * kernel.waves[2]) / rate
+        if 100 * others / cycles > limit * (1 if kernel.layout == 1 else 2):
+            yield f"{100 * others / cycles:.2f} other instructions per 100 MFMA cycles"
+    if kernel.layout != 1:
+        return
+    if kernel.chip == "gfx942" and mix["valu"] > 8 * kernel.tiles:
+        yield f"{mix['valu'] / kernel.tiles:.0f} vector ALU instructions per K tile"
+    accesses = [line for line in kernel.loop if kernel.kind_of(line) in ("load", "lds_read")]
+    if not all(re.match(r"\w+(b128|dwordx4)", line) for line in accesses):
+        yield "a load or an LDS read moves less than 16 bytes a lane"
+    if kernel.load_cover < 0.5:
+        yield f"only {kernel.load_cover:.2f} of a K tile covers a global load"
+
+
+def headline(kernels: list[Kernel]) -> list[Kernel]:
+    def area(kernel: Kernel) -> int:
+        return kernel.tile[0] * kernel.tile[1]
+
+    candidates = [kernel for kernel in kernels if kernel.type in ("f16", "bf16") and kernel.aligned]
+    return [
+        k for k in candidates if area(k) == max(area(o) for o in candidates if o.chip == k.chip)
+    ]
+
+
+def print_table(kernels: list[Kernel]) -> None:
+    kinds = ["product", *KINDS]
+    heads = ["regs", "LDS", "scratch", "waves", *kinds, "cover"]
+    print(f"{'Instructions per wave and K tile':52}" + "".join(f"{head:>10}" for head in heads))
+    for kernel in sorted(kernels, key=str):
+        sizes = [".vgpr_count", ".group_segment_fixed_size", ".private_segment_fixed_size"]
+        values = [kernel.metadata[size] for size in sizes] + [kernel.occupancy]
+        values += [round(kernel.mix[kind] / kernel.tiles, 1) for kind in kinds]
+        values.append(round(kernel.load_cover, 2))
+        print(f"{kernel!s:52}" + "".join(f"{value:>10g}" for value in values))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("files", nargs="+", type=Path, help="objects or static libraries")
+    parser.add_argument(
+        "--check", action="store_true", help="hold headline kernels to their limits"
+    )
+    parser.add_argument("--headline", action="store_true", help="print only those kernels")
+    arguments = parser.parse_args()
+
+    faults: list[str] = []
+    kernels: list[Kernel] = []
+    for path in arguments.files:
+        if not path.is_file():
+            parser.error(f"{path} is not a file")
+        with tempfile.TemporaryDirectory() as folder:
+            for code in code_objects(path, Path(folder)):
+                kernels += read_kernels(code, faults)
+    if not kernels:
+        parser.error("the files hold no GEMM kernel for an AMD GPU")
+
+    print_table(headline(kernels) if arguments.headline else kernels)
+    faults += [f"{k}: no {k.family} instruction in a loop" for k in kernels if not k.mix["product"]]
+    if arguments.check:
+        faults += [f"{k}: {shortfall}" for k in headline(kernels) for shortfall in shortfalls(k)]
+    print(f"{len(kernels)} kernels, {len(faults)} faults")
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
