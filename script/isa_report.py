@@ -9,6 +9,7 @@ a headline kernel's loop falls behind the limits in docs/targets.md.
 
 import argparse
 import json
+import math
 import re
 import shutil
 import subprocess
@@ -48,13 +49,14 @@ class Kernel:
     family: str
     tile: list[int]
     waves: list[int]
-    stages: int
+    ping_pong: bool
     aligned: bool
     metadata: dict[str, Any]
     loop: list[str]
 
     def __str__(self) -> str:
         shape = "x".join(map(str, self.tile)) + ("" if self.aligned else " unaligned")
+        shape += " ping-pong" if self.ping_pong else ""
         return f"{self.chip} {self.family} {self.type} {shape}, layout {self.layout}"
 
     def kind_of(self, instruction: str) -> str:
@@ -68,9 +70,12 @@ class Kernel:
 
     @property
     def tiles(self) -> int:
-        """The K tiles of one pass, which the loop's reads of LDS and its barriers repeat for."""
-        barriers = sum(bool(re.match(r"s_barrier(_wait|$)", line)) for line in self.loop)
-        return max(barriers // (2 if self.stages == 1 else 1), 1)
+        """The K tiles of one pass, from the loads that a tile takes."""
+        size = {"int8": 1, "f16": 2, "bf16": 2, "f32": 4, "c64": 16}.get(self.type, 8)
+        threads: int = self.metadata[".max_flat_workgroup_size"]
+        chunks = [rows * self.tile[2] * size // 16 for rows in self.tile[:2]]
+        loads = sum(-(-count // threads) for count in chunks) * (1 if self.aligned else 16 // size)
+        return max(self.mix["load"] // loads, 1)
 
     @property
     def load_cover(self) -> float:
@@ -136,7 +141,7 @@ def k_loop(lines: list[str], product: str) -> list[str]:
         for end, branch in enumerate(lines)
         if "branch" in branch and labels.get(target := branch.split()[-1], end) < end
     ]
-    loops = [loop for loop in loops if not any("_store" in x and "ds_" not in x for x in loop)]
+    loops = [loop for loop in loops if not any(x.startswith("global_store") for x in loop)]
     return max(
         loops,
         key=lambda loop: (sum(bool(re.match(product, x)) for x in loop), -len(loop)),
@@ -160,7 +165,7 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
             continue
         signature, config = plan_of(symbol)[:2]
         input_type, a, b = [*signature, 0, 0, 0][:3]
-        tile, waves, stages, _, family, _, aligned = config[:7]
+        tile, waves, _, _, _, ping_pong, family, _, aligned = config[:9]
         lines = [
             text for line in bodies[symbol].splitlines() if (text := line.split("//")[0].strip())
         ]
@@ -172,7 +177,7 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
             FAMILIES[family],
             tile,
             waves,
-            stages,
+            ping_pong,
             aligned,
             metadata,
             loop,
@@ -191,8 +196,8 @@ def shortfalls(kernel: Kernel) -> Iterator[str]:
         yield f"{others / mix['product']:.2f} other instructions per WMMA"
     if kernel.chip in XDL_LIMITS:
         limit, rate = XDL_LIMITS[kernel.chip]
-        work = kernel.tiles * kernel.tile[0] * kernel.tile[1] * kernel.tile[2]
-        cycles = work / (kernel.waves[0] * kernel.waves[1] * kernel.waves[2]) / rate
+        work = kernel.tiles * math.prod(kernel.tile)
+        cycles = work / math.prod(kernel.waves) / rate
         if 100 * others / cycles > limit * (1 if kernel.layout == 1 else 2):
             yield f"{100 * others / cycles:.2f} other instructions per 100 MFMA cycles"
     if kernel.layout != 1:
@@ -207,12 +212,12 @@ def shortfalls(kernel: Kernel) -> Iterator[str]:
 
 
 def headline(kernels: list[Kernel]) -> list[Kernel]:
-    def area(kernel: Kernel) -> int:
-        return kernel.tile[0] * kernel.tile[1]
+    def size(kernel: Kernel) -> int:
+        return math.prod(kernel.tile)
 
     candidates = [kernel for kernel in kernels if kernel.type in ("f16", "bf16") and kernel.aligned]
     return [
-        k for k in candidates if area(k) == max(area(o) for o in candidates if o.chip == k.chip)
+        k for k in candidates if size(k) == max(size(o) for o in candidates if o.chip == k.chip)
     ]
 
 

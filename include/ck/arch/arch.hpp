@@ -6,6 +6,7 @@
 //   begin_kernel()                  comes before the first global access
 //   shared_memory<Bytes>(), lds_load<T>(p), lds_store(p, x), global_load(p), global_store(p, x)
 //   Buffer, load_chunk(buffer, offset), load_partial_chunk(buffer, offset, bytes)
+//   load_chunk_to_lds(buffer, offset, to, thread), wait_for_direct_loads()
 //   permute_bytes(low, high, selector)
 //   outer_product<MmaId>(d, a, b)   a grid of matrix instructions
 //   launch(kernel, workgroups, stream)

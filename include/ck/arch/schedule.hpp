@@ -30,9 +30,16 @@ CK_DEVICE void keep_in_matrix_registers([[maybe_unused]] Accumulator& accumulato
 #endif
 }
 
-// What a stretch of code between two fences holds.
+// Where waves compete for a SIMD, the higher priority issues first.
+template <int Priority>
+CK_DEVICE void set_priority() {
+#if defined(__HIP__)
+  __builtin_amdgcn_s_setprio(Priority);
+#endif
+}
+
+// The memory instructions in a stretch of code between two fences.
 struct InstructionMix {
-  int products = 0;
   int lds_reads = 0;
   int lds_writes = 0;
   int global_loads = 0;
@@ -40,11 +47,11 @@ struct InstructionMix {
 
 // Ends such a stretch. Its memory instructions are spread evenly among the matrix instructions, but
 // for the last quarter of those, which covers their latency.
-template <InstructionMix Mix>
+template <int Products, InstructionMix Mix>
 CK_DEVICE void interleave() {
 #if defined(__HIP__) && __clang_major__ >= 17
   constexpr int matrix = 0x8, global_load = 0x20, lds_read = 0x100, lds_write = 0x200;
-  constexpr int spread = Mix.products - Mix.products / 4;
+  constexpr int spread = Products - Products / 4;
   constexpr int slots = min_of(spread, max_of(Mix.lds_reads, Mix.global_loads));
   static_for<slots>([](auto slot) {
     constexpr auto share = [](int all) {

@@ -78,6 +78,7 @@ inline constexpr TargetSet amd_wave64 = cdna | generic64;
 inline constexpr TargetSet amd_wave32 = gfx1030 | gfx1100 | gfx1201 | generic32;
 inline constexpr TargetSet amd = amd_wave64 | amd_wave32;
 inline constexpr TargetSet all = amd | sm_90;
+inline constexpr TargetSet direct_loads = gfx950 | sm_90;  // 16 bytes a lane, global to LDS.
 }  // namespace targets
 
 // The chips of this build, separated by spaces. CMake sets it from GPU_TARGETS. A bare hipcc does

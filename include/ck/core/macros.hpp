@@ -15,11 +15,13 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 #define CK_DEVICE __attribute__((device)) __attribute__((always_inline)) inline
 #define CK_HOST_DEVICE __attribute__((host)) CK_DEVICE
+#define CK_INLINE __attribute__((always_inline))  // For a large lambda.
 #define CK_UNROLL _Pragma("unroll")
 #define CK_NO_UNROLL _Pragma("unroll 1")
 #else
 #define CK_DEVICE inline
 #define CK_HOST_DEVICE inline
+#define CK_INLINE
 #define CK_UNROLL
 #define CK_NO_UNROLL
 #endif

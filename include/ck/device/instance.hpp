@@ -24,6 +24,8 @@ struct GemmInstance {
                        std::string(info(plan.signature.input).name) + "_" + text(config.tile) +
                        "_w" + text(config.waves) + "_s" + std::to_string(config.stages);
     if (config.prefetch != 1) name += "_p" + std::to_string(config.prefetch);
+    if (config.direct) name += "_direct";
+    if (config.ping_pong) name += "_pingpong";
     if (config.occupancy != 1) name += "_o" + std::to_string(config.occupancy);
     if (config.cluster != GemmShape{}) name += "_c" + text(config.cluster);
     return config.aligned ? name : name + "_unaligned";
@@ -34,7 +36,6 @@ struct GemmInstance {
     const GemmProblem& p = call.problem;
     if (!plan.targets.has(target)) return "it was not built for this device";
     if (plan.signature != p.signature()) return "it was built for another type or layout";
-    if (plan.config.family == Family::wgmma && p.k == 0) return "it needs a K above 0";
     if (!plan.config.aligned || p.k == 0) return nullptr;
 
     const GemmShape tile = plan.config.tile;

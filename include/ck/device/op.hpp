@@ -26,7 +26,7 @@ using KernelLauncher = Status (*)(const GemmCall&, KSlices, const LinearEpilogue
                                   const Device&);
 
 // One kernel; or with split-K, one that leaves partial sums in the workspace and one that adds
-// them.
+// them. A K of 0 has no slices, and needs only the second.
 template <class Input>
 Status launch_gemm(KernelLauncher<Input> launch_kernel, GemmShape tile, const GemmCall& call,
                    const Device& device) {
@@ -35,11 +35,13 @@ Status launch_gemm(KernelLauncher<Input> launch_kernel, GemmShape tile, const Ge
   const GemmProblem& p = call.problem;
   const Epilogue epilogue(p, call.c, call.d);
   const KSlices slices = slice_k(p.k, tile.k, call.slices());
+  const bool reduces = slices.count != 1;
   if (TileScheduler::count_for(p, tile, slices.count) > max_size ||
-      (slices.count > 1 && TileScheduler::count_for(p, Reduce::tile, 1) > max_size)) {
+      (reduces && TileScheduler::count_for(p, Reduce::tile, 1) > max_size)) {
     return Status::error("the output has more tiles than one launch can count");
   }
-  if (slices.count == 1) return launch_kernel(call, slices, epilogue, device);
+  if (!reduces) return launch_kernel(call, slices, epilogue, device);
+  if (slices.count == 0) return Reduce::launch(call, 0, epilogue);
 
   const Epilogue to_workspace(partial_sums_of(p, slices.count), nullptr, call.workspace);
   if (Status status = launch_kernel(call, slices, to_workspace, device); !status) return status;

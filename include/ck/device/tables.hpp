@@ -16,6 +16,7 @@ struct Row {
   GemmConfig config;
 };
 
+inline constexpr TargetSet small_lds = gfx908 | gfx90a | gfx942;
 inline constexpr TargetSet radeon = gfx1100 | gfx1201;
 inline constexpr TargetSet no_matrix_unit = gfx1030 | generic32 | generic64;
 inline constexpr TargetSet not_cdna = radeon | no_matrix_unit;
@@ -23,12 +24,16 @@ inline constexpr TargetSet xdl_f64 = gfx90a | gfx942 | gfx950;
 
 // clang-format off
 inline constexpr Row for_16_bit[] = {
-    {cdna, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
-    {cdna, {.tile = {256, 128, 64}, .waves = {2, 2}, .stages = 1}},
-    {cdna, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
+    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 4}, .direct = true, .ping_pong = true}},
+    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 2}, .direct = true, .xdl_size = 32}},
+    {gfx950, {.tile = {128, 128, 64}, .waves = {2, 2}, .direct = true}},
+    {small_lds, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
+    {gfx90a | gfx942, {.tile = {256, 256, 32}, .waves = {2, 4}, .ping_pong = true}},
+    {small_lds, {.tile = {256, 128, 64}, .waves = {2, 2}, .stages = 1}},
+    {small_lds, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {64, 64, 64}, .waves = {2, 2}, .prefetch = 2}},
     {cdna, {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
-    {radeon, {.tile = {128, 128, 32}, .waves = {4, 2}}},
+    {radeon, {.tile = {128, 128, 64}, .waves = {4, 2}, .stages = 1}},
     {radeon, {.tile = {32, 64, 64}, .waves = {2, 2}}},
     {no_matrix_unit, {.tile = {64, 64, 16}, .waves = {2, 1}}},
     {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {1, 2}}},
@@ -36,16 +41,16 @@ inline constexpr Row for_16_bit[] = {
     {sm_90, {.tile = {128, 96, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
     {sm_90, {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
     {sm_90, {.tile = {64, 48, 64}, .waves = {1, 1}, .stages = 14, .family = wgmma}},
-    {sm_90, {.tile = {128, 128, 32}, .waves = {4, 2}}},
+    {sm_90, {.tile = {128, 128, 32}, .waves = {4, 2}, .direct = true, .ping_pong = true}},
     {cdna | radeon | sm_90, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
     {no_matrix_unit, {.tile = {32, 32, 16}, .waves = {2, 1}, .aligned = false}},
 };
 
 inline constexpr Row for_i8[] = {
     {cdna, {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
-    {radeon | sm_90, {.tile = {128, 128, 64}, .waves = {4, 2}}},
-    {no_matrix_unit, {.tile = {64, 64, 32}, .waves = {2, 1}}},
-    {cdna | radeon | sm_90, {.tile = {32, 64, 128}, .waves = {2, 2}}},
+    {radeon | sm_90, {.tile = {128, 128, 128}, .waves = {4, 2}, .stages = 1}},
+    {no_matrix_unit, {.tile = {64, 64, 128}, .waves = {2, 2}, .stages = 1}},
+    {cdna | radeon | sm_90, {.tile = {32, 32, 256}, .waves = {2, 1}, .stages = 1}},
     {cdna | radeon | sm_90, {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
     {no_matrix_unit, {.tile = {32, 32, 32}, .waves = {2, 1}, .aligned = false}},
 };
@@ -62,7 +67,7 @@ inline constexpr Row for_f32[] = {
 
 inline constexpr Row for_f64[] = {
     {xdl_f64, {.tile = {128, 128, 16}, .waves = {2, 2}, .stages = 1}},
-    {sm_90, {.tile = {128, 128, 8}, .waves = {2, 4}}},
+    {sm_90, {.tile = {128, 128, 8}, .waves = {2, 4}, .direct = true}},
     {not_cdna | gfx908, {.tile = {64, 64, 4}, .waves = {2, 2}}},
     {xdl_f64 | sm_90, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
     {not_cdna | gfx908, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},

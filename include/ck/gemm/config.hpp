@@ -21,6 +21,8 @@ struct GemmConfig {
   GemmShape waves;   // How the workgroup's waves share that out.
   int stages = 2;    // K tiles held in LDS: 1 or 2, or with wgmma the length of its ring.
   int prefetch = 1;  // K tiles on their way from global memory, in registers.
+  bool direct = false;     // Load straight into LDS where the chip and the layouts allow.
+  bool ping_pong = false;  // Half of the waves multiply while the other half move data.
   Family family = Family::automatic;
   int xdl_size = 16;    // XDL instructions come as 16 x 16 and 32 x 32.
   bool aligned = true;  // Load 16 bytes at a time. False takes any pointer and stride, more slowly.
@@ -68,6 +70,8 @@ struct Plan {
 constexpr Plan make_plan(GemmConfig config, Signature signature, Target target) {
   const MmaId mma = find_mma(target, info(signature.input).real, config.family, config.xdl_size);
   if (mma != no_mma) config.family = mma_info(mma).family;
+  config.direct = config.direct && targets::direct_loads.has(target) && config.aligned &&
+                  signature.a_along_k() && signature.b_along_k() && !is_complex(signature.input);
   return {signature, config, mma, info(target).wave, info(target).lds_banks, target};
 }
 

@@ -1,138 +1,122 @@
-// The K loop of the uniform kernel: global memory -> registers -> LDS -> registers -> product.
+// The K loops of the uniform kernel. Each adds a feed's tiles to a product; other waves may still
+// be reading LDS when it returns.
 #pragma once
 
 #include <numeric>
 
-#include "ck/gemm/config.hpp"
-#include "ck/tile/block_product.hpp"
-#include "ck/tile/copy.hpp"
-#include "ck/tile/lds_tile.hpp"
+#include "ck/gemm/feed.hpp"
 
 namespace ck::inline v1::detail {
 
-// While one K tile is multiplied, the next waits in registers or the other LDS stage, and later
-// ones are in flight. The last tile, the only one that can be ragged, goes first: the loop then has
-// no edge cases and no branches, and loads past the end cost nothing.
+// Calls multiply(tile % Period) for each tile, rounded up to whole periods. After one period all
+// buffers are back in their first roles, so the loop copies no registers and computes no addresses.
+template <int Period, class F>
+CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
+  CK_NO_UNROLL
+  do {
+    CK_UNROLL
+    for (int tile = 0; tile < Period; ++tile) multiply(tile);
+    tiles -= Period;
+  } while (tiles > 0);
+}
+
+// Every wave tucks its memory instructions between its own products. Each step's fragments are read
+// a step ahead, and the last step's products hide the change of tile.
 template <Plan P>
-class StagedPipeline {
-  static constexpr GemmConfig config = P.config;
-  static constexpr int tile_k = config.tile.k;
-  static constexpr int stages = config.stages;
-  static constexpr int prefetch = config.prefetch;
-  static constexpr int threads = P.waves() * P.wave;
-  static constexpr int stage_bytes = P.stage_bytes();
-
-  using T = TypeOf<P.signature.input>;
-  using TileA = LdsTile<T, config.tile.m, tile_k, P.lds_banks, !P.signature.a_along_k()>;
-  using TileB = LdsTile<T, config.tile.n, tile_k, P.lds_banks, !P.signature.b_along_k()>;
-  using CopyA = TileCopy<TileA, threads, config.aligned>;
-  using CopyB = TileCopy<TileB, threads, config.aligned>;
-
-  struct Staged {
-    typename CopyA::Staged a;
-    typename CopyB::Staged b;
-  };
+class InterleavedPipeline {
+  using Product = typename Feed<P>::Product;
+  using Mix = arch::InstructionMix;
+  static constexpr int steps = Product::steps, bands = Product::bands, half = bands / 2;
+  static constexpr int reads = Product::reads_per_step;
+  static constexpr int per_band =
+      P.config.family == Family::dl ? 0 : Product::instructions_per_band;
+  static constexpr bool one_stage = P.config.stages == 1;
+  static constexpr int period = std::lcm(P.config.prefetch, one_stage&& steps % 2 == 0 ? 1 : 2);
 
  public:
-  using Product = BlockProduct<TileA, TileB, P.mma, config.waves.m, config.waves.n, config.waves.k>;
-
-  CK_DEVICE StagedPipeline(const Panel<T>& a, const Panel<T>& b, std::byte* lds, int thread)
-      : a_(a, thread), b_(b, thread), lds_(lds) {}
-
-  // Adds a * b over `depth` elements of K. Other waves may still read LDS after it.
-  CK_DEVICE void run(Product& product, int depth) {
-    const int whole_tiles = (depth - 1) / tile_k;
-    const int last_depth = depth - whole_tiles * tile_k;
-    unloaded_tiles_ = whole_tiles;
-
-    Staged last, staged[prefetch];
-    a_.load_last(last.a, whole_tiles * tile_k, last_depth);
-    b_.load_last(last.b, whole_tiles * tile_k, last_depth);
-    CK_UNROLL
-    for (Staged& next : staged) {
-      arch::schedule_fence();
-      load(next);
-    }
-    arch::schedule_fence();
-    a_.clear_past(last.a, last_depth);
-    b_.clear_past(last.b, last_depth);
-    store(last, 0);
+  CK_DEVICE static void run(Feed<P>& feed, Product& product, int k) {
+    const int tiles = feed.start(k);
+    feed.request(1);
     arch::barrier();
+    typename Product::Fragments fragments[2];
+    feed.read(product, fragments[0], 0, 0);
 
-    Fragments fragments[2];
-    read(product, fragments[0], 0, 0);
-    int tiles_left = whole_tiles + 1;
-    CK_NO_UNROLL
-    do {
+    for_each_k_tile<period>(tiles, [&](int tile) CK_INLINE {
+      int now = tile * steps % 2;
       CK_UNROLL
-      for (int tile = 0; tile < period; ++tile) {
-        multiply_tile(product, fragments, staged[tile % prefetch], tile);
+      for (int step = 1; step < steps; ++step, now ^= 1) {
+        feed.read(product, fragments[now ^ 1], tile, step);
+        multiply<0, bands, Mix{.lds_reads = reads}>(product, fragments[now]);
       }
-      tiles_left -= period;
-    } while (tiles_left > 0);
+      if (one_stage) arch::barrier();
+      feed.deliver(tile + 1);
+      multiply<0, half, Mix{.lds_writes = Feed<P>::stores, .global_loads = Feed<P>::loads}>(
+          product, fragments[now]);
+      feed.await();
+      arch::barrier();
+      feed.request(tile + 2);
+      feed.read(product, fragments[now ^ 1], tile + 1, 0);
+      multiply<half, bands, Mix{.lds_reads = reads}>(product, fragments[now]);
+    });
+    feed.await();
   }
 
  private:
-  using Fragments = typename Product::Fragments;
-  static constexpr int steps = Product::steps;
-  static constexpr int bands = Product::bands;
-
-  // Tiles after which all buffers are back in their first roles. The loop is unrolled that far, so
-  // that it neither copies registers nor computes LDS addresses; tiles past the end are zeros.
-  static constexpr int period = std::lcm(prefetch, stages == 2 || steps % 2 == 1 ? 2 : 1);
-
-  // Finds the tile's first fragments read, and leaves the next tile's. Each step's fragments are
-  // read a step ahead, and the last step's products hide the change of tile.
-  CK_DEVICE void multiply_tile(Product& product, Fragments (&fragments)[2], Staged& next,
-                               int tile) {
-    constexpr int per_band = config.family == Family::dl ? 0 : Product::instructions_per_band;
-    constexpr int reads = Product::reads_per_step;
-    constexpr int half = bands / 2;
-    int now = tile * steps % 2;
-    CK_UNROLL
-    for (int step = 1; step < steps; ++step, now ^= 1) {
-      read(product, fragments[now ^ 1], tile, step);
-      arch::start_products();
-      product.template multiply<0, bands>(fragments[now]);
-      arch::interleave<arch::InstructionMix{bands * per_band, reads}>();
-    }
-    if constexpr (stages == 1) arch::barrier();
-    store(next, tile + 1);
-    load(next);
+  // Multiplies some bands, among the memory instructions that came just before.
+  template <int First, int Last, Mix Memory>
+  CK_DEVICE static void multiply(Product& product, const typename Product::Fragments& fragments) {
     arch::start_products();
-    product.template multiply<0, half>(fragments[now]);
-    arch::interleave<arch::InstructionMix{half * per_band, 0, CopyA::stores + CopyB::stores,
-                                          CopyA::loads + CopyB::loads}>();
-    arch::barrier();
-    read(product, fragments[now ^ 1], tile + 1, 0);
-    arch::start_products();
-    product.template multiply<half, bands>(fragments[now]);
-    arch::interleave<arch::InstructionMix{(bands - half) * per_band, reads}>();
+    product.template multiply<First, Last>(fragments);
+    arch::interleave<(Last - First) * per_band, Memory>();
   }
-
-  CK_DEVICE void load(Staged& staged) {
-    const bool exists = unloaded_tiles_-- > 0;
-    a_.load_next(staged.a, exists);
-    b_.load_next(staged.b, exists);
-  }
-
-  [[nodiscard]] CK_DEVICE std::byte* stage_of(int tile) const {
-    return lds_ + tile % stages * stage_bytes;
-  }
-
-  CK_DEVICE void store(const Staged& staged, int tile) const {
-    a_.store(staged.a, stage_of(tile));
-    b_.store(staged.b, stage_of(tile) + TileA::bytes);
-  }
-
-  CK_DEVICE void read(const Product& product, Fragments& fragments, int tile, int step) const {
-    product.read(fragments, stage_of(tile), stage_of(tile) + TileA::bytes, step);
-  }
-
-  CopyA a_;
-  CopyB b_;
-  std::byte* lds_;
-  int unloaded_tiles_ = 0;
 };
+
+// Two waves share each SIMD and take turns: one multiplies while the other moves data. One more
+// barrier at the start puts half of the waves a turn behind. A wave needs only one set of
+// fragments, and the compiler has nothing to interleave.
+template <Plan P>
+class PingPongPipeline {
+  using Product = typename Feed<P>::Product;
+  static constexpr int period = std::lcm(P.config.prefetch, 2);
+  static constexpr int half_of_the_threads = P.waves() * P.wave / 2;
+
+ public:
+  CK_DEVICE static void run(Feed<P>& feed, Product& product, int k) {
+    const bool behind = arch::uniform(arch::thread_index()) >= half_of_the_threads;
+    const int tiles = feed.start(k);
+    arch::barrier();
+    if (behind) arch::barrier();
+
+    for_each_k_tile<period>(tiles, [&](int tile) CK_INLINE {
+      CK_UNROLL
+      for (int step = 0; step < Product::steps; ++step) {
+        typename Product::Fragments fragments;
+        if (step == 0) feed.request(tile + 1);
+        feed.read(product, fragments, tile, step);
+        if (step == Product::steps - 1) {
+          feed.deliver(tile + 1);
+          feed.await();
+        }
+        take_turn<1>();
+        product.template multiply<0, Product::bands>(fragments);
+        take_turn<0>();
+      }
+    });
+    if (!behind) arch::barrier();
+  }
+
+ private:
+  template <int Priority>
+  CK_DEVICE static void take_turn() {
+    arch::schedule_fence();
+    arch::barrier();
+    arch::set_priority<Priority>();
+    arch::schedule_fence();
+  }
+};
+
+template <Plan P>
+using Pipeline =
+    std::conditional_t<P.config.ping_pong, PingPongPipeline<P>, InterleavedPipeline<P>>;
 
 }  // namespace ck::inline v1::detail

@@ -31,6 +31,9 @@ namespace ck::inline v1::detail {
        "make .tile's K a larger power of two: each lane of each wave reads 16 bytes of it")        \
   RULE(stages, wgmma ? config.stages >= 2 : config.stages == 1 || config.stages == 2,              \
        "set .stages to 1 or 2 (with wgmma, 2 or more)")                                            \
+  RULE(two_stages, config.stages == 2 || !(config.direct || config.ping_pong),                     \
+       "set .stages to 2 for .direct and .ping_pong")                                              \
+  RULE(two_halves, !config.ping_pong || plan.waves() > 1, "give .ping_pong at least two .waves")   \
   RULE(prefetch, config.prefetch >= 1 && config.prefetch <= 8, "set .prefetch from 1 to 8")        \
   RULE(cluster, wgmma || config.cluster == GemmShape{},                                            \
        "leave .cluster unset: only wgmma has clusters")                                            \

@@ -24,7 +24,7 @@ struct KSlices {
 
 constexpr KSlices slice_k(std::int64_t k, int tile_k, int split_k) {
   const std::int64_t depth = max_of<std::int64_t>(round_up(ceil_div(k, split_k), tile_k), tile_k);
-  return {static_cast<int>(max_of<std::int64_t>(ceil_div(k, depth), 1)), static_cast<int>(depth)};
+  return {static_cast<int>(ceil_div(k, depth)), static_cast<int>(depth)};
 }
 
 // Walks the output in bands of a few tile rows, down each band's columns, so that workgroups that

@@ -60,15 +60,14 @@ class UniformKernel {
   }
 
   CK_DEVICE void run() const {
-    using Pipeline = StagedPipeline<P>;
     const int thread = arch::thread_index();
     const Work work = scheduler_.work(arch::block_index());
     std::byte* lds = arch::shared_memory<lds_bytes>();
-    typename Pipeline::Product product(thread);
-    Pipeline pipeline(a_.panel(work.batch, work.row, work.first_k),
-                      b_.panel(work.batch, work.col, work.first_k), lds, thread);
+    typename Feed<P>::Product product(thread);
+    Feed<P> feed(a_.panel(work.batch, work.row, work.first_k),
+                 b_.panel(work.batch, work.col, work.first_k), lds, thread);
     arch::begin_kernel();
-    pipeline.run(product, work.depth);
+    Pipeline<P>::run(feed, product, work.depth);
     write_out(product, work, lds, thread);
   }
 

@@ -97,10 +97,12 @@ class BlockProduct {
     return static_cast<int>(wave_ / (WavesN * WavesM) % WavesK);
   }
 
-  // Accumulators that would crowd the fragments stay out of their way.
+  // Accumulators that would crowd the fragments stay out of their way, where a wave has a SIMD
+  // and both of its register files to itself.
   template <int Band>
   CK_DEVICE void pin_band() {
-    if constexpr (Op::family == Family::xdl && sizeof(sums_) >= 128 * sizeof(float)) {
+    if constexpr (Op::family == Family::xdl && sizeof(sums_) >= 128 * sizeof(float) &&
+                  WavesM * WavesN * WavesK <= 4) {
       CK_UNROLL
       for (int i = 0; i < parts * col_repeats; ++i)
         arch::keep_in_matrix_registers(sums_[i % parts][Band][i / parts]);

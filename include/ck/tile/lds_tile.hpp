@@ -20,11 +20,14 @@ struct LdsTile {
   static constexpr int line_bytes = 4 * Banks;
   static constexpr int bytes = Rows * row_bytes;
 
-  CK_HOST_DEVICE static constexpr int offset(int row, int k) {
-    const auto plain = static_cast<unsigned>(row * row_bytes + k * int{sizeof(T)});
+  CK_HOST_DEVICE static constexpr unsigned swizzle(unsigned plain) {
     unsigned mix = plain / span;
     if (Transposed && per_chunk * row_bytes > span) mix ^= plain / (per_chunk * row_bytes);
-    return static_cast<int>(plain ^ mix * chunk_bytes % line_bytes);
+    return plain ^ mix * chunk_bytes % line_bytes;
+  }
+
+  CK_HOST_DEVICE static constexpr int offset(int row, int k) {
+    return static_cast<int>(swizzle(row * row_bytes + k * int{sizeof(T)}));
   }
 
   // offset(r + row, c + k), given offset(r, c), where neither sum carries. With constant row and k

@@ -23,9 +23,10 @@ CK_DEVICE int uniform(int value) { return __builtin_amdgcn_readfirstlane(value);
 
 CK_DEVICE void begin_kernel() {}
 
-// Where the compiler allows, the fences cover LDS alone, so that global loads stay in flight.
+// Waits for LDS alone, so that global loads stay in flight. Older compilers cannot fence only LDS,
+// and on gfx908 all of them wait for everything before a barrier that they can see.
 CK_DEVICE void barrier() {
-#if __clang_major__ >= 19
+#if __clang_major__ >= 19 && !defined(__gfx908__)
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");

@@ -20,20 +20,38 @@ inline constexpr std::uint32_t buffer_format =
     : compiling_for_any(Target::gfx1100 | Target::gfx1201) ? 0x31004000
                                                            : 0;
 
+// Unless told that all lanes agree, the compiler may issue a load once for each.
+CK_DEVICE std::uint32_t scalar(std::uint64_t word) {
+  return __builtin_amdgcn_readfirstlane(static_cast<int>(word));
+}
+
+CK_DEVICE Bytes16 descriptor_of(Buffer buffer) {
+  const auto address = reinterpret_cast<std::uint64_t>(buffer.base);
+  return Bytes16{scalar(address), scalar(address >> 32), scalar(buffer.size), buffer_format};
+}
+
 CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
   if constexpr (buffer_format == 0) {
     return load_chunk_if_in_range(buffer, offset);
   } else {
-    const auto address = reinterpret_cast<std::uint64_t>(buffer.base);
-    // Unless told that all lanes agree, the compiler may issue the load once for each.
-    const auto shared = [](std::uint64_t word) -> std::uint32_t {
-      return __builtin_amdgcn_readfirstlane(static_cast<int>(word));
-    };
-    const Bytes16 descriptor = {shared(address), shared(address >> 32), shared(buffer.size),
-                                buffer_format};
-    return bit_cast<Chunk>(raw_buffer_load(descriptor, offset, 0, 0));
+    return bit_cast<Chunk>(raw_buffer_load(descriptor_of(buffer), offset, 0, 0));
   }
 }
+
+// Thread t's chunk lands at to + 16 t. In assembly, because the compiler would make every later
+// read of LDS wait for it; the s_nop covers the hazards on m0 and the descriptor.
+CK_DEVICE void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte* to, int thread) {
+  using LdsPointer = __attribute__((address_space(3))) std::byte*;
+  const auto wave_start =
+      static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>((LdsPointer)to)) +
+      scalar(thread & -64) * chunk_bytes;
+  asm volatile(
+      "s_mov_b32 m0, %0\n\ts_nop 3\n\tbuffer_load_dwordx4 %1, %2, 0 offen lds" ::"s"(wave_start),
+      "v"(offset), "s"(descriptor_of(buffer))
+      : "memory");
+}
+
+CK_DEVICE void wait_for_direct_loads() { asm volatile("s_waitcnt vmcnt(0)" ::: "memory"); }
 
 // Only the first `bytes` are meaningful. The rest shares their aligned chunk, so it cannot fault.
 CK_DEVICE Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int /*bytes*/) {

@@ -85,6 +85,25 @@ inline Chunk load_chunk(Buffer buffer, std::uint32_t offset,
   return load_partial_chunk(buffer, offset, chunk_bytes, site);
 }
 
+// Thread t's chunk lands at to + 16 t, at some time until the wait. So it counts as written both
+// now and then, and holds NaN in between.
+inline void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte* to, int thread,
+                              emu::Site site = emu::Site::current()) {
+  emu::Workgroup& workgroup = *emu::Workgroup::running;
+  if (!targets::direct_loads.has(workgroup.launch->target)) {
+    workgroup.fail("the chip cannot load 16 bytes straight into LDS", site);
+  }
+  to += thread * chunk_bytes;
+  workgroup.lane().in_flight.push_back({to, load_chunk(buffer, offset, site), site});
+  lds_store(to, Chunk{~0U, ~0U, ~0U, ~0U}, site);
+}
+
+inline void wait_for_direct_loads() {
+  auto& in_flight = emu::Workgroup::running->lane().in_flight;
+  for (const auto& load : in_flight) lds_store(load.to, load.chunk, load.site);
+  in_flight.clear();
+}
+
 // Byte i of the result is the byte of high:low that hex digit i of Selector names.
 template <std::uint32_t Selector>
 std::uint32_t permute_bytes(std::uint32_t low, std::uint32_t high) {

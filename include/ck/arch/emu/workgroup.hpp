@@ -26,6 +26,12 @@ struct Launch {
   std::function<void()> kernel;
 };
 
+struct DirectLoad {
+  std::byte* to;
+  Chunk chunk;
+  Site site;
+};
+
 struct Lane;
 using WaveInstruction = void (*)(std::span<const Lane>);
 
@@ -37,6 +43,7 @@ struct Lane {
   Site site;
   WaveInstruction instruction = nullptr;
   const void* operands = nullptr;
+  std::vector<DirectLoad> in_flight;
 };
 
 class Workgroup {
@@ -73,6 +80,8 @@ class Workgroup {
   }
 
   // The functions below are called by a lane.
+
+  Lane& lane() { return lanes_[thread]; }
 
   void barrier(Site site) { wait(Lane::State::at_barrier, site); }
 
@@ -114,6 +123,9 @@ class Workgroup {
       lanes_[i].fiber = {std::allocator_arg, borrowed, [this](boost::context::fiber&& caller) {
                            scheduler_ = std::move(caller);
                            launch->kernel();
+                           if (!lane().in_flight.empty())
+                             report("a load into LDS is never waited for",
+                                    lane().in_flight[0].site);
                            lanes_[thread].state = Lane::State::done;
                            return std::move(scheduler_);
                          }};

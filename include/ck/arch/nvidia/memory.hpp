@@ -21,6 +21,17 @@ CK_DEVICE Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int byte
   return bit_cast<Chunk>(halves);
 }
 
+// Thread t's chunk lands at to + 16 t.
+CK_DEVICE void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte* to, int thread) {
+  const auto address =
+      static_cast<std::uint32_t>(__cvta_generic_to_shared(to)) + thread * chunk_bytes;
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address),
+               "l"(buffer.base + offset), "r"(offset < buffer.size ? chunk_bytes : 0)
+               : "memory");
+}
+
+CK_DEVICE void wait_for_direct_loads() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
 // Byte i of the result is the byte of high:low that hex digit i of Selector names.
 template <std::uint32_t Selector>
 CK_DEVICE std::uint32_t permute_bytes(std::uint32_t low, std::uint32_t high) {
