@@ -40,6 +40,12 @@ class PermuteKernel {
   }
 
  private:
+  // A lone complex number may be aligned only as its parts are.
+  template <bool Wide>
+  struct alignas(Wide ? chunk_bytes : alignof(T)) Access {
+    T values[Wide ? per_chunk : 1];
+  };
+
   // `excess` fills each coordinate's field so that the tensor's edge carries into the guard bit.
   struct Origin {
     std::int64_t in, out;
@@ -107,7 +113,7 @@ class PermuteKernel {
   // All loads of a group are issued before any is waited for. A place outside the tensor reads the
   // tile's first element instead, which needs no branch.
   CK_DEVICE void read(const Origin& origin, std::byte* lds) const {
-    using Run = Vec<T, read_width>;
+    using Run = Access<WideReads>;
     using Reads = Walk<read_width>;
     const Reads walk(tiling_.read, origin.in, origin.excess);
     constexpr int group = min_of(Reads::rounds, 8);
@@ -126,7 +132,7 @@ class PermuteKernel {
   }
 
   CK_DEVICE void write(const Origin& origin, const std::byte* lds) const {
-    using Run = Vec<T, write_width>;
+    using Run = Access<WideWrites>;
     using Writes = Walk<write_width>;
     const Writes walk(tiling_.write, origin.out, origin.excess);
     constexpr int group = min_of(Writes::rounds, 4);
@@ -140,7 +146,7 @@ class PermuteKernel {
         for (int i = 0; i < write_width; ++i) {
           const T value =
               arch::lds_load<T>(lds + moved<Writes::width_bits>(place, tiling_.write, i).lds);
-          run[i] = static_cast<T>(multiply(scale_, static_cast<Factor>(value)));
+          run.values[i] = static_cast<T>(multiply(scale_, static_cast<Factor>(value)));
         }
         if (inside(place)) arch::global_store(reinterpret_cast<Run*>(out_ + place.global), run);
       }
