@@ -36,13 +36,6 @@ AccumulatorOf<T> widen(T value) {
   return static_cast<AccumulatorOf<T>>(value);
 }
 
-// The smallest magnitude that the instruction does not read as zero.
-template <class Input>
-float flush_threshold(Target target) {
-  if (target != Target::gfx90a || sizeof(Input) != 2) return 0;
-  return std::is_same_v<Input, half_t> ? 0x1p-14F : 0x1p-126F;
-}
-
 template <MmaId Id>
 class WaveProduct {
  public:
@@ -58,16 +51,15 @@ class WaveProduct {
 
     gather<mma.a>(wave, &ProductOperands::a, shape.cols, mma.m, a.data());
     gather<mma.b>(wave, &ProductOperands::b, shape.rows, mma.n, b.data());
-    if constexpr (std::is_same_v<Sum, float>) {
-      flush(a);
-      flush(b);
-    }
+    flush<Input>(a);
+    flush<Input>(b);
     for_each_sum(wave, d.data(), [](Sum& held, Sum& gathered) { gathered = held; });
     for (int row = 0; row < height; ++row) {
       for (int col = 0; col < width; col += run_length) {
         accumulate(&d[row * width + col], &a[col], width, &b[row], height, depth);
       }
     }
+    flush<Sum>(d);
     for_each_sum(wave, d.data(), [](Sum& held, Sum& gathered) { held = gathered; });
   }
 
@@ -135,10 +127,14 @@ class WaveProduct {
     }
   }
 
-  static void flush(std::vector<float>& values) {
-    const float threshold = flush_threshold<Input>(Workgroup::running->launch->target);
-    if (threshold == 0) return;
-    for (float& value : values) value = std::abs(value) < threshold ? value * 0 : value;
+  // gfx90a's 16-bit instructions turn subnormal inputs and results, of type T, into zero.
+  template <class T>
+  static void flush(std::vector<Sum>& values) {
+    if constexpr (sizeof(Input) == 2) {
+      if (Workgroup::running->launch->target != Target::gfx90a) return;
+      constexpr float smallest_normal = std::is_same_v<T, half_t> ? 0x1p-14F : 0x1p-126F;
+      for (float& value : values) value = std::abs(value) < smallest_normal ? value * 0 : value;
+    }
   }
 
   static void accumulate(Sum* d, const Sum* a, int a_pitch, const Sum* b, int b_pitch, int depth) {
