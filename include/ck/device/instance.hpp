@@ -72,8 +72,10 @@ struct GemmInstance {
     if (storage.ld >= (std::int64_t{1} << 31) / lines_per_tile / plan.element_bytes()) {
       return "one tile of A or B must span less than 2 GiB";
     }
-    if (plan.config.family == Family::wgmma &&
-        (storage.ld == 0 || (batch > 1 && storage.batch_stride >= std::int64_t{1} << 39))) {
+    // A line's last chunk is read whole, which only a later line keeps inside the operand.
+    if (storage.ld == 0) return "the leading dimensions of A and B must be above 0";
+    if (plan.config.family == Family::wgmma && batch > 1 &&
+        storage.batch_stride >= std::int64_t{1} << 39) {
       return "tensor maps cannot describe the strides of A or B";
     }
     return nullptr;
