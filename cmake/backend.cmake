@@ -32,6 +32,10 @@ if(backend STREQUAL "emu")
   find_package(Threads REQUIRED)
   target_include_directories(ckgemm INTERFACE ${arch}/emu/shim)
   target_link_libraries(ckgemm INTERFACE Boost::context Threads::Threads)
+  if(PROJECT_IS_TOP_LEVEL)
+    # The emulator rounds as a GPU does, with fused multiply-adds, which are slow as library calls.
+    add_compile_options(-march=native)
+  endif()
 
 elseif(backend STREQUAL "cuda")
   set(chips sm_90)
@@ -39,9 +43,9 @@ elseif(backend STREQUAL "cuda")
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
   target_include_directories(ckgemm INTERFACE ${arch}/nvidia/shim)
-  target_compile_features(ckgemm INTERFACE cuda_std_20)
+  # Debian 12's CMake has no cuda_std_20.
   target_compile_options(ckgemm INTERFACE
-    "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_90a$<COMMA>code=sm_90a>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;-gencode=arch=compute_90a$<COMMA>code=sm_90a>")
   target_link_libraries(ckgemm INTERFACE CUDA::cudart_static)
 
 elseif(backend STREQUAL "hip")

@@ -154,12 +154,16 @@ constexpr T from_scalar(Scalar value) {
   }
 }
 
-// a * b + c. Integers wrap, as the matrix instructions do.
+// a * b + c, with one rounding for real numbers. Integers wrap, as the matrix instructions do.
 template <class T>
 CK_HOST_DEVICE constexpr T multiply_add(T a, T b, T c) {
   if constexpr (std::is_integral_v<T>) {
     using Unsigned = std::uint32_t;
     return static_cast<T>(Unsigned(a) * Unsigned(b) + Unsigned(c));
+  } else if constexpr (std::is_same_v<T, float>) {
+    return __builtin_fmaf(a, b, c);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return __builtin_fma(a, b, c);
   } else {
     return a * b + c;
   }

@@ -21,7 +21,7 @@ class ElementCopy {
 
   // Elements stay apart until they are stored: packing or clearing them would wait for the loads.
   struct Staged {
-    T elements[rounds][per_chunk];
+    Vec<T, per_chunk> elements[rounds];
     int depth;
   };
 
