@@ -4,5 +4,8 @@ ck_add_test(test_profiler
   SOURCES command_line_test.cpp operation_test.cpp profile_test.cpp verifier_test.cpp
   LIBRARIES ck_profile nlohmann_json::nlohmann_json)
 target_compile_options(test_profiler PRIVATE -O0) # Compiling these takes longer than running them.
-target_compile_definitions(test_profiler PRIVATE CK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+# The programs that these tests start need the emulator too, if there is one.
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " launcher)
+target_compile_definitions(test_profiler PRIVATE
+  CK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" CK_LAUNCHER="${launcher}")
 add_dependencies(test_profiler ckProfiler example_gemm_xdl example_gemm_dl_int8)

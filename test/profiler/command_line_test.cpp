@@ -43,7 +43,7 @@ Output shell(const std::string& command) {
 }
 
 Output program(const std::string& name, const std::string& arguments) {
-  return shell("'" CK_BIN_DIR "/" + name + "' " + arguments);
+  return shell(CK_LAUNCHER " '" CK_BIN_DIR "/" + name + "' " + arguments);
 }
 
 Output profiler(const std::string& arguments) { return program("ckProfiler", arguments); }
