@@ -80,7 +80,7 @@ void add_choice(CLI::App& command, const char* name, std::optional<T>& value,
     }
     value = choices.at(word);
   };
-  command.add_option_function<std::string>(name, set, help)->type_name(listed);
+  command.add_option(name)->description(help)->type_name(listed)->each(set);
 }
 
 void add_sweep_options(CLI::App& command, SweepOptions& sweep, ProfileOptions& profile) {

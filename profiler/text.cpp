@@ -14,11 +14,11 @@ std::string joined(const ck::detail::Dimensions& values, int rank, const char* s
 
 // The dimensions from slowest to fastest.
 std::string order_text(const ck::detail::Dimensions& strides, int rank) {
-  ck::detail::Dimensions order{};
+  std::vector<int> order(rank);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.begin() + rank,
-                   [&](std::int64_t i, std::int64_t j) { return strides[i] > strides[j]; });
-  return joined(order, rank, "");
+  std::sort(order.begin(), order.end(),
+            [&](int i, int j) { return std::pair(-strides[i], i) < std::pair(-strides[j], j); });
+  return fmt::to_string(fmt::join(order, ""));
 }
 
 std::string scalar_text(Scalar x) {

@@ -15,7 +15,7 @@ using ck::detail::ceil_div;
 
 // Flop times the bytes of an input element, as wider types are slower to emulate: 4 GFLOP of f16.
 constexpr double gemm_budget = 8e9;
-constexpr std::int64_t permute_budget = 1 << 22;  // Elements.
+constexpr std::int64_t permute_budget = 1 << 26;  // Elements.
 
 void add_once(Sample& sample, const Region& window) {
   const auto overlaps = [&](const Region& other) { return other.overlaps(window); };
