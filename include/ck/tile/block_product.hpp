@@ -25,7 +25,9 @@ class BlockProduct {
   static constexpr Layout lane_col = mma_info(Id).d.lanes.row(mma_rows);
   static constexpr Layout value_row = mma_info(Id).d.values.col(mma_rows);
   static constexpr Layout value_col = mma_info(Id).d.values.row(mma_rows);
-  static constexpr int run = value_col.modes[0].stride == 1 ? value_col.modes[0].extent : 1;
+  // A slab keeps only the sums of one chunk together.
+  static constexpr int run = min_of(value_col.modes[0].stride == 1 ? value_col.modes[0].extent : 1,
+                                    chunk_bytes / int{sizeof(AccumulatorOf<T>)});
 
  public:
   using Accumulator = AccumulatorOf<T>;
