@@ -17,8 +17,8 @@ struct GemmInstance {
   [[nodiscard]] std::string name() const {
     const GemmConfig& config = plan.config;
     const auto text = [](GemmShape shape) {
-      return std::to_string(shape.m) + "x" + std::to_string(shape.n) +
-             (shape.k == 1 ? "" : "x" + std::to_string(shape.k));
+      const std::string plane = std::to_string(shape.m) + "x" + std::to_string(shape.n);
+      return shape.k == 1 ? plane : plane + "x" + std::to_string(shape.k);
     };
     std::string name = std::string(name_of(config.family)) + (config.xdl_size == 32 ? "32_" : "_") +
                        std::string(info(plan.signature.input).name) + "_" + text(config.tile) +
