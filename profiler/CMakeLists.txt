@@ -11,6 +11,7 @@ target_include_directories(ck_operations PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ck_operations PUBLIC ckgemm fmt::fmt-header-only)
 
 add_subdirectory(lists)
+add_subdirectory(selftest)
 
 # Inputs, the reference, checking and timing: what the tests and the examples share with ckProfiler.
 add_library(ck_harness STATIC
@@ -29,7 +30,7 @@ target_link_libraries(ck_profile PUBLIC ck_harness ck_operations
                                  PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(ckProfiler commands.cpp main.cpp)
-target_link_libraries(ckProfiler PRIVATE ck_instances ck_lists ck_profile CLI11::CLI11)
+target_link_libraries(ckProfiler PRIVATE ck_instances ck_lists ck_profile ck_selftest CLI11::CLI11)
 if(CK_ACTIVE_BACKEND STREQUAL "hip")
   find_path(CK_ROCBLAS_INCLUDE_DIR rocblas/rocblas.h HINTS ${CK_HIP_INCLUDE_DIR})
   find_library(CK_ROCBLAS_LIBRARY rocblas HINTS ${CK_HIP_INCLUDE_DIR}/../lib)

@@ -4,9 +4,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <iostream>
 
 #include "commands.hpp"
 #include "instances.hpp"
+#include "selftest/selftest.hpp"
 
 namespace profiler {
 namespace {
@@ -105,6 +107,19 @@ void add_sweep_options(CLI::App& command, SweepOptions& sweep, ProfileOptions& p
   command.add_flag_callback("--no-time", [&] { profile.time = false; }, "Skip timing");
 }
 
+void add_selftest_options(CLI::App& command, selftest::Options& options) {
+  const CLI::Range natural(std::int64_t{0}, INT64_MAX, "");
+  command.add_option("--seconds", options.seconds, "Stop after this time; 10 without --count")
+      ->check(CLI::Range(0.0, 1e9, ""));
+  command.add_option("--count", options.count, "Stop after so many problems")->check(natural);
+  command.add_option("--seed", options.seed, "Chooses the problems; 1 by default")->check(natural);
+  command.add_option("--case", options.only_case, "Run only this problem")->check(natural);
+  command.add_option("--draws", options.draws, "Run only the problem that a failed test printed")
+      ->delimiter(',');
+  command.add_flag("--exact-buffers", options.exact_buffers,
+                   "Allocate each operand at its exact size, for a memory checker");
+}
+
 int list_operations() {
   fmt::print("arg1: tensor operation {{\n");
   for (const Operation& operation : operations()) {
@@ -112,7 +127,7 @@ int list_operations() {
   }
   fmt::print("}}\n");
   std::fflush(stdout);
-  fmt::print(stderr, "ckProfiler --help also shows the commands sweep and instances.\n");
+  fmt::print(stderr, "ckProfiler --help also shows the commands sweep, selftest and instances.\n");
   return exit_ok;
 }
 
@@ -125,6 +140,10 @@ int run(std::vector<std::string> words) {
   CLI::App* sweep_command = app.add_subcommand("sweep", "Run a list of problems");
   add_sweep_options(*sweep_command, sweep, options.profile);
   add_run_options(*sweep_command, options);
+  selftest::Options self;
+  CLI::App* selftest_command =
+      app.add_subcommand("selftest", "Check random problems on this device");
+  add_selftest_options(*selftest_command, self);
   CLI::App* instances_command = app.add_subcommand("instances", "List the kernels that are built");
   instances_command->add_flag("--json", options.json, "Print one JSON object a line");
   for (const Operation& operation : operations()) {
@@ -139,7 +158,8 @@ int run(std::vector<std::string> words) {
     return word.starts_with("--") || word == "-h";
   };
   std::vector<std::string> positionals;
-  if (!is_option(words[0]) && words[0] != "sweep" && words[0] != "instances") {
+  if (!is_option(words[0]) && words[0] != "sweep" && words[0] != "selftest" &&
+      words[0] != "instances") {
     if (find_operation(words[0]) == nullptr) throw UsageError("cannot find operation: " + words[0]);
     const auto first_option = std::find_if(words.begin(), words.end(), is_option);
     positionals.assign(words.begin(), first_option);
@@ -155,6 +175,7 @@ int run(std::vector<std::string> words) {
   }
 
   if (sweep_command->parsed()) return run_sweep(sweep, options);
+  if (selftest_command->parsed()) return selftest::run(self, std::cout) ? exit_ok : exit_failed;
   if (instances_command->parsed()) return list_instances(options.json);
   return run_operation(parse_operation(positionals), options);
 }

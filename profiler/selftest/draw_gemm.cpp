@@ -1,0 +1,175 @@
+// Random GEMMs, with sizes around the edges of one instance's tile.
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "harness/numbers.hpp"
+#include "selftest/cases.hpp"
+
+namespace profiler::selftest {
+namespace {
+
+using ck::GemmConfig;
+using ck::detail::chunk_bytes;
+using ck::detail::emulated;
+using ck::detail::Plan;
+using ck::detail::round_up;
+
+// A size that needs `tiles` tiles of `edge`.
+std::int64_t draw_size(Draws& draws, int tiles, int edge) {
+  const int any = 1 + draws.below(edge);
+  const int whole_chunks = round_up(any, 8);
+  const int last = draws.among({any, 1, edge - 1, edge, edge, whole_chunks, whole_chunks,
+                                whole_chunks - 1, whole_chunks + 1});
+  return std::int64_t{tiles - 1} * edge + std::clamp(last, 1, edge);
+}
+
+// How many tile products a case may take. On a GPU the cost is the host's plain loops; in the
+// emulator it is the kernel's, and there even the smallest tile takes its time.
+int affordable_products(const Plan& plan) {
+  const auto [m, n, k] = plan.config.tile;
+  const int cost = m * n * k * (is_complex(plan.signature.input) ? 4 : 1);
+  return std::max(emulated ? (16 << 20) / std::max(cost, 1 << 20) : (48 << 20) / cost, 4);
+}
+
+// Each size takes its turn at the budget first, so that each is sometimes long.
+void draw_sizes(Draws& draws, const Plan& plan, GemmProblem& p) {
+  const GemmConfig& config = plan.config;
+  const int twice_round_the_pipeline = 2 * (config.stages + config.prefetch) + 1;
+  const std::array most{twice_round_the_pipeline, draws.among({2, 3, 3, 11}), 3,
+                        draws.among({1, 1, 4})};
+  std::array<int, 4> tiles{};
+  int budget = affordable_products(plan);
+  const int first = draws.among({0, 0, 1, 2, 3});
+  for (int turn = first; turn < first + 4; ++turn) {
+    tiles[turn % 4] = 1 + draws.below(std::min(most[turn % 4], budget));
+    budget /= tiles[turn % 4];
+  }
+  p.k = draw_size(draws, tiles[0], config.tile.k);
+  p.m = draw_size(draws, tiles[1], config.tile.m);
+  p.n = draw_size(draws, tiles[2], config.tile.n);
+  p.batch = tiles[3];
+}
+
+// More tiles than the GPU runs at once, so that persistent workgroups take several. A long batch of
+// small matrices gives that cheaply.
+void draw_crowded_sizes(Draws& draws, const GemmConfig& config, GemmProblem& p) {
+  const int resident = ck::detail::current_device().compute_units * config.occupancy;
+  const int tiles = resident + 1 + draws.below(resident + resident / 2);
+  const bool one_matrix = draws.one_in(24);
+  const int side = static_cast<int>(std::sqrt(resident)) + 1;
+  p.k = draw_size(draws, 1 + draws.below(one_matrix ? 2 : 3), config.tile.k);
+  p.m = one_matrix ? draw_size(draws, side + 1, config.tile.m) : draw_size(draws, 1, 24);
+  p.n = one_matrix ? draw_size(draws, side, config.tile.n) : draw_size(draws, 1, 24);
+  p.batch = one_matrix ? 1 : tiles;
+}
+
+// Where a matrix may lie.
+struct Freedom {
+  bool aligned;      // Pointer and strides are whole chunks.
+  bool overlapping;  // Lines and matrices may share elements, as only an input's may.
+};
+
+Storage draw_storage(Draws& draws, Order order, std::int64_t rows, std::int64_t cols,
+                     std::int64_t batch, DataType type, Freedom freedom) {
+  const int unit = freedom.aligned ? chunk_bytes / info(type).bytes : 1;
+  const auto padded = [&](std::int64_t size) {
+    return round_up(size, unit) + draws.among({0, 0, 1, 2, 5}) * unit;
+  };
+  const auto [lines, length] =
+      order == Order::row_major ? std::pair{rows, cols} : std::pair{cols, rows};
+  Storage storage{order, padded(length)};
+  storage.batch_stride = padded(lines * storage.ld);
+  if (draws.one_in(6)) {  // The matrices of the batch interleave.
+    storage.batch_stride = storage.ld;
+    storage.ld = padded(batch * storage.ld);
+  }
+  if (freedom.overlapping && draws.one_in(5)) storage.batch_stride = draws.among({0, 0, unit});
+  if ((freedom.overlapping || lines == 1) && draws.one_in(16)) storage.ld = unit;
+  return storage;
+}
+
+// A complex number need only be aligned as its parts are.
+int draw_shift(Draws& draws, DataType type, bool aligned) {
+  return draws.among({0, 0, 1, 2, 3, 7}) * (aligned ? chunk_bytes : part_bytes(type));
+}
+
+// Halves up to 2, which keep the result exact. Integer results may wrap.
+Scalar draw_scalar(Draws& draws, DataType type) {
+  if (is_integer(type)) return draws.among({1, -1, 2, 3, 100003});
+  const double real = draws.among({1.0, -1.0, 2.0, 0.5, -1.5});
+  if (!is_complex(type)) return real;
+  return draws.among<Scalar>({real, {0, real}, {real, 1.5}, {1, real}});
+}
+
+void draw_split(Draws& draws, GemmCase& gemm) {
+  if (!draws.one_in(3)) return;
+  gemm.split_k = gemm.workspace_slices = draws.among({2, 2, 3, 4, 5, 9});
+  if (draws.one_in(16)) gemm.workspace_slices = 1;
+}
+
+GemmCase draw_around(const Plan& plan, bool aligned_inputs, Draws& draws) {
+  GemmCase gemm;
+  GemmProblem& p = gemm.problem;
+  p.input = plan.signature.input;
+  p.output = draws.one_in(3) ? info(p.input).accumulator : p.input;
+  if (!emulated && draws.one_in(20)) {
+    draw_crowded_sizes(draws, plan.config, p);
+  } else {
+    draw_sizes(draws, plan, p);
+  }
+  if (draws.one_in(2)) p.alpha = draw_scalar(draws, p.input);
+  if (draws.one_in(3)) p.beta = draw_scalar(draws, p.input);
+  draw_split(draws, gemm);
+
+  const auto place = [&](Order order, std::int64_t rows, std::int64_t cols, DataType type,
+                         Freedom freedom) {
+    const Storage storage = draw_storage(draws, order, rows, cols, p.batch, type, freedom);
+    return std::pair{storage, draw_shift(draws, type, freedom.aligned)};
+  };
+  const Freedom input{.aligned = aligned_inputs, .overlapping = true};
+  const Freedom c{.aligned = !draws.one_in(3), .overlapping = true};
+  const Freedom d{.aligned = !draws.one_in(3), .overlapping = false};
+  std::tie(p.a, gemm.shifts.a) = place(plan.signature.a, p.m, p.k, p.input, input);
+  std::tie(p.b, gemm.shifts.b) = place(plan.signature.b, p.k, p.n, p.input, input);
+  std::tie(p.c, gemm.shifts.c) = place(Order::row_major, p.m, p.n, p.output, c);
+  std::tie(p.d, gemm.shifts.d) = place(Order::row_major, p.m, p.n, p.output, d);
+  p.a.conjugate = draws.one_in(3);
+  p.b.conjugate = draws.one_in(3);
+  gemm.in_place = draws.one_in(2);
+  if (gemm.in_place) p.c = p.d;
+  gemm.data_seed = draws.below(1000);
+  return draws.one_in(3) ? transposed(gemm) : gemm;
+}
+
+// What ck::gemm must take, though an instance may refuse it.
+void draw_degeneracy(Draws& draws, GemmProblem& p, bool in_place) {
+  if (draws.one_in(8)) *draws.among({&p.k, &p.k, &p.m, &p.n, &p.batch}) = 0;
+  if (draws.one_in(16)) p.alpha = 0;
+  if (draws.one_in(6)) draws.among({&p.a, &p.b, in_place ? &p.a : &p.c})->ld = 0;
+}
+
+}  // namespace
+
+GemmCase draw_gemm_for(const GemmInstance& instance, Draws& draws) {
+  GemmCase gemm = draw_around(instance.plan, instance.plan.config.aligned, draws);
+  gemm.instance = &instance;
+  return gemm;
+}
+
+GemmCase draw_gemm(Draws& draws) {
+  using enum DataType;
+  // The 16-bit types have the most instances.
+  const auto instances =
+      instances_here(draws.among({f16, f16, bf16, bf16, f32, i8, f64, c32, c64}));
+  if (instances.empty()) throw std::runtime_error("a type has no instance for this device");
+  const GemmInstance& instance = *instances[draws.below(std::ssize(instances))];
+  if (!draws.one_in(4)) return draw_gemm_for(instance, draws);
+
+  GemmCase gemm = draw_around(instance.plan, !draws.one_in(3), draws);
+  draw_degeneracy(draws, gemm.problem, gemm.in_place);
+  if (draws.one_in(2)) gemm.split_k = 0;
+  return gemm;
+}
+
+}  // namespace profiler::selftest

@@ -1,0 +1,32 @@
+// The elements of a case on the host: where each lies, and what it holds.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "problem.hpp"
+
+namespace profiler::selftest {
+
+// Both list elements with the last index fastest, whatever their order in memory. A complex element
+// is two values.
+using Offsets = std::vector<std::int64_t>;
+using Values = std::vector<double>;
+
+Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows,
+                   std::int64_t cols);
+Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
+                   const ck::detail::Dimensions& strides);
+
+// An operand without values holds only poison.
+struct GemmValues {
+  Values a{}, b{}, c{};
+};
+
+// Random values with as many bits as leave every partial sum exact in the accumulator, for an alpha
+// and a beta that are halves up to 2. The result then has one right value, in any order of summing.
+// Elements that share an offset agree, and operands that must not be read get no values.
+GemmValues random_values(const GemmProblem& problem, int seed);
+Values random_values(const PermuteProblem& problem, int seed);
+
+}  // namespace profiler::selftest

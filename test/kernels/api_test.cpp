@@ -1,0 +1,197 @@
+// ck::gemm and ck::permute as users call them: right when used well, and refusing misuse by name
+// before anything is written. One signature serves all, since each would compile its own kernels.
+#include <array>
+#include <limits>
+
+#include "ck/gemm.hpp"
+#include "ck/permute.hpp"
+#include "support.hpp"
+
+namespace profiler::selftest {
+namespace {
+
+using ck::col_major;
+using ck::row_major;
+
+// Packed device memory that starts out as `values`.
+template <class T>
+class Array : public DeviceTensor {
+ public:
+  explicit Array(const Values& values)
+      : DeviceTensor(type, offsets_of(1, {std::ssize(values) / (is_complex(type) ? 2 : 1)}, {1})) {
+    write(values);
+  }
+  [[nodiscard]] T* get() const { return reinterpret_cast<T*>(data()); }
+
+ private:
+  static constexpr DataType type = ck::detail::data_type<T>;
+};
+
+using Api = DeviceTest;
+
+TEST_F(Api, MultipliesConjugatesAndScales) {
+  using Complex = ck::complex<double>;
+  const Array<Complex> a({1, 2, 3, -1}), b({0, 1, 2, 2}), c({1, 1}), d({0, 0});
+  const auto row = row_major<const Complex>(a.get(), 1, 2);
+  const auto column = col_major(b.get(), 2, 1);
+  const auto in = row_major(c.get(), 1, 1), out = row_major(d.get(), 1, 1);
+  const hipStream_t stream = thread_stream();
+
+  ASSERT_TRUE(succeeds(ck::gemm(row, column, out, {.stream = stream})));
+  EXPECT_EQ(d.read(), (Values{6, 5}));
+  ASSERT_TRUE(succeeds(ck::gemm(ck::conj(row), column, out, {.stream = stream})));
+  EXPECT_EQ(d.read(), (Values{6, 9}));
+  ASSERT_TRUE(succeeds(
+      ck::gemm(row, ck::conj(column), in, out, {.alpha = {0, 1}, .beta = 2, .stream = stream})));
+  EXPECT_EQ(d.read(), (Values{11, 8}));
+  EXPECT_EQ(c.read(), (Values{1, 1}));
+}
+
+// 2 x 3 x 128, of ones.
+class Misuse : public DeviceTest {
+ protected:
+  static constexpr ck::GemmConfig config{.tile = {32, 32, 32}, .waves = {2, 2}};
+  using Rows = ck::Matrix<float, Order::row_major>;
+  using Columns = ck::Matrix<float, Order::col_major>;
+
+  struct Memory {
+    Array<float> ones{Values(1024, 1)}, output{Values(12, 7)}, workspace{Values(16, 7)};
+  };
+
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (IsSkipped()) return;
+    memory = std::make_unique<Memory>();
+    a = row_major(memory->ones.get(), 2, 128);
+    b = col_major(memory->ones.get(), 128, 3);
+    c = row_major(memory->output.get(), 2, 3);
+  }
+
+  static ck::Status gemm(Rows a, Columns b, Rows c, ck::GemmOptions options = {}) {
+    options.stream = thread_stream();
+    return ck::gemm<config>(a, b, c, options);
+  }
+
+  ck::Status permute(const ck::Extents& lengths, const ck::Extents& from, const ck::Extents& to,
+                     Scalar scale = 1) const {
+    return ck::permute(a.data, c.data, lengths, from, to, {scale, thread_stream()});
+  }
+
+  void expect_refusal(const ck::Status& status, const char* cause) const {
+    EXPECT_FALSE(status) << cause;
+    EXPECT_TRUE(contains(status.message(), cause));
+    ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
+    EXPECT_EQ(memory->output.difference(Values(12, 7)), "") << cause;
+    EXPECT_EQ(memory->workspace.difference(Values(16, 7)), "") << cause;
+  }
+
+  std::unique_ptr<Memory> memory;
+  Rows a{}, c{};
+  Columns b{};
+};
+
+constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+
+TEST_F(Misuse, NoneInAnUnbatchedInputOrTheQueriedWorkspace) {
+  ck::GemmOptions options{.split_k = 2, .workspace = memory->workspace.get()};
+  options.workspace_bytes = ck::gemm_workspace_bytes<config>(a, b, c, options);
+  ASSERT_EQ(options.workspace_bytes, 64);
+  ASSERT_TRUE(succeeds(gemm(a, b, c, options)));
+  EXPECT_EQ(memory->output.read()[5], 128);
+  EXPECT_EQ(memory->workspace.read()[0], 64);
+  ASSERT_TRUE(succeeds(gemm(a.batched(2, 256), b, c.batched(2, 6), {.alpha = 2})));
+  EXPECT_EQ(memory->output.difference(Values(12, 256)), "");
+}
+
+TEST_F(Misuse, NoneInNullPointersThatAreNotRead) {
+  a.data = b.data = nullptr;
+  ASSERT_TRUE(succeeds(gemm(a, b, c, {.alpha = 0, .beta = 2})));
+  EXPECT_EQ(memory->output.read()[5], 14);
+  a.rows = 0;
+  EXPECT_TRUE(succeeds(gemm(a, b, row_major<float>(nullptr, 0, 3))));
+}
+
+TEST_F(Misuse, ShapesThatDisagree) {
+  expect_refusal(gemm(row_major(a.data, 3, 128), b, c), "A is 3 x 128");
+  expect_refusal(gemm(a, col_major(b.data, 64, 3), c), "B is 64 x 3");
+  expect_refusal(gemm(a, col_major(b.data, 128, 4), c), "B is 128 x 4");
+  expect_refusal(gemm(a.batched(3, 256), b, c.batched(2, 6)), "A is 3 of 2 x 128");
+  expect_refusal(ck::gemm<config>(a, b, row_major(a.data, 3, 2), c), "C is 3 x 2");
+}
+
+TEST_F(Misuse, BadPointers) {
+  float* null = nullptr;
+  auto* odd = reinterpret_cast<float*>(memory->output.data() + 2);
+  expect_refusal(gemm(row_major(null, 2, 128), b, c), "A is a null pointer");
+  expect_refusal(gemm(a, col_major(null, 128, 3), c), "B is a null pointer");
+  expect_refusal(gemm(a, b, row_major(null, 2, 3)), "the output is a null pointer");
+  expect_refusal(ck::gemm<config>(a, b, row_major(null, 2, 3), c, {.beta = 1}), "C is a null");
+  expect_refusal(gemm(a, b, row_major(odd, 2, 3)), "the output is not aligned");
+}
+
+TEST_F(Misuse, BadStrides) {
+  expect_refusal(gemm(a, b, row_major(c.data, 2, 3, 2)), "overlap");
+  expect_refusal(gemm(a, b, c.batched(2, 0)), "overlap");
+  expect_refusal(gemm(a, b, c.batched(2, 5)), "overlap");
+  expect_refusal(gemm(row_major(a.data, 2, 128, -128), b, c), "A has a negative stride");
+  expect_refusal(gemm(row_major(a.data, 2, 128, 129), b, c), "multiples of 16 bytes");
+}
+
+TEST_F(Misuse, SizesThatOverflow) {
+  const auto with_sizes = [this](std::int64_t m, std::int64_t n, std::int64_t k) {
+    return gemm(row_major(a.data, m, k, 4), col_major(b.data, k, n, 4), row_major(c.data, m, n));
+  };
+  expect_refusal(with_sizes(-1, 3, 4), "M is -1");
+  expect_refusal(with_sizes(2, most, 4), "N is 9223372036854775807");
+  expect_refusal(with_sizes(2, 3, std::int64_t{1} << 32), "K is 4294967296");
+  expect_refusal(with_sizes(1 << 30, 1 << 30, 4), "overflow");
+  expect_refusal(with_sizes(1 << 24, 1 << 24, 4), "more tiles than one launch");
+  expect_refusal(gemm(a, col_major(b.data, 128, 3, most), c), "B's strides overflow");
+  expect_refusal(gemm(a, b, c.batched(2, most)), "overflow");
+}
+
+TEST_F(Misuse, BadWorkspace) {
+  const auto with = [this](int split_k, void* workspace, std::size_t bytes) {
+    return gemm(a, b, c, {.split_k = split_k, .workspace = workspace, .workspace_bytes = bytes});
+  };
+  float* workspace = memory->workspace.get();
+  expect_refusal(with(2, workspace, 63), "the workspace has 63 bytes, but split_k 2 needs 64");
+  expect_refusal(with(2, nullptr, 64), "the workspace is a null pointer");
+  expect_refusal(with(2, workspace + 1, 64), "the workspace is not aligned");
+  expect_refusal(with(-1, workspace, 64), "split_k is negative");
+}
+
+TEST_F(Misuse, BadFactors) {
+  expect_refusal(gemm(a, b, c, {.alpha = {1, 1}}), "alpha is complex");
+  expect_refusal(gemm(a, b, c, {.beta = {0, 1}}), "beta is complex");
+  expect_refusal(gemm(a, b, ck::conj(c)), "only A and B can be conjugated");
+  GemmCase integers = packed(DataType::i8, 1, 1, 1);
+  integers.problem.alpha = 0.5;
+  EXPECT_TRUE(contains(fault_in(integers), "alpha must be a 32-bit integer"));
+}
+
+TEST_F(Api, PermutesWithExtentsFromAnyContainer) {
+  const Array<float> in({1, 2, 3, 4, 5, 6}), out(Values(6));
+  ASSERT_TRUE(succeeds(ck::permute(in.get(), out.get(), std::array{2, 3}, std::vector{3, 1}, {1, 2},
+                                   {.scale = 2, .stream = thread_stream()})));
+  EXPECT_EQ(out.read(), (Values{2, 8, 4, 10, 6, 12}));
+}
+
+TEST_F(Misuse, OfPermute) {
+  const std::vector<int> none, nine(9, 1);
+  expect_refusal(permute({2, 3}, {3, 1}, {1}), "one stride for each length");
+  expect_refusal(permute(none, none, none), "the rank is 0");
+  expect_refusal(permute(nine, nine, nine), "the rank is 9");
+  expect_refusal(permute({2, -3}, {3, 1}, {1, 2}), "dimension 1 has a negative");
+  expect_refusal(permute({2, 3}, {3, 1}, {1, 1}), "overlap");
+  expect_refusal(permute({2, 3}, {3, 1}, {0, 2}), "overlap");
+  expect_refusal(permute({2, 3}, {most, 1}, {1, 2}), "overflow");
+  expect_refusal(permute({1 << 27, 1 << 27}, {0, 0}, {1, 1 << 27}), "more tiles than one launch");
+  expect_refusal(permute({2, 3}, {3, 1}, {1, 2}, {0, 1}), "the scale is complex");
+  expect_refusal(ck::permute<float>(nullptr, c.data, {6}, {1}, {1}), "the input is a null pointer");
+  expect_refusal(ck::permute<float>(a.data, nullptr, {6}, {1}, {1}), "the output is a null");
+  expect_refusal(ck::permute(c.data, c.data, {2, 3}, {3, 1}, {1, 2}), "the same memory");
+}
+
+}  // namespace
+}  // namespace profiler::selftest

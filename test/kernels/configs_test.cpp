@@ -1,0 +1,64 @@
+// Kernels that users can ask for, but that ckProfiler does not build.
+#include "ck/gemm.hpp"
+#include "ck/permute.hpp"
+#include "support.hpp"
+
+namespace profiler::selftest {
+namespace {
+
+using enum DataType;
+using ck::Family;
+using ck::GemmConfig;
+
+class OwnKernel : public DeviceTest {
+ protected:
+  template <DataType Type, int Layout, GemmConfig Config>
+  void check_config() {
+    constexpr ck::detail::Signature signature{Type, a_order(Layout), b_order(Layout)};
+    const auto instances = ck::detail::instances_for<signature, Config>();
+    bool built = false;
+    for_each_device([&] {
+      for (const GemmInstance& instance : instances) {
+        if (!instance.plan.targets.has(current_device().target)) continue;
+        expect_right_on_random_cases(instance, emulated ? 5 : 100, 0);
+        built = true;
+      }
+    });
+    if (!built) GTEST_SKIP() << "no device has this family of instructions";
+  }
+
+  template <class T>
+  void check_permute() {
+    for (int index = 0; index < 150; ++index) {
+      Draws draws(0, index);
+      PermuteCase permute = draw_permute(ck::detail::data_type<T>, draws);
+      permute.run = ck::detail::run_permute_of<T>;
+      ASSERT_TRUE(is_right(permute));
+    }
+  }
+};
+
+TEST_F(OwnKernel, WithThe32x32XdlInstructions) {
+  constexpr GemmConfig config{
+      .tile = {32, 64, 64}, .waves = {1, 2}, .family = Family::xdl, .xdl_size = 32};
+  check_config<f16, 0, config>();
+  check_config<bf16, 1, config>();
+  check_config<i8, 2, config>();
+  check_config<f32, 3, config>();
+}
+
+TEST_F(OwnKernel, WithDlOnAnyChip) {
+  check_config<i8, 3, GemmConfig{.tile = {32, 32, 32}, .waves = {2, 1}, .family = Family::dl}>();
+}
+
+TEST_F(OwnKernel, WithAnOddTileAndWavesAlongK) {
+  constexpr GemmConfig config{.tile = {48, 32, 64}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 3};
+  check_config<f32, 2, config>();
+}
+
+TEST_F(OwnKernel, PermutesBytes) { check_permute<std::int8_t>(); }
+TEST_F(OwnKernel, PermutesComplexFloats) { check_permute<ck::complex<float>>(); }
+TEST_F(OwnKernel, PermutesComplexDoubles) { check_permute<ck::complex<double>>(); }
+
+}  // namespace
+}  // namespace profiler::selftest

@@ -1,0 +1,110 @@
+// What only the emulator can show: bank conflicts, unmapped pages, and a chip that was not built.
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "support.hpp"
+
+namespace profiler::selftest {
+namespace {
+
+namespace emu = ck::detail::emu;
+using EmulatedChips = DeviceTest;
+
+// The sums pass through LDS once, at the end: in write_band() and read_slab().
+bool is_in_k_loop(const std::string& site) {
+  return !site.starts_with("slab.hpp") && !site.starts_with("block_product.hpp");
+}
+
+TEST_F(EmulatedChips, XdlKernelsHaveNoBankConflictsInTheirKLoop) {
+  int kernels = 0;
+  for_each_device([&] {
+    for (const DataType type : {DataType::f16, DataType::bf16}) {
+      for (const GemmInstance* instance : instances_here(type)) {
+        const ck::GemmConfig& config = instance->plan.config;
+        if (config.family != ck::Family::xdl || !config.aligned) continue;
+        const GemmCase gemm = fitted_to(*instance, 1, 1, config.tile.k + 1);
+        emu::counters = {};
+        ASSERT_TRUE(is_right(gemm));
+        for (const auto& [site, cycles] : emu::counters.bank_conflicts) {
+          EXPECT_FALSE(is_in_k_loop(site)) << cycles << " at " << site << ", " << describe(gemm);
+        }
+        ++kernels;
+      }
+    }
+  });
+  if (kernels == 0) GTEST_SKIP() << "no chip of this build has XDL instructions";
+}
+
+// A copy of an operand whose last byte is the last before an unmapped page.
+class AtEndOfMemory {
+ public:
+  AtEndOfMemory(const void* operand, std::size_t bytes)
+      : pages_(static_cast<std::byte*>(
+            mmap(nullptr, 2 * room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
+        data_(pages_ + room - bytes) {
+    std::memcpy(data_, operand, bytes);
+    EXPECT_EQ(mprotect(pages_ + room, room, PROT_NONE), 0);
+  }
+  AtEndOfMemory(const AtEndOfMemory&) = delete;
+  ~AtEndOfMemory() { munmap(pages_, 2 * room); }
+
+  [[nodiscard]] const void* data() const { return data_; }
+
+ private:
+  static constexpr std::size_t room = 65536;
+  std::byte* pages_;
+  std::byte* data_;
+};
+
+TEST_F(EmulatedChips, OperandsMayEndAtAnUnmappedPage) {
+  for_each_device([] {
+    emu::settings.checked = false;
+    for (int layout = 0; layout < 4; ++layout) {
+      const GemmCase gemm = packed(DataType::bf16, 16, 16, 94, layout);
+      const GemmValues values = random_values(gemm.problem, 0);
+      GemmTrial trial(gemm, values);
+      const AtEndOfMemory a(trial.call.a, 2 * values.a.size()),
+          b(trial.call.b, 2 * values.b.size());
+      trial.call.a = a.data();
+      trial.call.b = b.data();
+      ASSERT_TRUE(succeeds(trial.launch()));
+      EXPECT_EQ(trial.difference(plain_gemm(gemm.problem, values)), "");
+    }
+  });
+}
+
+[[noreturn]] void multiply_and_exit() {
+  float x = 1;
+  const ck::detail::GemmCall call{packed(DataType::f32, 1, 1, 1).problem, &x, &x, &x, &x};
+  const ck::Status status = run_best(built_instances(call.problem.signature()), call);
+  std::fputs(status.message().c_str(), stderr);
+  std::_Exit(status ? 0 : 1);
+}
+
+// In a new process, since devices are described once.
+TEST(EmulatedChipsDeathTest, AChipThatWasNotBuiltGetsAnErrorThatNamesBoth) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const std::string before(emu::environment("CK_EMU_TARGET"));
+  setenv("CK_EMU_TARGET", "gfx803", 1);  // NOLINT(concurrency-mt-unsafe)
+  EXPECT_EXIT(multiply_and_exit(), testing::ExitedWithCode(1),
+              "gfx803.*" + std::string(emu::chips()[0]));
+  setenv("CK_EMU_TARGET", before.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST_F(EmulatedChips, AnInstanceRefusesAChipThatItWasNotBuiltFor) {
+  int refusals = 0;
+  for_each_device([&] {
+    for (const GemmInstance& instance : ck::detail::built_instances({})) {
+      if (instance.plan.targets.has(current_device().target)) continue;
+      EXPECT_TRUE(contains(fault_in(fitted_to(instance, 8, 8, 8)),
+                           instance.name() + " refuses on " + current_device().chip));
+      ++refusals;
+    }
+  });
+  if (refusals == 0) GTEST_SKIP() << "all chips of this build share their instances";
+}
+
+}  // namespace
+}  // namespace profiler::selftest

@@ -1,0 +1,170 @@
+// Offsets past 2 GiB, 4 GiB and 2^31 elements, where 32-bit arithmetic would wrap.
+#include "ck/arch/emu/settings.hpp"
+#include "support.hpp"
+
+namespace profiler::selftest {
+namespace {
+
+using enum DataType;
+using ck::detail::chunk_bytes;
+
+constexpr std::int64_t gib = std::int64_t{1} << 30;
+
+class HugeTensors : public DeviceTest {
+ protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (IsSkipped() || emulated) return;
+    std::size_t free = 0, total = 0;
+    ASSERT_EQ(hipMemGetInfo(&free, &total), hipSuccess);
+    if (free < 14 * gib) GTEST_SKIP() << "the GPU has less than 14 GiB free";
+  }
+};
+
+TEST_F(HugeTensors, RowStrideOf2To30) {
+  GemmCase gemm = packed(bf16, 3, 16, 64);
+  gemm.problem.a.ld = gib;
+  expect_right_everywhere(gemm);
+  expect_right_everywhere(transposed(gemm));
+}
+
+TEST_F(HugeTensors, OutputRowsFarApart) {
+  GemmCase gemm = packed(f16, 4, 24, 8);
+  gemm.problem.c.ld = gemm.problem.d.ld = 3 * gib / 4;
+  expect_right_everywhere(gemm);
+  gemm.problem.beta = 1;
+  expect_right_everywhere(gemm);
+}
+
+TEST_F(HugeTensors, BatchesFarApart) {
+  for (const DataType type : {f16, i8}) {
+    GemmCase gemm = packed(type, 16, 16, 16, 1, 3);
+    for (Storage* storage : {&gemm.problem.a, &gemm.problem.b, &gemm.problem.c, &gemm.problem.d}) {
+      storage->batch_stride = 2 * gib / info(type).bytes + 256;
+    }
+    expect_right_everywhere(gemm);
+  }
+}
+
+// One input has three tiles along its leading dimension, and the longest stride that the instance
+// accepts, up to 3 GiB for a tile. So the fast kernels too reach past 4 GiB.
+GemmCase stretched(const GemmInstance& instance, Storage GemmProblem::* operand) {
+  const ck::detail::Plan& plan = instance.plan;
+  const auto [m, n, k] = plan.config.tile;
+  const bool is_a = operand == &GemmProblem::a;
+  const bool along_k = is_a ? plan.signature.a_along_k() : plan.signature.b_along_k();
+  const int lines = !along_k ? k : is_a ? m : n;
+  const int size = 2 * lines + 3;
+  GemmCase gemm = fitted_to(instance, along_k && is_a ? size : 9, along_k && !is_a ? size : 9,
+                            along_k ? 9 : size);
+  std::int64_t& ld = (gemm.problem.*operand).ld;
+  ld = 0;
+  for (std::int64_t bytes = gib; bytes >= chunk_bytes; bytes /= 2) {
+    ld += bytes / plan.element_bytes();
+    if (ld * lines * plan.element_bytes() > 3 * gib || !accepts(instance, gemm)) {
+      ld -= bytes / plan.element_bytes();
+    }
+  }
+  EXPECT_GT(ld * size * plan.element_bytes(), 4 * gib) << instance.name();
+  return gemm;
+}
+
+TEST_F(HugeTensors, InputsAtEachInstancesLongestStride) {
+  std::vector<const GemmInstance*> done;
+  for_each_device([&] {
+    for (const DataType type : {f16, i8, f64}) {
+      for (const GemmInstance* instance : instances_here(type)) {
+        if (std::ranges::count(done, instance) != 0) continue;
+        done.push_back(instance);
+        EXPECT_TRUE(is_right(stretched(*instance, &GemmProblem::a)));
+        EXPECT_TRUE(is_right(stretched(*instance, &GemmProblem::b)));
+      }
+    }
+  });
+}
+
+// The first and last `edge` rows and columns, as a matrix of twice that size.
+constexpr std::int64_t edge = 4;
+
+Offsets corners_of(const Storage& storage, std::int64_t rows, std::int64_t cols) {
+  const std::int64_t down = storage.offset(0, 1, 0), right = storage.offset(0, 0, 1);
+  return offsets_of(4, {2, edge, 2, edge},
+                    {(rows - edge) * down, down, (cols - edge) * right, right});
+}
+
+// Packed tensors are too large to check in full. The corners of the output depend only on the first
+// and last rows of A and columns of B; the emulator runs just the workgroups that write them.
+void expect_right_corners(const GemmCase& gemm) {
+  const GemmProblem& p = gemm.problem;
+  const GemmProblem small = packed(p.input, 2 * edge, 2 * edge, p.k).problem;
+  const GemmValues values = random_values(small, 0);
+  const auto workspace_size = static_cast<std::int64_t>(workspace_bytes(p, gemm.split_k));
+  DeviceTensor a(p.input, offsets_of(3, {2, edge, p.k}, {(p.m - edge) * p.a.ld, p.a.ld, 1}));
+  DeviceTensor b(p.input, offsets_of(3, {p.k, 2, edge}, {1, (p.n - edge) * p.b.ld, p.b.ld}));
+  DeviceTensor d(p.output, corners_of(p.d, p.m, p.n));
+  const DeviceTensor workspace(i8, {workspace_size});
+  a.write(values.a);
+  b.write(values.b);
+  d.write({});
+  auto& sample = ck::detail::emu::settings.sample;
+  sample = {{0, 0, 0, edge, edge},
+            {0, 0, p.n - edge, edge, edge},
+            {0, p.m - edge, 0, edge, edge},
+            {0, p.m - edge, p.n - edge, edge, edge}};
+  const ck::detail::GemmCall call{p,
+                                  a.data(),
+                                  b.data(),
+                                  nullptr,
+                                  d.data(),
+                                  gemm.split_k,
+                                  workspace.data(),
+                                  static_cast<std::size_t>(workspace_size),
+                                  thread_stream()};
+  const ck::Status status = gemm.instance != nullptr
+                                ? gemm.instance->run(call)
+                                : run_best(built_instances(p.signature()), call);
+  sample.clear();
+  ASSERT_TRUE(succeeds(status));
+  EXPECT_EQ(d.difference_in_elements(plain_gemm(small, values), slack_for(p)), "");
+  EXPECT_EQ(d.broken_guard(), "");
+}
+
+TEST_F(HugeTensors, PackedOutput) {
+  for_each_kernel(packed(f16, 65544, 32776, 8), expect_right_corners);
+}
+
+TEST_F(HugeTensors, PackedInputs) {
+  constexpr std::int64_t length = (1 << 24) + 8;
+  for_each_device([] {
+    expect_right_corners(packed(f16, length, 8, 136));
+    expect_right_corners(packed(f16, 8, length, 136));
+  });
+}
+
+TEST_F(HugeTensors, Workspace) { expect_right_corners(split(packed(f16, 32776, 24584, 256), 2)); }
+
+TEST_F(HugeTensors, PermuteWithFarStrides) {
+  for_each_device([] {
+    EXPECT_TRUE(is_right(PermuteCase{{f16, 3, {3, 4, 8}, {gib + 8, 8, 1}, {8, 3 * gib / 4, 1}}}));
+    EXPECT_TRUE(is_right(PermuteCase{{f16, 2, {260, 300}, {1 << 23, 1}, {1, 1 << 23}}}));
+  });
+}
+
+TEST_F(HugeTensors, PackedPermute) {
+  constexpr std::int64_t rows = 65544, cols = 32776;
+  const Storage from{Order::row_major, cols}, to{Order::col_major, rows};
+  const Values values = random_values(packed(f16, 2 * edge, 1, 2 * edge).problem, 0).a;
+  DeviceTensor in(f16, corners_of(from, rows, cols)), out(f16, corners_of(to, rows, cols));
+  in.write(values);
+  out.write({});
+  ck::detail::emu::settings.sample = {{0, 0, 0, 1, edge * rows},
+                                      {0, 0, (cols - edge) * rows, 1, edge * rows}};
+  const PermuteProblem transpose{f16, 2, {rows, cols}, {cols, 1}, {1, rows}};
+  ASSERT_TRUE(
+      succeeds(ck::detail::run_permute({transpose, in.data(), out.data(), thread_stream()})));
+  EXPECT_EQ(out.read(), values);
+  EXPECT_EQ(out.broken_guard(), "");
+}
+
+}  // namespace
+}  // namespace profiler::selftest

@@ -1,0 +1,58 @@
+// Every instance of every table, on every device that it was built for.
+#include <set>
+#include <tuple>
+
+#include "support.hpp"
+
+namespace profiler::selftest {
+namespace {
+
+// Known without a device, as the names of the tests must be.
+std::vector<std::string> device_names() {
+  if (!emulated) return {"gpu"};
+  std::vector<std::string> names;
+  ck::detail::for_each_built_chip([&](std::string_view chip) { names.emplace_back(chip); });
+  return names;
+}
+
+class Instances : public DeviceTest, public testing::WithParamInterface<std::tuple<int, DataType>> {
+ protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (!IsSkipped()) use_device(std::get<0>(GetParam()));
+  }
+};
+
+TEST_P(Instances, AreRightAtTheEdgesOfTheirTiles) {
+  const auto [device, type] = GetParam();
+  std::set<std::pair<int, std::string>> names;
+  std::set<int> layouts_for_any_strides;
+  for (const GemmInstance* instance : instances_here(type)) {
+    const ck::GemmConfig& config = instance->plan.config;
+    const int layout = layout_code(instance->plan.signature);
+    EXPECT_TRUE(names.emplace(layout, instance->name()).second) << instance->name() << " twice";
+    if (!config.aligned) layouts_for_any_strides.insert(layout);
+
+    const auto [m, n, k] = config.tile;
+    const int round_the_pipeline = (config.stages + config.prefetch) * k + 1;
+    EXPECT_TRUE(is_right(fitted_to(*instance, 1, 1, 1)));
+    EXPECT_TRUE(is_right(fitted_to(*instance, m, n, k)));
+    EXPECT_TRUE(is_right(fitted_to(*instance, m - 1, n - 1, round_the_pipeline)));
+    EXPECT_TRUE(is_right(fitted_to(*instance, m + 1, n + 1, k - 1)));
+    expect_right_on_random_cases(*instance, emulated ? 2 : 40, 1000 * device + names.size());
+  }
+  EXPECT_EQ(layouts_for_any_strides.size(), 4);
+}
+
+std::string test_name(const testing::TestParamInfo<Instances::ParamType>& test) {
+  const auto [device, type] = test.param;
+  return device_names()[device] + "_" + std::string(info(type).name);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Instances,
+                         testing::Combine(testing::Range<int>(0, std::ssize(device_names())),
+                                          testing::ValuesIn(gemm_inputs)),
+                         test_name);
+
+}  // namespace
+}  // namespace profiler::selftest

@@ -1,0 +1,270 @@
+// Kinds of input on which GEMM libraries have failed their users, each with its right result.
+#include <cmath>
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include "ck/arch/emu/settings.hpp"
+#include "harness/device_memory.hpp"
+#include "harness/numbers.hpp"
+#include "support.hpp"
+
+namespace profiler::selftest {
+namespace {
+
+using enum DataType;
+using KnownFault = DeviceTest;
+
+GemmCase widened(GemmCase gemm) {
+  gemm.problem.output = info(gemm.problem.input).accumulator;
+  return gemm;
+}
+
+// For long runs, which other tests cover in checked mode.
+void skip_the_emulators_checks() { ck::detail::emu::settings.checked = false; }
+
+// CTest gives each test its own process, so nothing of the library has run before the capture.
+TEST_F(KnownFault, FirstCallInsideAGraphCapture) {
+  const GemmCase gemm = split(packed(f16, 64, 64, 4096), 4);
+  GemmTrial trial(gemm, {});
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t replay = nullptr;
+  ASSERT_EQ(hipStreamBeginCapture(thread_stream(), hipStreamCaptureModeGlobal), hipSuccess);
+  const ck::Status status = trial.launch();
+  ASSERT_EQ(hipStreamEndCapture(thread_stream(), &graph), hipSuccess);
+  const Owned<hipGraph_t, hipGraphDestroy> graph_owner(graph);
+  ASSERT_TRUE(succeeds(status));
+  ASSERT_EQ(hipGraphInstantiateWithFlags(&replay, graph, 0), hipSuccess);
+  const Owned<hipGraphExec_t, hipGraphExecDestroy> replay_owner(replay);
+  for (int seed = 0; seed < 3; ++seed) {
+    const GemmValues values = random_values(gemm.problem, seed);
+    trial.write(values);
+    ASSERT_EQ(hipGraphLaunch(replay, thread_stream()), hipSuccess);
+    EXPECT_EQ(trial.difference(plain_gemm(gemm.problem, values)), "");
+  }
+}
+
+TEST_F(KnownFault, OddTailInA16BitType) {
+  for (const DataType type : {f16, bf16}) {
+    const GemmCase all_column_major = transposed(packed(type, 1, 3, 5, 0));
+    const Values a{1, 4, 7, 10, 13, 2, 5, 8, 11, 14, 3, 6, 9, 12, 15};  // 1 to 15 in memory.
+    expect_everywhere(all_column_major, {a, {5, 4, 3, 2, 1}}, {75, 90, 105});
+  }
+}
+
+TEST_F(KnownFault, OddStrideOrPointer) {
+  using Shifts = GemmCase::Shifts;
+  for (const Shifts shifts : {Shifts{}, {.a = 2}, {.b = 2}, {.c = 2}, {.d = 2}}) {
+    GemmCase gemm = packed(f16, 2, 4, 3);
+    gemm.problem.beta = 1;
+    gemm.in_place = false;
+    gemm.shifts = shifts;
+    expect_right_everywhere(gemm);
+  }
+}
+
+// An exact fit ends the allocation with the operand; guards and padding are NaN.
+TEST_F(KnownFault, ReadPastAnOperand) {
+  for (int layout = 0; layout < 4; ++layout) {
+    GemmCase gemm = packed(bf16, 16, 16, 94, layout);
+    expect_right_everywhere(gemm, Fit::exact);
+    gemm.problem.a.ld += 10;
+    gemm.problem.b.ld += 10;
+    expect_right_everywhere(gemm, Fit::guarded);
+  }
+}
+
+// With a stride of 0, no later line covers the rest of a line's last chunk.
+TEST_F(KnownFault, ReadPastARepeatedLine) {
+  GemmCase gemm = packed(f16, 7, 7, 136, 2);
+  gemm.problem.a.ld = gemm.problem.b.ld = 0;
+  expect_right_everywhere(gemm, Fit::exact);
+}
+
+TEST_F(KnownFault, CallersStridesIgnored) {
+  for (const Storage output : {Storage{Order::row_major, 32, 16}, {Order::row_major, 17, 300}}) {
+    GemmCase gemm = packed(f16, 16, 16, 16, 1, 2);
+    gemm.problem.c = gemm.problem.d = output;
+    expect_right_everywhere(gemm, Fit::guarded);
+  }
+}
+
+TEST_F(KnownFault, BroadcastBatch) {
+  const Values one{1, 2, 3, 4}, two{1, 0, 0, 1, 0, 1, 1, 0};
+  Values twice = one;
+  twice.insert(twice.end(), one.begin(), one.end());
+  for (const DataType type : {f32, f16}) {
+    GemmCase same_a = packed(type, 2, 2, 2, 1, 2), same_b = same_a;
+    same_a.problem.a.batch_stride = same_b.problem.b.batch_stride = 0;
+    expect_everywhere(same_a, {twice, two}, {1, 2, 3, 4, 2, 1, 4, 3});
+    expect_everywhere(same_b, {two, twice}, {1, 2, 3, 4, 3, 4, 1, 2});
+  }
+}
+
+// The halves of K sum to 257, which bf16 cannot hold, and to -256.
+TEST_F(KnownFault, PartialSumsRoundedTo16Bits) {
+  Values a(512, -1);
+  std::fill_n(a.begin(), 256, 1);
+  a[0] = 2;
+  expect_everywhere(split(packed(bf16, 1, 2, 512), 2), {a, Values(1024, 1)}, {1, 1});
+}
+
+TEST_F(KnownFault, SplitKDiffersFromRunToRun) {
+  skip_the_emulators_checks();
+  std::mt19937 engine(1);  // NOLINT(*-random-generator-seed)
+  GemmValues values{Values(4 * 4096), Values(4096 * 128)};
+  for (Values* operand : {&values.a, &values.b}) {
+    for (double& value : *operand) value = std::normal_distribution<>()(engine);
+  }
+  const GemmCase gemm = split(packed(bf16, 4, 128, 4096), 8);
+  for (const GemmCase& one : {gemm, widened(gemm)}) {  // A float output shows every bit.
+    const GemmTrial trial(one, values);
+    ASSERT_TRUE(succeeds(trial.launch()));
+    const Values first = trial.output();
+    for (int call = 1; call < 20; ++call) {
+      ASSERT_TRUE(succeeds(trial.launch()));
+      ASSERT_EQ(trial.output(), first);
+    }
+  }
+}
+
+// From the first slice on, both ones are lost to rounding: the sum is 5. Backwards it is 7.
+TEST_F(KnownFault, SlicesAddedOutOfOrder) {
+  constexpr int depth = 256;
+  const Values slices{0x1p24, 1, 1, -0x1p24, 5};
+  Values a(5 * depth);
+  for (int i = 0; i < 5; ++i) a[i * depth] = slices[i];
+  const GemmCase gemm = widened(split(packed(bf16, 1, 1, 5 * depth), 5));
+  for_each_device([&] { expect_result(gemm, {a, Values(5 * depth, 1)}, {5}); });
+}
+
+// With beta 0, a case leaves C full of NaN.
+TEST_F(KnownFault, BetaZeroReadsC) {
+  expect_right_everywhere(packed(f32, 1, 1, 1));
+  expect_right_everywhere(packed(f32, 129, 129, 8));
+  expect_right_everywhere(split(packed(f32, 129, 129, 8), 2));
+  expect_right_everywhere(split(packed(f32, 1, 1, 136), 2));  // Deep enough to be split.
+}
+
+TEST_F(KnownFault, AlphaLostWhenBetaIsSet) {
+  GemmCase gemm = packed(f32, 64, 257, 64);
+  gemm.problem.alpha = 1.2;
+  gemm.problem.beta = 1;
+  const GemmValues values = random_values(gemm.problem, 0);
+  const Values expected = plain_gemm(gemm.problem, values);
+  for_each_kernel(gemm, [&](const GemmCase& one) {
+    const GemmTrial trial(one, values);
+    ASSERT_TRUE(succeeds(trial.launch()));
+    const Values output = trial.output();
+    for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(output[i], expected[i], 1e-5);
+  });
+}
+
+TEST_F(KnownFault, EmptyKOrZeroAlpha) {
+  for (const DataType type : gemm_inputs) {
+    const auto all = [type](double value) { return Values(16 * parts_of(type), value); };
+    GemmCase gemm = packed(type, 4, 4, 0);
+    expect_everywhere(gemm, {}, all(0));
+    gemm.problem.beta = 2;
+    expect_everywhere(gemm, {.c = all(3)}, all(6));
+    gemm = packed(type, 4, 4, 4);
+    gemm.problem.alpha = 0;
+    gemm.problem.beta = 2;
+    expect_everywhere(gemm, {.c = all(3)}, all(6));  // A and B are NaN.
+  }
+}
+
+TEST_F(KnownFault, EmptyOutput) {
+  for (const auto size : {&GemmProblem::m, &GemmProblem::n, &GemmProblem::batch}) {
+    for_each_kernel(packed(f16, 4, 4, 4), [size](const GemmCase& one) {
+      GemmTrial trial(one, {.c = Values(16, 3)});
+      trial.call.problem.*size = 0;
+      EXPECT_TRUE(succeeds(trial.launch()));
+      EXPECT_EQ(trial.difference(Values(16, 3)), "");
+    });
+  }
+}
+
+// gfx90a's matrix instructions turn subnormal inputs and results into zero.
+TEST_F(KnownFault, Fp16SubnormalsFlushed) {
+  for_each_kernel(packed(f16, 16, 16, 16), [](const GemmCase& one) {
+    const double sum = current_device().chip == "gfx90a" ? 0 : 0x1p-6;
+    expect_result(one, {Values(256, 0x1p-20), Values(256, 1024)}, Values(256, sum));
+  });
+}
+
+TEST_F(KnownFault, SubnormalResultsFlushed) {
+  for_each_kernel(widened(packed(bf16, 1, 1, 1)), [](const GemmCase& one) {
+    expect_result(one, {{0x1p-100}, {0x1p-30}}, {current_device().chip == "gfx90a" ? 0 : 0x1p-130});
+  });
+}
+
+// 8 columns, so that wide stores and Hopper's copy engine round too.
+TEST_F(KnownFault, RoundingByTruncation) {
+  for (const int n : {1, 8}) {
+    const auto expect_sum = [n](DataType type, const Values& terms, double sum) {
+      expect_everywhere(packed(type, 1, n, 2), {terms, Values(2 * n, 1)}, Values(n, sum));
+    };
+    expect_sum(bf16, {256, 3}, 260);
+    expect_sum(bf16, {256, 1}, 256);
+    expect_sum(f16, {2048, 3}, 2052);
+    expect_sum(f16, {2048, 1}, 2048);
+    expect_sum(f16, {65504, 16}, INFINITY);
+  }
+}
+
+TEST_F(KnownFault, IntegersPassThroughFloat) {
+  const GemmCase gemm = packed(i8, 1, 1, 1041);
+  const GemmValues values{Values(1041, 127), Values(1041, 127)};
+  expect_everywhere(widened(gemm), values, {16790289});
+  expect_everywhere(widened(split(gemm, 3)), values, {16790289});
+  expect_everywhere(gemm, values, {16790289 % 256});  // An int8 output keeps the low 8 bits.
+}
+
+TEST_F(KnownFault, NanOrInfinityLost) {
+  for (const DataType type : {f16, bf16, f32, f64}) {
+    for_each_kernel(packed(type, 3, 8, 1), [](const GemmCase& one) {
+      const GemmTrial trial(one, {{NAN, -INFINITY, 2}, Values(8, 1)});
+      ASSERT_TRUE(succeeds(trial.launch()));
+      const Values output = trial.output();
+      EXPECT_TRUE(std::isnan(output[7]));
+      EXPECT_EQ(output[15], -INFINITY);
+      EXPECT_EQ(output[23], 2);
+    });
+  }
+}
+
+TEST_F(KnownFault, SkinnyShapePicksAWideTile) {
+  for_each_device([] {
+    const ck::detail::GemmCall call{.problem = packed(bf16, 32, 512, 7168).problem, .split_k = 0};
+    EXPECT_GT(best_workspace_bytes(built_instances(call.problem.signature()), call), 0);
+  });
+}
+
+TEST_F(KnownFault, StreamsShareState) {
+  const GemmCase gemm = split(packed(bf16, 32, 512, 7168), 8);
+  const auto multiply_often = [&](int seed) {
+    use_device(0);
+    skip_the_emulators_checks();
+    const GemmValues values = random_values(gemm.problem, seed);
+    const Values expected = plain_gemm(gemm.problem, values);
+    const GemmTrial trial(gemm, values);
+    for (int call = 0; call < (emulated ? 3 : 2000); ++call) {
+      ASSERT_TRUE(succeeds(trial.launch()));
+      ASSERT_TRUE(succeeds(trial.launch()));  // Back to back, on one workspace.
+      ASSERT_EQ(trial.difference(expected), "");
+    }
+  };
+  const std::jthread one(multiply_often, 1), other(multiply_often, 2);
+}
+
+TEST_F(KnownFault, RadeonLeftOut) {
+  for (const char* chip : {"gfx1010", "gfx1031", "gfx1103"}) {
+    EXPECT_EQ(ck::detail::target_named(chip), ck::detail::Target::generic32) << chip;
+  }
+  expect_right_everywhere(packed(f16, 16, 16, 16));
+  expect_right_everywhere(packed(f32, 16, 16, 16));
+}
+
+}  // namespace
+}  // namespace profiler::selftest

@@ -1,0 +1,183 @@
+// Kernels and the emulator share the lane maps, so an error in one would cancel out in every other
+// test. These compare them with the tables of AMD's Matrix Instruction Calculator.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <set>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "ck/arch/mma.hpp"
+
+namespace ck::detail {
+namespace {
+
+using Placement = std::array<int, 5>;  // Matrix (as a letter), row, column, lane, value.
+using Placements = std::set<Placement>;
+
+Placements placements_of(const Mma& mma) {
+  Placements all;
+  for (int lane = 0; lane < mma.wave(); ++lane) {
+    for (int v = 0; v < mma.a.values.size(); ++v) {
+      all.insert({'A', mma.a(lane, v) / mma.k, mma.a(lane, v) % mma.k, lane, v});
+    }
+    for (int v = 0; v < mma.b.values.size(); ++v) {
+      all.insert({'B', mma.b(lane, v) % mma.k, mma.b(lane, v) / mma.k, lane, v});
+    }
+    for (int v = 0; v < mma.d.values.size(); ++v) {
+      all.insert({'D', mma.d(lane, v) / mma.n, mma.d(lane, v) % mma.n, lane, v});
+    }
+  }
+  return all;
+}
+
+// How many registers hold each element of a matrix: 0 unless it is the same for all.
+int copies_of_each(const LaneMap& map, int elements) {
+  std::map<int, int> copies;
+  for (int lane = 0; lane < map.lanes.size(); ++lane) {
+    for (int v = 0; v < map.values.size(); ++v) ++copies[map(lane, v)];
+  }
+  for (int element = 0; element < elements; ++element) {
+    if (copies[element] != copies[0]) return 0;
+  }
+  return std::ssize(copies) == elements ? copies[0] : 0;
+}
+
+TEST(LaneMaps, CoverEachElement) {
+  for (const Mma& mma : mma_rows::table) {
+    SCOPED_TRACE(mma.name);
+    const bool dl = mma.family == Family::dl;
+    const int halves = mma.targets == Target::gfx1100 ? 2 : 1;
+    EXPECT_EQ(copies_of_each(mma.a, mma.m * mma.k), dl ? mma.n : halves);
+    EXPECT_EQ(copies_of_each(mma.b, mma.n * mma.k), dl ? mma.m : halves);
+    EXPECT_EQ(copies_of_each(mma.d, mma.m * mma.n), 1);
+    for (int i = 0; i < target_count; ++i) {
+      const auto target = static_cast<Target>(i);
+      EXPECT_TRUE(!mma.targets.has(target) || info(target).wave == mma.wave()) << info(target).name;
+    }
+  }
+}
+
+// The calculator predates CDNA 4. Its longer instructions extend CDNA 3's pattern.
+TEST(LaneMaps, OfGfx950FollowTheFormula) {
+  int rows = 0;
+  for (const Mma& mma : mma_rows::table) {
+    if (mma.targets != Target::gfx950) continue;
+    const int size = mma.m;
+    const int per_lane = 16 / info(mma.input).bytes;
+    Placements expected;
+    for (int lane = 0; lane < 64; ++lane) {
+      for (int e = 0; e < per_lane; ++e) {
+        expected.insert({'A', lane % size, per_lane * (lane / size) + e, lane, e});
+        expected.insert({'B', per_lane * (lane / size) + e, lane % size, lane, e});
+      }
+      for (int r = 0; r < size * size / 64; ++r) {
+        expected.insert({'D', 8 * (r / 4) + 4 * (lane / size) + r % 4, lane % size, lane, r});
+      }
+    }
+    EXPECT_TRUE(placements_of(mma) == expected) << mma.name;
+    ++rows;
+  }
+  EXPECT_GT(rows, 0);
+}
+
+class AmdTables : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(folder_ / "index.csv")) {
+      GTEST_SKIP() << "AMD's lane tables are not in " << folder_;
+    }
+    for (const auto& row : read_csv("index.csv")) {
+      files_[{target_named(row[1]), plain_name(row[2])}] = row[3];
+    }
+  }
+
+  // Empty if the chip has no such instruction. gfx950 keeps those of gfx942.
+  [[nodiscard]] std::string file_for(const Mma& mma, Target target) const {
+    const auto found =
+        files_.find({target == Target::gfx950 ? Target::gfx942 : target, plain_name(mma.name)});
+    return found == files_.end() ? "" : found->second;
+  }
+
+  [[nodiscard]] Placements placements_in(const std::string& file) const {
+    Placements all;
+    for (const auto& row : read_csv(file)) {
+      const auto number = [&](int column) { return std::stoi(row[column]); };
+      const int bits = number(7) - number(6) + 1;
+      all.insert({row[0][0], number(2), number(3), number(4), (32 * number(5) + number(6)) / bits});
+    }
+    return all;
+  }
+
+  static bool is_listed(const Mma& mma) {
+    return (mma.family == Family::xdl || mma.family == Family::wmma) &&
+           mma.targets != Target::gfx950;
+  }
+
+ private:
+  // Generations differ in their underscores, and gfx90a marks its longer bf16 forms "_1k".
+  static std::string plain_name(std::string_view name) {
+    std::string plain(name.substr(0, name.find("_1k")));
+    std::erase(plain, '_');
+    return plain;
+  }
+
+  [[nodiscard]] std::vector<std::vector<std::string>> read_csv(const std::string& file) const {
+    std::ifstream in(folder_ / file);
+    std::vector<std::vector<std::string>> rows;
+    std::string line;
+    std::getline(in, line);  // The header.
+    while (std::getline(in, line)) {
+      std::istringstream cells(line);
+      rows.emplace_back();
+      for (std::string cell; std::getline(cells, cell, ',');) rows.back().push_back(cell);
+    }
+    return rows;
+  }
+
+  const std::filesystem::path folder_ = CK_SHARED_DIR "/lanes";
+  std::map<std::pair<Target, std::string>, std::string> files_;
+};
+
+TEST_F(AmdTables, EqualOurLaneMaps) {
+  for (const Mma& mma : mma_rows::table) {
+    for (int i = 0; i < target_count && is_listed(mma); ++i) {
+      const auto target = static_cast<Target>(i);
+      if (!mma.targets.has(target)) continue;
+      EXPECT_TRUE(placements_of(mma) == placements_in(file_for(mma, target)))
+          << mma.name << " on " << info(target).name;
+    }
+  }
+}
+
+TEST_F(AmdTables, ListEachInstructionForTheSameTargets) {
+  for (const Mma& mma : mma_rows::table) {
+    if (mma.family != Family::xdl && mma.family != Family::wmma) continue;
+    for (int i = 0; i < target_count; ++i) {
+      const auto target = static_cast<Target>(i);
+      if (target == Target::gfx950 && !is_listed(mma)) continue;
+      const bool ours = std::ranges::any_of(mma_rows::table, [&](const Mma& row) {
+        return row.name == mma.name && row.targets.has(target);
+      });
+      EXPECT_EQ(ours, !file_for(mma, target).empty()) << mma.name << " on " << info(target).name;
+    }
+  }
+}
+
+// The likely slip: f64's D laid out as f32's is. It covers each element, so only a table can tell.
+TEST_F(AmdTables, ExposeAWrongLaneMap) {
+  Mma wrong = mma_info(find_mma(Target::gfx942, DataType::f64, Family::xdl, 16));
+  const Placements table = placements_in(file_for(wrong, Target::gfx942));
+  ASSERT_TRUE(placements_of(wrong) == table);
+  wrong.d = mma_info(find_mma(Target::gfx942, DataType::f32, Family::xdl, 16)).d;
+  EXPECT_EQ(copies_of_each(wrong.d, wrong.m * wrong.n), 1);
+  EXPECT_FALSE(placements_of(wrong) == table);
+}
+
+}  // namespace
+}  // namespace ck::detail

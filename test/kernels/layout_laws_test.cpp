@@ -1,0 +1,183 @@
+// The laws of the index arithmetic, over every small input.
+#include <gtest/gtest.h>
+
+#include <climits>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "ck/core/layout.hpp"
+#include "ck/gemm/scheduler.hpp"
+#include "ck/tile/lds_tile.hpp"
+
+namespace ck::detail {
+namespace {
+
+std::vector<int> offsets_of(const Layout& layout) {
+  std::vector<int> offsets(layout.size());
+  for (int i = 0; i < layout.size(); ++i) offsets[i] = layout(i);
+  return offsets;
+}
+
+// Every layout of extents 1, 2 and 4 whose modes each repeat, or take their own digit in base 4.
+std::vector<Layout> small_layouts() {
+  std::vector<Layout> layouts;
+  int strides[] = {1, 4, 16};
+  do {
+    for (int choice = 0; choice < 6 * 6 * 6; ++choice) {
+      Layout& layout = layouts.emplace_back();
+      for (int mode = 0, digits = choice; mode < 3; ++mode, digits /= 6) {
+        layout.modes[mode] = {1 << digits % 3, digits % 6 < 3 ? strides[mode] : 0};
+      }
+    }
+  } while (std::next_permutation(std::begin(strides), std::end(strides)));
+  return layouts;
+}
+
+TEST(Layout, WeighsEachDigitByItsStride) {
+  constexpr Layout layout{{{3, 1}, {2, 0}, {2, 8}}};
+  const std::vector expected{0, 1, 2, 0, 1, 2, 8, 9, 10, 8, 9, 10};
+  EXPECT_EQ(offsets_of(layout), expected);
+  for (int i = 0; i < layout.size(); ++i) EXPECT_EQ(apply<layout>(i), expected[i]);
+}
+
+TEST(Layout, SplitsIntoRowAndColumn) {
+  for (const Layout& layout : small_layouts()) {
+    for (const int width : {1, 4, 16, 64}) {
+      for (int i = 0; i < layout.size(); ++i) {
+        ASSERT_EQ(layout.row(width)(i), layout(i) / width);
+        ASSERT_EQ(layout.col(width)(i), layout(i) % width);
+      }
+    }
+  }
+}
+
+TEST(Layout, CompactNumbersOffsetsAsTheyFirstAppear) {
+  for (const Layout& layout : small_layouts()) {
+    std::map<int, int> numbers;
+    for (int i = 0; i < layout.size(); ++i) {
+      ASSERT_EQ(layout.compact()(i), numbers.emplace(layout(i), numbers.size()).first->second);
+    }
+    ASSERT_EQ(layout.distinct_offsets(), std::ssize(numbers));
+  }
+}
+
+// A reciprocal's error grows with x, and shows first just below a multiple of the divisor.
+TEST(Divisor, DividesEveryNumberBelow2To31) {
+  std::vector<int> values{INT_MAX, INT_MAX - 1, 1000000007};
+  for (int value = 1; value < 2000; ++value) values.push_back(value);
+  for (int bits = 11; bits < 31; ++bits) {
+    for (const int step : {-1, 0, 1}) values.push_back((1 << bits) + step);
+  }
+  for (const int value : values) {
+    const int top = INT_MAX / value * value;
+    for (const int x : {0, 1, value - 1, value, top - 1, top, INT_MAX}) {
+      int rest = x;
+      ASSERT_EQ(Divisor(value).take_digit(rest), x % value) << x << " / " << value;
+      ASSERT_EQ(rest, x / value) << x << " / " << value;
+    }
+  }
+}
+
+struct AnyLdsTile {
+  int rows, depth, element_bytes;
+  int (*offset)(int, int);
+  int (*advance)(int, int, int);
+};
+
+std::vector<AnyLdsTile> lds_tiles() {
+  std::vector<AnyLdsTile> tiles;
+  static_for<5 * 6 * 2 * 2 * 3>([&](auto choice) {
+    constexpr int bytes = 1 << choice.value % 5;
+    constexpr int row_bytes = chunk_bytes << choice.value / 5 % 6;
+    using Tile = LdsTile<Vec<char, bytes>, 16 << choice.value / 120, row_bytes / bytes,
+                         choice.value / 30 % 2 ? 64 : 32, choice.value / 60 % 2 == 1>;
+    tiles.push_back({Tile::rows, Tile::depth, bytes, Tile::offset, Tile::advance});
+  });
+  return tiles;
+}
+
+TEST(LdsTile, GivesEachElementItsOwnPlaceAndKeepsChunksWhole) {
+  for (const AnyLdsTile& tile : lds_tiles()) {
+    std::vector<bool> taken(tile.rows * tile.depth);
+    for (int row = 0; row < tile.rows; ++row) {
+      for (int k = 0; k < tile.depth; ++k) {
+        const int in_chunk = k % (chunk_bytes / tile.element_bytes);
+        const int offset = tile.offset(row, k);
+        ASSERT_EQ(offset, tile.offset(row, k - in_chunk) + in_chunk * tile.element_bytes);
+        ASSERT_EQ(offset % chunk_bytes, in_chunk * tile.element_bytes);
+        ASSERT_FALSE(taken.at(offset / tile.element_bytes));
+        taken[offset / tile.element_bytes] = true;
+      }
+    }
+  }
+}
+
+TEST(LdsTile, AdvanceAddsCoordinatesThatDoNotCarry) {
+  for (const AnyLdsTile& tile : lds_tiles()) {
+    for (int row = 0; row < tile.rows; ++row) {
+      for (int k = 0; k < tile.depth; k += k < 8 ? 1 : 4) {
+        for (const int mask : {0, 1, 0b0111, 0b1100, 0b10101, ~0b1111, ~0}) {
+          const int from = tile.offset(row & mask, k & ~mask);
+          ASSERT_EQ(tile.advance(from, row & ~mask, k & mask), tile.offset(row, k));
+        }
+      }
+    }
+  }
+}
+
+void expect_each_tile_once(const GemmProblem& p, GemmShape tile, int split_k, int dies) {
+  const KSlices slices = slice_k(p.k, tile.k, split_k);
+  const TileScheduler scheduler(p, tile, slices, dies);
+  ASSERT_LE(slices.count, split_k);
+  ASSERT_EQ(scheduler.count(),
+            p.batch * ceil_div(p.m, tile.m) * ceil_div(p.n, tile.n) * slices.count);
+  std::set<std::array<int, 3>> seen;
+  std::int64_t depths = 0;
+  for (int index = 0; index < scheduler.count(); ++index) {
+    const Work work = scheduler.work(index);
+    const int slice = work.output - work.batch * slices.count;
+    ASSERT_TRUE(seen.insert({work.output, work.row, work.col}).second);
+    ASSERT_TRUE(work.batch >= 0 && work.batch < p.batch && slice >= 0 && slice < slices.count);
+    ASSERT_TRUE(work.row >= 0 && work.row < p.m && work.row % tile.m == 0);
+    ASSERT_TRUE(work.col >= 0 && work.col < p.n && work.col % tile.n == 0);
+    ASSERT_TRUE(work.first_k == slice * slices.depth && work.first_k % tile.k == 0);
+    ASSERT_TRUE(work.depth > 0 && work.depth <= slices.depth && work.first_k + work.depth <= p.k);
+    depths += work.depth;
+  }
+  ASSERT_EQ(depths * slices.count, p.k * scheduler.count());
+}
+
+TEST(TileScheduler, HandsOutEachTileAndAllOfKOnce) {
+  for (int dies = 1; dies <= 9; ++dies) {
+    for (int tiles_m = 1; tiles_m <= 19; ++tiles_m) {
+      for (const int n : {1, 33, 160}) {
+        for (const int split_k : {1, 3, 100}) {
+          const GemmProblem p{.m = 16 * tiles_m - dies, .n = n, .k = 33, .batch = 1 + tiles_m % 3};
+          ASSERT_NO_FATAL_FAILURE(expect_each_tile_once(p, {16, 32, 8}, split_k, dies))
+              << p.m << "x" << p.n << ", split_k " << split_k << ", " << dies << " dies";
+        }
+      }
+    }
+  }
+}
+
+TEST(OutputOverlap, IsFoundExactlyWhenTwoElementsShareAnAddress) {
+  for (int sizes = 0; sizes < 4 * 4 * 4; ++sizes) {
+    GemmProblem p{.m = 1 + sizes % 4, .n = 1 + sizes / 4 % 4, .batch = 1 + sizes / 16};
+    for (int strides = 0; strides < 2 * 18 * 18; ++strides) {
+      p.d = {static_cast<Order>(strides % 2), strides / 2 % 18, strides / 36};
+      std::set<std::int64_t> addresses;
+      const std::int64_t count = p.batch * p.m * p.n;
+      for (int i = 0; i < count; ++i) {
+        addresses.insert(p.d.offset(i / (p.m * p.n), i / p.n % p.m, i % p.n));
+      }
+      ASSERT_EQ(overlaps_itself(p), std::ssize(addresses) < count)
+          << p.batch << " of " << p.m << "x" << p.n << ", strides " << p.d.ld << " and "
+          << p.d.batch_stride;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ck::detail
