@@ -1,3 +1,11 @@
 ck_add_test(test_lists
   SOURCES csv_test.cpp commands_test.cpp yaml_test.cpp files_test.cpp
   LIBRARIES ck_lists)
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzz_lists fuzz.cpp)
+  target_link_libraries(fuzz_lists PRIVATE ck_lists -fsanitize=fuzzer)
+else()
+  add_library(fuzz_lists OBJECT fuzz.cpp) # Compiled all the same, so that it cannot rot.
+  target_link_libraries(fuzz_lists PRIVATE ck_lists)
+endif()

@@ -20,7 +20,7 @@ inline UnitRates unit_rates(const Plan& plan) {
   const double load_bytes = plan.config.aligned ? 32 : 4.0 * plan.element_bytes() - 1;
   switch (plan.config.family) {
     case Family::wgmma:
-      return {2048 * scale, 40};
+      return {2048 * scale, 64};
     case Family::dl:
       return {128 * scale, min_of(load_bytes, 32)};
     case Family::wmma:

@@ -10,10 +10,19 @@ using enum Target;
 using enum Family;
 using targets::cdna;
 
+// along_k: K is contiguous in both inputs.
+enum class Layouts { all, along_k, others };
+
 // Rows are by the width of the input: f16 and bf16 share theirs, while c32 has its own.
 struct Row {
   TargetSet targets;
   GemmConfig config;
+  Layouts layouts = Layouts::all;
+
+  [[nodiscard]] constexpr bool serves(Signature signature) const {
+    const bool along_k = signature.a_along_k() && signature.b_along_k();
+    return layouts == Layouts::all || along_k == (layouts == Layouts::along_k);
+  }
 };
 
 inline constexpr TargetSet small_lds = gfx908 | gfx90a | gfx942;
@@ -24,8 +33,9 @@ inline constexpr TargetSet xdl_f64 = gfx90a | gfx942 | gfx950;
 
 // clang-format off
 inline constexpr Row for_16_bit[] = {
-    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 4}, .direct = true, .ping_pong = true}},
-    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 2}, .direct = true, .xdl_size = 32}},
+    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 4}, .direct = true, .ping_pong = true}, Layouts::along_k},
+    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 2}, .direct = true, .xdl_size = 32}, Layouts::along_k},
+    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}, Layouts::others},
     {gfx950, {.tile = {128, 128, 64}, .waves = {2, 2}, .direct = true}},
     {small_lds, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
     {gfx90a | gfx942, {.tile = {256, 256, 32}, .waves = {2, 4}, .ping_pong = true}},
@@ -33,14 +43,15 @@ inline constexpr Row for_16_bit[] = {
     {small_lds, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {64, 64, 64}, .waves = {2, 2}, .prefetch = 2}},
     {cdna, {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
-    {radeon, {.tile = {128, 128, 64}, .waves = {4, 2}, .stages = 1}},
+    {radeon, {.tile = {256, 128, 32}, .waves = {4, 2}, .ping_pong = true}},
+    {radeon, {.tile = {128, 128, 32}, .waves = {4, 2}}},
     {radeon, {.tile = {32, 64, 64}, .waves = {2, 2}}},
     {no_matrix_unit, {.tile = {64, 64, 16}, .waves = {2, 1}}},
     {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {1, 2}}},
     {sm_90, {.tile = {128, 192, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma}},
     {sm_90, {.tile = {128, 96, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
     {sm_90, {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
-    {sm_90, {.tile = {64, 48, 64}, .waves = {1, 1}, .stages = 14, .family = wgmma}},
+    {sm_90, {.tile = {64, 48, 64}, .waves = {1, 1}, .stages = 14, .family = wgmma}, Layouts::along_k},
     {sm_90, {.tile = {128, 128, 32}, .waves = {4, 2}, .direct = true, .ping_pong = true}},
     {cdna | radeon | sm_90, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
     {no_matrix_unit, {.tile = {32, 32, 16}, .waves = {2, 1}, .aligned = false}},
@@ -59,15 +70,15 @@ inline constexpr Row for_f32[] = {
     {cdna, {.tile = {128, 128, 32}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {64, 64, 32}, .waves = {2, 2}}},
     {not_cdna | sm_90, {.tile = {64, 64, 8}, .waves = {2, 1}}},
-    {sm_90, {.tile = {128, 128, 16}, .waves = {4, 4}}},
-    {sm_90, {.tile = {128, 64, 16}, .waves = {4, 1}}},
+    {sm_90, {.tile = {128, 128, 16}, .waves = {4, 4}, .direct = true}, Layouts::along_k},
+    {sm_90, {.tile = {64, 128, 8}, .waves = {2, 2}}, Layouts::others},
     {cdna | sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
     {not_cdna, {.tile = {32, 32, 8}, .waves = {2, 1}, .aligned = false}},
 };
 
 inline constexpr Row for_f64[] = {
     {xdl_f64, {.tile = {128, 128, 16}, .waves = {2, 2}, .stages = 1}},
-    {sm_90, {.tile = {128, 128, 8}, .waves = {2, 4}, .direct = true}},
+    {sm_90, {.tile = {128, 128, 8}, .waves = {2, 4}}},
     {not_cdna | gfx908, {.tile = {64, 64, 4}, .waves = {2, 2}}},
     {xdl_f64 | sm_90, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
     {not_cdna | gfx908, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
@@ -111,7 +122,9 @@ constexpr std::span<const Row> rows_for(DataType input) {
 template <Signature S>
 inline constexpr PlanList table_plans = [] {
   PlanList list;
-  for (const auto& row : instance_rows::rows_for(S.input)) list.add(row.config, row.targets, S);
+  for (const auto& row : instance_rows::rows_for(S.input)) {
+    if (row.serves(S)) list.add(row.config, row.targets, S);
+  }
   return list;
 }();
 

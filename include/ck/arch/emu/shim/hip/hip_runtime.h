@@ -190,8 +190,10 @@ inline hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
 
 inline hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes,
                                  hipMemcpyKind /*kind*/, hipStream_t stream = nullptr) {
+  if (bytes == 0) return hipSuccess;
+  if (to == nullptr || from == nullptr) return hipErrorInvalidValue;
   return ck::detail::emu::enqueue(stream, [=] {
-    if (bytes != 0) std::memcpy(to, from, bytes);
+    std::memcpy(to, from, bytes);
     return hipSuccess;
   });
 }
