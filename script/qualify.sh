@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Qualifies a card: builds ckProfiler, runs its self-test and the four built-in lists beside the
+# vendor's library, and leaves one report. CK_PROFILER names a ckProfiler that is already built.
+set -euo pipefail
+# shellcheck source=script/common.sh
+source "$(dirname "$0")/common.sh"
+
+if (($# > 1)) || [[ ${1:-} == -* ]]; then
+  echo "usage: ${0##*/} [REPORT]" >&2
+  exit 2
+fi
+report=${1:-qualify-$(date -u +%Y%m%d-%H%M%S).txt}
+profiler=${CK_PROFILER:-$root/build/bin/ckProfiler}
+summary=()
+status=0
+
+# step TITLE COMMAND...: runs it into the report. A failure lets the other steps run.
+step() {
+  local title=$1 verdict=passed
+  shift
+  printf '\n== %s\n' "$title" | tee -a "$report"
+  "$@" 2>&1 | tee -a "$report" || verdict="FAILED with status $?"
+  [[ $verdict == passed ]] || status=1
+  summary+=("$title: $verdict")
+}
+
+finish() {
+  printf '%s\n' '' '== summary' "${summary[@]}" | tee -a "$report"
+  echo "The report is in $report"
+  exit "$status"
+}
+
+describe_machine() {
+  echo "date: $(date -u +%FT%TZ)"
+  echo "commit: $(git -C "$root" describe --always --dirty 2>/dev/null || echo unknown)"
+  echo "system: $(uname -srm)"
+  hipcc --version || true
+  rocminfo | grep -E 'Name: +(gfx|AMD)|Compute Unit|Max Clock' || true
+  nvidia-smi --query-gpu=name,driver_version --format=csv,noheader || true
+}
+
+describe_machine 2>/dev/null | tee "$report"
+if [[ -z ${CK_PROFILER:-} ]]; then
+  if [[ $(backend) == emu ]]; then
+    echo "No GPU was found, so there is nothing to qualify." | tee -a "$report" >&2
+    exit 1
+  fi
+  step build build ckProfiler
+  ((status == 0)) || finish
+fi
+
+step selftest "$profiler" selftest --seconds 120
+for list in onnx bert zgemm permute; do
+  step "$list" "$profiler" sweep "$list" --peer
+done
+finish
