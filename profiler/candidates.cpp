@@ -10,7 +10,7 @@ namespace {
 using ck::detail::ceil_div;
 
 // What ck::gemm is offered when it picks, and so what an application is taken to spare.
-constexpr std::size_t offered_workspace = std::size_t{64} << 20;
+constexpr std::size_t offered_workspace = std::size_t{256} << 20;
 
 // Splitting K pays only while the output's tiles leave compute units idle.
 std::vector<int> useful_splits(const GemmProblem& p, ck::GemmShape tile, int units) {
@@ -54,7 +54,9 @@ std::vector<Candidate> gemm_candidates(const GemmProblem& problem, int split_k,
     if (splits.empty()) {
       splits = useful_splits(call.problem, instance.plan.config.tile, device.compute_units);
     }
-    const int picked = &instance != pick.instance ? 0 : split_k != 0 ? split_k : pick.split_k;
+    const int picked = &instance != pick.instance || pick.realigns ? 0
+                       : split_k != 0                              ? split_k
+                                                                   : pick.split_k;
     if (picked != 0 && std::count(splits.begin(), splits.end(), picked) == 0) {
       splits.insert(std::lower_bound(splits.begin(), splits.end(), picked), picked);
     }
@@ -64,6 +66,15 @@ std::vector<Candidate> gemm_candidates(const GemmProblem& problem, int split_k,
            estimated_cycles(instance.plan, call.problem, slices, device.compute_units),
            slices == picked});
     }
+  }
+  if (pick.realigns) {
+    const auto launch = [=](const Operands& operands) {
+      return run_best(instances, operands.call(problem, split_k));
+    };
+    candidates.push_back({{launch, pick.workspace_bytes, pick.instance->name() + "_realigned"},
+                          pick.split_k,
+                          pick.cycles,
+                          true});
   }
   return candidates;
 }

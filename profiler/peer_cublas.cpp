@@ -17,7 +17,7 @@ namespace profiler {
 namespace {
 
 constexpr int heuristics = 16;
-constexpr std::size_t workspace_size = std::size_t{64} << 20;
+constexpr std::size_t workspace_size = std::size_t{256} << 20;
 
 ck::Status status_of(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return {};

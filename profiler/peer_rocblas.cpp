@@ -14,7 +14,7 @@ namespace {
 
 using ck::detail::GemmCall;
 
-constexpr std::size_t workspace_size = std::size_t{64} << 20;
+constexpr std::size_t workspace_size = std::size_t{256} << 20;
 
 ck::Status status_of(rocblas_status status) {
   if (status == rocblas_status_success) return {};

@@ -20,7 +20,7 @@ struct GemmOptions {
   Scalar beta = 0;   // With 0, C is not read.
   hipStream_t stream = nullptr;
   int split_k = 0;            // Slices of K to run side by side; 0 lets the library choose.
-  void* workspace = nullptr;  // Device memory for the slices' sums. Without it, K is not split.
+  void* workspace = nullptr;  // Optional device memory: see gemm_workspace_bytes().
   std::size_t workspace_bytes = 0;
 };
 
@@ -75,8 +75,9 @@ struct GemmViews {
   template <class View>
   Status expect_shape(const char* name, const View& view, std::int64_t rows,
                       std::int64_t cols) const {
-    if (view.rows == rows && view.cols == cols && (view.batch == 1 || view.batch == d.batch))
+    if (view.rows == rows && view.cols == cols && (view.batch == 1 || view.batch == d.batch)) {
       return {};
+    }
     const auto text = [](std::int64_t count, std::int64_t height, std::int64_t width) {
       return (count == 1 ? "" : std::to_string(count) + " of ") + std::to_string(height) + " x " +
              std::to_string(width);
@@ -120,6 +121,7 @@ Status gemm(const A& a, const B& b, const C& c, const GemmOptions& options = {})
 }
 
 // The workspace with which the same call runs fastest, or as `options.split_k` asks. Often 0.
+// It holds the sums of K's slices, and aligned copies of inputs with odd strides or pointers.
 template <GemmConfig... Config, class A, class B, class C>
 std::size_t gemm_workspace_bytes(const A& a, const B& b, const C& c,
                                  const GemmOptions& options = {}) {

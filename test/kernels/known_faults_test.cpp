@@ -241,6 +241,44 @@ TEST_F(KnownFault, SkinnyShapePicksAWideTile) {
   });
 }
 
+// The rates are a benchmark's matter. Here: odd strides reach the aligned kernels, by way of
+// copies.
+TEST_F(KnownFault, SpeedCliffAtOddStrides) {
+  for_each_device([] {
+    for (int layout = 0; layout < 4; ++layout) {
+      ck::detail::GemmCall call{.problem = packed(f16, 8193, 8193, 8193, layout).problem,
+                                .split_k = 0};
+      const auto instances = built_instances(call.problem.signature());
+      call.workspace_bytes = best_workspace_bytes(instances, call);
+      const ck::detail::Choice choice = choose(instances, call, current_device());
+      EXPECT_TRUE(choice.realigns && choice.instance->plan.config.aligned);
+    }
+  });
+}
+
+// With only an aligned kernel to choose from, copying is the only way.
+TEST_F(KnownFault, OddStridesThroughTheWorkspace) {
+  for (const DataType type : gemm_inputs) {
+    for (int layout = 0; layout < 4; ++layout) {
+      GemmCase gemm = packed(type, 37, 43, 71, layout, 3);
+      gemm.problem.a.batch_stride *= layout % 2;
+      gemm.problem.b.conjugate = true;
+      gemm.shifts.a = gemm.shifts.b = info(info(type).real).bytes;
+      gemm.split_k = 1 + layout / 2;
+      gemm.workspace_slices = 16;
+      const GemmValues values = random_values(gemm.problem, layout);
+      for (const GemmInstance& instance : built_instances(gemm.problem.signature())) {
+        if (!instance.plan.config.aligned || !instance.plan.targets.has(current_device().target))
+          continue;
+        const GemmTrial trial(gemm, values);
+        ASSERT_FALSE(instance.supports(trial.call));
+        ASSERT_TRUE(succeeds(run_best({&instance, 1}, trial.call)));
+        EXPECT_EQ(trial.difference(plain_gemm(gemm.problem, values)), "") << instance.name();
+      }
+    }
+  }
+}
+
 TEST_F(KnownFault, StreamsShareState) {
   const GemmCase gemm = split(packed(bf16, 32, 512, 7168), 8);
   const auto multiply_often = [&](int seed) {

@@ -12,7 +12,8 @@
 //   launch(kernel, workgroups, stream)
 //
 // A kernel is a struct that holds its arguments and has the constants `targets`, `threads`,
-// `lds_bytes` and `occupancy`, a device function run(), and output_of(workgroup) for the emulator.
+// `lds_bytes` and `occupancy`, a device function run(), and output_of(workgroup) for the emulator:
+// the Region that it writes, or an empty one if it must run in every sample.
 #pragma once
 
 #include "ck/arch/schedule.hpp"

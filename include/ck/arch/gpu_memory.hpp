@@ -67,8 +67,9 @@ CK_DEVICE void lds_store(std::byte* to, const T& value) {
 // A buffer load for chips without the instruction.
 CK_DEVICE Chunk load_chunk_if_in_range(Buffer buffer, std::uint32_t offset) {
   Chunk chunk{};
-  if (offset < buffer.size)
+  if (offset < buffer.size) {
     chunk = global_load(reinterpret_cast<const Chunk*>(buffer.base + offset));
+  }
   return chunk;
 }
 

@@ -5,13 +5,14 @@
 #include <string>
 
 #include "ck/arch/device.hpp"
-#include "ck/gemm/call.hpp"
+#include "ck/device/realign.hpp"
 
 namespace ck::inline v1::detail {
 
 struct GemmInstance {
   Plan plan;
   Status (*launch)(const GemmCall&, const Device&);  // Takes a canonical call that is supported.
+  Status (*copy)(const PermuteCall&);                // For a Realignment.
 
   // Such as "xdl_f16_256x256x64_w2x2_s1". Unique for a signature and a target.
   [[nodiscard]] std::string name() const {
@@ -64,9 +65,7 @@ struct GemmInstance {
  private:
   [[nodiscard]] const char* operand_refusal(const void* data, const Storage& storage,
                                             std::int64_t batch, int lines_per_tile) const {
-    const int per_chunk = chunk_bytes / plan.element_bytes();
-    if (reinterpret_cast<std::uintptr_t>(data) % chunk_bytes != 0 || storage.ld % per_chunk != 0 ||
-        (batch > 1 && storage.batch_stride % per_chunk != 0)) {
+    if (!in_whole_chunks(data, storage, batch, plan.element_bytes())) {
       return "the pointers and strides of A and B must be multiples of 16 bytes";
     }
     if (storage.ld >= (std::int64_t{1} << 31) / lines_per_tile / plan.element_bytes()) {

@@ -11,6 +11,7 @@
 #include "ck/gemm/reduce_kernel.hpp"
 #include "ck/gemm/rules.hpp"
 #include "ck/gemm/uniform_kernel.hpp"
+#include "ck/permute/kernel.hpp"
 
 #if defined(CK_BACKEND_CUDA)
 #include "ck/gemm/hopper_kernel.hpp"
@@ -57,6 +58,11 @@ Status launch_plan(const GemmCall& call, const Device& device) {
   return launch_gemm<Input>(Kernel::launch, P.config.tile, call, device);
 }
 
+template <class Input>
+Status copy_operand(const PermuteCall& call) {
+  return PermuteKernel<Input, false, false>::launch(call, PermuteTiler::tile(call));
+}
+
 struct PlanList {
   static constexpr int capacity = 96;
   Plan plans[capacity];
@@ -96,7 +102,8 @@ struct PlanList {
 template <const PlanList& List, int... I>
 constexpr std::array<GemmInstance, sizeof...(I)> instantiate(
     std::integer_sequence<int, I...> /*all*/) {
-  return {GemmInstance{List.plans[I], launch_plan<List.plans[I]>}...};
+  return {GemmInstance{List.plans[I], launch_plan<List.plans[I]>,
+                       copy_operand<TypeOf<List.plans[I].signature.input>>}...};
 }
 
 template <const PlanList& List>

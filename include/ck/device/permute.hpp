@@ -11,8 +11,6 @@ Status run_permute_of(const PermuteCall& call) {
   const Device& device = current_device();
   if (!device.status || call.problem.empty()) return device.status;
   const PermuteTiling tiling = PermuteTiler::tile(call);
-  if (tiling.tiles > max_size)
-    return Status::error("the tensor has more tiles than one launch can count");
   if (tiling.wide_reads) {
     return tiling.wide_writes ? PermuteKernel<T, true, true>::launch(call, tiling)
                               : PermuteKernel<T, true, false>::launch(call, tiling);

@@ -30,11 +30,16 @@ inline UnitRates unit_rates(const Plan& plan) {
   }
 }
 
+// Of one more kernel, which moves so many bytes through the workspace.
+inline double extra_pass_cycles(std::size_t bytes, int units) {
+  constexpr double launch = 4000, bytes_per_cycle = 8;
+  return launch + static_cast<double>(bytes) / (bytes_per_cycle * units);
+}
+
 // A model's estimate, in cycles: the busiest compute unit's tiles, each bound by its arithmetic or
 // its loads, and then the sum of the slices.
 inline double estimated_cycles(const Plan& plan, const GemmProblem& p, int slices, int units) {
   constexpr double tile_latency = 1500;
-  constexpr double second_launch = 4000;
   const GemmShape tile = plan.config.tile;
   const GemmShape cluster = plan.config.cluster;
   const UnitRates rates = unit_rates(plan);
@@ -53,19 +58,21 @@ inline double estimated_cycles(const Plan& plan, const GemmProblem& p, int slice
   const double store = 1.0 * tile.m * tile.n * plan.accumulator_bytes() / 64;
   const double product = tile_latency + std::ceil(tiles / units) * (passes * pass + store);
   if (slices == 1) return product;
-  return product + second_launch + static_cast<double>(workspace_bytes(p, slices)) / (16.0 * units);
+  return product + extra_pass_cycles(workspace_bytes(p, slices), units);
 }
 
 struct Choice {
   const GemmInstance* instance = nullptr;  // Null if all refuse.
   int split_k = 1;
+  bool realigns = false;
+  std::size_t workspace_bytes = 0;
+  double cycles = std::numeric_limits<double>::infinity();
 };
 
-// For a valid call. A split_k of 0 leaves the number of slices open, within the workspace given.
-inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& given,
-                     const Device& device) {
+// For a canonical call, on its operands as they are.
+inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmCall& call,
+                            const Device& device) {
   constexpr int most_slices = 64;
-  const GemmCall call = canonical(given);
   const int first = call.slices();
   int last = first;
   while (call.split_k == 0 && last < most_slices && 2 * last <= call.problem.k &&
@@ -74,27 +81,41 @@ inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& gi
   }
 
   Choice best;
-  double best_cycles = 0;
   for (const GemmInstance& instance : instances) {
     if (instance.refusal(call, device.target) != nullptr) continue;
-    for (std::int64_t slices = first; slices <= last; slices *= 2) {
-      const double cycles = estimated_cycles(instance.plan, call.problem, static_cast<int>(slices),
-                                             device.compute_units);
-      if (best.instance == nullptr || cycles < best_cycles) {
-        best = {&instance, static_cast<int>(slices)};
-        best_cycles = cycles;
-      }
+    for (std::int64_t next = first; next <= last; next *= 2) {
+      const auto slices = static_cast<int>(next);
+      const double cycles =
+          estimated_cycles(instance.plan, call.problem, slices, device.compute_units);
+      if (cycles < best.cycles) best = {.instance = &instance, .split_k = slices, .cycles = cycles};
     }
   }
+  best.workspace_bytes = workspace_bytes(call.problem, best.split_k);
   return best;
+}
+
+// For a valid call. A split_k of 0 leaves the number of slices open, within the workspace given.
+inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& given,
+                     const Device& device) {
+  const GemmCall call = canonical(given);
+  const Choice plain = choose_kernel(instances, call, device);
+  const Realignment realignment(call);
+  if (realignment.copy_count == 0) return plain;
+
+  Choice copied = choose_kernel(instances, realignment.call, device);
+  copied.realigns = true;
+  copied.workspace_bytes += realignment.bytes;
+  copied.cycles += extra_pass_cycles(2 * realignment.bytes, device.compute_units);
+  return copied.cycles < plain.cycles ? copied : plain;
 }
 
 // What `choose` would use of a workspace of any size. 0 for a call that will be refused.
 inline std::size_t best_workspace_bytes(std::span<const GemmInstance> instances, GemmCall call) {
   const Device& device = current_device();
   if (!validate(call.problem) || !device.status) return 0;
+  call.workspace = nullptr;
   call.workspace_bytes = std::numeric_limits<std::size_t>::max();
-  return workspace_bytes(call.problem, choose(instances, call, device).split_k);
+  return choose(instances, call, device).workspace_bytes;
 }
 
 // Checks the call, and enqueues it on the instance that should be fastest.
@@ -110,6 +131,13 @@ inline Status run_best(std::span<const GemmInstance> instances, const GemmCall& 
     return Status::error("no kernel for this config and type was built for " + device.chip);
   }
   GemmCall chosen = canonical(call);
+  if (choice.realigns) {
+    const Realignment realignment(chosen);
+    for (const PermuteCall& copy : std::span(realignment.copies, realignment.copy_count)) {
+      if (Status status = choice.instance->copy(copy); !status) return status;
+    }
+    chosen = realignment.call;
+  }
   chosen.split_k = choice.split_k;
   return choice.instance->launch(chosen, device);
 }

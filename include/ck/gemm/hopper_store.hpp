@@ -105,8 +105,9 @@ class WarpStore {
     arch::wait_for_stores<1>();
     arch::sync_warp();
     CK_UNROLL
-    for (int i = 0; i < squares; ++i)
+    for (int i = 0; i < squares; ++i) {
       arch::store_matrices(buffer() + (own ^ i * 2 * chunk_bytes), box.pairs[i]);
+    }
   }
 
   CK_DEVICE void send(int index) {

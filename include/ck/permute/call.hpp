@@ -36,6 +36,7 @@ struct PermuteCall {
   const void* in = nullptr;
   void* out = nullptr;
   hipStream_t stream = nullptr;
+  bool intermediate = false;  // Another kernel reads the output, so the emulator skips none of it.
 };
 
 inline Status validate(const PermuteProblem& p) {
@@ -58,8 +59,9 @@ inline Status validate(const PermuteProblem& p) {
   for (int i = 0; i < p.rank; ++i) {
     std::int64_t covered = 0;
     for (int j = 0; j < p.rank; ++j) {
-      if (j != i && p.out_strides[j] <= p.out_strides[i])
+      if (j != i && p.out_strides[j] <= p.out_strides[i]) {
         covered += (p.lengths[j] - 1) * p.out_strides[j];
+      }
     }
     if (p.lengths[i] > 1 && p.out_strides[i] <= covered) {
       return Status::error("the output's strides make its dimensions overlap");

@@ -20,6 +20,9 @@ class PermuteKernel {
   static constexpr int occupancy = 4;
 
   static Status launch(const PermuteCall& call, const PermuteTiling& tiling) {
+    if (tiling.tiles > max_size) {
+      return Status::error("the tensor has more tiles than one launch can count");
+    }
     return arch::launch(PermuteKernel(call, tiling), static_cast<int>(tiling.tiles), call.stream);
   }
 
@@ -34,6 +37,7 @@ class PermuteKernel {
 
   // As one row: from the tile's first output offset to its last.
   [[nodiscard]] Region output_of(int workgroup) const {
+    if (intermediate_) return {};
     std::int64_t reach = 0;
     for (const BitStep& step : tiling_.write) reach += step.global;
     return {0, 0, origin_of(workgroup).out, 1, reach + 1};
@@ -56,6 +60,7 @@ class PermuteKernel {
       : in_(static_cast<const T*>(call.in)),
         out_(static_cast<T*>(call.out)),
         scale_(from_scalar<Factor>(call.problem.scale)),
+        intermediate_(call.intermediate),
         tiling_(tiling) {}
 
   [[nodiscard]] CK_HOST_DEVICE Origin origin_of(int tile) const {
@@ -156,6 +161,7 @@ class PermuteKernel {
   const T* in_;
   T* out_;
   Factor scale_;
+  bool intermediate_;
   PermuteTiling tiling_;
 };
 

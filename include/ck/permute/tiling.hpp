@@ -89,8 +89,9 @@ class PermuteTiler {
   template <class T, class Key>
   static void sort(std::span<T> items, const Key& key) {
     for (std::size_t i = 1; i < items.size(); ++i) {
-      for (std::size_t j = i; j > 0 && key(items[j]) < key(items[j - 1]); --j)
+      for (std::size_t j = i; j > 0 && key(items[j]) < key(items[j - 1]); --j) {
         std::swap(items[j], items[j - 1]);
+      }
     }
   }
 
@@ -108,8 +109,9 @@ class PermuteTiler {
     Bit best{0, tiling_.dimensions[0].bits};
     for (int i = 0; i < tiling_.rank; ++i) {
       const Bit bit{i, tiling_.dimensions[i].bits};
-      if (step(bit, side) != 0 && (step(best, side) == 0 || step(bit, side) < step(best, side)))
+      if (step(bit, side) != 0 && (step(best, side) == 0 || step(bit, side) < step(best, side))) {
         best = bit;
+      }
     }
     return best;
   }

@@ -83,8 +83,9 @@ class BlockProduct {
       for (int first = 0; first < Op::d_values; first += run) {
         Vec<typename Op::Sum, run * parts> values;
         CK_UNROLL
-        for (int i = 0; i < run * parts; ++i)
+        for (int i = 0; i < run * parts; ++i) {
           values[i] = sums_[i % parts][Band][j][first + i / parts];
+        }
         const int offset = slab_offset<S>(wave_k(), row + apply<value_row>(first),
                                           col + j * WavesN * mma_cols + apply<value_col>(first));
         arch::lds_store(slab + offset, values);
@@ -106,8 +107,9 @@ class BlockProduct {
     if constexpr (Op::family == Family::xdl && sizeof(sums_) >= 128 * sizeof(float) &&
                   WavesM * WavesN * WavesK <= 4) {
       CK_UNROLL
-      for (int i = 0; i < parts * col_repeats; ++i)
+      for (int i = 0; i < parts * col_repeats; ++i) {
         arch::keep_in_matrix_registers(sums_[i % parts][Band][i / parts]);
+      }
     }
   }
 

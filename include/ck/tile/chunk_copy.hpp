@@ -90,8 +90,9 @@ class ChunkCopy {
       if (!has_item<stacks, Threads>(thread_, round)) continue;
       Chunk chunks[stack];
       CK_UNROLL
-      for (int i = 0; i < stack; ++i)
+      for (int i = 0; i < stack; ++i) {
         chunks[i] = panel_.conjugated_if_asked(staged.chunks[round * stack + i]);
+      }
       const auto [row, k] = place_of_stack(round * Threads);
       if constexpr (Tile::transposed) {
         CK_UNROLL

@@ -36,8 +36,9 @@ CK_DEVICE Vec<T, N> read_slab(const std::byte* slab, int row, int col) {
       const auto part =
           arch::lds_load<Vec<T, per_chunk>>(slab + slab_offset<S>(layer, row, col + first));
       CK_UNROLL
-      for (int i = 0; i < per_chunk; ++i)
+      for (int i = 0; i < per_chunk; ++i) {
         sums[first + i] = layer == 0 ? part[i] : add(sums[first + i], part[i]);
+      }
     }
   }
   return sums;

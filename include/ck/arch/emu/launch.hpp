@@ -43,8 +43,9 @@ inline std::vector<int> sampled_workgroups(int workgroups,
                                            const std::function<Region(int)>& output_of) {
   std::vector<int> chosen;
   for (int index = 0; index < workgroups; ++index) {
-    const auto hit = [output = output_of(index)](const Region& r) { return r.overlaps(output); };
-    if (settings.sample.empty() ||
+    const Region output = output_of(index);
+    const auto hit = [&](const Region& wanted) { return wanted.overlaps(output); };
+    if (settings.sample.empty() || output.rows == 0 ||
         std::any_of(settings.sample.begin(), settings.sample.end(), hit)) {
       chosen.push_back(index);
     }
@@ -95,8 +96,9 @@ inline Status launch(TargetSet targets, Launch what, int workgroups,
                      std::function<Region(int)> output_of, hipStream_t stream) {
   const Device& device = current_device();
   if (!device.status) return device.status;
-  if (!targets.has(device.target))
+  if (!targets.has(device.target)) {
     return Status::error("the kernel has no code for " + device.chip);
+  }
   what.target = device.target;
   const auto run = [what = std::move(what), workgroups,
                     output_of = std::move(output_of)]() mutable {

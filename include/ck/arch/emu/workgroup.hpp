@@ -123,9 +123,10 @@ class Workgroup {
       lanes_[i].fiber = {std::allocator_arg, borrowed, [this](boost::context::fiber&& caller) {
                            scheduler_ = std::move(caller);
                            launch->kernel();
-                           if (!lane().in_flight.empty())
+                           if (!lane().in_flight.empty()) {
                              report("a load into LDS is never waited for",
                                     lane().in_flight[0].site);
+                           }
                            lanes_[thread].state = Lane::State::done;
                            return std::move(scheduler_);
                          }};

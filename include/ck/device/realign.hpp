@@ -1,0 +1,71 @@
+// An odd stride or pointer would leave a large product to the slow, unaligned kernels. Given a
+// workspace, it is faster to copy that operand there first, with its lines padded.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ck/permute/call.hpp"
+
+namespace ck::inline v1::detail {
+
+inline bool in_whole_chunks(const void* data, const Storage& storage, std::int64_t batch,
+                            int element_bytes) {
+  const int per_chunk = chunk_bytes / element_bytes;
+  return reinterpret_cast<std::uintptr_t>(data) % chunk_bytes == 0 && storage.ld % per_chunk == 0 &&
+         (batch <= 1 || storage.batch_stride % per_chunk == 0);
+}
+
+// The copies, and the call that follows them with what is left of the workspace.
+struct Realignment {
+  GemmCall call;
+  PermuteCall copies[2]{};
+  int copy_count = 0;  // 0 if none is needed, or they do not fit.
+  std::size_t bytes = 0;
+
+  // Of a valid, canonical call.
+  explicit Realignment(const GemmCall& original) : call(original) {
+    GemmProblem& p = call.problem;
+    if (!p.reads_inputs() || !move(call.a, p.a, p.m, p.k) || !move(call.b, p.b, p.k, p.n) ||
+        call.workspace_bytes < workspace_bytes(p, call.split_k)) {
+      copy_count = 0;
+    }
+  }
+
+ private:
+  // False if the operand needs a copy that does not fit.
+  bool move(const void*& data, Storage& storage, std::int64_t rows, std::int64_t cols) {
+    constexpr int line_bytes = 128;
+    const GemmProblem& p = call.problem;
+    const int element_bytes = info(p.input).bytes;
+    if (in_whole_chunks(data, storage, p.batch, element_bytes)) return true;
+
+    const bool by_rows = storage.order == Order::row_major;
+    const std::int64_t length = by_rows ? cols : rows, lines = by_rows ? rows : cols;
+    const std::int64_t batch = storage.batch_stride == 0 ? 1 : p.batch;
+    const std::int64_t ld = round_up(length, line_bytes / element_bytes);
+    std::size_t size = 0;
+    if (__builtin_mul_overflow(ld * lines, batch * element_bytes, &size) ||
+        size > call.workspace_bytes || static_cast<double>(size) > max_span) {
+      return false;
+    }
+    copies[copy_count++] = {{p.input,
+                             3,
+                             {length, lines, batch},
+                             {1, storage.ld, storage.batch_stride},
+                             {1, ld, ld * lines}},
+                            data,
+                            call.workspace,
+                            call.stream,
+                            true};
+    data = call.workspace;
+    storage = {storage.order, ld, batch == 1 ? 0 : ld * lines, storage.conjugate};
+    // A query for the workspace's size has no pointer.
+    if (call.workspace != nullptr) call.workspace = static_cast<std::byte*>(call.workspace) + size;
+    call.workspace_bytes -= size;
+    bytes += size;
+    return true;
+  }
+};
+
+}  // namespace ck::inline v1::detail
