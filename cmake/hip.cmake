@@ -30,7 +30,7 @@ if(CMAKE_CXX_COMPILER MATCHES "hipcc")
   list(GET kernel_flags 0 one_chip)
   target_link_options(ckgemm INTERFACE ${one_chip})
   if(PROJECT_IS_TOP_LEVEL)
-    add_compile_options(-xc++ -Wno-unused-command-line-argument)
+    add_compile_options(-xc++ ${one_chip} -Wno-unused-command-line-argument)
   endif()
 else()
   # The kernels use only builtins, so they need no device library.
