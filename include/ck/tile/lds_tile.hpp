@@ -22,7 +22,7 @@ struct LdsTile {
 
   CK_HOST_DEVICE static constexpr unsigned swizzle(unsigned plain) {
     unsigned mix = plain / span;
-    if (Transposed && per_chunk * row_bytes > span) mix ^= plain / (per_chunk * row_bytes);
+    if (Transposed && per_chunk * row_bytes > span) mix ^= plain / far_span * spread;
     return plain ^ mix * chunk_bytes % line_bytes;
   }
 
@@ -38,7 +38,11 @@ struct LdsTile {
   }
 
  private:
+  // With fewer than 8 chunks of rows, each such write covers several chunks along K.
+  static constexpr int spread = 8 / min_of(power_of_two_in(max_of(Rows / per_chunk, 1)), 8);
   static constexpr int span = max_of(row_bytes, line_bytes);
+  // The second group starts above the three bits of the first that reads depend on.
+  static constexpr int far_span = max_of(per_chunk * row_bytes, 8 * span);
 };
 
 }  // namespace ck::inline v1::detail
