@@ -35,6 +35,9 @@ if(backend STREQUAL "emu")
   if(PROJECT_IS_TOP_LEVEL)
     # The emulator rounds as a GPU does, with fused multiply-adds, which are slow as library calls.
     add_compile_options(-march=native)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+      add_compile_options(-mno-avx512f) # With it, GCC 12 at -O2 miscompiles the split-K sum.
+    endif()
   endif()
 
 elseif(backend STREQUAL "cuda")
