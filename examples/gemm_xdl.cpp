@@ -8,9 +8,9 @@
 using ck::half_t;
 using example::check;
 
-// Each workgroup computes 256 x 128 of C with 2 x 2 waves, and holds two 32-deep slices of K in
+// Each workgroup computes 256 x 128 of C with 4 x 2 waves, and holds two 32-deep slices of K in
 // LDS.
-constexpr ck::GemmConfig config{.tile = {256, 128, 32}, .waves = {2, 2}, .stages = 2};
+constexpr ck::GemmConfig config{.tile = {256, 128, 32}, .waves = {4, 2}, .stages = 2};
 
 int main(int argc, char** argv) {
   auto host = example::HostGemm::from_arguments<half_t>(argc, argv, ck::Order::row_major,

@@ -1,7 +1,7 @@
 // fp16 on the matrix units, with B row-major too.
 #include "variant.hpp"
 
-constexpr ck::GemmConfig config{.tile = {256, 128, 32}, .waves = {2, 2}, .stages = 2};
+constexpr ck::GemmConfig config{.tile = {256, 128, 32}, .waves = {4, 2}, .stages = 2};
 
 int main(int argc, char** argv) {
   using enum ck::Order;

@@ -68,8 +68,8 @@ std::vector<Candidate> gemm_candidates(const GemmProblem& problem, int split_k,
     }
   }
   if (pick.realigns) {
-    const auto launch = [=](const Operands& operands) {
-      return run_best(instances, operands.call(problem, split_k));
+    const auto launch = [problem, split_k, instance = *pick.instance](const Operands& operands) {
+      return run_best({&instance, 1}, operands.call(problem, split_k));
     };
     candidates.push_back({{launch, pick.workspace_bytes, pick.instance->name() + "_realigned"},
                           pick.split_k,

@@ -12,7 +12,7 @@ namespace ck::inline v1::detail {
 struct GemmInstance {
   Plan plan;
   Status (*launch)(const GemmCall&, const Device&);  // Takes a canonical call that is supported.
-  Status (*copy)(const PermuteCall&);                // For a Realignment.
+  Status (*copy)(const PermuteCall&) = nullptr;      // For a Realignment.
 
   // Such as "xdl_f16_256x256x64_w2x2_s1". Unique for a signature and a target.
   [[nodiscard]] std::string name() const {

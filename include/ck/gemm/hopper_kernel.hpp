@@ -38,6 +38,7 @@ class HopperKernel {
   static constexpr int ring_bytes = layout.ring_bytes(), barriers_offset = layout.barriers_offset();
   static constexpr int consumers = layout.consumers(), consumers_n = P.config.waves.n;
   static constexpr int rows = layout.consumer_rows(), cols = layout.consumer_cols();
+  static constexpr int band_rows = 2048;  // Makes the resident tiles about a square.
   static constexpr int mma_rows = 64, mma_k = 16;
   static constexpr bool a_along_k = P.signature.a_along_k(), b_along_k = P.signature.b_along_k();
 
@@ -100,7 +101,8 @@ class HopperKernel {
  private:
   HopperKernel(const GemmProblem& p, KSlices slices, const Epilogue& epilogue, const Device& device)
       : output_{{}, epilogue},
-        scheduler_(p, {tile_m * cluster_m, tile_n * cluster_n, tile_k}, slices, 1),
+        scheduler_(p, {tile_m * cluster_m, tile_n * cluster_n, tile_k}, slices, 1,
+                   band_rows / (tile_m * cluster_m)),
         clusters_(min_of(scheduler_.count(), device.compute_units * occupancy / cluster_size)) {}
 
   CK_DEVICE static int rank_m() { return static_cast<unsigned>(arch::block_index()) % cluster_m; }
