@@ -36,6 +36,12 @@ else()
   # The kernels use only builtins, so they need no device library.
   cmake_path(GET CK_HIP_INCLUDE_DIR PARENT_PATH rocm_path)
   list(APPEND kernel_flags --rocm-path=${rocm_path} -nogpulib)
+  # An older runtime cannot load the code objects that a recent clang writes by default.
+  file(READ ${CK_HIP_INCLUDE_DIR}/hip/hip_version.h hip_version)
+  string(REGEX MATCH "MAJOR +([0-9]+)[^0-9]+MINOR +([0-9]+)" hip_version "${hip_version}")
+  if("${CMAKE_MATCH_1}.${CMAKE_MATCH_2}" VERSION_LESS 6.3)
+    list(APPEND kernel_flags -mcode-object-version=4)
+  endif()
   if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
     # Older HIP headers need a macro that clang no longer defines.
     set(wave_size -D__AMDGCN_WAVEFRONT_SIZE)
