@@ -185,12 +185,12 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
 
 
 def shortfalls(kernel: Kernel) -> Iterator[str]:
-    """How a chip's largest 16-bit tile falls behind its limits."""
+    """How a headline kernel falls behind its limits."""
     mix = kernel.mix
     others = len(kernel.loop) - mix["product"]
     if kernel.family == "dl":
-        if kernel.type == "f16" and mix["product"] < 0.8 * len(kernel.loop):
-            yield f"only {mix['product'] / len(kernel.loop):.0%} of the loop is dot instructions"
+        if mix["product"] < 0.8 * len(kernel.loop):
+            yield f"only {mix['product'] / len(kernel.loop):.0%} of the loop is FMA or dot"
         return
     if kernel.family == "wmma" and kernel.layout == 1 and others > 3 * mix["product"]:
         yield f"{others / mix['product']:.2f} other instructions per WMMA"
@@ -212,13 +212,19 @@ def shortfalls(kernel: Kernel) -> Iterator[str]:
 
 
 def headline(kernels: list[Kernel]) -> list[Kernel]:
+    """Each chip's largest tile for each 16-bit type, and with DL for f32 and int8 too."""
+
     def size(kernel: Kernel) -> int:
         return math.prod(kernel.tile)
 
-    candidates = [kernel for kernel in kernels if kernel.type in ("f16", "bf16") and kernel.aligned]
-    return [
-        k for k in candidates if size(k) == max(size(o) for o in candidates if o.chip == k.chip)
-    ]
+    def rivals(kernel: Kernel) -> list[Kernel]:
+        return [k for k in candidates if (k.chip, k.type) == (kernel.chip, kernel.type)]
+
+    def types(kernel: Kernel) -> list[str]:
+        return ["f16", "bf16"] + (["f32", "int8"] if kernel.family == "dl" else [])
+
+    candidates = [kernel for kernel in kernels if kernel.type in types(kernel) and kernel.aligned]
+    return [k for k in candidates if size(k) == max(map(size, rivals(k)))]
 
 
 def print_table(kernels: list[Kernel]) -> None:

@@ -16,7 +16,8 @@ struct UnitRates {
 };
 
 inline UnitRates unit_rates(const Plan& plan) {
-  const double scale = (is_complex(plan.signature.input) ? 1.0 : 2.0) / plan.element_bytes();
+  const double scale =
+      (is_complex(plan.signature.input) ? 1.0 : 2.0) / info(plan.staged_type()).bytes;
   const double load_bytes = plan.config.aligned ? 32 : 4.0 * plan.element_bytes() - 1;
   switch (plan.config.family) {
     case Family::wgmma:

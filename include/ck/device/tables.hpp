@@ -46,7 +46,7 @@ inline constexpr Row for_16_bit[] = {
     {radeon, {.tile = {256, 128, 32}, .waves = {4, 2}, .ping_pong = true}},
     {radeon, {.tile = {128, 128, 32}, .waves = {4, 2}}},
     {radeon, {.tile = {32, 64, 64}, .waves = {2, 2}}},
-    {no_matrix_unit, {.tile = {64, 64, 16}, .waves = {2, 1}}},
+    {no_matrix_unit, {.tile = {64, 64, 32}, .waves = {2, 2}, .stages = 1}},
     {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {1, 2}}},
     {sm_90, {.tile = {128, 192, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma}},
     {sm_90, {.tile = {128, 96, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},

@@ -55,6 +55,11 @@ struct Plan {
   TargetSet targets;
 
   [[nodiscard]] constexpr int element_bytes() const { return info(signature.input).bytes; }
+  // In LDS. DL has no instruction for bf16, which it takes as floats, widened once on the way in.
+  [[nodiscard]] constexpr DataType staged_type() const {
+    return config.family == Family::dl && signature.input == DataType::bf16 ? DataType::f32
+                                                                            : signature.input;
+  }
   [[nodiscard]] constexpr int accumulator_bytes() const {
     return info(info(signature.input).accumulator).bytes;
   }
@@ -62,17 +67,25 @@ struct Plan {
     return config.waves.m * config.waves.n * config.waves.k;
   }
   [[nodiscard]] constexpr int stage_bytes() const {
-    return (config.tile.m + config.tile.n) * config.tile.k * element_bytes();
+    return (config.tile.m + config.tile.n) * config.tile.k * info(staged_type()).bytes;
   }
   friend constexpr bool operator==(const Plan&, const Plan&) = default;
 };
 
 constexpr Plan make_plan(GemmConfig config, Signature signature, Target target) {
-  const MmaId mma = find_mma(target, info(signature.input).real, config.family, config.xdl_size);
+  MmaId mma = find_mma(target, info(signature.input).real, config.family, config.xdl_size);
+  if (mma == no_mma && signature.input == DataType::bf16 &&
+      (config.family == Family::automatic || config.family == Family::dl)) {
+    mma = find_mma(target, DataType::f32, Family::dl, config.xdl_size);
+  }
   if (mma != no_mma) config.family = mma_info(mma).family;
-  config.direct = config.direct && targets::direct_loads.has(target) && config.aligned &&
-                  signature.a_along_k() && signature.b_along_k() && !is_complex(signature.input);
-  return {signature, config, mma, info(target).wave, info(target).lds_banks, target};
+  Plan plan{signature, config, mma, info(target).wave, info(target).lds_banks, target};
+  const bool copied_as_it_is = signature.a_along_k() && signature.b_along_k() &&
+                               !is_complex(signature.input) &&
+                               plan.staged_type() == signature.input;
+  plan.config.direct =
+      config.direct && config.aligned && copied_as_it_is && targets::direct_loads.has(target);
+  return plan;
 }
 
 }  // namespace detail

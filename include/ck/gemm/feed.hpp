@@ -27,9 +27,10 @@ class Feed {
 
   template <int Rows, bool AlongK>
   struct Side {
-    using Tile = LdsTile<T, Rows, depth, P.lds_banks, P.config.aligned && !AlongK>;
-    using Copy = std::conditional_t<P.config.aligned, ChunkCopy<Tile, threads, direct>,
-                                    ElementCopy<Tile, threads, AlongK>>;
+    using Tile =
+        LdsTile<TypeOf<P.staged_type()>, Rows, depth, P.lds_banks, P.config.aligned && !AlongK>;
+    using Copy = std::conditional_t<P.config.aligned, ChunkCopy<Tile, threads, direct, T>,
+                                    ElementCopy<Tile, threads, AlongK, T>>;
   };
   using A = Side<P.config.tile.m, P.signature.a_along_k()>;
   using B = Side<P.config.tile.n, P.signature.b_along_k()>;

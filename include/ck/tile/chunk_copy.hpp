@@ -12,12 +12,11 @@ namespace ck::inline v1::detail {
 // Where K is not contiguous, a thread takes a stack of chunks from consecutive k, which it can
 // transpose by itself. A Direct copy can also skip the registers. Its lanes then land in LDS in
 // order, so the swizzle applies to the addresses that they read.
-template <class Tile, int Threads, bool Direct>
+template <class Tile, int Threads, bool Direct, class T = typename Tile::Element>
 class ChunkCopy {
-  using T = typename Tile::Element;
   static constexpr int element_bytes = sizeof(T);
-  static constexpr int per_chunk = Tile::per_chunk;
-  static constexpr int tile_chunks = Tile::bytes / chunk_bytes;
+  static constexpr int per_chunk = chunk_bytes / element_bytes;
+  static constexpr int tile_chunks = Tile::rows * Tile::depth / per_chunk;
   static constexpr int tallest_stack =
       min_of(power_of_two_in(ceil_div(tile_chunks, Threads)), per_chunk);
   static constexpr int stack = Tile::transposed ? max_of(tallest_stack, per_chunk / 4) : 1;
@@ -97,11 +96,11 @@ class ChunkCopy {
       if constexpr (Tile::transposed) {
         CK_UNROLL
         for (int i = 0; i < per_chunk; ++i) {
-          arch::lds_store(tile + Tile::advance(own_offset, row + i, k),
-                          column_of<element_bytes, stack>(chunks, i));
+          store_run<Tile, T>(tile, own_offset, {row + i, k},
+                             column_of<element_bytes, stack>(chunks, i));
         }
       } else {
-        arch::lds_store(tile + Tile::advance(own_offset, row, k), chunks[0]);
+        store_run<Tile, T>(tile, own_offset, {row, k}, chunks[0]);
       }
     }
   }

@@ -8,11 +8,10 @@
 
 namespace ck::inline v1::detail {
 
-template <class Tile, int Threads, bool AlongK>
+template <class Tile, int Threads, bool AlongK, class T = typename Tile::Element>
 class ElementCopy {
-  using T = typename Tile::Element;
-  static constexpr int per_chunk = Tile::per_chunk;
-  static constexpr int chunks = Tile::bytes / chunk_bytes;
+  static constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
+  static constexpr int chunks = Tile::rows * Tile::depth / per_chunk;
   static constexpr int rounds = ceil_div(chunks, Threads);
 
  public:
@@ -47,7 +46,7 @@ class ElementCopy {
       const auto [row, k] = place_of(round);
       const Chunk chunk =
           keep_first(bit_cast<Chunk>(staged.elements[round]), (staged.depth - k) * int{sizeof(T)});
-      arch::lds_store(tile + Tile::offset(row, k), panel_.conjugated_if_asked(chunk));
+      store_run<Tile, T>(tile, Tile::offset(row, k), {}, panel_.conjugated_if_asked(chunk));
     }
   }
 

@@ -13,7 +13,7 @@
 
 #include <cstdint>
 
-#include "ck/core/types.hpp"
+#include "ck/arch/arch.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -48,6 +48,26 @@ CK_DEVICE Chunk keep_first(Chunk chunk, int bytes) {
 struct Place {
   int row, k;
 };
+
+// Writes a run of T along K, `step` on from the tile's offset `from`, in the tile's element type.
+template <class Tile, class T, int Words>
+CK_DEVICE void store_run(std::byte* tile, int from, Place step,
+                         const Vec<std::uint32_t, Words>& run) {
+  using Element = typename Tile::Element;
+  if constexpr (std::is_same_v<Element, T>) {
+    arch::lds_store(tile + Tile::advance(from, step.row, step.k), run);
+  } else {
+    constexpr int count = 4 * Words / int{sizeof(T)}, width = min_of(count, Tile::per_chunk);
+    const auto values = bit_cast<Vec<T, count>>(run);
+    CK_UNROLL
+    for (int first = 0; first < count; first += width) {
+      Vec<Element, width> wide;
+      CK_UNROLL
+      for (int i = 0; i < width; ++i) wide[i] = static_cast<Element>(values[first + i]);
+      arch::lds_store(tile + Tile::advance(from, step.row, step.k + first), wide);
+    }
+  }
+}
 
 // Whether a thread has an item in a round, when Threads threads take Items items in turn.
 template <int Items, int Threads>
