@@ -1,6 +1,7 @@
 // Chooses an instance and a number of K slices for a problem, from an estimate of their times.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -53,7 +54,9 @@ inline double estimated_cycles(const Plan& plan, const GemmProblem& p, int slice
   const double passes = count(ceil_div(p.k, slices), tile.k,
                               max_of(plan.config.prefetch, min_of(plan.config.stages, 2)));
   const double arithmetic = 1.0 * tile.m * tile.n * tile.k / rates.multiply_adds;
-  const double loads = plan.stage_bytes() / rates.load_bytes;
+  // L2 keeps about three quarters of the units at their full rate.
+  const double crowding = std::clamp(tiles / units, 0.75, 1.0) / 0.75;
+  const double loads = plan.stage_bytes() / rates.load_bytes * crowding;
   // The two overlap, but never perfectly.
   const double pass = max_of(arithmetic, loads) + 0.25 * min_of(arithmetic, loads);
   const double store = 1.0 * tile.m * tile.n * plan.accumulator_bytes() / 64;

@@ -103,7 +103,10 @@ class HopperKernel {
       : output_{{}, epilogue},
         scheduler_(p, {tile_m * cluster_m, tile_n * cluster_n, tile_k}, slices, 1,
                    band_rows / (tile_m * cluster_m)),
-        clusters_(min_of(scheduler_.count(), device.compute_units * occupancy / cluster_size)) {}
+        clusters_(min_of(scheduler_.count(), device.compute_units * occupancy / cluster_size)),
+        starts_early_(4 * clusters_ <= 3 * device.compute_units),
+        turns_{static_cast<int>(min_of<std::int64_t>(ceil_div(p.m, tile_m), 8)),
+               static_cast<int>(min_of<std::int64_t>(ceil_div(p.n, tile_n), 8))} {}
 
   CK_DEVICE static int rank_m() { return static_cast<unsigned>(arch::block_index()) % cluster_m; }
   CK_DEVICE static int rank_n() {
@@ -127,7 +130,23 @@ class HopperKernel {
     }
   }
 
+  // Unlike loads, requests for L2 are safe while the kernel before this one still runs. The blocks
+  // that need the same rows take turns, as repeated requests would cost more than they save.
+  CK_DEVICE void warm_cache(const Work& work) const {
+    constexpr int k_tiles = 16;
+    const int depth = min_of(work.depth, k_tiles * tile_k);
+    CK_NO_UNROLL
+    for (int k = work.col / tile_n % turns_.n * tile_k; k < depth; k += turns_.n * tile_k) {
+      a_.prefetch(work.batch, work.row, work.first_k + k);
+    }
+    CK_NO_UNROLL
+    for (int k = work.row / tile_m % turns_.m * tile_k; k < depth; k += turns_.m * tile_k) {
+      b_.prefetch(work.batch, work.col, work.first_k + k);
+    }
+  }
+
   CK_DEVICE void produce(std::uint32_t ring, Cursor at) const {
+    if (cluster_size == 1 && starts_early_) warm_cache(scheduler_.work(arch::block_index()));
     constexpr int every_row = (1 << cluster_m) - 1;
     constexpr int every_col = ((1 << cluster_size) - 1) / every_row;
     for_each_tile([&](const Work& work) {
@@ -207,6 +226,8 @@ class HopperKernel {
   typename Store::Output output_;
   TileScheduler scheduler_;
   int clusters_;
+  bool starts_early_;  // Idle multiprocessors let blocks start before the kernel before ends.
+  GemmShape turns_;    // Of warm_cache().
 };
 
 }  // namespace ck::inline v1::detail

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "ck/permute/call.hpp"
 
@@ -104,14 +105,20 @@ class PermuteTiler {
     return std::int64_t{1} << bit.position < dimension.length ? dimension.*side << bit.position : 0;
   }
 
-  // The nearest bit on one side that the tile lacks. Past the end of a small tensor, any will do.
+  // The lower, the more a side wants the bit. A long run is not worth tiles that hang far over the
+  // edge; and past the end of a small tensor, any bit will do.
+  [[nodiscard]] std::pair<int, std::int64_t> rank_of(const Bit& bit, Stride side) const {
+    const std::int64_t length = tiling_.dimensions[bit.dimension].length;
+    const bool overhangs = 8 * round_up(length, std::int64_t{2} << bit.position) > 9 * length;
+    const bool long_run = element_bytes_ << bit.position >= 2 * line_bytes;
+    return {step(bit, side) == 0 ? 2 : overhangs && long_run ? 1 : 0, step(bit, side)};
+  }
+
   [[nodiscard]] Bit next_bit(Stride side) const {
     Bit best{0, tiling_.dimensions[0].bits};
-    for (int i = 0; i < tiling_.rank; ++i) {
+    for (int i = 1; i < tiling_.rank; ++i) {
       const Bit bit{i, tiling_.dimensions[i].bits};
-      if (step(bit, side) != 0 && (step(best, side) == 0 || step(bit, side) < step(best, side))) {
-        best = bit;
-      }
+      if (rank_of(bit, side) < rank_of(best, side)) best = bit;
     }
     return best;
   }
@@ -120,7 +127,7 @@ class PermuteTiler {
   void choose_bits() {
     for (int i = 0; i < bit_count_; ++i) {
       const Bit in = next_bit(input), out = next_bit(output);
-      bits_[i] = step(in, input) != 0 && step(in, input) < step(out, output) ? in : out;
+      bits_[i] = rank_of(in, input) < rank_of(out, output) ? in : out;
       ++tiling_.dimensions[bits_[i].dimension].bits;
     }
     int field = 0;

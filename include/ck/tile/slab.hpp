@@ -28,7 +28,7 @@ CK_DEVICE int slab_offset(int layer, int row, int col) {
 template <Slab S, class T, int N>
 CK_DEVICE Vec<T, N> read_slab(const std::byte* slab, int row, int col) {
   constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
-  Vec<T, N> sums;
+  Vec<T, N> sums{};
   CK_UNROLL
   for (int layer = 0; layer < S.layers; ++layer) {
     CK_UNROLL

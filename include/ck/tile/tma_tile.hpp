@@ -30,6 +30,14 @@ class TmaTile {
 
   CK_DEVICE void prefetch_map() const { arch::prefetch(map_); }
 
+  CK_DEVICE void prefetch(int batch, int row, int k) const {
+    CK_UNROLL
+    for (int block = 0; block < blocks; ++block) {
+      arch::prefetch_box(
+          map_, {AlongK ? k : row + block * line_length, AlongK ? row : k, batched_ ? batch : 0});
+    }
+  }
+
   // This block is number `sharer` of those that have a bit in `sharers`.
   CK_DEVICE void load(std::uint32_t tile, int batch, int row, int k, arch::Mbarrier full,
                       int sharer, std::uint16_t sharers) const {

@@ -128,6 +128,12 @@ CK_DEVICE void load_box(std::uint32_t to, const TensorMap& map, BoxOrigin at, Mb
       : "memory");
 }
 
+// Only as far as L2.
+CK_DEVICE void prefetch_box(const TensorMap& map, BoxOrigin at) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
+               "r"(at.position), "r"(at.line), "r"(at.batch));
+}
+
 // To the same place, and barrier, in each block of the cluster that has a bit in `blocks`.
 CK_DEVICE void multicast_box(std::uint32_t to, const TensorMap& map, BoxOrigin at, Mbarrier full,
                              std::uint16_t blocks) {
