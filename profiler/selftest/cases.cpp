@@ -25,7 +25,9 @@ void print(std::ostream& out, const GemmCase& gemm) {
   out << (gemm.instance != nullptr ? gemm.instance->name() : "ck::gemm") << ", "
       << info(p.input).name << " to " << info(p.output).name << ", " << p.m << "x" << p.n << "x"
       << p.k << ", batch " << p.batch << ", alpha " << p.alpha << ", beta " << p.beta
-      << ", split_k " << gemm.split_k << " with room for " << gemm.workspace_slices;
+      << ", split_k " << gemm.split_k << " with room for "
+      << (gemm.workspace_slices == as_queried ? "what it asks"
+                                              : std::to_string(gemm.workspace_slices));
   print_matrix(out, "A", p.a, gemm.shifts.a);
   print_matrix(out, "B", p.b, gemm.shifts.b);
   if (!gemm.in_place) print_matrix(out, "C", p.c, gemm.shifts.c);

@@ -14,6 +14,9 @@ namespace profiler::selftest {
 
 using ck::detail::GemmInstance;
 
+// A workspace of the size that ck::gemm_workspace_bytes gives.
+inline constexpr int as_queried = 0;
+
 struct GemmCase {
   GemmProblem problem;
   const GemmInstance* instance = nullptr;  // Null leaves the choice to ck::gemm.

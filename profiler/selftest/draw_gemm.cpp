@@ -149,6 +149,16 @@ void draw_degeneracy(Draws& draws, GemmProblem& p, bool in_place) {
   if (draws.one_in(6)) draws.among({&p.a, &p.b, in_place ? &p.a : &p.c})->ld = 0;
 }
 
+// One odd stride or pointer among aligned ones, which only its own check can find.
+void draw_misalignment(Draws& draws, GemmCase& gemm) {
+  GemmProblem& p = gemm.problem;
+  if (draws.one_in(3)) {
+    *draws.among({&gemm.shifts.a, &gemm.shifts.b}) += part_bytes(p.input);
+  } else {
+    ++*draws.among({&p.a.ld, &p.b.ld, &p.a.batch_stride, &p.b.batch_stride});
+  }
+}
+
 }  // namespace
 
 GemmCase draw_gemm_for(const GemmInstance& instance, Draws& draws) {
@@ -167,8 +177,10 @@ GemmCase draw_gemm(Draws& draws) {
   if (!draws.one_in(4)) return draw_gemm_for(instance, draws);
 
   GemmCase gemm = draw_around(instance.plan, !draws.one_in(3), draws);
+  if (draws.one_in(4)) draw_misalignment(draws, gemm);
   draw_degeneracy(draws, gemm.problem, gemm.in_place);
   if (draws.one_in(2)) gemm.split_k = 0;
+  if (draws.one_in(2)) gemm.workspace_slices = as_queried;
   return gemm;
 }
 

@@ -8,8 +8,14 @@
 namespace profiler::selftest {
 namespace {
 
-std::int64_t workspace_words(const GemmCase& gemm) {
-  return static_cast<std::int64_t>(workspace_bytes(gemm.problem, gemm.workspace_slices) / 4);
+std::int64_t workspace_words(const GemmCase& gemm, const void* a, const void* b) {
+  const ck::detail::GemmCall query{
+      .problem = gemm.problem, .a = a, .b = b, .split_k = gemm.split_k};
+  const std::size_t bytes =
+      gemm.workspace_slices == as_queried
+          ? best_workspace_bytes(built_instances(gemm.problem.signature()), query)
+          : workspace_bytes(gemm.problem, gemm.workspace_slices);
+  return static_cast<std::int64_t>(bytes / 4);
 }
 
 Offsets first_and_last(std::int64_t count) {
@@ -63,14 +69,15 @@ GemmTrial::GemmTrial(const GemmCase& gemm, const GemmValues& values, Fit fit)
       d_(call.problem.output,
          offsets_of(call.problem.d, call.problem.batch, call.problem.m, call.problem.n),
          gemm.shifts.d, fit),
-      workspace_(DataType::f32, first_and_last(workspace_words(gemm)), 0, fit) {
+      workspace_(DataType::f32, first_and_last(workspace_words(gemm, a_.data(), b_.data())), 0,
+                 fit) {
   call.a = a_.data();
   call.b = b_.data();
   call.c = gemm.in_place ? d_.data() : c_.data();
   call.d = d_.data();
   call.split_k = gemm.split_k;
   call.workspace = workspace_.data();
-  call.workspace_bytes = 4 * workspace_words(gemm);
+  call.workspace_bytes = 4 * workspace_words(gemm, a_.data(), b_.data());
   call.stream = thread_stream();
   write(values);
 }

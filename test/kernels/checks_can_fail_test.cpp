@@ -46,7 +46,6 @@ struct SmallGemm {
   static constexpr TargetSet targets = plan.targets;
   static constexpr int threads = plan.waves() * plan.wave;
   static constexpr int lds_bytes = 2 * Tile::bytes + slab.bytes();
-  static constexpr int occupancy = 1;
 
   GemmCall call;
 
@@ -107,9 +106,10 @@ struct SmallGemm {
 class ChecksCanFail : public DeviceTest {
  protected:
   static std::string fault_with(Defect defect, Fit fit = Fit::exact) {
-    static constexpr GemmInstance instance{plan, [](const GemmCall& call, const Device&) {
-                                             return arch::launch(SmallGemm{call}, 1, call.stream);
-                                           }};
+    const auto launch = [](const GemmCall& call, const Device& /*device*/) {
+      return arch::launch(SmallGemm{call}, 1, call.stream);
+    };
+    const GemmInstance instance{plan, launch, nullptr};
     planted = defect;
     return fault_in(fitted_to(instance, 31, 29, 70), fit);
   }

@@ -1,6 +1,6 @@
 // Kinds of input on which GEMM libraries have failed their users, each with its right result.
+#include <bit>
 #include <cmath>
-#include <numeric>
 #include <random>
 #include <thread>
 
@@ -34,7 +34,7 @@ TEST_F(KnownFault, FirstCallInsideAGraphCapture) {
   ASSERT_EQ(hipStreamEndCapture(thread_stream(), &graph), hipSuccess);
   const Owned<hipGraph_t, hipGraphDestroy> graph_owner(graph);
   ASSERT_TRUE(succeeds(status));
-  ASSERT_EQ(hipGraphInstantiateWithFlags(&replay, graph, 0), hipSuccess);
+  require(hipGraphInstantiateWithFlags(&replay, graph, 0), "instantiating the graph");
   const Owned<hipGraphExec_t, hipGraphExecDestroy> replay_owner(replay);
   for (int seed = 0; seed < 3; ++seed) {
     const GemmValues values = random_values(gemm.problem, seed);
@@ -60,6 +60,16 @@ TEST_F(KnownFault, OddStrideOrPointer) {
     gemm.in_place = false;
     gemm.shifts = shifts;
     expect_right_everywhere(gemm);
+  }
+}
+
+TEST_F(KnownFault, OneOddStrideAmongAlignedOnes) {
+  for (const auto operand : {&GemmProblem::a, &GemmProblem::b}) {
+    for (const auto stride : {&Storage::ld, &Storage::batch_stride}) {
+      GemmCase gemm = packed(f16, 8, 8, 16, 1, 2);
+      ++(gemm.problem.*operand.*stride);
+      expect_right_everywhere(gemm);
+    }
   }
 }
 
@@ -224,13 +234,20 @@ TEST_F(KnownFault, IntegersPassThroughFloat) {
 TEST_F(KnownFault, NanOrInfinityLost) {
   for (const DataType type : {f16, bf16, f32, f64}) {
     for_each_kernel(packed(type, 3, 8, 1), [](const GemmCase& one) {
-      const GemmTrial trial(one, {{NAN, -INFINITY, 2}, Values(8, 1)});
+      const GemmTrial trial(one, {{std::nan(""), -HUGE_VAL, 2}, Values(8, 1)});
       ASSERT_TRUE(succeeds(trial.launch()));
       const Values output = trial.output();
       EXPECT_TRUE(std::isnan(output[7]));
-      EXPECT_EQ(output[15], -INFINITY);
+      EXPECT_EQ(output[15], -HUGE_VAL);
       EXPECT_EQ(output[23], 2);
     });
+  }
+}
+
+// Rounded as numbers are, these would become -0 and infinity.
+TEST(Bfloat16, KeepsEveryNan) {
+  for (const std::uint32_t nan : {0x7fffffffU, 0x7f800001U}) {
+    EXPECT_TRUE(std::isnan(static_cast<float>(ck::bfloat16_t(std::bit_cast<float>(nan)))));
   }
 }
 

@@ -85,14 +85,25 @@ struct AnyLdsTile {
   int (*advance)(int, int, int);
 };
 
+// Elements of 1 to 16 bytes, in rows of 1 to 32 chunks.
+template <int Rows, int Banks, bool Transposed>
+void add_tiles(std::vector<AnyLdsTile>& tiles) {
+  static_for<5 * 6>([&](auto choice) {
+    constexpr int bytes = 1 << choice.value % 5;
+    constexpr int row_bytes = chunk_bytes << choice.value / 5;
+    using Tile = LdsTile<Vec<char, bytes>, Rows, row_bytes / bytes, Banks, Transposed>;
+    tiles.push_back({Tile::rows, Tile::depth, bytes, Tile::offset, Tile::advance});
+  });
+}
+
 std::vector<AnyLdsTile> lds_tiles() {
   std::vector<AnyLdsTile> tiles;
-  static_for<5 * 6 * 2 * 2 * 3>([&](auto choice) {
-    constexpr int bytes = 1 << choice.value % 5;
-    constexpr int row_bytes = chunk_bytes << choice.value / 5 % 6;
-    using Tile = LdsTile<Vec<char, bytes>, 16 << choice.value / 120, row_bytes / bytes,
-                         choice.value / 30 % 2 ? 64 : 32, choice.value / 60 % 2 == 1>;
-    tiles.push_back({Tile::rows, Tile::depth, bytes, Tile::offset, Tile::advance});
+  static_for<3>([&](auto size) {
+    constexpr int rows = 16 << size.value;
+    add_tiles<rows, 32, false>(tiles);
+    add_tiles<rows, 32, true>(tiles);
+    add_tiles<rows, 64, false>(tiles);
+    add_tiles<rows, 64, true>(tiles);
   });
   return tiles;
 }

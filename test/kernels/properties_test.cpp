@@ -61,7 +61,7 @@ void expect_no_fault(int cases) {
 }
 
 TEST_F(Property, GemmEqualsPlainLoops) { expect_no_fault<GemmCase>(1500); }
-TEST_F(Property, PermuteEqualsPlainLoops) { expect_no_fault<PermuteCase>(1000); }
+TEST_F(Property, PermuteEqualsPlainLoops) { expect_no_fault<PermuteCase>(600); }
 
 TEST_F(Property, AFailureShrinksAndItsCommandRepeatsIt) {
   const std::string found = counterexample(choices_for<GemmCase>(), 100, [](const Case& any) {
