@@ -145,7 +145,7 @@ TEST_F(ChecksCanFail, OnAMissingBarrierBeforeReads) {
 
 TEST_F(ChecksCanFail, OnAMissingBarrierBeforeWrites) {
   const std::string fault = fault_with(Defect::no_barrier_before_writes);
-  for (const char* part : {"copy.hpp:", "fragment.hpp:", "a barrier is missing"}) {
+  for (const char* part : {"an LDS write", "read at fragment.hpp:", "a barrier is missing"}) {
     EXPECT_TRUE(contains(fault, part));
   }
 }
