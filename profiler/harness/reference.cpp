@@ -7,6 +7,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "harness/exactness.hpp"
 #include "harness/expected.hpp"
 #include "harness/extents.hpp"
 #include "harness/numbers.hpp"
@@ -96,7 +97,8 @@ class GemmReference {
     };
     const double largest_sum = products_ * a.largest() * b.largest();
     const double largest_result = size_of(alpha_) * largest_sum + size_of(beta_) * c.largest();
-    exact_sum_ = a.integral() && b.integral() && largest_sum * epsilon_ <= 2;
+    exact_sum_ = a.integral() && b.integral() && largest_sum * epsilon_ <= 2 &&
+                 !device_may_round_exact_sums(p.input);
     exact_ = exact_sum_ && (c.integral() || !p.reads_c()) && whole(alpha_) && whole(beta_) &&
              largest_result * epsilon_ <= 2;
   }

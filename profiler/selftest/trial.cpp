@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "harness/exactness.hpp"
 #include "selftest/plain_loops.hpp"
 
 namespace profiler::selftest {
@@ -48,12 +49,9 @@ std::string run(const PermuteCase& permute, Fit fit) {
 
 }  // namespace
 
-// RDNA 3's WMMA and dot2 can be a unit in the last place off even where no rounding is needed, and
-// the other Radeons may be. That allows it at each of K steps, on sums that grow as the root of K.
+// A unit in the last place at each of K steps, on sums that grow as the root of K.
 double slack_for(const GemmProblem& p) {
-  const bool radeon =
-      !ck::detail::emulated && ck::detail::current_device().chip.starts_with("gfx1");
-  return radeon && info(p.input).bytes == 2 ? 0x1p-21 * std::pow(p.k, 1.5) : 0;
+  return device_may_round_exact_sums(p.input) ? 0x1p-21 * std::pow(p.k, 1.5) : 0;
 }
 
 GemmTrial::GemmTrial(const GemmCase& gemm, const GemmValues& values, Fit fit)

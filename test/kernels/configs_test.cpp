@@ -51,6 +51,20 @@ TEST_F(OwnKernel, WithDlOnAnyChip) {
   check_config<i8, 3, GemmConfig{.tile = {32, 32, 32}, .waves = {2, 1}, .family = Family::dl}>();
 }
 
+TEST_F(OwnKernel, WithDlLosesSubnormalsOnlyOnGfx90a) {
+  constexpr GemmConfig config{.tile = {16, 16, 8}, .family = Family::dl};
+  constexpr ck::detail::Signature signature{f16, a_order(1), b_order(1)};
+  const auto instances = ck::detail::instances_for<signature, config>();
+  for_each_device([&] {
+    GemmCase gemm = packed(f16, 16, 16, 16);
+    for (const GemmInstance& instance : instances) {
+      if (instance.plan.targets.has(current_device().target)) gemm.instance = &instance;
+    }
+    const double sum = current_device().chip == "gfx90a" ? 0 : 0x1p-6;
+    expect_result(gemm, {Values(256, 0x1p-20), Values(256, 1024)}, Values(256, sum));
+  });
+}
+
 TEST_F(OwnKernel, WithAnOddTileAndWavesAlongK) {
   constexpr GemmConfig config{.tile = {48, 32, 64}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 3};
   check_config<f32, 2, config>();

@@ -35,7 +35,7 @@ class RowMajorTensor {
       for (int i = 0; i < N; ++i) run[i] = arch::global_load(from + min_of(i, count - 1));
     }
     CK_UNROLL
-    for (int i = 0; i < N; ++i) values[i] = static_cast<Value>(run[i]);
+    for (int i = 0; i < N; ++i) values[i] = static_cast<Value>(run[i]);  // NOLINT(*-char-misuse)
   }
 
   template <class T, class Value, int N>

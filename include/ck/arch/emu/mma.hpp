@@ -36,6 +36,24 @@ AccumulatorOf<T> widen(T value) {
   return static_cast<AccumulatorOf<T>>(value);
 }
 
+// gfx90a's 16-bit matrix and dot instructions turn subnormal inputs and results into zero.
+inline bool flushes_subnormals() { return Workgroup::running->launch->target == Target::gfx90a; }
+
+// `value` is held as a T.
+template <class T>
+float flushed(float value) {
+  constexpr float smallest_normal = std::is_same_v<T, half_t> ? 0x1p-14F : 0x1p-126F;
+  return std::abs(value) < smallest_normal ? value * 0 : value;
+}
+
+template <MmaId Id, class Op = arch::Operands<Id>>
+void flushing_dot(typename Op::D& d, typename Op::A a, typename Op::B b) {
+  const auto x = bit_cast<Vec<half_t, 2>>(a), y = bit_cast<Vec<half_t, 2>>(b);
+  for (int i = 0; i < 2; ++i) {
+    d[0] = multiply_add(flushed<half_t>(widen(x[i])), flushed<half_t>(widen(y[i])), d[0]);
+  }
+}
+
 template <MmaId Id>
 class WaveProduct {
  public:
@@ -127,13 +145,11 @@ class WaveProduct {
     }
   }
 
-  // gfx90a's 16-bit instructions turn subnormal inputs and results, of type T, into zero.
   template <class T>
   static void flush(std::vector<Sum>& values) {
     if constexpr (sizeof(Input) == 2) {
-      if (Workgroup::running->launch->target != Target::gfx90a) return;
-      constexpr float smallest_normal = std::is_same_v<T, half_t> ? 0x1p-14F : 0x1p-126F;
-      for (float& value : values) value = std::abs(value) < smallest_normal ? value * 0 : value;
+      if (!flushes_subnormals()) return;
+      for (float& value : values) value = flushed<T>(value);
     }
   }
 
@@ -160,6 +176,9 @@ void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I],
     workgroup.fail("the chip has no such instruction", site);
   }
   if constexpr (Operands<Id>::family == Family::dl) {
+    if constexpr (mma_info(Id).input == DataType::f16) {
+      if (emu::flushes_subnormals()) return for_each_product(d, a, b, emu::flushing_dot<Id>);
+    }
     for_each_product(d, a, b, multiply_in_lane<Id>);
   } else {
     const emu::ProductOperands operands{d, a, b, Steps, I, J};
