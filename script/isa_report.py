@@ -189,7 +189,7 @@ def shortfalls(kernel: Kernel) -> Iterator[str]:
     mix = kernel.mix
     others = len(kernel.loop) - mix["product"]
     if kernel.family == "dl":
-        if mix["product"] < 0.8 * len(kernel.loop):
+        if kernel.layout == 1 and mix["product"] < 0.8 * len(kernel.loop):
             yield f"only {mix['product'] / len(kernel.loop):.0%} of the loop is FMA or dot"
         return
     if kernel.family == "wmma" and kernel.layout == 1 and others > 3 * mix["product"]:
