@@ -36,8 +36,8 @@ inline int lds_group(Target target, bool write, int bytes, int lane) {
   if (write || bytes < chunk_bytes || target == Target::gfx1201 || target == Target::sm_90) {
     return in_runs;
   }
-  constexpr int cdna4_quads[] = {0, 1, 1, 0, 1, 0, 0, 1};
-  constexpr int other_quads[] = {0, 1, 2, 3, 1, 0, 3, 2};
+  static constexpr int cdna4_quads[] = {0, 1, 1, 0, 1, 0, 0, 1};
+  static constexpr int other_quads[] = {0, 1, 2, 3, 1, 0, 3, 2};
   return lane / 32 * 4 + (target == Target::gfx950 ? cdna4_quads : other_quads)[lane % 32 / 4];
 }
 
