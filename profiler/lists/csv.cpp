@@ -121,7 +121,7 @@ bool is_csv(const Lines& lines) { return find_header(lines) != lines.end(); }
 
 void read_csv(const Lines& lines, ListBuilder& list) {
   const auto first = find_header(lines);
-  const Header header = *as_header(*first);
+  const Header header = as_header(*first).value();
   check_columns(header, first->origin, list);
   for (auto line = first + 1; line != lines.end(); ++line) {
     const Cells cells = split_cells(line->text, header.separator);
