@@ -151,7 +151,7 @@ TEST_F(Verifier, ChecksAPermuteAndItsGaps) {
   const Problem problem{PermuteProblem{f32, 2, {2, 3}, {3, 1}, {1, 3}, 2}};
   const auto transpose = [](int ld) -> Kernel {
     return {[=](const Operands& x) {
-      float in[6];
+      float in[6]{};
       require(hipMemcpy(in, x.a, sizeof(in), hipMemcpyDeviceToHost), "copying");
       for (int i = 0; i < 6; ++i) {
         const float value = 2 * in[i];

@@ -17,10 +17,10 @@ struct GemmShape {
 };
 
 struct GemmConfig {
-  GemmShape tile;    // The output of one workgroup, and how much of K one pass of its loop takes.
-  GemmShape waves;   // How the workgroup's waves share that out.
-  int stages = 2;    // K tiles held in LDS: 1 or 2, or with wgmma the length of its ring.
-  int prefetch = 1;  // K tiles on their way from global memory, in registers.
+  GemmShape tile;     // The output of one workgroup, and how much of K one pass of its loop takes.
+  GemmShape waves{};  // How the workgroup's waves share that out.
+  int stages = 2;     // K tiles held in LDS: 1 or 2, or with wgmma the length of its ring.
+  int prefetch = 1;   // K tiles on their way from global memory, in registers.
   bool direct = false;     // Load straight into LDS where the chip and the layouts allow.
   bool ping_pong = false;  // Half of the waves multiply while the other half move data.
   Family family = Family::automatic;
