@@ -12,9 +12,10 @@ std::span<const GemmInstance> instances_in(const Variant& variant, int layout,
   return parts.at(variant.part)(variant, layout);
 }
 
-std::span<const GemmInstance> find(Signature s, bool fused, Grouping grouping, TargetSet targets) {
+std::span<const GemmInstance> find(Signature s, Fusion fusion, Grouping grouping,
+                                   TargetSet targets) {
   for (const Variant& v : variants) {
-    if (v.signature(s.a, s.b) == s && v.fused == fused && v.grouping == grouping &&
+    if (v.signature(s.a, s.b) == s && v.fusion == fusion && v.grouping == grouping &&
         !(v.targets & targets).empty()) {
       return built_instances(v, layout_code(s));
     }
@@ -36,14 +37,22 @@ std::span<const GemmInstance> built_instances(const Variant& variant, int layout
 }
 
 std::span<const GemmInstance> built_instances(Signature signature) {
-  return find(signature, false, Grouping::none, targets::all);
+  return find(signature, Fusion::plain, Grouping::none, targets::all);
 }
 
 std::span<const GemmInstance> built_instances(const GemmProblem& problem, Target target,
-                                              bool in_list) {
+                                              bool in_list, const Recipe& recipe) {
   if (problem.fused && !recipe_takes(problem)) return {};
   const Grouping alone = problem.experts != 0 ? Grouping::experts : Grouping::none;
-  return find(problem.signature(), problem.fused, in_list ? Grouping::list : alone, target);
+  const auto with = [&](Fusion fusion) {
+    return find(problem.signature(), fusion, in_list ? Grouping::list : alone, target);
+  };
+  if (!problem.fused) return with(Fusion::plain);
+  const bool is_bias_gelu = recipe == Recipe::bias_gelu() && problem.extra_count == 1 &&
+                            problem.extras[0].type == problem.input &&
+                            problem.output == problem.input;
+  const auto own = with(Fusion::bias_gelu);
+  return is_bias_gelu && !own.empty() ? own : with(Fusion::fused);
 }
 
 }  // namespace ck::inline v1::detail

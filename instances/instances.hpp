@@ -20,14 +20,17 @@ inline constexpr DataType gemm_inputs[] = {DataType::f16, DataType::bf16, DataTy
 // Where "fp8" means FNUZ, and not OCP.
 inline constexpr TargetSet fnuz_targets = Target::gfx908 | Target::gfx90a | Target::gfx942;
 
+// `bias_gelu` takes only that Recipe, with one tensor and the output in the inputs' type.
+enum class Fusion : std::uint8_t { plain, fused, bias_gelu };
+
 // A program that calls ck::gemm gets the whole table for whatever it asks. To keep this build
-// short, most of these have less, by a letter for each layout: the Whole table, a Brief one, or
-// just the Unaligned kernel.
+// short, most of these have less, by a letter for each layout: the Whole table, a Brief one,
+// just the Unaligned kernel, or nothing.
 struct Variant {
   int part;  // The source file that holds it.
   std::string_view layouts;
   DataType input, type_a, type_b;
-  bool fused = false;  // With a Recipe.
+  Fusion fusion = Fusion::plain;
   Grouping grouping = Grouping::none;
   TargetSet targets = targets::all;
 
@@ -39,9 +42,9 @@ struct Variant {
 
 namespace variant_rows {
 using enum DataType;
+using enum Fusion;
 using enum Grouping;
 inline constexpr TargetSet fnuz = fnuz_targets, ocp{targets::all.bits & ~fnuz.bits};
-inline constexpr bool fused = true, plain = false;
 
 inline constexpr Variant table[] = {
     {0, "WWWW", f16, f16, f16},
@@ -52,6 +55,7 @@ inline constexpr Variant table[] = {
     {4, "WWWW", c32, c32, c32},
     {4, "WWWW", c64, c64, c64},
 
+    {5, "-W--", f16, f16, f16, bias_gelu},
     {5, "BWUU", f16, f16, f16, fused},
     {5, "UBUU", bf16, bf16, bf16, fused},
     {5, "UUUU", f32, f32, f32, fused},
@@ -95,7 +99,8 @@ std::span<const GemmInstance> built_instances(Signature signature);
 // Those of the variant that takes a problem on a target, alone or in a list. Empty if there is
 // none. A fused call's functor must be a Recipe.
 std::span<const GemmInstance> built_instances(const GemmProblem& problem, Target target,
-                                              bool in_list = false);
+                                              bool in_list = false,
+                                              const Recipe& recipe = Recipe());
 
 // ck::permute, for f16 and f32 alone.
 Status run_permute(const PermuteCall& call);

@@ -20,7 +20,7 @@ inline constexpr PlanList variant_plans = [] {
       const bool wanted =
           breadth == 'W' || !row.config.aligned || (breadth == 'B' && row.config.tile.n <= 128);
       if (wanted && row.serves(signature))
-        list.add(row.config, row.targets & v.targets & target, signature);
+        list.add(row.config_for(v.grouping), row.targets & v.targets & target, signature);
     }
   });
   return list;
@@ -39,9 +39,11 @@ using RecipeEpilogue =
 template <int Part, int Index>
 std::span<const GemmInstance> instances_at() {
   constexpr Variant v = variant_rows::table[Index / 4];
-  if constexpr (v.part == Part) {
-    using Linear = LinearEpilogue<TypeOf<v.signature({}, {}).output>>;
-    using Epilogue = std::conditional_t<v.fused, RecipeEpilogue<v.input>, Linear>;
+  if constexpr (v.part == Part && v.layouts[Index % 4] != '-') {
+    using Out = TypeOf<v.signature({}, {}).output>;
+    using Epilogue = std::tuple_element_t<static_cast<int>(v.fusion),
+                                          std::tuple<LinearEpilogue<Out>, RecipeEpilogue<v.input>,
+                                                     FusedEpilogue<float, Recipe, Out, Out>>>;
     return instances_of<variant_plans<Index / 4, Index % 4>, Epilogue, v.grouping>();
   } else {
     return {};

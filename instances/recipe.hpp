@@ -25,6 +25,14 @@ struct Recipe {
 
   friend constexpr bool operator==(const Recipe&, const Recipe&) = default;
 
+  // The commonest recipe also has kernels of its own, which run as fast as a program's would.
+  static Recipe bias_gelu() {
+    Recipe recipe;
+    recipe.activation = Activation::fast_gelu;
+    return recipe;
+  }
+  CK_HOST_DEVICE float operator()(float x, float bias) const { return FastGelu{}(x + bias); }
+
   CK_HOST_DEVICE float operator()(float x, float d0, float d1, float d2, float d3) const {
     const float elements[] = {d0, d1, d2, d3};
     CK_UNROLL

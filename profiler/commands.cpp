@@ -38,7 +38,8 @@ std::vector<BuiltInstance> all_instances() {
   std::vector<BuiltInstance> all;
   for (const ck::detail::Variant& variant : ck::detail::variants) {
     constexpr const char* groupings[] = {"", "_experts", "_list"};
-    const std::string form = fmt::format("{}{}", variant.fused ? "fused" : "plain",
+    constexpr const char* fusions[] = {"plain", "fused", "bias_gelu"};
+    const std::string form = fmt::format("{}{}", fusions[static_cast<int>(variant.fusion)],
                                          groupings[static_cast<int>(variant.grouping)]);
     for (int layout = 0; layout < 4; ++layout) {
       for (const GemmInstance& one : built_instances(variant, layout)) all.push_back({&one, form});
@@ -49,7 +50,7 @@ std::vector<BuiltInstance> all_instances() {
 
 std::span<const GemmInstance> instances_for(const Problem& problem) {
   return built_instances(first_gemm(problem), ck::detail::current_device().target,
-                         std::holds_alternative<GemmList>(problem.what));
+                         std::holds_alternative<GemmList>(problem.what), problem.recipe);
 }
 
 // Checks the options, and throws if there is no device to run on.

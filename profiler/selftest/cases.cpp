@@ -126,7 +126,7 @@ std::vector<Kernel> kernels_here(const Variant& v) {
   std::vector<Kernel> found;
   for (int layout = 0; layout < 4 && v.targets.has(target); ++layout) {
     for (const GemmInstance& one : built_instances(v, layout)) {
-      if (one.plan.targets.has(target)) found.push_back({&one, v.fused, v.grouping});
+      if (one.plan.targets.has(target)) found.push_back({&one, v.fusion, v.grouping});
     }
   }
   return found;
@@ -147,8 +147,8 @@ std::vector<const GemmInstance*> instances_here(DataType input) {
 }
 
 bool is_plain(const Variant& v) {
-  return !is_float8(v.input) && v.type_a == v.input && v.type_b == v.input && !v.fused &&
-         v.grouping == Grouping::none;
+  return !is_float8(v.input) && v.type_a == v.input && v.type_b == v.input &&
+         v.fusion == Fusion::plain && v.grouping == Grouping::none;
 }
 
 const GemmInstance* instance_of(const Case& any) {

@@ -13,6 +13,7 @@
 
 namespace profiler::selftest {
 
+using ck::detail::Fusion;
 using ck::detail::GemmInstance;
 using ck::detail::Grouping;
 using ck::detail::Recipe;
@@ -56,7 +57,7 @@ using Case = std::variant<GemmCase, ListCase, PermuteCase>;
 // An instance, with what only its variant says of it.
 struct Kernel {
   const GemmInstance* instance;
-  bool fused = false;
+  Fusion fusion = Fusion::plain;
   Grouping grouping = Grouping::none;
 };
 

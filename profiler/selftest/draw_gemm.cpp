@@ -113,11 +113,9 @@ void draw_split(Draws& draws, GemmCase& gemm) {
 }
 
 // Full, or broadcast along rows, columns or both.
-void draw_extra(Draws& draws, GemmCase& gemm) {
-  using enum DataType;
+void draw_extra(Draws& draws, DataType type, GemmCase& gemm) {
   GemmProblem& p = gemm.problem;
   const int index = p.extra_count++;
-  const DataType type = draws.among({f32, f16, bf16});
   const std::int64_t rows = draws.one_in(2) ? p.m : 1, cols = draws.one_in(3) ? 1 : p.n;
   const Order order = draws.one_in(4) ? Order::col_major : Order::row_major;
   const Freedom freedom{.aligned = !draws.one_in(3), .overlapping = true};
@@ -128,10 +126,16 @@ void draw_extra(Draws& draws, GemmCase& gemm) {
   gemm.recipe.steps[index] = {draws.one_in(2), draws.among({1.0F, 1.0F, -1.0F, 0.5F})};
 }
 
-void draw_fusion(Draws& draws, GemmCase& gemm) {
+void draw_fusion(Draws& draws, Fusion fusion, GemmCase& gemm) {
+  using enum DataType;
   using enum ck::detail::Activation;
+  if (fusion == Fusion::bias_gelu) {
+    draw_extra(draws, gemm.problem.input, gemm);
+    gemm.recipe = Recipe::bias_gelu();
+    return;
+  }
   for (int left = draws.below(ck::detail::max_extras + 1); left > 0; --left)
-    draw_extra(draws, gemm);
+    draw_extra(draws, draws.among({f32, f16, bf16}), gemm);
   gemm.recipe.activation = draws.among({none, relu, gelu, fast_gelu, silu});
 }
 
@@ -154,11 +158,11 @@ Values draw_expert_rows(Draws& draws, const GemmProblem& p, int tile_m) {
 GemmProblem draw_types(const Kernel& kernel, Draws& draws) {
   using enum DataType;
   const Plan& plan = kernel.instance->plan;
-  GemmProblem p = problem_of(plan.signature, kernel.fused);
+  GemmProblem p = problem_of(plan.signature, kernel.fusion != Fusion::plain);
   p.precision = plan.config.precision;
-  if (kernel.fused) {
+  if (kernel.fusion == Fusion::fused) {
     p.output = draws.among({p.input, f32, f16, bf16});
-  } else if (draws.one_in(3) && p.output == usual_output(p.input)) {
+  } else if (!p.fused && draws.one_in(3) && p.output == usual_output(p.input)) {
     p.output = info(p.input).accumulator;
   }
   return p;
@@ -201,7 +205,7 @@ GemmCase draw_around(const Kernel& kernel, const GemmProblem& types, bool aligne
   gemm.in_place = draws.one_in(2);
   if (gemm.in_place) p.c = p.d;
   gemm.data_seed = draws.below(1000);
-  if (p.fused) draw_fusion(draws, gemm);
+  if (p.fused) draw_fusion(draws, kernel.fusion, gemm);
   return gemm;
 }
 

@@ -96,7 +96,13 @@ std::vector<Case> brief_cases_for(const Kernel& kernel) {
   GemmCase ragged = split(fitted_to(*kernel.instance, m + 3, n - 3, 2 * k - 1), 2);
   GemmCase corner = fitted_to(*kernel.instance, 5, 11, k - 1);
   ragged.problem.alpha = corner.problem.alpha = -2;
-  if (kernel.fused) {
+  if (kernel.fusion == Fusion::bias_gelu) {
+    for (GemmCase* gemm : {&whole, &ragged, &corner}) {
+      gemm->problem.fused = true;
+      gemm->problem.extras[gemm->problem.extra_count++] = {gemm->problem.input, 0, 1};
+      gemm->recipe = Recipe::bias_gelu();
+    }
+  } else if (kernel.fusion == Fusion::fused) {
     whole = with_extras(whole, fast_gelu);
     ragged = with_extras(ragged, gelu);
     corner = with_extras(corner, silu);

@@ -49,6 +49,13 @@ TEST_F(OwnKernel, WithThe32x32XdlInstructions) {
   check_config<f32, 3, config>();
 }
 
+// At a ragged edge, a block's part of a shared tile may be whole, short or missing.
+TEST_F(OwnKernel, WithWgmmaInASquareCluster) {
+  constexpr GemmConfig config{
+      .tile = {128, 64, 64}, .stages = 3, .family = Family::wgmma, .cluster = {2, 2}};
+  check_config<f16, 1, config>();
+}
+
 TEST_F(OwnKernel, WithDlOnAnyChip) {
   check_config<i8, 3, GemmConfig{.tile = {64, 32, 32}, .waves = {2, 1}, .family = Family::dl}>();
 }

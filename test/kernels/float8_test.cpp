@@ -105,7 +105,7 @@ using Float8Gemm = DeviceTest;
 TEST_F(Float8Gemm, MultipliesEveryByteAsItsTypeSays) {
   for_each_device([] {
     for (const Kernel& kernel : kernels_here()) {
-      if (kernel.fused || kernel.grouping != Grouping::none) continue;
+      if (kernel.fusion != Fusion::plain || kernel.grouping != Grouping::none) continue;
       if (layout_code(kernel.instance->plan.signature) > 1) continue;
       for (const bool in_a : {true, false}) expect_every_byte(*kernel.instance, in_a);
     }

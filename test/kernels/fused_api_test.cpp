@@ -1,5 +1,6 @@
 // Epilogues, groups and fp8 as users call them. Each distinct call compiles a kernel for every
 // chip, so there are few, and each shows several things.
+#include <numeric>
 #include <vector>
 
 #include "ck/gemm.hpp"
@@ -111,6 +112,43 @@ TEST_F(Chain, RefusesMisuseBeforeAnythingIsWritten) {
   EXPECT_TRUE(refuses(with(row_major<double>(nullptr, 2, 2)), "tensor is a null pointer"));
   EXPECT_TRUE(refuses(with(ck::conj(less)), "only A and B can be conjugated"));
   EXPECT_EQ(x.output.difference(Values(4, 7)), "");
+}
+
+// Hopper runs a functor with a 16-bit output in the sums' registers, partly during the next tile.
+// So this has more tiles than run at once, whole and ragged, for two experts.
+TEST_F(FusedApi, ReadsEachKindOfTensorOverManyTiles) {
+  constexpr bool hopper = !emulated && ck::detail::built_chips == "sm_90";
+  constexpr ck::GemmConfig wgmma{
+      .tile = {128, 192, 64}, .waves = {2, 1}, .stages = 4, .family = ck::Family::wgmma};
+  constexpr int m = hopper ? 20000 : 70, n = 272, k = 136, first_rows = m / 2 + 3;
+  const auto pattern = [](int count, int period) {
+    Values values(count);
+    for (int i = 0; i < count; ++i) values[i] = i % period - period / 2;
+    return values;
+  };
+  const Values a = pattern(m * k, 3), b = pattern(2 * n * k, 5), bias = pattern(2 * n, 7),
+               by_row = pattern(m, 3), residual = pattern(m * n, 11), by_column = pattern(n, 5);
+  Values expected(m * n);
+  for (int i = 0; i < m * n; ++i) {
+    const int row = i / n, col = i % n, line = row < first_rows ? col : n + col;
+    const double sum = std::inner_product(&a[row * k], &a[row * k] + k, &b[line * k], 0.0);
+    expected[i] = (sum * by_row[row] + bias[line] + residual[i]) * by_column[col];
+  }
+
+  const Array<ck::half_t> on_a(a), on_b(b), e(Values(m * n, 7));
+  const Array<float> on_bias(bias), on_by_row(by_row);
+  const Array<ck::bfloat16_t> on_residual(residual);
+  const Array<int8_t> on_by_column(by_column);
+  const Array<int32_t> rows({first_rows, m - first_rows});
+  ASSERT_TRUE(succeeds(ck::gemm<hopper ? wgmma : dl>(
+      ck::by_expert(row_major(on_a.get(), m, k), rows.get()),
+      col_major(on_b.get(), k, n).batched(2, n * k), row_major(e.get(), m, n),
+      ck::times(row_major(on_by_row.get(), m, 1)) |
+          ck::plus(row_major(on_bias.get(), 1, n).batched(2, n)) |
+          ck::plus(row_major(on_residual.get(), m, n)) |
+          ck::times(row_major(on_by_column.get(), 1, n)),
+      {.stream = thread_stream()})));
+  EXPECT_EQ(e.difference(expected), "");
 }
 
 // The first results are 17, 19 and 898 before rounding. 8 columns make a wide store.

@@ -69,7 +69,7 @@ TEST_P(Variants, AreRightInEveryInstance) {
       for (const Case& any : brief_cases_for(kernel)) EXPECT_TRUE(is_right(any));
       expect_right_on_random_cases(kernel, emulated ? 0 : 20, ++seed);
     }
-    EXPECT_EQ(layouts_for_any_strides.size(), 4);
+    EXPECT_EQ(layouts_for_any_strides.size(), variant.fusion == Fusion::bias_gelu ? 1 : 4);
   }
 }
 

@@ -11,34 +11,36 @@
 namespace ck::inline v1::detail {
 
 namespace cost {
-inline constexpr double launch = 2300;
+inline constexpr double launch = 2400;
 inline constexpr double brief = 5400;  // A workgroup that may start early: see GemmLaunch.
-inline constexpr double reduction = 2100;
-inline constexpr double slice = 77;  // To add one more to a sum.
-inline constexpr double copy = 8000;
+inline constexpr double reduction = 1960;
+inline constexpr double slice = 60;  // To add one more to a sum.
+inline constexpr double copy = 6500;
+inline constexpr double box_of_c = 700;  // Hopper's kernel waits for C, one box at a time.
 
 // What one compute unit moves in a cycle.
 inline constexpr double workspace_bytes = 13;
-inline constexpr double gathered_elements = 7.8;
+inline constexpr double gathered_elements = 5.25;
 
 // Factors.
-inline constexpr double straddling_loads = 1.37;  // Lines that straddle those of the cache.
-inline constexpr double reading_c = 1.5;
-inline constexpr double unaligned_stores = 2.4;
+inline constexpr double straddling_loads = 1.5;  // Lines that straddle those of the cache.
+inline constexpr double reading_c = 1.85;
+inline constexpr double unaligned_stores = 4.9;
 
 // What a kernel body spends besides its products. Workgroups on one unit hide each other's waits.
 struct Body {
-  double late_start;
   double pass_wait;
+  double byte_wait;  // For each byte of a K tile.
   double tile_wait;
+  double sum_wait;           // For each of a tile's sums, even those past the edge.
   double plain_store_bytes;  // In a cycle, where the epilogue only scales.
   double store_bytes;
   double lone_wave;  // A factor, for a wave with no other on its SIMD to fill its gaps.
 };
-inline constexpr Body uniform{1850, 460, 1870, 15.6, 15.6, 1.23};
-inline constexpr Body hopper{0, 28, 325, 52, 18, 1};
+inline constexpr Body uniform{187, 0.0042, 820, 0.24, 57, 57, 1.34};
+inline constexpr Body hopper{20, 0, 310, 0, 44, 14, 1};
 // Not measured. XDL and WMMA loops have their memory instructions tucked between their products.
-inline constexpr Body scheduled{0, 100, 1870, 15.6, 15.6, 1};
+inline constexpr Body scheduled{100, 0, 820, 0.24, 57, 57, 1};
 
 // Rounds up a ratio of integers, despite the error in computing it.
 inline constexpr double slack = 1e-9;
@@ -54,13 +56,15 @@ inline double overlapped(double a, double b) { return std::sqrt(loosely_overlapp
 // What the model needs of a plan. Instances hold it ready, so that a choice takes few divisions.
 struct PlanCosts {
   int PeakRates::* unit = &PeakRates::half;
-  double products = 0;   // Of one pass through the K loop, as multiply-adds at that unit's peak.
-  double gathering = 0;  // Cycles of one pass, for loads by element.
-  double per_row = 0;    // Bytes of one pass, for one row of A.
+  double products = 0;  // Of one pass through the K loop, as multiply-adds at that unit's peak.
+  double staging = 0;   // Cycles of one pass, for its waves to move the inputs.
+  double per_row = 0;   // Bytes of one pass, for one row of A.
   double per_col = 0;
-  double per_depth = 0;  // Turns of the K loop, for each k.
-  int period = 1;        // Passes in one turn.
-  int together = 1;      // Workgroups on one compute unit.
+  double least_wait = 0;  // Of one pass.
+  double c_wait = 0;      // Cycles of one tile, if it reads C.
+  double per_depth = 0;   // Turns of the K loop, for each k.
+  int period = 1;         // Passes in one turn.
+  int together = 1;       // Workgroups on one compute unit.
   cost::Body body = cost::hopper;
 
   explicit constexpr PlanCosts(const Plan& plan) {
@@ -70,10 +74,10 @@ struct PlanCosts {
     double slowness = info(type).bytes / (config.family == Family::mma_sync ? 0.9 : 2);
     if (type == DataType::f64) {
       unit = &PeakRates::twice;
-      slowness = 1.1;
+      slowness = 1.05;
     } else if (type == DataType::f32 || config.family == Family::dl) {
       unit = &PeakRates::single;
-      slowness = info(type).bytes / 3.85;
+      slowness = info(type).bytes / 3.47;
     }
     if (is_complex(plan.signature.input)) slowness *= 4;
     if (plan.planes() > 1) slowness *= split_products;
@@ -88,15 +92,22 @@ struct PlanCosts {
       together = max_of(min_of(min_of(by_sums, by_lds), 4), together);
     } else {
       // Each wgmma reads its 64 rows of A anew, which holds narrow ones up.
-      slowness *= max_of(0.93, 0.38 + 56.0 * config.waves.n / tile.n);
+      slowness *= max_of(0.94, 0.57 + 42.5 * config.waves.n / tile.n);
+      c_wait = cost::box_of_c * tile.n / min_of(power_of_two_in(tile.n), 64);
     }
     products = slowness * tile.m * tile.n * tile.k;
+    body.tile_wait += body.sum_wait * tile.m * tile.n;
+    least_wait = body.pass_wait / together;
     per_depth = 1.0 / (period * tile.k);
     if (config.aligned) {
+      staging = body.byte_wait * plan.stage_bytes();
       per_row = tile.k * info(plan.signature.type_a).bytes * 1.0 / config.cluster.n;
       per_col = tile.k * info(plan.signature.type_b).bytes * 1.0 / config.cluster.m;
+      // The copy engine takes as long for half a line as for a whole one.
+      const bool halves = !plan.signature.b_along_k() && tile.n % 64 != 0;
+      if (config.family == Family::wgmma && halves) per_col *= 2;
     } else {
-      gathering = (tile.m + tile.n) * tile.k / cost::gathered_elements;
+      staging = (tile.m + tile.n) * tile.k / cost::gathered_elements;
     }
   }
 
@@ -128,9 +139,10 @@ class CostModel {
     const bool straddles = (p.a.ld * a_bytes | p.b.ld * b_bytes) % 128 != 0;
     load_factor_ = (straddles ? cost::straddling_loads : 1) / info(device.target).peak.l2;
     const bool aligned = p.d.ld * output_bytes % chunk_bytes == 0;
-    plain_stores_ = aligned && !p.reads_c() && !p.fused && output_bytes == 2;
+    reads_c_ = p.reads_c();
+    plain_stores_ = aligned && !reads_c_ && !p.fused && output_bytes == 2;
     store_factor_ =
-        output_bytes * (p.reads_c() ? cost::reading_c : 1) * (aligned ? 1 : cost::unaligned_stores);
+        output_bytes * (reads_c_ ? cost::reading_c : 1) * (aligned ? 1 : cost::unaligned_stores);
   }
 
   // One plan's share of the problem.
@@ -162,7 +174,10 @@ class CostModel {
   // or else perfectly shared out?
   [[nodiscard]] bool might_beat(const Load& load, bool cut, double cycles) const {
     const double turns = cut ? load.tiles_per_unit : cost::ceiling(load.tiles_per_unit);
-    const double busiest = load.passes * turns * (load.products + load.costs.gathering);
+    const PlanCosts& costs = load.costs;
+    const double pass =
+        max_of(turns * (load.products + costs.staging), load.tiles_per_unit * load.loads);
+    const double busiest = load.passes * (pass + turns * costs.least_wait);
     const double left = cycles - cost::launch - (cut ? cost::reduction + 2 * cost::slice : 0);
     return left > 0 && busiest * busiest + memory_ * memory_ < left * left;
   }
@@ -188,12 +203,12 @@ class CostModel {
     const double together = min_of(turns, load.costs.together);
     const double passes = whole_turns * load.passes + cut_turns * slice_passes;
     const bool lone = together * plan.waves() < 8;
-    if (passes * load.products > turns * cost::brief) besides += body.late_start;
 
     const double pass =
-        cost::overlapped(load.products * (lone ? body.lone_wave : 1) + load.costs.gathering,
+        cost::overlapped(load.products * (lone ? body.lone_wave : 1) + load.costs.staging,
                          load.loads * min_of(whole + slices, 1));
-    const double waits = (passes * body.pass_wait + turns * body.tile_wait) / together;
+    const double waits = (passes * body.pass_wait + turns * body.tile_wait) / together +
+                         (reads_c_ ? whole_turns * load.costs.c_wait : 0);
     const double stores =
         whole_turns * store_factor_ / (plain_stores_ ? body.plain_store_bytes : body.store_bytes) +
         cut_turns * plan.accumulator_bytes() / body.plain_store_bytes;
@@ -205,7 +220,7 @@ class CostModel {
   // they save.
   [[nodiscard]] static int split_to_fill(const Load& load, int per_unit) {
     if (2 * load.tiles_per_unit > per_unit + cost::slack) return 1;
-    const double pass = load.products + load.costs.gathering + load.costs.body.pass_wait;
+    const double pass = load.products + load.costs.staging + load.costs.body.pass_wait;
     return static_cast<int>(min_of(per_unit / load.tiles_per_unit + cost::slack,
                                    std::sqrt(load.passes * pass / cost::slice)));
   }
@@ -220,6 +235,7 @@ class CostModel {
   double load_factor_;
   double store_factor_;
   bool plain_stores_;
+  bool reads_c_;
 };
 
 inline double estimated_cycles(const Plan& plan, const GemmProblem& p, int split_k,

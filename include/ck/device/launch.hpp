@@ -29,8 +29,8 @@ using KernelOf =
 template <class Epilogue, class Scheduler, class F>
 Status with_launch(const Plan& plan, const GemmCall& call, const Device& device, const F& use) {
   const KCuts cuts = cuts_for(plan, call.problem, call.split(), device.compute_units);
-  const std::size_t streamed_bytes = cuts.streamed_sums() * plan.accumulator_bytes();
-  if (Status status = check_workspace_size(call, streamed_bytes); !status) return status;
+  const std::size_t needed = cuts.streamed_sums() * plan.accumulator_bytes();
+  if (Status status = check_workspace_size(call, needed); !status) return status;
   if (Status status = check_workgroups(cuts.workers()); !status) return status;
 
   // On Hopper, such bands make the resident tiles about a square.

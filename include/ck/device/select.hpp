@@ -37,7 +37,9 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
                             int split_k) {
     const double cycles = model.cycles(load, split_k);
     if (cycles >= best.cycles) return;
-    const std::size_t bytes = workspace_bytes(instance.plan, p, split_k, device.compute_units);
+    const std::size_t bytes = split_k != stream_k
+                                  ? workspace_bytes(p, split_k)
+                                  : streamed_bytes(instance.plan, p, device.compute_units);
     if (split_k != call.split() && bytes > call.workspace_bytes) return;
     best = {&instance, split_k, false, bytes, cycles};
   };
@@ -56,11 +58,12 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
     }
     const bool may_cut = call.split_k == 0 && call.workspace_bytes != 0;
     if (!may_cut || !model.might_beat(load, true, best.cycles)) continue;
-    const int one_each = CostModel::split_to_fill(load, 1);
-    const int all = CostModel::split_to_fill(load, plan.config.occupancy);
-    if (one_each > 1) consider(instance, load, one_each);
-    if (all > max_of(one_each, 1)) consider(instance, load, all);
-    if (one_each < 3) consider(instance, load, stream_k);
+    int last = 1;
+    for (int per_unit = 1; per_unit <= instance.costs.together; per_unit *= 2) {
+      const int split_k = CostModel::split_to_fill(load, per_unit);
+      if (split_k > last) consider(instance, load, last = split_k);
+    }
+    if (3 * load.tiles_per_unit > 1) consider(instance, load, stream_k);
   }
   return best;
 }

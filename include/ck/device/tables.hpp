@@ -23,6 +23,13 @@ struct Row {
     const bool along_k = signature.a_along_k() && signature.b_along_k();
     return layouts == Layouts::all || along_k == (layouts == Layouts::along_k);
   }
+
+  // A cluster's rows would have to be one expert's.
+  [[nodiscard]] constexpr GemmConfig config_for(Grouping grouping) const {
+    GemmConfig adapted = config;
+    if (grouping == Grouping::experts) adapted.cluster = {};
+    return adapted;
+  }
 };
 
 inline constexpr TargetSet small_lds = gfx908 | gfx90a | gfx942;
@@ -104,7 +111,7 @@ inline constexpr Row for_f32[] = {
     {cdna, {.tile = {64, 64, 32}, .waves = {2, 2}}},
     {radeon, {.tile = {128, 128, 8}, .waves = {2, 2}, .stages = 1}},
     {no_matrix_unit, {.tile = {64, 128, 8}, .waves = {2, 2}, .stages = 1}},
-    {sm_90, {.tile = {128, 128, 16}, .waves = {4, 2}, .occupancy = 2}},
+    {sm_90, {.tile = {128, 128, 8}, .waves = {4, 2}, .occupancy = 2}},
     {sm_90, {.tile = {64, 128, 8}, .waves = {2, 2}, .occupancy = 4}},
     {sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .occupancy = 4}},
     {cdna | sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
@@ -112,6 +119,8 @@ inline constexpr Row for_f32[] = {
     // Elsewhere, six 16-bit products take longer than one in fp32.
     {gfx942 | gfx950, {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::split}},
     {sm_90, {.tile = {128, 128, 32}, .waves = {2, 1}, .stages = 4, .family = wgmma, .precision = Precision::split}},
+    {sm_90, {.tile = {128, 64, 32}, .waves = {2, 1}, .stages = 5, .family = wgmma, .precision = Precision::split}},
+    {sm_90, {.tile = {64, 128, 32}, .waves = {1, 2}, .stages = 5, .family = wgmma, .precision = Precision::split}},
     {gfx942 | sm_90, {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::tf32}},
 };
 
@@ -166,12 +175,12 @@ constexpr std::span<const Row> rows_for(Signature signature, Target target) {
 }
 }  // namespace instance_rows
 
-template <Signature S>
+template <Signature S, Grouping G>
 inline constexpr PlanList table_plans = [] {
   PlanList list;
   for_each_built_target([&](Target target) {
     for (const auto& row : instance_rows::rows_for(S, target)) {
-      if (row.serves(S)) list.add(row.config, row.targets & target, S);
+      if (row.serves(S)) list.add(row.config_for(G), row.targets & target, S);
     }
   });
   return list;

@@ -121,11 +121,11 @@ inline constexpr std::int64_t max_size = std::numeric_limits<int>::max() - 65535
 constexpr std::int64_t partial_ld(std::int64_t n) { return round_up(n, chunk_bytes / 4); }
 
 // The workspace that a call with so many slices of K needs.
-inline std::size_t workspace_bytes(const GemmProblem& problem, int split_k) {
-  const GemmProblem p = canonical({.problem = problem}).problem;
+inline std::size_t workspace_bytes(const GemmProblem& p, int split_k) {
   const std::int64_t slices = min_of<std::int64_t>(split_k, p.k);
-  if (slices <= 1) return 0;
-  const std::int64_t elements = p.batch * p.m * partial_ld(p.n);
+  if (slices <= 1 || !p.reads_inputs()) return 0;
+  const std::int64_t elements =
+      p.batch * (p.d.order == Order::row_major ? p.m * partial_ld(p.n) : p.n * partial_ld(p.m));
   std::size_t bytes = 0;
   const bool overflows =
       __builtin_mul_overflow(elements, slices * info(info(p.input).accumulator).bytes, &bytes);

@@ -80,7 +80,7 @@ class LinearEpilogue {
         regular_(!wide_ && d_.aligned() && (c_.aligned() || !reads_c_)) {}
 
   // Whether the output is just the scaled sum, narrow and in whole chunks.
-  [[nodiscard]] bool only_scales() const { return regular_ && !reads_c_; }
+  [[nodiscard]] bool suits_boxes() const { return regular_ && !reads_c_; }
   [[nodiscard]] CK_DEVICE Accumulator alpha() const { return alpha_; }
 
   [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }

@@ -40,22 +40,29 @@ class ExpertScheduler {
   }
 
  private:
-  // The loop has no exit and no branch, so that its loads overlap. Counts that are negative or add
-  // up to more than there are rows are cut back.
+  // A few counts at a time, so that their loads overlap. Counts that are negative or add up to more
+  // than there are rows are cut back.
   [[nodiscard]] CK_DEVICE Work place(Work work) const {
+    constexpr int group = 8;
     arch::await_previous_kernel();
     int tiles_before = tile_m_.quotient(work.row);
+    int first_row = 0;
     work.end_row = 0;
-    for (int expert = 0, first = 0; expert < experts_; ++expert) {
-      const int rows = min_of(max_of(*arch::read_only(counts_ + expert), 0), m_ - first);
-      const int tiles = tile_m_.quotient(rows + tile_m_.value() - 1);
-      if (tiles_before >= 0 && tiles_before < tiles) {
-        work.batch = expert;
-        work.row = first + tiles_before * tile_m_.value();
-        work.end_row = first + rows;
+    CK_NO_UNROLL
+    for (int first = 0; first < experts_ && tiles_before >= 0; first += group) {
+      CK_UNROLL
+      for (int expert = first; expert < first + group; ++expert) {
+        const int count = *arch::read_only(counts_ + min_of(expert, experts_ - 1));
+        const int rows = expert < experts_ ? min_of(max_of(count, 0), m_ - first_row) : 0;
+        const int tiles = tile_m_.quotient(rows + tile_m_.value() - 1);
+        if (tiles_before >= 0 && tiles_before < tiles) {
+          work.batch = expert;
+          work.row = first_row + tiles_before * tile_m_.value();
+          work.end_row = first_row + rows;
+        }
+        tiles_before -= tiles;
+        first_row += rows;
       }
-      tiles_before -= tiles;
-      first += rows;
     }
     return work;
   }

@@ -52,7 +52,8 @@ CK_HOST_DEVICE float single(T x) {
 
 // x / (1 + 2^exponent), which tends to 0 as x falls.
 CK_HOST_DEVICE float gated(float x, float exponent) {
-  return exponent > 126 ? 0 : x * arch::reciprocal(1 + arch::exp2(exponent));
+  constexpr float lowest = -0x1.fffffep127F;  // Infinity times 0 would be NaN.
+  return (x < lowest ? lowest : x) * arch::reciprocal(1 + arch::exp2(exponent));
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // The epilogue that runs a functor, with further tensors, on each sum.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -49,15 +50,24 @@ class ExtraTensor {
                            chunk_bytes ==
                        0) {}
 
+  [[nodiscard]] CK_HOST_DEVICE bool in_chunks() const { return in_chunks_; }
+  [[nodiscard]] bool repeats_along_rows() const { return extra_.col_stride == 0; }
+  [[nodiscard]] CK_DEVICE std::int64_t row_stride() const { return extra_.row_stride; }
+
+  template <class T>
+  [[nodiscard]] CK_DEVICE const T* at(int batch, int row, int col) const {
+    return static_cast<const T*>(data_) +
+           (batch * extra_.batch_stride + row * extra_.row_stride + col * extra_.col_stride);
+  }
+
   // The first `count` values of a run whose column is a multiple of N.
   template <class Types, class Held, int N>
   CK_DEVICE void load(Vec<Held, N>& values, int batch, int row, int col, int count) const {
     if (!Types::fixed && data_ == nullptr) return;
     const std::int64_t step = extra_.col_stride;
-    const std::int64_t offset = batch * extra_.batch_stride + row * extra_.row_stride + col * step;
     Types::visit(extra_.type, [&](auto zero) CK_INLINE {
       using T = decltype(zero);
-      const T* from = static_cast<const T*>(data_) + offset;
+      const T* from = at<T>(batch, row, col);
       Vec<T, N> run;
       if (in_chunks_ && count >= N) {
         run = arch::global_load(reinterpret_cast<const Vec<T, N>*>(from));
@@ -82,10 +92,10 @@ class ExtraTensor {
 template <class Sum, class Functor, class Out, class... Extras>
 class FusedEpilogue {
   using Indices = std::make_integer_sequence<int, sizeof...(Extras)>;
-  static constexpr bool fixed = ElementTypes<Out>::fixed && (ElementTypes<Extras>::fixed && ...);
 
  public:
-  using Output = Sum;  // What a kernel may round to by itself: nothing.
+  static constexpr bool fixed = ElementTypes<Out>::fixed && (ElementTypes<Extras>::fixed && ...);
+  using Output = std::conditional_t<fixed, Out, Sum>;  // What a kernel may round to by itself.
   using Accumulator = Sum;
   static constexpr int run = max_of(
       chunk_bytes / min_of(max_of(int{sizeof(typename ElementTypes<Out>::Held)}, 2), sizeof(Sum)),
@@ -108,6 +118,15 @@ class FusedEpilogue {
     }
   }
 
+  // Whether a kernel that stores by itself would find all tensors in whole chunks, or repeated.
+  [[nodiscard]] bool suits_boxes() const {
+    return d_.aligned() && std::all_of(extras_, extras_ + sizeof...(Extras), [](const auto& extra) {
+             return extra.in_chunks() || extra.repeats_along_rows();
+           });
+  }
+  [[nodiscard]] CK_DEVICE int cols() const { return n_; }
+  [[nodiscard]] CK_DEVICE const ExtraTensor& extra(int index) const { return extras_[index]; }
+
   [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
   [[nodiscard]] CK_DEVICE static bool is_regular_up_to(int /*col*/) { return true; }
 
@@ -123,10 +142,15 @@ class FusedEpilogue {
 
   CK_DEVICE void finish(const Run& sums, const Fetched& fetched, int batch, int row,
                         int col) const {
-    const auto results = apply_to(sums, fetched, Indices{});
+    const auto results = apply_to(sums, fetched);
     ElementTypes<Out>::visit(output_, [&](auto zero) CK_INLINE {
       d_.store<decltype(zero)>(results, batch, row, col, n_ - col);
     });
+  }
+
+  template <int N, class Inputs>
+  [[nodiscard]] CK_DEVICE auto apply_to(const Vec<Sum, N>& sums, const Inputs& inputs) const {
+    return apply_to(sums, inputs, Indices{});
   }
 
  private:
@@ -138,13 +162,15 @@ class FusedEpilogue {
      ...);
   }
 
-  template <int... I>
-  [[nodiscard]] CK_DEVICE auto apply_to(const Run& sums, [[maybe_unused]] const Fetched& fetched,
+  template <int N, class Inputs, int... I>
+  [[nodiscard]] CK_DEVICE auto apply_to(const Vec<Sum, N>& sums,
+                                        [[maybe_unused]] const Inputs& fetched,
                                         std::integer_sequence<int, I...> /*all*/) const {
-    Vec<decltype(functor_(Sum{}, typename ElementTypes<Extras>::Given{}...)), run> results;
+    Vec<decltype(functor_(Sum{}, typename ElementTypes<Extras>::Given{}...)), N> results;
     CK_UNROLL
-    for (int i = 0; i < run; ++i) {
-      const Sum sum = scales_ ? multiply(alpha_, sums[i]) : sums[i];
+    for (int i = 0; i < N; ++i) {
+      // A real product with 1 is exact, and is free if the functor begins by adding.
+      const Sum sum = std::is_arithmetic_v<Sum> || scales_ ? multiply(alpha_, sums[i]) : sums[i];
       results[i] =
           functor_(sum, convert<typename ElementTypes<Extras>::Given>(slot<I>(fetched)[i])...);
     }

@@ -59,7 +59,7 @@ class TmaFeed {
 
   Status describe(const GemmCall& call) {
     const GemmProblem& p = call.problem;
-    if (Status s = a_.describe(call.a, p.a, p.m, p.k, p.batch); !s) return s;
+    if (Status s = a_.describe(call.a, p.a, p.m, p.k, p.batch, p.experts == 0); !s) return s;
     return b_.describe(call.b, p.b, p.n, p.k, p.batch_of_b());
   }
 
@@ -67,8 +67,8 @@ class TmaFeed {
 
   template <class F>
   CK_DEVICE void for_each_map(const F& visit) const {
-    visit(a_.map());
-    visit(b_.map());
+    a_.for_each_map(visit);
+    b_.for_each_map(visit);
   }
 
   // Unlike loads, requests for L2 are safe while the kernel before this one still runs. The blocks
@@ -76,13 +76,15 @@ class TmaFeed {
   CK_DEVICE void warm_cache(const Work& work) const {
     constexpr int k_tiles = 16, step = R::tile_k;
     const int depth = min_of(work.depth, k_tiles * step);
+    const auto a = a_.share(work.batch, work.row, 0);
+    const auto b = b_.share(work.batch, work.col, 0);
     CK_NO_UNROLL
     for (int k = work.col / R::tile_n % turns_.n * step; k < depth; k += turns_.n * step) {
-      a_.prefetch(work.batch, work.row, work.first_k + k);
+      a_.prefetch(a, work.first_k + k);
     }
     CK_NO_UNROLL
     for (int k = work.row / R::tile_m % turns_.m * step; k < depth; k += turns_.m * step) {
-      b_.prefetch(work.batch, work.col, work.first_k + k);
+      b_.prefetch(b, work.first_k + k);
     }
   }
 
@@ -94,15 +96,16 @@ class TmaFeed {
     constexpr int lead = 8 * R::tile_k;
     const int signal_k =
         last ? work.first_k + max_of(work.depth - lead, 0) / R::tile_k * R::tile_k : -1;
+    const auto a = a_.share(work.batch, work.row, R::rank_n());
+    const auto b = b_.share(work.batch, work.col, R::rank_m());
     CK_NO_UNROLL
     for (int k = work.first_k; k < work.first_k + work.depth; k += R::tile_k, at.advance()) {
       if (k == signal_k) arch::start_next_kernel();
       const std::uint32_t stage = arch::shared_address(ring) + at.stage * R::stage_bytes;
       at.empty().wait(at.lap ^ 1);
-      at.full().arrive_expecting(a_.bytes() + b_.bytes());
-      a_.load(stage, work.batch, work.row, k, at.full(), R::rank_n(), every_col << R::rank_m());
-      b_.load(stage + R::A::bytes, work.batch, work.col, k, at.full(), R::rank_m(),
-              every_row << R::rank_n() * R::cluster_m);
+      at.full().arrive_expecting(a.bytes + b.bytes);
+      a_.load(stage, a, k, at.full(), every_col << R::rank_m());
+      b_.load(stage + R::A::bytes, b, k, at.full(), every_row << R::rank_n() * R::cluster_m);
     }
   }
 

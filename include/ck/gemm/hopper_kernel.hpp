@@ -25,11 +25,18 @@ class HopperKernel {
 
   // Large accumulators need the producer's registers, and only a whole warpgroup can give them up.
   static constexpr int registers_in_all = 512 / (consumers + 1) / 8 * 8 * (consumers + 1);
-  static constexpr int consumer_registers = (registers_in_all - 32) / consumers / 8 * 8;
   static constexpr bool trades_registers = consumers > 1 && sum_registers > 64 && !P.converts();
-  // Small tiles hold nothing back: their K loop has no time to spare for stores.
+  static constexpr bool fuses = FusesInRegisters<Epilogue>;
+  static constexpr int least_for_producer =
+      fuses && sum_registers >= 128 && !Scheduler::by_expert ? 24 : 32;
+  static constexpr int consumer_registers =
+      trades_registers ? (registers_in_all - least_for_producer) / consumers / 8 * 8
+                       : min_of(registers_in_all / (consumers + 1) / P.config.occupancy, 232);
+  // Small plain tiles hold nothing back: their K loop has no time to spare for stores.
   static constexpr int spare_registers =
-      trades_registers ? consumer_registers - sum_registers - 48 : 0;
+      trades_registers || fuses
+          ? consumer_registers - sum_registers - (Scheduler::by_expert ? 64 : 48)
+          : 0;
 
   using Store = WarpStore<rows / mma_rows, cols, spare_registers, Epilogue, Scheduler::by_expert>;
   using Sums = typename Store::Sums;
@@ -136,8 +143,20 @@ class HopperKernel {
       if (lane < cluster_size) cluster_size == 1 ? empty.arrive() : empty.arrive_in(lane);
     };
 
-    Sums sums;
     for_each_work(block, [&](const Work& work, bool /*last*/) {
+      // Each expert ends in a ragged tile. A warpgroup without rows only passes the stages on.
+      if (Scheduler::by_expert && work.row + first_row >= work.end_row) {
+        CK_NO_UNROLL
+        for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
+          at.full().wait(at.lap);
+          release(at.empty());
+        }
+        return;
+      }
+      const SlabPlace place{work.batch, work.row + first_row + warp % 4 * strip_rows,
+                            work.col + first_col, work.end_row};
+      store.before_products(place);
+      Sums sums;
       if constexpr (!stages_apart) {
         // A stage is released once the next one's products are under way.
         arch::Mbarrier in_use{};
@@ -150,6 +169,7 @@ class HopperKernel {
           store.send_one();
         }
         store.send_all();
+        store.during_last_products(place);
         finish(sums);
         release(in_use);
       } else {
@@ -164,8 +184,9 @@ class HopperKernel {
           for_each_sum(sums, parts, [](float& sum, float part) { sum += part; });
         }
         store.send_all();
+        store.during_last_products(place);
       }
-      store.take(sums, work, work.row + first_row + warp % 4 * strip_rows, work.col + first_col);
+      store.take(sums, work, place);
     });
     store.send_all();
     arch::wait_for_stores<0>();

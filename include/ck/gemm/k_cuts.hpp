@@ -91,13 +91,16 @@ inline KCuts cuts_for(const Plan& plan, const GemmProblem& p, int split_k, int c
   return {p, plan.worker_tile(), split_k, plan.resident_workers(compute_units)};
 }
 
+// For a canonical problem that is not empty.
+inline std::size_t streamed_bytes(const Plan& plan, const GemmProblem& p, int compute_units) {
+  return cuts_for(plan, p, stream_k, compute_units).streamed_sums() * plan.accumulator_bytes();
+}
+
 // The workspace that a plan needs for a split_k, which may be stream_k.
 inline std::size_t workspace_bytes(const Plan& plan, const GemmProblem& problem, int split_k,
                                    int compute_units) {
-  if (split_k == 1) return 0;
   if (split_k != stream_k || problem.empty()) return workspace_bytes(problem, split_k);
-  const GemmProblem p = canonical({.problem = problem}).problem;
-  return cuts_for(plan, p, split_k, compute_units).streamed_sums() * plan.accumulator_bytes();
+  return streamed_bytes(plan, canonical({.problem = problem}).problem, compute_units);
 }
 
 }  // namespace ck::inline v1::detail

@@ -1,6 +1,8 @@
 // The copy that Hopper's copy engine makes.
 #pragma once
 
+#include <limits>
+
 #include "ck/arch/nvidia/tma.hpp"
 #include "ck/core/matrix.hpp"
 
@@ -14,55 +16,78 @@ class TmaCopy {
   static constexpr int box_lines = (along_k ? Tile::rows : Tile::depth) / Sharers;
 
  public:
+  // What one block fetches of a panel's tiles.
+  struct Share {
+    const arch::TensorMap* map;  // Null if nothing.
+    int batch, row, first_line;
+    int bytes;  // That all sharers bring together.
+  };
+
+  // Filling the rows past a matrix with zeros takes longer than loading real ones. So if tiles
+  // start `on_grid`, at multiples of their height, a second map with a shorter box serves the last.
   Status describe(const void* data, const Storage& storage, std::int64_t rows, std::int64_t k,
-                  std::int64_t batch) {
+                  std::int64_t batch, bool on_grid = true) {
     batched_ = storage.batch_stride != 0;
-    // Filling the rows past a short matrix with zeros would take longer than loading the rest.
-    const bool clips = along_k && Sharers == 1 && rows < box_lines;
-    const int lines = clips ? static_cast<int>(rows) : box_lines;
-    bytes_ = clips ? lines * Tile::line_bytes : Tile::bytes;
-    return arch::encode(
-        map_, {data, along_k ? k : rows, along_k ? rows : k, batched_ ? batch : 1, storage.ld,
-               storage.batch_stride, Tile::line_length, lines, Tile::element_bytes});
+    if (along_k && on_grid) end_row_ = static_cast<int>(rows);
+    const auto encode = [&](arch::TensorMap& map, int lines) {
+      return arch::encode(
+          map, {data, along_k ? k : rows, along_k ? rows : k, batched_ ? batch : 1, storage.ld,
+                storage.batch_stride, Tile::line_length, lines, Tile::element_bytes});
+    };
+    if (end_row_ % box_lines != 0) {
+      if (Status status = encode(edge_map_, end_row_ % box_lines); !status) return status;
+    }
+    return end_row_ < box_lines ? Status{} : encode(map_, box_lines);
   }
 
-  [[nodiscard]] CK_DEVICE int bytes() const { return bytes_; }  // That one load() brings.
+  template <class F>
+  CK_DEVICE void for_each_map(const F& visit) const {
+    if (end_row_ >= box_lines) visit(map_);
+    if (end_row_ % box_lines != 0) visit(edge_map_);
+  }
 
-  [[nodiscard]] CK_DEVICE const arch::TensorMap& map() const { return map_; }
+  [[nodiscard]] CK_DEVICE Share share(int batch, int row, int sharer) const {
+    Share share{&map_, batched_ ? batch : 0, row, sharer * box_lines, Tile::bytes};
+    if (along_k && end_row_ - row < Tile::rows) {
+      const int own_rows = end_row_ - row - share.first_line;
+      if (own_rows < box_lines) share.map = own_rows > 0 ? &edge_map_ : nullptr;
+      share.bytes = max_of(end_row_ - row, 0) * Tile::line_bytes;
+    }
+    return share;
+  }
 
-  CK_DEVICE void prefetch(int batch, int row, int k) const {
+  CK_DEVICE static void prefetch(const Share& share, int k) {
     CK_UNROLL
     for (int block = 0; block < Tile::blocks; ++block) {
-      arch::prefetch_box(map_, origin(batch, row, k, block, 0));
+      arch::prefetch_box(*share.map, origin(share, k, block));
     }
   }
 
-  // This block is number `sharer` of those that have a bit in `sharers`.
-  CK_DEVICE void load(std::uint32_t tile, int batch, int row, int k, arch::Mbarrier full,
-                      int sharer, std::uint16_t sharers) const {
-    const int first_line = sharer * box_lines;
+  // To each block that has a bit in `sharers`.
+  CK_DEVICE static void load(std::uint32_t tile, const Share& share, int k, arch::Mbarrier full,
+                             std::uint16_t sharers) {
+    if (share.map == nullptr) return;
     CK_UNROLL
     for (int block = 0; block < Tile::blocks; ++block) {
-      const std::uint32_t to = tile + block * Tile::block_bytes + first_line * Tile::line_bytes;
-      const arch::BoxOrigin at = origin(batch, row, k, block, first_line);
+      const std::uint32_t to =
+          tile + block * Tile::block_bytes + share.first_line * Tile::line_bytes;
       if constexpr (Sharers == 1) {
-        arch::load_box(to, map_, at, full);
+        arch::load_box(to, *share.map, origin(share, k, block), full);
       } else {
-        arch::multicast_box(to, map_, at, full, sharers);
+        arch::multicast_box(to, *share.map, origin(share, k, block), full, sharers);
       }
     }
   }
 
  private:
-  [[nodiscard]] CK_DEVICE arch::BoxOrigin origin(int batch, int row, int k, int block,
-                                                 int line) const {
-    return {along_k ? k : row + block * Tile::line_length, (along_k ? row : k) + line,
-            batched_ ? batch : 0};
+  CK_DEVICE static arch::BoxOrigin origin(const Share& share, int k, int block) {
+    return {along_k ? k : share.row + block * Tile::line_length,
+            (along_k ? share.row : k) + share.first_line, share.batch};
   }
 
-  arch::TensorMap map_;
-  int bytes_;
-  bool batched_;
+  arch::TensorMap map_{}, edge_map_{};
+  int end_row_ = std::numeric_limits<int>::max() / Tile::rows * Tile::rows;
+  bool batched_ = false;
 };
 
 }  // namespace ck::inline v1::detail
