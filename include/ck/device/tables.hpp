@@ -145,6 +145,7 @@ inline constexpr Row for_c64[] = {
     {sm_90, {.tile = {64, 64, 8}, .waves = {2, 2}, .direct = true, .occupancy = 2}},
     {sm_90, {.tile = {32, 32, 8}, .waves = {2, 2}}},
     {xdl_f64, {.tile = {16, 16, 32}, .waves = {1, 1, 4}, .aligned = false}},
+    {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 2}, .direct = true}},
     {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 4}}},
     {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 4}, .aligned = false}},
     {not_cdna | gfx908, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},

@@ -1,7 +1,6 @@
 // The epilogue that runs a functor, with further tensors, on each sum.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -51,7 +50,6 @@ class ExtraTensor {
                        0) {}
 
   [[nodiscard]] CK_HOST_DEVICE bool in_chunks() const { return in_chunks_; }
-  [[nodiscard]] bool repeats_along_rows() const { return extra_.col_stride == 0; }
   [[nodiscard]] CK_DEVICE std::int64_t row_stride() const { return extra_.row_stride; }
 
   template <class T>
@@ -92,10 +90,11 @@ class ExtraTensor {
 template <class Sum, class Functor, class Out, class... Extras>
 class FusedEpilogue {
   using Indices = std::make_integer_sequence<int, sizeof...(Extras)>;
+  static constexpr bool fixed = ElementTypes<Out>::fixed && (ElementTypes<Extras>::fixed && ...);
 
  public:
-  static constexpr bool fixed = ElementTypes<Out>::fixed && (ElementTypes<Extras>::fixed && ...);
-  using Output = std::conditional_t<fixed, Out, Sum>;  // What a kernel may round to by itself.
+  // What a kernel may round to by itself.
+  using Output = std::conditional_t<fixed && std::is_same_v<Sum, float>, Out, Sum>;
   using Accumulator = Sum;
   static constexpr int run = max_of(
       chunk_bytes / min_of(max_of(int{sizeof(typename ElementTypes<Out>::Held)}, 2), sizeof(Sum)),
@@ -112,18 +111,16 @@ class FusedEpilogue {
         n_(static_cast<int>(p.n)),
         alpha_(from_scalar<Sum>(p.alpha)),
         scales_(p.alpha != 1),
-        output_(p.output) {
+        output_(p.output),
+        suits_boxes_(d_.aligned()) {
     for (int i = 0; i < int{sizeof...(Extras)}; ++i) {
       extras_[i] = {i < p.extra_count ? call.extras[i] : nullptr, p.extras[i]};
+      suits_boxes_ = suits_boxes_ && (extras_[i].in_chunks() || p.extras[i].col_stride == 0);
     }
   }
 
   // Whether a kernel that stores by itself would find all tensors in whole chunks, or repeated.
-  [[nodiscard]] bool suits_boxes() const {
-    return d_.aligned() && std::all_of(extras_, extras_ + sizeof...(Extras), [](const auto& extra) {
-             return extra.in_chunks() || extra.repeats_along_rows();
-           });
-  }
+  [[nodiscard]] CK_HOST_DEVICE bool suits_boxes() const { return suits_boxes_; }
   [[nodiscard]] CK_DEVICE int cols() const { return n_; }
   [[nodiscard]] CK_DEVICE const ExtraTensor& extra(int index) const { return extras_[index]; }
 
@@ -184,6 +181,7 @@ class FusedEpilogue {
   Sum alpha_;
   bool scales_;
   DataType output_;
+  bool suits_boxes_;
 };
 
 }  // namespace ck::inline v1::detail

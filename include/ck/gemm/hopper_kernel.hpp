@@ -26,19 +26,15 @@ class HopperKernel {
   // Large accumulators need the producer's registers, and only a whole warpgroup can give them up.
   static constexpr int registers_in_all = 512 / (consumers + 1) / 8 * 8 * (consumers + 1);
   static constexpr bool trades_registers = consumers > 1 && sum_registers > 64 && !P.converts();
-  static constexpr bool fuses = FusesInRegisters<Epilogue>;
-  static constexpr int least_for_producer =
-      fuses && sum_registers >= 128 && !Scheduler::by_expert ? 24 : 32;
   static constexpr int consumer_registers =
-      trades_registers ? (registers_in_all - least_for_producer) / consumers / 8 * 8
+      trades_registers ? (registers_in_all - 32) / consumers / 8 * 8
                        : min_of(registers_in_all / (consumers + 1) / P.config.occupancy, 232);
-  // Small plain tiles hold nothing back: their K loop has no time to spare for stores.
   static constexpr int spare_registers =
-      trades_registers || fuses
-          ? consumer_registers - sum_registers - (Scheduler::by_expert ? 64 : 48)
-          : 0;
+      consumer_registers - sum_registers - (Scheduler::by_expert ? 64 : 48);
 
-  using Store = WarpStore<rows / mma_rows, cols, spare_registers, Epilogue, Scheduler::by_expert>;
+  // Small tiles hold nothing back: their K loop has no time to spare for stores.
+  using Store = WarpStore<rows / mma_rows, cols, spare_registers, trades_registers, Epilogue,
+                          Scheduler::by_expert>;
   using Sums = typename Store::Sums;
 
  public:
@@ -168,7 +164,6 @@ class HopperKernel {
           in_use = at.empty();
           store.send_one();
         }
-        store.send_all();
         store.during_last_products(place);
         finish(sums);
         release(in_use);
@@ -183,7 +178,6 @@ class HopperKernel {
           release(at.empty());
           for_each_sum(sums, parts, [](float& sum, float part) { sum += part; });
         }
-        store.send_all();
         store.during_last_products(place);
       }
       store.take(sums, work, place);

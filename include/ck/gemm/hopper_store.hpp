@@ -2,53 +2,147 @@
 // itself, through its own two buffers, so warps never wait for each other.
 #pragma once
 
-#include "ck/gemm/hopper_fused_queue.hpp"
-#include "ck/gemm/hopper_plain_queue.hpp"
+#include "ck/gemm/hopper_layout.hpp"
+#include "ck/gemm/hopper_rounding.hpp"
+#include "ck/gemm/partial_sums.hpp"
 
 namespace ck::inline v1::detail {
 
-template <class Epilogue>
-concept FusesInRegisters = Epilogue::fixed && sizeof(typename Epilogue::Output) == 2 &&
-                           std::is_same_v<typename Epilogue::Accumulator, float>;
+// The output, with a tensor map if the copy engine can write it in boxes of BoxCols.
+template <class Epilogue, int BoxCols>
+struct HopperOutput {
+  arch::TensorMap map;
+  Epilogue epilogue;
+  PartialSums<Epilogue> partials;
+  bool by_tma = false;
+  int tma_cols = 0;  // Tiles that reach beyond these go another way.
 
-// One warp's Strips strips, 64 rows apart. The usual tile goes into a queue, which it leaves piece
-// by piece during the next tile's products.
-template <int Strips, int Cols, int SpareRegisters, class Epilogue, bool ByExpert>
+  Status describe(const GemmCall& call) {
+    const GemmProblem& p = call.problem;
+    // The engine clips a row only to whole chunks, and takes strides below 2^40 bytes.
+    const std::int64_t cols = p.n / 8 * 8;
+    if constexpr (sizeof(typename Epilogue::Output) == 2) {
+      by_tma = epilogue.suits_boxes() && cols > 0 && p.d.ld > 0 &&
+               max_of(p.d.ld, p.d.batch_stride) < std::int64_t{1} << 39;
+    }
+    if (!by_tma) return {};
+    tma_cols = cols == p.n ? std::numeric_limits<int>::max() : static_cast<int>(cols);
+    return arch::encode(
+        map, {call.d, cols, p.m, p.batch, p.d.ld, p.d.batch_stride, BoxCols, strip_rows});
+  }
+};
+
+// One warp's Strips strips, 64 rows apart. If all blocks stored whole tiles at once, they would
+// queue for memory while the matrix units idle. So if it Holds, boxes wait, rounded, in the
+// SpareRegisters, and leave one at a time during the next tile's products.
+template <int Strips, int Cols, int SpareRegisters, bool Holds, class Epilogue, bool ByExpert>
 class WarpStore {
-  static constexpr int box_cols = box_cols_for(Cols);
-  using Queue = std::conditional_t<Strips == 1 && FusesInRegisters<Epilogue>,
-                                   FusedQueue<Cols, SpareRegisters, Epilogue, ByExpert>,
-                                   PlainQueue<Strips, Cols, SpareRegisters, Epilogue, ByExpert>>;
+  static constexpr bool scales = requires(Epilogue epilogue) { epilogue.alpha(); };
+  static constexpr bool in_boxes =
+      sizeof(typename Epilogue::Output) == 2 && (scales || Strips == 1);
+  using Rounding = std::conditional_t<scales || !in_boxes, ScaledRounding<Epilogue>,
+                                      FusedRounding<Epilogue, Cols, SpareRegisters, !Holds>>;
+  static constexpr int box_cols = min_of(power_of_two_in(Cols), 64);
+  static constexpr int squares = box_cols / 16;
+  static constexpr int boxes_per_strip = Cols / box_cols;
+  static constexpr int boxes = Strips * boxes_per_strip;
+  static constexpr int held_boxes =
+      Holds && in_boxes ? max_of(min_of(SpareRegisters / (4 * squares), boxes - 1), 0) : 0;
+  static constexpr int first_held = boxes - held_boxes;
+
+  struct Box {
+    Chunk pairs[squares];
+  };
 
  public:
   using Sums = float[Strips][Cols / 2];
   using Output = HopperOutput<Epilogue, box_cols>;
 
   CK_DEVICE WarpStore(const Output& output, std::byte* buffers, int lane)
-      : output_(output), buffers_(buffers), lane_(lane), queue_(output, buffers, lane) {}
+      : output_(output), buffers_(buffers), lane_(lane), rounding_(output.epilogue, lane) {}
 
-  CK_DEVICE void before_products(SlabPlace at) { queue_.before_products(at); }
+  CK_DEVICE void before_products(SlabPlace at) { rounding_.before_products(at); }
 
-  // The tile before must have left.
-  CK_DEVICE void during_last_products(SlabPlace at) { queue_.during_last_products(at); }
+  // Sends what is left of the tile before.
+  CK_DEVICE void during_last_products(SlabPlace at) {
+    send_all();
+    rounding_.during_last_products(at);
+  }
 
-  // Leaves the sums free for the next tile. The tile before must have left.
+  // Leaves the sums free for the next tile.
   CK_DEVICE void take(const Sums& sums, const Work& work, SlabPlace at) {
-    if (!work.cut && queue_.accepts(at)) return queue_.take(sums, at);
+    origin_ = {at.col, at.row, ByExpert ? 0 : at.batch};
+    if constexpr (in_boxes) {
+      // The engine would not stop at the next expert's rows.
+      const bool crosses = ByExpert && at.row + 64 * (Strips - 1) + strip_rows > at.end_row;
+      if (!work.cut && at.col + Cols <= output_.tma_cols && !crosses && rounding_.accepts(at)) {
+        rounding_.give_to([&](const auto& round) CK_INLINE { take_boxes(sums, round); });
+        next_ = first_held;
+        return;
+      }
+    }
     work.cut ? write_partials(sums, output_.partials.at(work.partial), at) : write_slabs(sums, at);
-    queue_.take_nothing();  // Tells the compiler that it had the queue's registers to use.
+    // Tells the compiler that it had these registers to use.
+    CK_UNROLL
+    for (Box& box : held_) box = {};
   }
 
   CK_DEVICE void send_one() {
-    if (!queue_.empty()) queue_.send_one();
+    if (held_boxes == 0 || next_ == boxes) return;
+    static_for<held_boxes>([&](auto i) {
+      if (next_ == first_held + i.value) stage(held_[i.value]);
+    });
+    send(next_++);
   }
 
   CK_DEVICE void send_all() {
     CK_NO_UNROLL
-    while (!queue_.empty()) queue_.send_one();
+    while (next_ < boxes) send_one();
   }
 
  private:
+  template <class F>
+  CK_DEVICE void take_boxes(const Sums& sums, const F& round) {
+    Box box;
+    static_for<boxes * squares>([&](auto square) CK_INLINE {
+      constexpr int index = square.value / squares, in_strip = square.value % (Cols / 16);
+      box.pairs[square.value % squares] =
+          round(square, sums[index / boxes_per_strip] + 8 * in_strip);
+      if (square.value % squares != squares - 1) return;
+      if constexpr (index >= first_held) {
+        held_[index - first_held] = box;
+      } else {
+        stage(box);
+        send(index);
+      }
+    });
+  }
+
+  [[nodiscard]] CK_DEVICE std::uint32_t buffer() const {
+    return arch::shared_address(buffers_) + turn_ * HopperLayout::store_buffer_bytes;
+  }
+
+  CK_DEVICE void stage(const Box& box) const {
+    constexpr int line_bytes = 2 * box_cols;
+    const int plain = lane_ % 16 * line_bytes + lane_ / 16 * chunk_bytes;
+    const int own = plain ^ plain / 128 * chunk_bytes % line_bytes;
+    arch::wait_for_stores<1>();
+    arch::sync_warp();
+    CK_UNROLL
+    for (int i = 0; i < squares; ++i) {
+      arch::store_matrices(buffer() + (own ^ i * 2 * chunk_bytes), box.pairs[i]);
+    }
+  }
+
+  CK_DEVICE void send(int index) {
+    arch::fence_for_copies();
+    arch::sync_warp();
+    const arch::BoxOrigin at{origin_.position + index % boxes_per_strip * box_cols,
+                             origin_.line + index / boxes_per_strip * 64, origin_.batch};
+    if (arch::elected()) arch::store_box(output_.map, at, buffer());
+    turn_ ^= 1;
+  }
+
   // Straight from the registers, as four lanes fill a sector.
   CK_DEVICE void write_partials(const Sums& sums, const PartialSums<Epilogue>& partials,
                                 SlabPlace at) const {
@@ -71,7 +165,6 @@ class WarpStore {
   // Any other output goes the way of the uniform kernel's.
   CK_DEVICE void write_slabs(const Sums& sums, SlabPlace at) const {
     constexpr Slab slab{strip_rows, box_cols, sizeof(float)};
-    constexpr int boxes_per_strip = Cols / box_cols, boxes = Strips * boxes_per_strip;
     const int lane = arch::opaque(lane_);
     arch::wait_for_stores<0>();
     CK_NO_UNROLL
@@ -82,7 +175,7 @@ class WarpStore {
         const float* from =
             sums[index.value / boxes_per_strip] + index.value % boxes_per_strip * box_cols / 2;
         CK_UNROLL
-        for (int i = 0; i < box_cols / 4; ++i) {
+        for (int i = 0; i < 4 * squares; ++i) {
           const int offset = slab_offset<slab>(0, i % 2 * 8 + lane / 4, i / 2 * 8 + lane % 4 * 2);
           arch::lds_store(buffers_ + offset, Vec<float, 2>{from[2 * i], from[2 * i + 1]});
         }
@@ -97,7 +190,11 @@ class WarpStore {
   const Output& output_;
   std::byte* buffers_;
   int lane_;
-  Queue queue_;
+  Rounding rounding_;
+  int turn_ = 0;
+  int next_ = boxes;
+  arch::BoxOrigin origin_{};
+  Box held_[max_of(held_boxes, 1)];
 };
 
 }  // namespace ck::inline v1::detail

@@ -59,11 +59,6 @@ CK_DEVICE void prefetch(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
 }
 
-// As far as L2.
-CK_DEVICE void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 // For a map that an earlier kernel wrote to global memory, before the copy engine reads it. ptxas
 // does not wait for the fence to drop the cached map; waiting for an empty group of copies does.
 CK_DEVICE void acquire(const TensorMap& map) {
