@@ -155,8 +155,8 @@ class Resemblance {
 
 std::string config_text(const GemmConfig& config) {
   const auto shape = [](GemmShape x) {
-    return std::string("{") + std::to_string(x.m) + ", " + std::to_string(x.n) +
-           (x.k == 1 ? "" : ", " + std::to_string(x.k)) + "}";
+    using ck::detail::joined;
+    return joined({"{", x.m, ", ", x.n, x.k == 1 ? "" : joined({", ", x.k}), "}"});
   };
   const std::string family(config.family == Family::mma_sync ? "mma_sync" : name_of(config.family));
   const GemmConfig usual{};

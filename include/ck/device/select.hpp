@@ -27,12 +27,12 @@ struct Choice {
 // Over a shorter K, plain fp32 has less than half the error of split precision.
 inline constexpr int shortest_split_precision_k = 64;
 
-// For a canonical call, on its operands as they are.
+// For a canonical call, on its operands as they are. Only a kernel under `limit` cycles will do.
 inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmCall& call,
-                            const Device& device) {
+                            const Device& device, double limit = Choice{}.cycles) {
   const GemmProblem& p = call.problem;
   const CostModel model(p, device);
-  Choice best;
+  Choice best{.cycles = limit};
   const auto consider = [&](const GemmInstance& instance, const CostModel::Load& load,
                             int split_k) {
     const double cycles = model.cycles(load, split_k);
@@ -77,14 +77,15 @@ inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& gi
   const Realignment realignment(call);
   if (realignment.copy_count == 0) return plain;
 
-  Choice copied = choose_kernel(instances, realignment.call, device);
-  copied.realigns = true;
-  copied.workspace_bytes += realignment.bytes;
-  copied.cycles +=
+  const double copying =
       realignment.copy_count * cost::copy +
       2 * static_cast<double>(realignment.bytes) / (cost::workspace_bytes * device.compute_units);
-  return copied.cycles < plain.cycles && copied.workspace_bytes <= call.workspace_bytes ? copied
-                                                                                        : plain;
+  Choice copied = choose_kernel(instances, realignment.call, device, plain.cycles - copying);
+  copied.realigns = true;
+  copied.workspace_bytes += realignment.bytes;
+  copied.cycles += copying;
+  const bool fits = copied.workspace_bytes <= call.workspace_bytes;
+  return copied.instance != nullptr && fits ? copied : plain;
 }
 
 // What `choose` would use of a workspace of any size. 0 for a call that will be refused.

@@ -68,7 +68,7 @@ class FusedRounding<FusedEpilogue<float, Functor, Out, Extras...>, Cols, SpareRe
  public:
   CK_DEVICE FusedRounding(const Epilogue& epilogue, int lane) : epilogue_(epilogue), lane_(lane) {}
 
-  // The functor must see no sum from beyond the matrix's edge.
+  // Takes only whole squares, whose inputs all exist.
   [[nodiscard]] CK_DEVICE bool accepts(SlabPlace at) const {
     return epilogue_.suits_boxes() && at.row + side <= at.end_row && end_col(at) % side == 0;
   }
