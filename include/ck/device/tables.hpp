@@ -24,6 +24,12 @@ struct Row {
     return layouts == Layouts::all || along_k == (layouts == Layouts::along_k);
   }
 
+  // gfx908 stores its sums through its vector registers, and 256 of them leave a functor none.
+  [[nodiscard]] constexpr TargetSet targets_for(bool fused) const {
+    const bool fills = fused && config.tile.m * config.tile.n >= 256 * 256;
+    return fills ? TargetSet{targets.bits & ~TargetSet(gfx908).bits} : targets;
+  }
+
   // A cluster's rows would have to be one expert's.
   [[nodiscard]] constexpr GemmConfig config_for(Grouping grouping) const {
     GemmConfig adapted = config;
@@ -176,12 +182,12 @@ constexpr std::span<const Row> rows_for(Signature signature, Target target) {
 }
 }  // namespace instance_rows
 
-template <Signature S, Grouping G>
+template <Signature S, Grouping G, bool Fused>
 inline constexpr PlanList table_plans = [] {
   PlanList list;
   for_each_built_target([&](Target target) {
     for (const auto& row : instance_rows::rows_for(S, target)) {
-      if (row.serves(S)) list.add(row.config_for(G), row.targets & target, S);
+      if (row.serves(S)) list.add(row.config_for(G), row.targets_for(Fused) & target, S);
     }
   });
   return list;

@@ -161,7 +161,7 @@ struct GemmViews {
     static_assert(sizeof...(Config) <= 1, "give ck::gemm one config, or none");
     using Epilogue = std::remove_pointer_t<decltype(epilogue_for(std::declval<Fusion>()))>;
     if constexpr (sizeof...(Config) == 0) {
-      return instances_of<table_plans<signature, Form>, Epilogue, Form>();
+      return instances_of<table_plans<signature, Form, fused>, Epilogue, Form>();
     } else {
       return instances_of<config_plans<Config..., signature>, Epilogue, Form>();
     }
