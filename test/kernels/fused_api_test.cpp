@@ -123,7 +123,8 @@ TEST_F(FusedApi, ReadsEachKindOfTensorOverManyTiles) {
   constexpr int m = hopper ? 20000 : 70, n = 272, k = 136, first_rows = m / 2 + 3;
   const auto pattern = [](int count, int period) {
     Values values(count);
-    for (int i = 0; i < count; ++i) values[i] = i % period - period / 2;
+    const int middle = period / 2;
+    for (int i = 0; i < count; ++i) values[i] = i % period - middle;
     return values;
   };
   const Values a = pattern(m * k, 3), b = pattern(2 * n * k, 5), bias = pattern(2 * n, 7),
