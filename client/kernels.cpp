@@ -57,8 +57,7 @@ GemmCall call_of(const Gemm& g, bool fused) {
     const Storage storage = storage_of(d);
     if (fused) {
       call.extras[p.extra_count] = d.data;
-      p.extras[p.extra_count++] = {data_type_of(d.type), storage.offset(0, 1, 0),
-                                   storage.offset(0, 0, 1)};
+      p.extras[p.extra_count++] = extra_of(data_type_of(d.type), storage);
     } else {
       call.c = d.data;
       p.c = storage;

@@ -19,8 +19,11 @@ inline void check(const ck::Status& status) {
 }
 
 inline void check(hipError_t error) {
-  check(ck::detail::current_device().status);  // It has the better words for a missing GPU.
-  if (error != hipSuccess) check(ck::Status::error(hipGetErrorString(error)));
+  if (error == hipSuccess) return;
+  int devices = 0;
+  const bool found = hipGetDeviceCount(&devices) == hipSuccess && devices > 0;
+  std::fprintf(stderr, "%s%s\n", found ? "" : "no GPU was found: ", hipGetErrorString(error));
+  std::_Exit(1);
 }
 
 // Row-major.

@@ -121,8 +121,7 @@ class Arguments {
 // A negative stride means packed. Zero repeats a row, a column or a matrix, as only an input may.
 Storage parse_storage(const Arguments& arguments, std::string_view matrix, Order order,
                       std::int64_t rows, std::int64_t cols) {
-  const std::int64_t length = order == Order::row_major ? cols : rows;
-  const std::int64_t lines = order == Order::row_major ? rows : cols;
+  const auto [lines, length] = lines_of(order, rows, cols);
   const std::string name = fmt::format("Stride{}", matrix);
   const std::int64_t widest = (std::int64_t{1} << 56) / std::max(lines, 1L);
   std::int64_t ld = arguments.has(name) ? arguments.get(name, least, widest) : -1;

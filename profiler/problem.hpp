@@ -25,6 +25,7 @@ using ck::detail::DataType;
 using ck::detail::Extra;
 using ck::detail::GemmProblem;
 using ck::detail::layout_code;
+using ck::detail::lines_of;
 using ck::detail::PermuteProblem;
 using ck::detail::Recipe;
 using ck::detail::Region;

@@ -93,9 +93,8 @@ class BlockGemm {
       const Panel<T> panel{matrix.data + (by_rows ? row * ld + col : col * ld + row), ld,
                            IsA ? below : right, false, along_k};
       const int depth = min_of(IsA ? right : below, Shape.k);
-      const bool in_chunks =
-          (reinterpret_cast<std::uintptr_t>(panel.origin) | ld * sizeof(T)) % chunk_bytes == 0 &&
-          ld > 0 && ld < (1 << 30) / std::int64_t{sizeof(T) * max_of(rows, Shape.k)};
+      const bool in_chunks = in_whole_chunks(panel.origin, ld, sizeof(T)) && ld > 0 &&
+                             ld < (1 << 30) / std::int64_t{sizeof(T) * max_of(rows, Shape.k)};
       on_this_chip([&](auto chip) CK_INLINE {
         using Layout = typename On<decltype(chip)::value>::template Tile<rows>;
         in_chunks ? copy<ChunkCopy<Layout, Threads, along_k, false, T>>(panel, depth)

@@ -21,9 +21,10 @@
 namespace ck::inline v1 {
 
 // D = alpha * A * B + beta * C. gemm(...) chooses a kernel; gemm<config>(...) builds that one.
+// The options have no default here, as its beta of 0 would ignore C.
 template <GemmConfig... Config, class A, class B, class C, class D, Order OrderD>
 Status gemm(const A& a, const B& b, const C& c, const Matrix<D, OrderD>& d,
-            const GemmOptions& options = {}) {
+            const GemmOptions& options) {
   const auto views = detail::views(a, b, c, d, detail::Linear{});
   [[maybe_unused]] const detail::RequireLegal<decltype(views), Config...> legal{};
   return detail::run<Config...>(views, options);
@@ -92,7 +93,7 @@ namespace detail {
 // Calls use(views, list) with a range of GemmGroup, erased.
 template <GemmConfig... Config, class Groups, class F>
 auto with_list(const Groups& groups, const GemmOptions& options, const F& use) {
-  const auto views_of = [](const auto& g) { return views(g.a, g.b, g.c, g.c, g.epilogue); };
+  const auto views_of = [](const auto& g) { return detail::views(g.a, g.b, g.c, g.c, g.epilogue); };
   std::vector<decltype(views_of(*std::begin(groups)))> all;
   all.reserve(std::distance(std::begin(groups), std::end(groups)));
   for (const auto& group : groups) all.push_back(views_of(group));
@@ -110,7 +111,7 @@ auto with_list(const Groups& groups, const GemmOptions& options, const F& use) {
 template <GemmConfig... Config, class Groups>
 Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
   using namespace detail;
-  return with_list<Config...>(
+  return detail::with_list<Config...>(
       groups, options, [&]<class Views>(const std::vector<Views>& all, const ListCall& list) {
         for (std::size_t i = 0; i < all.size(); ++i) {
           if (Status status = in_problem(i, all[i].check_shapes()); !status) return status;
@@ -119,7 +120,7 @@ Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
           return run_best(Views::template instances<Grouping::list, Config...>(), list);
         Status status = validate(list);
         for (std::size_t i = 0; i < all.size() && status; ++i) {
-          status = in_problem(i, run<Config...>(all[i], options));
+          status = in_problem(i, detail::run<Config...>(all[i], options));
         }
         return status;
       });

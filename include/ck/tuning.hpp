@@ -51,33 +51,29 @@ std::span<const GemmInstance> instance_of_row() {
   return instances_of<tuned_plans<config, signature, target>>();
 }
 
+template <const auto& Rows, std::size_t... I>
+auto sorted_rows(std::index_sequence<I...> /*all*/) {
+  const std::span<const GemmInstance> instances[] = {instance_of_row<Rows, I>()...};
+  std::array<TunedRow, sizeof...(I)> rows{};
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i] = {tuning_key(problem_of(Rows[i])), Rows[i].chip, instances[i], Rows[i].split_k};
+  }
+  std::sort(rows.begin(), rows.end(),
+            [](const TunedRow& a, const TunedRow& b) { return a.key < b.key; });
+  return rows;
+}
+
 }  // namespace detail
 
-// Compiles the kernels of an array of TunedGemm, and makes ck::gemm run them throughout the
-// program. Define one at namespace scope.
+// Compiles the kernels of an array of TunedGemm, and makes ck::gemm run them for the rest of the
+// program. Define one at namespace scope, or at least before any thread calls ck::gemm.
 template <const auto& Rows>
 class TuningTable {
  public:
-  TuningTable() : TuningTable(std::make_index_sequence<std::size(Rows)>{}) {}
-  TuningTable(const TuningTable&) = delete;
-  TuningTable& operator=(const TuningTable&) = delete;
-
- private:
-  template <std::size_t... I>
-  explicit TuningTable(std::index_sequence<I...> /*all*/) : link_{rows_, detail::tuning_tables} {
-    const std::span<const detail::GemmInstance> instances[] = {
-        detail::instance_of_row<Rows, I>()...};
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      rows_[i] = {tuning_key(detail::problem_of(Rows[i])), Rows[i].chip, instances[i],
-                  Rows[i].split_k};
-    }
-    std::sort(rows_.begin(), rows_.end(),
-              [](const detail::TunedRow& a, const detail::TunedRow& b) { return a.key < b.key; });
-    detail::tuning_tables = &link_;
+  TuningTable() {
+    static const auto rows = detail::sorted_rows<Rows>(std::make_index_sequence<std::size(Rows)>{});
+    static const detail::TunedRows link{rows, std::exchange(detail::tuning_tables, &link)};
   }
-
-  std::array<detail::TunedRow, std::size(Rows)> rows_{};
-  detail::TunedRows link_;
 };
 
 }  // namespace ck::inline v1

@@ -17,9 +17,10 @@ struct Extent {
   std::int64_t rows = 0;
   std::int64_t cols = 0;
 
-  // A line is a row or a column, whichever is contiguous.
-  [[nodiscard]] std::int64_t lines() const { return by_rows() ? rows : cols; }
-  [[nodiscard]] std::int64_t line_length() const { return by_rows() ? cols : rows; }
+  [[nodiscard]] std::int64_t lines() const { return lines_of(storage.order, rows, cols).count; }
+  [[nodiscard]] std::int64_t line_length() const {
+    return lines_of(storage.order, rows, cols).length;
+  }
   [[nodiscard]] bool by_rows() const { return storage.order == Order::row_major; }
 
   [[nodiscard]] double elements() const {

@@ -71,8 +71,7 @@ std::int64_t at_least(Row& row, const std::string& key, std::int64_t fallback, s
 
 Storage read_storage(Row& row, const Conventions& conventions, const std::string& matrix,
                      Order order, std::int64_t batch, std::int64_t rows, std::int64_t cols) {
-  const std::int64_t length = order == Order::row_major ? cols : rows;
-  const std::int64_t lines = order == Order::row_major ? rows : cols;
+  const auto [lines, length] = lines_of(order, rows, cols);
   const std::string ld_key = "ld" + matrix;
   if (!conventions.raises_ld && row.integer(ld_key, length) < length) {
     throw BadRow(

@@ -76,8 +76,7 @@ Storage draw_storage(Draws& draws, Order order, std::int64_t rows, std::int64_t 
   const auto padded = [&](std::int64_t size) {
     return round_up(size, unit) + draws.among({0, 0, 1, 2, 5}) * unit;
   };
-  const auto [lines, length] =
-      order == Order::row_major ? std::pair{rows, cols} : std::pair{cols, rows};
+  const auto [lines, length] = lines_of(order, rows, cols);
   Storage storage{order, padded(length)};
   storage.batch_stride = padded(lines * storage.ld);
   if (draws.one_in(6)) {  // The matrices of the batch interleave.

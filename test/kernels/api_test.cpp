@@ -103,7 +103,7 @@ TEST_F(Misuse, ShapesThatDisagree) {
   expect_refusal(gemm(a, col_major(b.data, 128, 4), c), "B is 128 x 4");
   expect_refusal(gemm(a, b, row_major(c.data, 3, 2)), "the output is 3 x 2");
   expect_refusal(gemm(a.batched(3, 256), b, c.batched(2, 6)), "A is 3 of 2 x 128");
-  expect_refusal(ck::gemm<config>(a, b, row_major(a.data, 3, 2), c), "C is 3 x 2");
+  expect_refusal(ck::gemm<config>(a, b, row_major(a.data, 3, 2), c, {}), "C is 3 x 2");
 }
 
 TEST_F(Misuse, BadPointers) {
@@ -122,6 +122,25 @@ TEST_F(Misuse, BadStrides) {
   expect_refusal(gemm(a, b, c.batched(2, 5)), "overlap");
   expect_refusal(gemm(row_major(a.data, 2, 128, -128), b, c), "A has a negative stride");
   expect_refusal(gemm(row_major(a.data, 2, 128, 129), b, c), "multiples of 16 bytes");
+}
+
+TEST_F(Misuse, AnOutputOnTopOfAnInput) {
+  const auto square = row_major(c.data, 2, 2, 4);
+  const auto columns = col_major(b.data, 2, 2, 4);
+  expect_refusal(gemm(square, columns, square), "the output overlaps A");
+  expect_refusal(gemm(row_major(a.data, 2, 2, 4), col_major(c.data + 4, 2, 2, 4), square),
+                 "the output overlaps B");
+  expect_refusal(ck::gemm<config>(a, b, row_major(c.data + 3, 2, 3), c, {.beta = 1}),
+                 "the output overlaps C without being C");
+  expect_refusal(ck::gemm<config>(a, b, c, c.batched(2, 6), {.beta = 1}), "overlaps C");
+}
+
+// As in a factorisation.
+TEST_F(Misuse, NoneInBlocksOfOneMatrix) {
+  const Array<float> matrix({1, 2, 3, 4, 5, 6, 7, 8});
+  ASSERT_TRUE(succeeds(gemm(row_major(matrix.get(), 2, 2, 4), col_major(b.data, 2, 2, 4),
+                            row_major(matrix.get() + 2, 2, 2, 4), {.alpha = -1, .beta = 1})));
+  EXPECT_EQ(matrix.read(), (Values{1, 2, 0, 1, 5, 6, -4, -3}));
 }
 
 TEST_F(Misuse, SizesThatOverflow) {
@@ -164,6 +183,13 @@ TEST_F(Api, PermutesWithExtentsFromAnyContainer) {
   EXPECT_EQ(out.read(), (Values{2, 8, 4, 10, 6, 12}));
 }
 
+TEST_F(Api, PermutesFloat8) {
+  const Array<ck::float8_e4m3_t> in({1, 2, 3, 448}), out(Values(4));
+  ASSERT_TRUE(succeeds(ck::permute(in.get(), out.get(), {2, 2}, {2, 1}, {1, 2},
+                                   {.scale = -2, .stream = thread_stream()})));
+  EXPECT_EQ(out.read(), (Values{-2, -6, -4, -448}));
+}
+
 TEST_F(Misuse, OfPermute) {
   const std::vector<int> none, nine(9, 1);
   expect_refusal(permute({2, 3}, {3, 1}, {1}), "one stride for each length");
@@ -177,7 +203,8 @@ TEST_F(Misuse, OfPermute) {
   expect_refusal(permute({2, 3}, {3, 1}, {1, 2}, {0, 1}), "the scale is complex");
   expect_refusal(ck::permute<float>(nullptr, c.data, {6}, {1}, {1}), "the input is a null pointer");
   expect_refusal(ck::permute<float>(a.data, nullptr, {6}, {1}, {1}), "the output is a null");
-  expect_refusal(ck::permute(c.data, c.data, {2, 3}, {3, 1}, {1, 2}), "the same memory");
+  expect_refusal(ck::permute(c.data, c.data, {2, 3}, {3, 1}, {1, 2}), "overlaps the input");
+  expect_refusal(ck::permute(c.data, c.data + 1, {6}, {1}, {1}), "overlaps the input");
 }
 
 }  // namespace

@@ -52,6 +52,21 @@ TEST_F(FusedApi, RequantizesIntoAColumnMajorOutput) {
   });
 }
 
+// The sum has more bits than a float.
+TEST_F(FusedApi, MixesRealSumsWithComplexTensors) {
+  constexpr double fine = 1 + 0x1p-40;
+  const Array<double> a({fine}), b({1, 2});
+  const Array<ck::complex<float>> factor({0, 1});
+  const Array<float> bias({3, 4});
+  const Array<ck::complex<double>> e(Values(4));
+  const auto epilogue =
+      ck::times(row_major(factor.get(), 1, 1)) | ck::plus(row_major(bias.get(), 1, 2));
+  ASSERT_TRUE(
+      succeeds(ck::gemm<dl>(row_major(a.get(), 1, 1), col_major(b.get(), 1, 2),
+                            row_major(e.get(), 1, 2), epilogue, {.stream = thread_stream()})));
+  EXPECT_EQ(e.read(), (Values{3, fine, 4, 2 * fine}));
+}
+
 struct SquareLess {
   CK_HOST_DEVICE double operator()(double x, double less) const { return x * x - less; }
 };
@@ -110,6 +125,7 @@ TEST_F(Chain, RefusesMisuseBeforeAnythingIsWritten) {
   EXPECT_TRUE(refuses(with(less.batched(2, 0)), "an epilogue's tensor is 2 of 2 x 2"));
   EXPECT_TRUE(refuses(with(row_major(less.data, 2, 2, -2)), "negative stride"));
   EXPECT_TRUE(refuses(with(row_major<double>(nullptr, 2, 2)), "tensor is a null pointer"));
+  EXPECT_TRUE(refuses(with(row_major(x.e.data, 1, 2)), "overlaps an epilogue's tensor"));
   EXPECT_TRUE(refuses(with(ck::conj(less)), "only A and B can be conjugated"));
   EXPECT_EQ(x.output.difference(Values(4, 7)), "");
 }
@@ -150,6 +166,24 @@ TEST_F(FusedApi, ReadsEachKindOfTensorOverManyTiles) {
           ck::times(row_major(on_by_column.get(), 1, n)),
       {.stream = thread_stream()})));
   EXPECT_EQ(e.difference(expected), "");
+
+  // The same as a list, whose table has its largest entries with four tensors.
+  const Array<ck::half_t> listed(Values(m * n, 7));
+  const auto group = [&](int index, int first, int count) {
+    return ck::GemmGroup{row_major(on_a.get() + first * k, count, k),
+                         col_major(on_b.get() + index * n * k, k, n),
+                         row_major(listed.get() + first * n, count, n),
+                         ck::times(row_major(on_by_row.get() + first, count, 1)) |
+                             ck::plus(row_major(on_bias.get() + index * n, 1, n)) |
+                             ck::plus(row_major(on_residual.get() + first * n, count, n)) |
+                             ck::times(row_major(on_by_column.get(), 1, n))};
+  };
+  const std::vector groups{group(0, 0, first_rows), group(1, first_rows, m - first_rows)};
+  const DeviceBuffer table(ck::grouped_gemm_workspace_bytes(groups));
+  ASSERT_TRUE(succeeds(ck::grouped_gemm<hopper ? wgmma : dl>(
+      groups,
+      {.stream = thread_stream(), .workspace = table.data(), .workspace_bytes = table.size()})));
+  EXPECT_EQ(listed.difference(expected), "");
 }
 
 // The first results are 17, 19 and 898 before rounding. 8 columns make a wide store.
@@ -230,6 +264,7 @@ TEST_F(FusedApi, RunsExpertsAndRefusesTheirMisuse) {
     EXPECT_TRUE(refuses(run(a.batched(3, 0), rows.get(), b, c), "A is 3 of 4 x 2"));
     EXPECT_TRUE(refuses(run(a, rows.get(), b, c.batched(3, 4)), "not batched"));
     EXPECT_TRUE(refuses(run(a, rows.get(), b.batched(65537, 0), c), "65537 experts"));
+    EXPECT_TRUE(refuses(run(a, rows.get(), col_major(b.data, 2, 1), c), "a matrix for each"));
     EXPECT_TRUE(succeeds(run(a, rows.get(), b.batched(0, 2), c)));
     ASSERT_TRUE(succeeds(run(a, rows.get(), b, c)));
     EXPECT_EQ(y.read(), (Values{10, 33, 51, 7}));

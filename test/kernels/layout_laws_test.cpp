@@ -1,8 +1,10 @@
 // The laws of the index arithmetic, over every small input.
 #include <gtest/gtest.h>
 
+#include <bitset>
 #include <climits>
 #include <map>
+#include <random>
 #include <set>
 #include <vector>
 
@@ -215,6 +217,32 @@ TEST(OutputOverlap, IsFoundExactlyWhenTwoElementsShareAnAddress) {
           << p.batch << " of " << p.m << "x" << p.n << ", strides " << p.d.ld << " and "
           << p.d.batch_stride;
     }
+  }
+}
+
+TEST(Footprint, FindsEveryOverlapOfTwoBlocksAndInventsNone) {
+  const char memory[256]{};
+  std::mt19937 random(1);  // NOLINT(*-msc32-c,*-msc51-cpp,*-seed)
+  const auto below = [&](int end) { return static_cast<int>(random() % end); };
+  const auto draw = [&](bool block) {
+    const int bytes = block ? 2 : 1 << below(3), start = bytes * below(12);
+    const std::int64_t n[] = {block ? 1 : 1 + below(3), 1 + below(4), 1 + below(4)};
+    const std::int64_t s[] = {below(12), block ? 5 : below(6), block ? 1 : below(3)};
+    std::bitset<256> taken;
+    for (int i = 0; i < n[0] * n[1] * n[2] * bytes; ++i) {
+      const int at = i / bytes;
+      taken.set(start + i % bytes +
+                bytes * (at / n[2] / n[1] * s[0] + at / n[2] % n[1] * s[1] + at % n[2] * s[2]));
+    }
+    return std::pair{Footprint<3>(memory + start, bytes, n, s), taken};
+  };
+  for (int i = 0; i < 20000; ++i) {
+    const bool blocks = i % 2 == 0;
+    const auto [x, in_x] = draw(blocks);
+    const auto [y, in_y] = draw(blocks);
+    const bool share = (in_x & in_y).any();
+    ASSERT_TRUE(x.overlaps(y) == share || (share && !blocks)) << i;
+    ASSERT_TRUE(x != y || in_x == in_y) << i;
   }
 }
 

@@ -70,6 +70,14 @@ TEST_F(Tables, TheModelTakesWhatARowCannot) {
   EXPECT_EQ(run(16, 16), run(16, 15));  // Another chip's.
 }
 
+constexpr ck::TunedGemm late_rows[] = {{"gfx942", "f64", "RCR", 19, 20, 64, 1, config, 1}};
+
+TEST_F(Tables, OneThatIsDefinedInAFunctionOutlivesIt) {
+  for (int i = 0; i < 2; ++i) const ck::TuningTable<late_rows> late;
+  EXPECT_EQ(run(19, 20), tuned);
+  EXPECT_PRED1(is_untuned, run(20, 19));
+}
+
 TEST_F(Tables, AConfigOfTheCallersGoesFirst) {
   EXPECT_EQ(run<other>(17, 18), "xdl_f64_16x16x8_w1x1_s1");
 }

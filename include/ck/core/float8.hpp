@@ -7,7 +7,10 @@
 #include "ck/core/math.hpp"
 
 namespace ck::inline v1 {
-namespace detail {
+
+// For the types of ours that users hold. It has no functions, which lookup by argument would offer
+// to users' own calls.
+namespace detail::held {
 
 // Conversion rounds to nearest, ties to even. Finite numbers beyond the range give the largest one;
 // an infinity gives NaN where the type has none.
@@ -56,11 +59,11 @@ struct Float8 {
   static constexpr std::uint32_t infinity = 0x7f800000U;
 };
 
-}  // namespace detail
+}  // namespace detail::held
 
-using float8_e4m3_t = detail::Float8<3, false>;      // OCP: up to 448.
-using float8_e5m2_t = detail::Float8<2, false>;      // OCP: up to 57344, and infinities.
-using float8_e4m3_fnuz_t = detail::Float8<3, true>;  // gfx942's: up to 240.
-using float8_e5m2_fnuz_t = detail::Float8<2, true>;  // gfx942's: up to 57344.
+using float8_e4m3_t = detail::held::Float8<3, false>;      // OCP: up to 448.
+using float8_e5m2_t = detail::held::Float8<2, false>;      // OCP: up to 57344, and infinities.
+using float8_e4m3_fnuz_t = detail::held::Float8<3, true>;  // gfx942's: up to 240.
+using float8_e5m2_fnuz_t = detail::held::Float8<2, true>;  // gfx942's: up to 57344.
 
 }  // namespace ck::inline v1

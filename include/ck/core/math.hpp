@@ -59,6 +59,11 @@ struct alignas(min_of(power_of_two_in(int{sizeof(T)} * N), 16)) Vec {
 inline constexpr int chunk_bytes = 16;
 using Chunk = Vec<std::uint32_t, chunk_bytes / 4>;
 
+// Whether each line starts a chunk. `strides` are in elements, and ORed together.
+CK_HOST_DEVICE bool in_whole_chunks(const void* data, std::uint64_t strides, int element_bytes) {
+  return (reinterpret_cast<std::uintptr_t>(data) | strides * element_bytes) % chunk_bytes == 0;
+}
+
 template <int I>
 struct Constant {
   static constexpr int value = I;

@@ -73,6 +73,15 @@ constexpr Order flipped(Order order) {
   return order == Order::row_major ? Order::col_major : Order::row_major;
 }
 
+// A matrix's rows or columns, whichever are contiguous.
+struct Lines {
+  std::int64_t count, length;
+};
+
+constexpr Lines lines_of(Order order, std::int64_t rows, std::int64_t cols) {
+  return order == Order::row_major ? Lines{rows, cols} : Lines{cols, rows};
+}
+
 // How a matrix lies in memory, in elements.
 struct Storage {
   Order order = Order::row_major;

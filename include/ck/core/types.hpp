@@ -61,6 +61,8 @@ struct Scalar {
 
   constexpr Scalar(double real_part = 0, double imag_part = 0)  // NOLINT(*-explicit-*)
       : real(real_part), imag(imag_part) {}
+  template <class T>
+  constexpr Scalar(complex<T> value) : Scalar(value.real, value.imag) {}  // NOLINT(*-explicit-*)
   friend constexpr bool operator==(const Scalar&, const Scalar&) = default;
 };
 
@@ -168,10 +170,17 @@ template <class T>
 using AccumulatorOf = TypeOf<info(data_type<T>).accumulator>;
 
 template <class T>
-using RealOf = TypeOf<info(data_type<T>).real>;
+struct Parts : std::type_identity<T> {};
 
 template <class T>
-inline constexpr bool is_complex_v = is_complex(data_type<T>);
+struct Parts<complex<T>> : std::type_identity<T> {};
+
+// These two take any type, as a functor may return any.
+template <class T>
+using RealOf = typename Parts<T>::type;
+
+template <class T>
+inline constexpr bool is_complex_v = !std::is_same_v<RealOf<T>, T>;
 
 // Rounds to nearest. To an integer, another integer wraps, while a real number saturates and NaN
 // gives 0.
@@ -179,6 +188,13 @@ template <class To, class From>
 CK_HOST_DEVICE To convert(From from) {
   if constexpr (std::is_same_v<To, From>) {
     return from;
+  } else if constexpr (is_complex_v<From>) {
+    static_assert(is_complex_v<To>, "give a complex result a complex output");
+    To to{convert<RealOf<To>>(from.real)};
+    if constexpr (is_complex_v<To>) to.imag = convert<RealOf<To>>(from.imag);
+    return to;
+  } else if constexpr (is_complex_v<To>) {
+    return {convert<RealOf<To>>(from), 0};
   } else if constexpr (std::is_same_v<To, std::int8_t> && std::is_floating_point_v<From>) {
     return static_cast<To>(max_of(min_of(convert<std::int32_t>(from), 127), -128));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {

@@ -16,7 +16,7 @@ namespace ck::inline v1::detail {
 enum class Grouping : std::uint8_t { none, experts, list };
 
 // Of workspace, for the kernels' arguments. One more such share leaves room to align them.
-inline constexpr std::size_t list_bytes_per_problem = 2048;
+inline constexpr std::size_t list_bytes_per_problem = 2560;
 
 struct GemmInstance {
   using Launch = Status (*)(const GemmCall&, const Device&);

@@ -11,8 +11,7 @@ namespace ck::inline v1::detail {
 
 inline bool in_whole_chunks(const void* data, const Storage& storage, std::int64_t batch,
                             int element_bytes) {
-  const std::uint64_t strides = storage.ld | (batch > 1 ? storage.batch_stride : 0);
-  return (reinterpret_cast<std::uintptr_t>(data) | strides * element_bytes) % chunk_bytes == 0;
+  return in_whole_chunks(data, storage.ld | (batch > 1 ? storage.batch_stride : 0), element_bytes);
 }
 
 // The copies, and the call that follows them with what is left of the workspace.
@@ -46,8 +45,7 @@ struct Realignment {
     const int element_bytes = info(type).bytes;
     if (in_whole_chunks(data, storage, matrices, element_bytes)) return true;
 
-    const bool by_rows = storage.order == Order::row_major;
-    const std::int64_t length = by_rows ? cols : rows, lines = by_rows ? rows : cols;
+    const auto [lines, length] = lines_of(storage.order, rows, cols);
     const std::int64_t batch = storage.batch_stride == 0 ? 1 : matrices;
     const std::int64_t ld = round_up(length, line_bytes / element_bytes);
     std::size_t size = 0;

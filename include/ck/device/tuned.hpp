@@ -51,7 +51,7 @@ struct TunedRows {
   const TunedRows* next;
 };
 
-// Grows during static initialisation alone.
+// Only a TuningTable adds to it.
 inline constinit const TunedRows* tuning_tables = nullptr;
 
 // A call, and the instances among which it is to choose.

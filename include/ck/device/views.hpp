@@ -33,15 +33,16 @@ constexpr Storage storage_of(const Matrix<T, StorageOrder>& matrix) {
 
 template <class T, Order StorageOrder>
 constexpr Extra extra_of(const Matrix<T, StorageOrder>& matrix) {
-  const Storage storage = storage_of(matrix);
-  return {data_type<T>, matrix.rows == 1 ? 0 : storage.offset(0, 1, 0),
-          matrix.cols == 1 ? 0 : storage.offset(0, 0, 1), storage.batch_stride};
+  Extra extra = extra_of(data_type<T>, storage_of(matrix));
+  if (matrix.rows == 1) extra.row_stride = 0;
+  if (matrix.cols == 1) extra.col_stride = 0;
+  return extra;
 }
 
 // What operands of two types are multiplied as.
 constexpr DataType common_input(DataType a, DataType b) {
   if (a == b) return a;
-  if (info(a).bytes == 1 && info(b).bytes == 1) return DataType::bf16;
+  if (is_float8(a) && is_float8(b)) return DataType::bf16;
   return info(a).bytes > info(b).bytes ? a : b;
 }
 
@@ -77,12 +78,9 @@ BatchShape shape_of(const Matrix<T, StorageOrder>& matrix) {
                   batched ? ", and a batched input must have the output's count" : ""});
 }
 
-// In place of an Epilogue: alpha and beta alone.
-struct Linear {};
-
 // The matrices of a call, with their types.
-template <class A, Order OrderA, class B, Order OrderB, class C, class D, Order OrderD,
-          class Fusion, Grouping G>
+template <class A, Order OrderA, class B, Order OrderB, class C, Order OrderC, class D,
+          Order OrderD, class Fusion, Grouping G>
 struct GemmViews {
   static constexpr bool fused = !std::is_same_v<Fusion, Linear>;
   static constexpr DataType input = common_input(data_type<A>, data_type<B>);
@@ -96,8 +94,9 @@ struct GemmViews {
                                      .fused = fused};
   static_assert(input != DataType::i32 && converts_to(data_type<A>, input) &&
                     converts_to(data_type<B>, input),
-                "give A and B the same element type, or an 8-bit type beside an 8- or 16-bit one");
+                "give A and B one element type, two fp8 types, or an 8-bit and a 16-bit type");
   static_assert(std::is_same_v<std::remove_const_t<C>, D>, "give C and D the same, writable type");
+  static_assert(OrderC == OrderD, "give C and D the same order, or add C with ck::plus");
   static_assert(has_output(types),
                 "give the output the inputs' type, or float for 16-bit and fp8 and int32_t for "
                 "int8_t inputs");
@@ -105,7 +104,7 @@ struct GemmViews {
 
   Matrix<A, OrderA> a;
   Matrix<B, OrderB> b;
-  Matrix<C, OrderD> c;
+  Matrix<C, OrderC> c;
   Matrix<D, OrderD> d;
   Fusion fusion;
   const std::int32_t* expert_rows;
@@ -139,6 +138,10 @@ struct GemmViews {
   }
 
   Status check_shapes() const {
+    if (G == Grouping::experts && b.batch == 1 && b.batch_stride == 0 && b.rows != 0 &&
+        b.cols != 0) {
+      return failure({"with experts, give B a matrix for each: b.batched(experts, stride)"});
+    }
     const std::int64_t batch_of_b = G == Grouping::experts ? b.batch : d.batch;
     if (!shape_of(a).serves({d.batch, d.rows, a.cols}) ||
         !shape_of(b).serves({batch_of_b, a.cols, d.cols})) {
@@ -195,16 +198,16 @@ struct GemmViews {
 };
 
 template <Grouping G = Grouping::none, class A, Order OrderA, class B, Order OrderB, class C,
-          class D, Order OrderD, class Fusion>
-GemmViews<A, OrderA, B, OrderB, C, D, OrderD, Fusion, G> views(
-    Matrix<A, OrderA> a, Matrix<B, OrderB> b, Matrix<C, OrderD> c, Matrix<D, OrderD> d,
+          Order OrderC, class D, Order OrderD, class Fusion>
+GemmViews<A, OrderA, B, OrderB, C, OrderC, D, OrderD, Fusion, G> views(
+    Matrix<A, OrderA> a, Matrix<B, OrderB> b, Matrix<C, OrderC> c, Matrix<D, OrderD> d,
     const Fusion& fusion, const std::int32_t* expert_rows = nullptr) {
   return {a, b, c, d, fusion, expert_rows};
 }
 
 template <class A, Order OrderA, class... Rest>
 auto views(ExpertRows<A, OrderA> a, const Rest&... rest) {
-  return views<Grouping::experts>(a.matrix, rest..., a.rows);
+  return detail::views<Grouping::experts>(a.matrix, rest..., a.rows);
 }
 
 // Instantiating the kernels checks a config too, but with a far longer trail of notes.

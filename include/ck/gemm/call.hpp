@@ -29,6 +29,10 @@ struct Extra {
 };
 inline constexpr int max_extras = 4;
 
+constexpr Extra extra_of(DataType type, const Storage& storage) {
+  return {type, storage.offset(0, 1, 0), storage.offset(0, 0, 1), storage.batch_stride};
+}
+
 // D = alpha * A * B + beta * C for each matrix of a batch. C and D have one type and one order.
 struct GemmProblem {
   DataType input = DataType::f16;
@@ -124,8 +128,8 @@ constexpr std::int64_t partial_ld(std::int64_t n) { return round_up(n, chunk_byt
 inline std::size_t workspace_bytes(const GemmProblem& p, int split_k) {
   const std::int64_t slices = min_of<std::int64_t>(split_k, p.k);
   if (slices <= 1 || !p.reads_inputs()) return 0;
-  const std::int64_t elements =
-      p.batch * (p.d.order == Order::row_major ? p.m * partial_ld(p.n) : p.n * partial_ld(p.m));
+  const Lines lines = lines_of(p.d.order, p.m, p.n);
+  const std::int64_t elements = p.batch * lines.count * partial_ld(lines.length);
   std::size_t bytes = 0;
   const bool overflows =
       __builtin_mul_overflow(elements, slices * info(info(p.input).accumulator).bytes, &bytes);

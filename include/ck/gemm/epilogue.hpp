@@ -15,9 +15,7 @@ class RowMajorTensor {
       : data_(const_cast<void*>(data)),
         ld_(storage.ld),
         batch_stride_(batch > 1 ? storage.batch_stride : 0),
-        aligned_((reinterpret_cast<std::uintptr_t>(data) | (ld_ | batch_stride_) * element_bytes) %
-                     chunk_bytes ==
-                 0) {}
+        aligned_(in_whole_chunks(data, ld_ | batch_stride_, element_bytes)) {}
 
   [[nodiscard]] bool aligned() const { return aligned_; }
 

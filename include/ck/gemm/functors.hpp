@@ -19,7 +19,8 @@ namespace ck::inline v1 {
 template <class Functor, class... Tensors>
 struct Epilogue {
   static_assert(sizeof...(Tensors) <= 4, "give an epilogue at most four tensors");
-  static_assert(std::is_trivially_copyable_v<Functor>, "make the functor trivially copyable");
+  static_assert(std::is_class_v<Functor> && std::is_trivially_copyable_v<Functor>,
+                "make the functor a trivially copyable struct: it is copied to the device");
 
   Functor functor;
   std::tuple<Tensors...> tensors;
@@ -37,7 +38,9 @@ Epilogue<Functor, Matrix<T, Orders>...> fuse(Functor functor, Matrix<T, Orders>.
 struct Relu {
   template <class T>
   CK_HOST_DEVICE T operator()(T x) const {
-    return x < 0 ? 0 : x;
+    static_assert(!detail::is_complex_v<T>, "ReLU needs real sums");
+    if constexpr (!detail::is_complex_v<T>) x = x < 0 ? 0 : x;
+    return x;
   }
 };
 
@@ -97,18 +100,40 @@ struct Silu {
 
 namespace detail {
 
-// An integer with a float gives a float, and two integers wrap.
+// Device code alone, since nvcc only warns where a function for both sides calls one for the host.
+template <class Functor, class Sum, class... T>
+CK_DEVICE auto apply_functor(const Functor& functor, Sum sum, T... elements) {
+  constexpr bool fits = requires { requires !std::is_void_v<decltype(functor(sum, elements...))>; };
+  static_assert(fits,
+                "give the functor a const CK_HOST_DEVICE operator() that takes the sum and an "
+                "element of each tensor, and returns the result");
+  if constexpr (fits) {
+    return functor(sum, elements...);
+  } else {
+    return sum;
+  }
+}
+
+// An integer with a float gives a float, and a real number with a complex one a complex one.
+template <class T, class U, class Real = std::common_type_t<RealOf<T>, RealOf<U>>>
+using Common = std::conditional_t<is_complex_v<T> || is_complex_v<U>, complex<Real>, Real>;
+
+namespace held {
+
+// In place of an Epilogue: alpha and beta alone.
+struct Linear {};
+
 struct Plus {
-  template <class T, class U, class Both = std::common_type_t<T, U>>
+  template <class T, class U, class Both = Common<T, U>>
   CK_HOST_DEVICE Both operator()(T x, U y) const {
-    return add<Both>(x, y);
+    return add(convert<Both>(x), convert<Both>(y));
   }
 };
 
 struct Times {
-  template <class T, class U, class Both = std::common_type_t<T, U>>
+  template <class T, class U, class Both = Common<T, U>>
   CK_HOST_DEVICE Both operator()(T x, U y) const {
-    return multiply<Both>(x, y);
+    return multiply(convert<Both>(x), convert<Both>(y));
   }
 };
 
@@ -119,25 +144,30 @@ struct Then {
   Second second;
 
   template <class Sum, class... T>
-  CK_HOST_DEVICE auto operator()(Sum sum, T... elements) const {
+  CK_DEVICE auto operator()(Sum sum, T... elements) const {
     return split(sum, Slots<T...>{{elements}...}, std::make_integer_sequence<int, Count>{},
                  std::make_integer_sequence<int, sizeof...(T) - Count>{});
   }
 
  private:
   template <class Sum, class Elements, int... I, int... J>
-  [[nodiscard]] CK_HOST_DEVICE auto split(Sum sum, [[maybe_unused]] const Elements& elements,
-                                          std::integer_sequence<int, I...> /*its*/,
-                                          std::integer_sequence<int, J...> /*others*/) const {
-    return second(first(sum, slot<I>(elements)...), slot<Count + J>(elements)...);
+  [[nodiscard]] CK_DEVICE auto split(Sum sum, [[maybe_unused]] const Elements& elements,
+                                     std::integer_sequence<int, I...> /*its*/,
+                                     std::integer_sequence<int, J...> /*others*/) const {
+    return apply_functor(second, apply_functor(first, sum, slot<I>(elements)...),
+                         slot<Count + J>(elements)...);
   }
 };
+
+}  // namespace held
+
+using held::Linear;
 
 }  // namespace detail
 
 // One epilogue, and then the other.
 template <class F, class... Its, class G, class... Others>
-Epilogue<detail::Then<F, sizeof...(Its), G>, Its..., Others...> operator|(
+Epilogue<detail::held::Then<F, sizeof...(Its), G>, Its..., Others...> operator|(
     const Epilogue<F, Its...>& first, const Epilogue<G, Others...>& second) {
   return {{first.functor, second.functor}, std::tuple_cat(first.tensors, second.tensors)};
 }
@@ -145,13 +175,13 @@ Epilogue<detail::Then<F, sizeof...(Its), G>, Its..., Others...> operator|(
 // Adds a bias or a residual.
 template <class T, Order StorageOrder>
 auto plus(Matrix<T, StorageOrder> tensor) {
-  return fuse(detail::Plus{}, tensor);
+  return fuse(detail::held::Plus{}, tensor);
 }
 
 // Multiplies by a scale for the whole tensor, for each row or column, or for each element.
 template <class T, Order StorageOrder>
 auto times(Matrix<T, StorageOrder> tensor) {
-  return fuse(detail::Times{}, tensor);
+  return fuse(detail::held::Times{}, tensor);
 }
 
 inline Epilogue<Relu> relu() { return {}; }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ck/gemm/epilogue.hpp"
+#include "ck/gemm/functors.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -43,11 +44,9 @@ class ExtraTensor {
   ExtraTensor(const void* data, const Extra& extra)
       : data_(data),
         extra_(extra),
-        in_chunks_(extra.col_stride == 1 &&
-                   (reinterpret_cast<std::uintptr_t>(data) |
-                    (extra.row_stride | extra.batch_stride) * info(extra.type).bytes) %
-                           chunk_bytes ==
-                       0) {}
+        in_chunks_(
+            extra.col_stride == 1 &&
+            in_whole_chunks(data, extra.row_stride | extra.batch_stride, info(extra.type).bytes)) {}
 
   [[nodiscard]] CK_HOST_DEVICE bool in_chunks() const { return in_chunks_; }
   [[nodiscard]] CK_DEVICE std::int64_t row_stride() const { return extra_.row_stride; }
@@ -163,13 +162,14 @@ class FusedEpilogue {
   [[nodiscard]] CK_DEVICE auto apply_to(const Vec<Sum, N>& sums,
                                         [[maybe_unused]] const Inputs& fetched,
                                         std::integer_sequence<int, I...> /*all*/) const {
-    Vec<decltype(functor_(Sum{}, typename ElementTypes<Extras>::Given{}...)), N> results;
+    Vec<decltype(apply_functor(functor_, Sum{}, typename ElementTypes<Extras>::Given{}...)), N>
+        results;
     CK_UNROLL
     for (int i = 0; i < N; ++i) {
       // A real product with 1 is exact, and is free if the functor begins by adding.
       const Sum sum = std::is_arithmetic_v<Sum> || scales_ ? multiply(alpha_, sums[i]) : sums[i];
-      results[i] =
-          functor_(sum, convert<typename ElementTypes<Extras>::Given>(slot<I>(fetched)[i])...);
+      results[i] = apply_functor(
+          functor_, sum, convert<typename ElementTypes<Extras>::Given>(slot<I>(fetched)[i])...);
     }
     return results;
   }

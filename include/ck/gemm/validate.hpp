@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "ck/core/footprint.hpp"
 #include "ck/core/status.hpp"
 #include "ck/gemm/call.hpp"
 
@@ -22,7 +23,7 @@ inline constexpr double max_span = 0x1p56;
 // Strides may be 0 or make an input overlap itself, but addresses must not overflow.
 inline Status check_storage(const char* name, const Storage& storage, std::int64_t batch,
                             std::int64_t rows, std::int64_t cols) {
-  const auto lines = static_cast<double>(storage.order == Order::row_major ? rows : cols);
+  const auto lines = static_cast<double>(lines_of(storage.order, rows, cols).count);
   if (storage.ld < 0 || storage.batch_stride < 0) {
     return failure({name, " has a negative stride"});
   }
@@ -36,12 +37,11 @@ inline Status check_storage(const char* name, const Storage& storage, std::int64
 
 // Whether two elements of the output share an address. Matrices of a batch may interleave.
 inline bool overlaps_itself(const GemmProblem& p) {
-  const bool by_rows = p.d.order == Order::row_major;
-  const std::int64_t length = by_rows ? p.n : p.m;
+  const auto [lines, length] = lines_of(p.d.order, p.m, p.n);
   // Lines start at i * near.step + j * far.step; any two must be `length` apart.
   struct Axis {
     std::int64_t count, step;
-  } near{by_rows ? p.m : p.n, p.d.ld}, far{p.batch, p.d.batch_stride};
+  } near{lines, p.d.ld}, far{p.batch, p.d.batch_stride};
   if (near.count == 1 || (far.count > 1 && far.step < near.step)) std::swap(near, far);
   if (near.count == 1) return false;
   if (near.step < length) return true;
@@ -165,6 +165,39 @@ inline Status check_workspace(const GemmCall& call) {
   return check_workspace_size(call, workspace_bytes(call.problem, call.split_k));
 }
 
+// Workgroups would read what others have overwritten.
+inline Status check_overlaps(const GemmCall& call) {
+  const GemmProblem& p = call.problem;
+  const auto footprint = [](const void* data, const Extra& tensor, std::int64_t batch,
+                            std::int64_t rows, std::int64_t cols) {
+    const std::int64_t lengths[] = {batch, rows, cols};
+    const std::int64_t strides[] = {tensor.batch_stride, tensor.row_stride, tensor.col_stride};
+    return Footprint<3>(data, info(tensor.type).bytes, lengths, strides);
+  };
+  const auto output = footprint(call.d, extra_of(p.output, p.d), p.batch, p.m, p.n);
+  if (p.reads_inputs()) {
+    if (output.overlaps(footprint(call.a, extra_of(p.type_a(), p.a), p.batch, p.m, p.k))) {
+      return failure({"the output overlaps A"});
+    }
+    if (output.overlaps(footprint(call.b, extra_of(p.type_b(), p.b), p.batch_of_b(), p.k, p.n))) {
+      return failure({"the output overlaps B"});
+    }
+  }
+  const auto clashes = [&](const void* data, const Extra& tensor) {
+    const auto input = footprint(data, tensor, p.batch_of_b(), p.m, p.n);
+    return input != output && input.overlaps(output);
+  };
+  if (p.reads_c() && clashes(call.c, extra_of(p.output, p.c))) {
+    return failure({"the output overlaps C without being C"});
+  }
+  for (int i = 0; i < p.extra_count; ++i) {
+    if (clashes(call.extras[i], p.extras[i])) {
+      return failure({"the output overlaps an epilogue's tensor without being that tensor"});
+    }
+  }
+  return {};
+}
+
 inline Status validate(const GemmCall& call) {
   const GemmProblem& p = call.problem;
   if (Status s = validate(p); !s) return s;
@@ -185,7 +218,8 @@ inline Status validate(const GemmCall& call) {
     if (Status s = check_pointer("the list of row counts", call.expert_rows, DataType::i32); !s)
       return s;
   }
-  return check_pointer("the output", call.d, p.output);
+  if (Status s = check_pointer("the output", call.d, p.output); !s) return s;
+  return check_overlaps(call);
 }
 
 }  // namespace ck::inline v1::detail

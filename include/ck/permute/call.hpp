@@ -70,12 +70,16 @@ inline Status validate(const PermuteProblem& p) {
 }
 
 inline Status validate(const PermuteCall& call) {
-  if (Status s = validate(call.problem); !s || call.problem.empty()) return s;
-  if (Status s = check_pointer("the input", call.in, call.problem.type); !s) return s;
-  if (call.in == call.out && call.problem.in_strides != call.problem.out_strides) {
-    return failure({"the input and the output are the same memory, in different orders"});
-  }
-  return check_pointer("the output", call.out, call.problem.type);
+  const PermuteProblem& p = call.problem;
+  if (Status s = validate(p); !s || p.empty()) return s;
+  if (Status s = check_pointer("the input", call.in, p.type); !s) return s;
+  if (Status s = check_pointer("the output", call.out, p.type); !s) return s;
+  const auto footprint = [&](const void* data, const Dimensions& strides) {
+    return Footprint<max_rank>(data, info(p.type).bytes, p.lengths.data(), strides.data(), p.rank);
+  };
+  const auto in = footprint(call.in, p.in_strides), out = footprint(call.out, p.out_strides);
+  if (in == out || !in.overlaps(out)) return {};
+  return failure({"the output overlaps the input without being the input"});
 }
 
 }  // namespace ck::inline v1::detail

@@ -9,6 +9,13 @@ namespace ck::inline v1::detail {
 inline constexpr int split_planes = 3;
 inline constexpr int split_products = 6;
 
+// A swizzled tile's advance(from, row, k) is offset(r + row, c + k), given offset(r, c), where
+// neither sum carries. With constant row and k this costs few registers: most of the step goes into
+// the instruction's immediate offset.
+CK_HOST_DEVICE constexpr int add_swizzled(int from, int step, int line_bytes = 128) {
+  return (from ^ step % line_bytes) + step / line_bytes * line_bytes;
+}
+
 // Rows x Depth elements with K contiguous, whatever the order in global memory. Chunks trade places
 // within each line of banks, by an XOR with higher address bits, so that lanes that access
 // neighbouring rows at once reach different banks. Transposed writes touch rows a whole chunk of
@@ -34,11 +41,8 @@ struct LdsTile {
     return static_cast<int>(swizzle(row * row_bytes + k * int{sizeof(T)}));
   }
 
-  // offset(r + row, c + k), given offset(r, c), where neither sum carries. With constant row and k
-  // this costs few registers: most of the step goes into the instruction's immediate offset.
   CK_HOST_DEVICE static constexpr int advance(int from, int row, int k) {
-    const int step = offset(row, k);
-    return (from ^ step % line_bytes) + step / line_bytes * line_bytes;
+    return add_swizzled(from, offset(row, k), line_bytes);
   }
 
  private:
@@ -70,8 +74,7 @@ struct OrderedTile {
   }
 
   CK_HOST_DEVICE static constexpr int advance(int from, int row, int k) {
-    const int step = offset(row, k);
-    return (from ^ step % 128) + step / 128 * 128;
+    return add_swizzled(from, offset(row, k));
   }
 };
 

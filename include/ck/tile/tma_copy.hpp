@@ -86,7 +86,7 @@ class TmaCopy {
   }
 
   arch::TensorMap map_{}, edge_map_{};
-  int end_row_ = std::numeric_limits<int>::max() / Tile::rows * Tile::rows;
+  int end_row_ = std::numeric_limits<int>::max() / box_lines * box_lines;  // No edge.
   bool batched_ = false;
 };
 

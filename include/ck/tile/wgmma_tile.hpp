@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck/arch/nvidia/wgmma.hpp"
+#include "ck/tile/lds_tile.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -37,10 +38,8 @@ struct WgmmaTile {
     return static_cast<int>(plain ^ plain / 128 * chunk_bytes % line_bytes);
   }
 
-  // As LdsTile::advance().
   CK_DEVICE static constexpr int advance(int from, int row, int k) {
-    const int step = offset(row, k);
-    return (from ^ step % 128) + step / 128 * 128;
+    return add_swizzled(from, offset(row, k));
   }
 };
 

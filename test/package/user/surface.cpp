@@ -100,6 +100,61 @@ static_assert(requires(Status status, std::vector<int> lengths, ck::Extents stri
   ck::PermuteOptions{.scale = 2, .stream = nullptr};
 });
 
+// Programs may also give fields by position, and store the values of enumerations.
+constexpr ck::GemmOptions by_position{1, 2, nullptr, 3, nullptr, 4, ck::Precision::tf32};
+static_assert(by_position.beta == 2 && by_position.split_k == 3 &&
+              by_position.workspace_bytes == 4);
+static_assert(ck::GemmConfig{{1, 2, 3},
+                             {4, 5, 6},
+                             7,
+                             8,
+                             true,
+                             false,
+                             ck::Family::dl,
+                             9,
+                             false,
+                             10,
+                             {11, 12},
+                             ck::Precision::split} ==
+              ck::GemmConfig{.tile = {.m = 1, .n = 2, .k = 3},
+                             .waves = {4, 5, 6},
+                             .stages = 7,
+                             .prefetch = 8,
+                             .direct = true,
+                             .family = ck::Family::dl,
+                             .xdl_size = 9,
+                             .aligned = false,
+                             .occupancy = 10,
+                             .cluster = {11, 12},
+                             .precision = ck::Precision::split});
+static_assert(ck::PermuteOptions{2, nullptr}.scale == ck::complex<float>{2, 0});
+static_assert(Matrix<float, Order::row_major>{data, 1, 2, 3, 4, 5, true}.batch_stride == 5);
+
+template <auto... Values>
+constexpr bool count_from_0() {
+  int next = 0;
+  return ((static_cast<int>(Values) == next++) && ...);
+}
+static_assert(count_from_0<Order::row_major, Order::col_major>());
+static_assert(count_from_0<ck::Precision::full, ck::Precision::split, ck::Precision::tf32>());
+static_assert(count_from_0<ck::Family::automatic, ck::Family::xdl, ck::Family::wmma,
+                           ck::Family::mma_sync, ck::Family::dl, ck::Family::wgmma>());
+
+static_assert(requires(ck::GemmGroup<decltype(a), decltype(b), decltype(a), Fusion> group) {
+  group.a, group.b, group.c, group.epilogue.functor, group.epilogue.tensors;
+});
+
+// The library's inner functions do not compete with a program's own.
+template <class T>
+int run(const T& /*groups*/, const ck::GemmOptions& /*options*/);
+template <class To, class From>
+int convert(From /*value*/);
+static_assert(requires(Fusion fusion) {
+  { run(ck::GemmGroup{a, b, a}, options) } -> same_as<int>;
+  { run(fusion, options) } -> same_as<int>;
+  { convert<float>(ck::float8_e4m3_t{}) } -> same_as<int>;
+});
+
 using Product = ck::BlockGemm<ck::half_t, ck::GemmShape{64, 64, 32}, 256>;
 static_assert(requires(Product product, Product::TileA tile_a, Product::TileB tile_b) {
   tile_a.load(ck::row_major<ck::half_t>(nullptr, 1, 1), ck::block_index(), 0);

@@ -14,8 +14,6 @@ struct dim3 {
 
 // NOLINTBEGIN(*-reserved-identifier): HIP's names.
 #define __global__
-#define __device__
-#define __host__
 #define __launch_bounds__(...)
 #define __shared__ static thread_local  // A host thread runs one workgroup at a time.
 #define __syncthreads() ck::detail::arch::barrier()

@@ -16,6 +16,11 @@
 #include "ck/arch/emu/settings.hpp"
 #include "ck/arch/target.hpp"
 
+// NOLINTBEGIN(*-reserved-identifier): HIP's names, for users' functors.
+#define __device__
+#define __host__
+// NOLINTEND(*-reserved-identifier)
+
 enum hipError_t {
   hipSuccess,
   hipErrorInvalidValue,
