@@ -23,6 +23,7 @@ using ck::detail::Activation;
 using ck::detail::b_order;
 using ck::detail::DataType;
 using ck::detail::Extra;
+using ck::detail::extra_of;
 using ck::detail::GemmProblem;
 using ck::detail::layout_code;
 using ck::detail::lines_of;
@@ -90,10 +91,5 @@ DataType own_flavour(DataType type);
 void add_step(Problem& problem, const Extra& tensor, const Recipe::Step& step);
 
 void set_activation(Problem& problem, Activation activation);
-
-// A matrix or a batch of them, as an epilogue's tensor.
-constexpr Extra extra_of(DataType type, const Storage& storage) {
-  return {type, storage.offset(0, 1, 0), storage.offset(0, 0, 1), storage.batch_stride};
-}
 
 }  // namespace profiler
