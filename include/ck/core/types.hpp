@@ -190,8 +190,10 @@ CK_HOST_DEVICE To convert(From from) {
     return from;
   } else if constexpr (is_complex_v<From>) {
     static_assert(is_complex_v<To>, "give a complex result a complex output");
-    To to{convert<RealOf<To>>(from.real)};
-    if constexpr (is_complex_v<To>) to.imag = convert<RealOf<To>>(from.imag);
+    To to{};
+    if constexpr (is_complex_v<To>) {
+      to = {convert<RealOf<To>>(from.real), convert<RealOf<To>>(from.imag)};
+    }
     return to;
   } else if constexpr (is_complex_v<To>) {
     return {convert<RealOf<To>>(from), 0};
