@@ -21,6 +21,8 @@ if(CK_ACTIVE_BACKEND STREQUAL "emu")
     set_tests_properties(UnmarkedSource.NamesTheCure_${backend} PROPERTIES
       PASS_REGULAR_EXPRESSION "name it in ck_kernel_sources")
   endforeach()
+  set_tests_properties(UnmarkedSource.NamesTheCure_CUDA PROPERTIES
+    SKIP_REGULAR_EXPRESSION "cuda_fp16.h.*(No such file|not found)") # Without the CUDA toolkit.
 endif()
 
 # These examples check their own results. Each runtime has its own words for a missing GPU.
