@@ -145,7 +145,9 @@ TEST_F(Misuse, NoneInBlocksOfOneMatrix) {
 
 TEST_F(Misuse, SizesThatOverflow) {
   const auto with_sizes = [this](std::int64_t m, std::int64_t n, std::int64_t k) {
-    return gemm(row_major(a.data, m, k, 4), col_major(b.data, k, n, 4), row_major(c.data, m, n));
+    // Inputs that are read would overlap so large an output.
+    return gemm(row_major(a.data, m, k, 4), col_major(b.data, k, n, 4), row_major(c.data, m, n),
+                {.alpha = 0});
   };
   expect_refusal(with_sizes(-1, 3, 4), "M is -1");
   expect_refusal(with_sizes(2, most, 4), "N is 9223372036854775807");
@@ -199,7 +201,8 @@ TEST_F(Misuse, OfPermute) {
   expect_refusal(permute({2, 3}, {3, 1}, {1, 1}), "overlap");
   expect_refusal(permute({2, 3}, {3, 1}, {0, 2}), "overlap");
   expect_refusal(permute({2, 3}, {most, 1}, {1, 2}), "overflow");
-  expect_refusal(permute({1 << 27, 1 << 27}, {0, 0}, {1, 1 << 27}), "more tiles than one launch");
+  expect_refusal(ck::permute(c.data, c.data + 1, {1 << 27, 1 << 27}, {0, 0}, {1, 1 << 27}),
+                 "more tiles than one launch");
   expect_refusal(permute({2, 3}, {3, 1}, {1, 2}, {0, 1}), "the scale is complex");
   expect_refusal(ck::permute<float>(nullptr, c.data, {6}, {1}, {1}), "the input is a null pointer");
   expect_refusal(ck::permute<float>(a.data, nullptr, {6}, {1}, {1}), "the output is a null");

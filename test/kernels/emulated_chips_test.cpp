@@ -95,8 +95,8 @@ TEST_F(EmulatedChips, OperandsMayEndAtAnUnmappedPage) {
 }
 
 [[noreturn]] void multiply_and_exit() {
-  float x = 1;
-  const ck::detail::GemmCall call{packed(DataType::f32, 1, 1, 1).problem, &x, &x, &x, &x};
+  float x = 1, y = 0;
+  const ck::detail::GemmCall call{packed(DataType::f32, 1, 1, 1).problem, &x, &x, &y, &y};
   const ck::Status status = run_best(built_instances(call.problem.signature()), call);
   std::fputs(status.message().c_str(), stderr);
   std::_Exit(status ? 0 : 1);

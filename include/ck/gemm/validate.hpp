@@ -183,15 +183,15 @@ inline Status check_overlaps(const GemmCall& call) {
       return failure({"the output overlaps B"});
     }
   }
-  const auto clashes = [&](const void* data, const Extra& tensor) {
-    const auto input = footprint(data, tensor, p.batch_of_b(), p.m, p.n);
+  const auto clashes = [&](const void* data, const Extra& tensor, std::int64_t batch) {
+    const auto input = footprint(data, tensor, batch, p.m, p.n);
     return input != output && input.overlaps(output);
   };
-  if (p.reads_c() && clashes(call.c, extra_of(p.output, p.c))) {
+  if (p.reads_c() && clashes(call.c, extra_of(p.output, p.c), p.batch)) {
     return failure({"the output overlaps C without being C"});
   }
   for (int i = 0; i < p.extra_count; ++i) {
-    if (clashes(call.extras[i], p.extras[i])) {
+    if (clashes(call.extras[i], p.extras[i], p.batch_of_b())) {
       return failure({"the output overlaps an epilogue's tensor without being that tensor"});
     }
   }
