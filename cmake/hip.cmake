@@ -35,9 +35,10 @@ endfunction()
 function(ck_set_hip_kernel_flags chips)
   list(TRANSFORM chips PREPEND --offload-arch= OUTPUT_VARIABLE flags)
   if(NOT CMAKE_CXX_COMPILER MATCHES "hipcc")
-    # The kernels use only builtins, so they need no device library.
+    # The kernels use only builtins, so they need no device library. Unoptimised, HIP's own headers
+    # would; hipcc and nvcc also optimise kernels in a debug build.
     cmake_path(GET CK_HIP_INCLUDE_DIR PARENT_PATH rocm_path)
-    list(APPEND flags --rocm-path=${rocm_path} -nogpulib)
+    list(APPEND flags --rocm-path=${rocm_path} -nogpulib -Xarch_device -O3)
     # An older runtime cannot load the code objects that a recent clang writes by default.
     file(READ ${CK_HIP_INCLUDE_DIR}/hip/hip_version.h hip_version)
     string(REGEX MATCH "MAJOR +([0-9]+)[^0-9]+MINOR +([0-9]+)" hip_version "${hip_version}")
