@@ -37,9 +37,9 @@ constexpr char letter_of(Order order) { return order == Order::row_major ? 'R' :
 // Matrices that follow each other without a gap. Unless `ld` is given, so do their lines.
 constexpr Storage lay_out(Order order, std::int64_t rows, std::int64_t cols,
                           std::optional<std::int64_t> ld = {}) {
-  const bool by_rows = order == Order::row_major;
-  const std::int64_t step = ld.value_or(by_rows ? cols : rows);
-  return {order, step, step * (by_rows ? rows : cols)};
+  const auto [lines, length] = lines_of(order, rows, cols);
+  const std::int64_t step = ld.value_or(length);
+  return {order, step, step * lines};
 }
 
 using Orders = std::array<Order, 3>;  // Of A, B and the output.

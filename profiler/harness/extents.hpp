@@ -21,7 +21,6 @@ struct Extent {
   [[nodiscard]] std::int64_t line_length() const {
     return lines_of(storage.order, rows, cols).length;
   }
-  [[nodiscard]] bool by_rows() const { return storage.order == Order::row_major; }
 
   [[nodiscard]] double elements() const {
     return static_cast<double>(batch) * static_cast<double>(rows) * static_cast<double>(cols);

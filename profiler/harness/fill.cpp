@@ -26,14 +26,13 @@ void fill(std::byte* array, const Extent& extent, const Values& values) {
 void fill(std::byte* array, const Extent& extent, const Values& values, const Region& region,
           std::int64_t origin) {
   const std::int64_t first = origin + extent.storage.offset(region.batch, region.row, region.col);
-  const std::int64_t lines = extent.by_rows() ? region.rows : region.cols;
-  const std::int64_t length = extent.by_rows() ? region.cols : region.rows;
+  const auto lines = lines_of(extent.storage.order, region.rows, region.cols);
   const auto write_line = [&](std::int64_t line) {
-    values.write(array, first + line * extent.storage.ld, length);
+    values.write(array, first + line * extent.storage.ld, lines.length);
   };
-  if (extent.storage.ld >= length) return parallel_for(lines, length, write_line);
+  if (extent.storage.ld >= lines.length) return parallel_for(lines.count, lines.length, write_line);
   // Lines that overlap must not be written at once.
-  for (std::int64_t line = 0; line < lines; ++line) write_line(line);
+  for (std::int64_t line = 0; line < lines.count; ++line) write_line(line);
 }
 
 }  // namespace profiler

@@ -36,11 +36,10 @@ struct Panel {
 
   void load(const Values& values, std::int64_t origin, const Storage& storage,
             const Region& region) {
-    const bool by_rows = storage.order == Order::row_major;
     const int per_element = parts_of(values.type());
-    const std::int64_t lines = by_rows ? region.rows : region.cols;
-    transpose = by_rows ? CblasNoTrans : CblasTrans;
-    ld = static_cast<int>(by_rows ? region.cols : region.rows);
+    const auto [lines, elements] = lines_of(storage.order, region.rows, region.cols);
+    transpose = storage.order == Order::row_major ? CblasNoTrans : CblasTrans;
+    ld = static_cast<int>(elements);
     const std::int64_t length = ld * per_element;
     parts.resize(lines * length);
     const std::int64_t first = origin + storage.offset(region.batch, region.row, region.col);
