@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <random>
+#include <string>
 #include <vector>
 
 namespace example {
@@ -22,8 +23,8 @@ inline void check(hipError_t error) {
   if (error == hipSuccess) return;
   int devices = 0;
   const bool found = hipGetDeviceCount(&devices) == hipSuccess && devices > 0;
-  std::fprintf(stderr, "%s%s\n", found ? "" : "no GPU was found: ", hipGetErrorString(error));
-  std::_Exit(1);
+  const std::string cause = hipGetErrorString(error);
+  check(ck::Status::error(found ? cause : "no GPU was found: " + cause));
 }
 
 // Row-major.
