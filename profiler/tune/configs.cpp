@@ -76,6 +76,7 @@ std::vector<GemmConfig> pipelines_of(const GemmConfig& tiling, const SearchSpace
   if (target == Target::sm_90) configs.vary({1, 2}, [](GemmConfig& c, int x) { c.occupancy = x; });
   if (tiling.family == Family::wgmma) {
     configs.vary({3, 4, 5, 6, 8, 10, 12, 14, 16}, [](GemmConfig& c, int x) { c.stages = x; });
+    configs.vary({0, 1}, [](GemmConfig& c, int x) { c.ping_pong = x != 0; });
     configs.vary({1, 2}, [](GemmConfig& c, int x) { c.cluster.m = x; });
     configs.vary({1, 2}, [](GemmConfig& c, int x) { c.cluster.n = x; });
     return configs.all;

@@ -56,6 +56,22 @@ TEST_F(OwnKernel, WithWgmmaInASquareCluster) {
   check_config<f16, 1, config>();
 }
 
+// fp8 sums its stages apart in layout 1, and is converted in layout 2.
+TEST_F(OwnKernel, WithWgmmaInPingPong) {
+  constexpr Family wgmma = Family::wgmma;
+  check_config<e4m3, 1, GemmConfig{.tile = {64, 16, 128}, .ping_pong = true, .family = wgmma}>();
+  check_config<e4m3, 2, GemmConfig{.tile = {64, 16, 64}, .ping_pong = true, .family = wgmma}>();
+}
+
+TEST_F(OwnKernel, WithDlLoadingDirectly) {
+  constexpr GemmConfig config{
+      .tile = {64, 32, 8}, .waves = {2, 1}, .direct = true, .family = Family::dl};
+  static_assert(
+      make_plan(config, {f32, a_order(2), b_order(2)}, ck::detail::Target::gfx950).config.direct);
+  check_config<f32, 2, config>();
+  check_config<f64, 2, config>();
+}
+
 TEST_F(OwnKernel, WithDlOnAnyChip) {
   check_config<i8, 3, GemmConfig{.tile = {64, 32, 32}, .waves = {2, 1}, .family = Family::dl}>();
 }

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "ck/arch/device.hpp"
+#include "ck/gemm/hopper_layout.hpp"
 #include "ck/gemm/k_cuts.hpp"
 
 namespace ck::inline v1::detail {
@@ -93,7 +94,8 @@ struct PlanCosts {
     } else {
       // Each wgmma reads its 64 rows of A anew, which holds narrow ones up.
       slowness *= max_of(0.94, 0.57 + 42.5 * config.waves.n / tile.n);
-      c_wait = cost::box_of_c * tile.n / min_of(power_of_two_in(tile.n), 64);
+      const HopperLayout layout{plan};
+      c_wait = cost::box_of_c * tile.m / (64 * layout.consumers()) * tile.n / layout.box_cols();
     }
     products = slowness * tile.m * tile.n * tile.k;
     body.tile_wait += body.sum_wait * tile.m * tile.n;
@@ -207,13 +209,17 @@ class CostModel {
     const double pass =
         cost::overlapped(load.products * (lone ? body.lone_wave : 1) + load.costs.staging,
                          load.loads * min_of(whole + slices, 1));
-    const double waits = (passes * body.pass_wait + turns * body.tile_wait) / together +
-                         (reads_c_ ? whole_turns * load.costs.c_wait : 0);
+    const double waits = (passes * body.pass_wait + turns * body.tile_wait) / together;
     const double stores =
         whole_turns * store_factor_ / (plain_stores_ ? body.plain_store_bytes : body.store_bytes) +
         cut_turns * plan.accumulator_bytes() / body.plain_store_bytes;
-    return besides +
-           cost::loosely_overlapped(passes * pass + waits + stores * load.outputs, memory_);
+    const double loops = passes * pass + waits;
+    const double exits = stores * load.outputs + (reads_c_ ? whole_turns * load.costs.c_wait : 0);
+    // Of two warpgroups in ping-pong, one stores its tile alone while the other multiplies.
+    const bool hides = plan.config.ping_pong && plan.config.family == Family::wgmma;
+    const double busy =
+        hides ? max_of(loops + 2 * exits / turns, loops / 2 + exits) : loops + exits;
+    return besides + cost::loosely_overlapped(busy, memory_);
   }
 
   // The split that gives each unit so many workgroups, or stops where more slices cost more than

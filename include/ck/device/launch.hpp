@@ -33,8 +33,9 @@ Status with_launch(const Plan& plan, const GemmCall& call, const Device& device,
   if (Status status = check_workspace_size(call, needed); !status) return status;
   if (Status status = check_workgroups(cuts.workers()); !status) return status;
 
-  // On Hopper, such bands make the resident tiles about a square.
-  const int band = plan.config.family == Family::wgmma ? 2048 / cuts.tile.m : 8;
+  // On Hopper, such bands make the resident tiles about a square. Experts share no B.
+  const int band_rows = Scheduler::by_expert ? 512 : 2048;
+  const int band = plan.config.family == Family::wgmma ? max_of(band_rows / cuts.tile.m, 1) : 8;
   const PlanCosts costs(plan);
   const double cycles = costs.product_cycles(device.target) *
                         costs.passes_for(cuts.whole_tiles == 0 ? cuts.depth : call.problem.k);

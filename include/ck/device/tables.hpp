@@ -10,8 +10,8 @@ using enum Target;
 using enum Family;
 using targets::cdna;
 
-// along_k: K is contiguous in both inputs.
-enum class Layouts { all, along_k, others };
+// K is contiguous in both inputs (along_k), not in both (others), or in neither (across_k).
+enum class Layouts { all, along_k, others, across_k };
 
 // Rows are by the width of the input: f16 and bf16 share theirs, while c32 has its own.
 struct Row {
@@ -20,14 +20,16 @@ struct Row {
   Layouts layouts = Layouts::all;
 
   [[nodiscard]] constexpr bool serves(Signature signature) const {
+    if (layouts == Layouts::across_k) return !signature.a_along_k() && !signature.b_along_k();
     const bool along_k = signature.a_along_k() && signature.b_along_k();
     return layouts == Layouts::all || along_k == (layouts == Layouts::along_k);
   }
 
-  // gfx908 stores its sums through its vector registers, and 256 of them leave a functor none.
+  // Some tiles leave a functor no registers. gfx908 stores its sums through its vector registers.
   [[nodiscard]] constexpr TargetSet targets_for(bool fused) const {
-    const bool fills = fused && config.tile.m * config.tile.n >= 256 * 256;
-    return fills ? TargetSet{targets.bits & ~TargetSet(gfx908).bits} : targets;
+    const int sums = config.tile.m * config.tile.n;
+    if (fused && config.family == wgmma && config.ping_pong && sums > 128 * 128) return {};
+    return fused && sums >= 256 * 256 ? TargetSet{targets.bits & ~TargetSet(gfx908).bits} : targets;
   }
 
   // A cluster's rows would have to be one expert's.
@@ -62,7 +64,8 @@ inline constexpr Row for_16_bit[] = {
     {radeon, {.tile = {32, 64, 64}, .waves = {2, 2}}},
     {no_matrix_unit, {.tile = {64, 128, 16}, .waves = {2, 2}, .stages = 1}},
     {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
-    {sm_90, {.tile = {128, 192, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma}},
+    {sm_90, {.tile = {192, 128, 64}, .stages = 5, .ping_pong = true, .family = wgmma, .cluster = {1, 2}}},
+    {sm_90, {.tile = {128, 128, 64}, .stages = 6, .ping_pong = true, .family = wgmma, .cluster = {1, 2}}},
     {sm_90, {.tile = {128, 96, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
     {sm_90, {.tile = {64, 112, 64}, .waves = {1, 1}, .stages = 9, .family = wgmma}, Layouts::along_k},
     {sm_90, {.tile = {64, 128, 64}, .waves = {1, 1}, .stages = 8, .family = wgmma}, Layouts::others},
@@ -117,9 +120,10 @@ inline constexpr Row for_f32[] = {
     {cdna, {.tile = {64, 64, 32}, .waves = {2, 2}}},
     {radeon, {.tile = {128, 128, 8}, .waves = {2, 2}, .stages = 1}},
     {no_matrix_unit, {.tile = {64, 128, 8}, .waves = {2, 2}, .stages = 1}},
-    {sm_90, {.tile = {128, 128, 8}, .waves = {4, 2}, .occupancy = 2}},
-    {sm_90, {.tile = {64, 128, 8}, .waves = {2, 2}, .occupancy = 4}},
-    {sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .occupancy = 4}},
+    {sm_90, {.tile = {128, 128, 8}, .waves = {2, 2}, .direct = true, .occupancy = 2}, Layouts::across_k},
+    {sm_90, {.tile = {128, 128, 8}, .waves = {4, 2}, .direct = true, .occupancy = 2}},
+    {sm_90, {.tile = {64, 128, 8}, .waves = {2, 2}, .direct = true, .occupancy = 4}},
+    {sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .direct = true, .occupancy = 4}},
     {cdna | sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
     {not_cdna, {.tile = {64, 32, 8}, .waves = {2, 1}, .stages = 1, .aligned = false}},
     // Elsewhere, six 16-bit products take longer than one in fp32.

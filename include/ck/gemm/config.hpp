@@ -133,18 +133,23 @@ constexpr DataType staged_type(const GemmConfig& config, Signature signature, Ta
   return type == bf16 && lacks_bf16 ? f32 : type;
 }
 
+// Whether both tiles in LDS are made of the chunks that the inputs have in global memory.
+constexpr bool lies_as_in_memory(const Plan& plan) {
+  const Signature& s = plan.signature;
+  const bool even = is_power_of_two(plan.config.tile.m) && is_power_of_two(plan.config.tile.n);
+  if (plan.mma != no_mma && reads_by_element(mma_info(plan.mma))) return even;
+  if (is_complex(s.input) || plan.converts()) return false;
+  if (plan.config.family != Family::dl) return s.a_along_k() && s.b_along_k();
+  return even && info(s.input).bytes >= 4 && !s.a_along_k() && !s.b_along_k();
+}
+
 constexpr Plan make_plan(GemmConfig config, Signature signature, Target target) {
   const DataType staged = staged_type(config, signature, target);
   const MmaId mma = find_mma(target, info(staged).real, config.family, config.xdl_size);
   if (mma != no_mma) config.family = mma_info(mma).family;
   Plan plan{signature, config, mma, info(target).wave, info(target).lds_banks, target, staged};
-  const bool copied_as_it_is =
-      mma != no_mma && reads_by_element(mma_info(mma))
-          ? is_power_of_two(config.tile.m) && is_power_of_two(config.tile.n)
-          : signature.a_along_k() && signature.b_along_k() && !is_complex(signature.input) &&
-                !plan.converts() && config.family != Family::dl;
-  plan.config.direct =
-      config.direct && config.aligned && copied_as_it_is && targets::direct_loads.has(target);
+  plan.config.direct = config.direct && config.aligned && lies_as_in_memory(plan) &&
+                       targets::direct_loads.has(target);
   return plan;
 }
 

@@ -11,7 +11,7 @@ namespace ck::inline v1::detail {
 
 template <Plan P, int Rows, bool AlongK, class Element = TypeOf<P.staged>>
 using OperandTile = std::conditional_t<
-    P.config.family == Family::dl, DotTile<Element, Rows, P.config.tile.k>,
+    P.config.family == Family::dl, DotTile<Element, Rows, P.config.tile.k, !P.config.direct>,
     std::conditional_t<reads_by_element(mma_info(P.mma)),
                        OrderedTile<Element, Rows, P.config.tile.k, AlongK>,
                        LdsTile<Element, Rows, P.config.tile.k, P.lds_banks, !AlongK, P.planes()>>>;

@@ -10,14 +10,17 @@
 namespace ck::inline v1::detail {
 
 // A place in the ring. Each stage has a barrier for "full" and one for "empty".
-template <int Stages>
+template <int Stages, int StageBytes, int BarriersOffset>
 struct RingCursor {
-  std::uint32_t barriers;
+  std::uint32_t ring;
   int stage = 0;
   int lap = 0;  // Its parity alone.
 
-  [[nodiscard]] CK_DEVICE arch::Mbarrier full() const { return {barriers + 8 * stage}; }
-  [[nodiscard]] CK_DEVICE arch::Mbarrier empty() const { return {barriers + 8 * (Stages + stage)}; }
+  [[nodiscard]] CK_DEVICE int offset() const { return stage * StageBytes; }
+  [[nodiscard]] CK_DEVICE arch::Mbarrier full() const {
+    return {ring + BarriersOffset + 8 * stage};
+  }
+  [[nodiscard]] CK_DEVICE arch::Mbarrier empty() const { return {full().address + 8 * Stages}; }
 
   CK_DEVICE void advance() {
     if (++stage == Stages) {
@@ -25,16 +28,21 @@ struct RingCursor {
       lap ^= 1;
     }
   }
+
+  CK_DEVICE void skip(unsigned count) {
+    lap ^= (stage + count) / Stages % 2;
+    stage = (stage + count) % Stages;
+  }
 };
 
 // What a stage holds, and where a block sits in its cluster.
 template <Plan P>
 struct Ring {
   using Element = TypeOf<P.staged>;
-  using Cursor = RingCursor<P.config.stages>;
+  using Cursor = RingCursor<P.config.stages, P.stage_bytes(), HopperLayout{P}.barriers_offset()>;
   static constexpr int tile_m = P.config.tile.m, tile_n = P.config.tile.n, tile_k = P.config.tile.k;
   static constexpr int cluster_m = P.config.cluster.m, cluster_n = P.config.cluster.n;
-  static constexpr int stage_bytes = P.stage_bytes();
+  static constexpr int cluster_size = P.cluster_size();
   using A = WgmmaTile<Element, tile_m, tile_k, 64, P.signature.a_along_k(), P.planes()>;
   using B = WgmmaTile<Element, tile_n, tile_k, HopperLayout{P}.consumer_cols(),
                       P.signature.b_along_k(), P.planes()>;
@@ -88,20 +96,21 @@ class TmaFeed {
     }
   }
 
-  CK_DEVICE void produce(const Work& work, bool last, std::byte* ring,
+  CK_DEVICE void produce(const Work& work, bool last, std::byte* /*ring*/,
                          typename R::Cursor& at) const {
     constexpr int every_row = (1 << R::cluster_m) - 1;
-    constexpr int every_col = ((1 << R::cluster_m * R::cluster_n) - 1) / every_row;
+    constexpr int every_col = ((1 << R::cluster_size) - 1) / every_row;
     // The next kernel sets up and warms the cache while this one's last K tiles drain.
     constexpr int lead = 8 * R::tile_k;
     const int signal_k =
         last ? work.first_k + max_of(work.depth - lead, 0) / R::tile_k * R::tile_k : -1;
     const auto a = a_.share(work.batch, work.row, R::rank_n());
     const auto b = b_.share(work.batch, work.col, R::rank_m());
+    // For small tiles this loop sets the pace, and each instruction in it shows.
     CK_NO_UNROLL
     for (int k = work.first_k; k < work.first_k + work.depth; k += R::tile_k, at.advance()) {
       if (k == signal_k) arch::start_next_kernel();
-      const std::uint32_t stage = arch::shared_address(ring) + at.stage * R::stage_bytes;
+      const std::uint32_t stage = at.ring + at.offset();
       at.empty().wait(at.lap ^ 1);
       at.full().arrive_expecting(a.bytes + b.bytes);
       a_.load(stage, a, k, at.full(), every_col << R::rank_m());
@@ -110,16 +119,16 @@ class TmaFeed {
   }
 
  private:
-  TmaCopy<typename R::A, R::cluster_n> a_;
-  TmaCopy<typename R::B, R::cluster_m> b_;
+  TmaCopy<typename R::A, R::cluster_n, (R::cluster_size > 1)> a_;
+  TmaCopy<typename R::B, R::cluster_m, (R::cluster_size > 1)> b_;
   GemmShape turns_;  // Of warm_cache().
 };
 
-// For inputs that wgmma cannot take as they are: a warpgroup converts them in its registers.
+// For inputs that wgmma cannot take as they are: warpgroups convert them in their registers.
 template <Plan P>
 class ConvertingFeed {
   using R = Ring<P>;
-  static constexpr int threads = HopperLayout::warpgroup;
+  static constexpr int threads = HopperLayout{P}.producers() * HopperLayout::warpgroup;
   using CopyA = ChunkCopy<typename R::A, threads, R::A::along_k, false, TypeA<P>>;
   using CopyB = ChunkCopy<typename R::B, threads, R::B::along_k, false, TypeB<P>>;
 
@@ -151,7 +160,7 @@ class ConvertingFeed {
     b.clear_past(from_b, last_depth);
     CK_NO_UNROLL
     for (int left = whole_tiles; left >= 0; --left, at.advance()) {
-      std::byte* stage = ring + at.stage * R::stage_bytes;
+      std::byte* stage = ring + at.offset();
       at.empty().wait(at.lap ^ 1);
       a.store(from_a, stage);
       a.load_next(from_a, left > 0);

@@ -1,6 +1,6 @@
 // Hopper's kernel. A producer feeds a ring of K tiles, and warpgroups multiply them with wgmma.
 // Blocks stay resident and take tile after tile, so that one tile's loads overlap the stores of the
-// one before.
+// one before. With ping-pong, so do its products.
 #pragma once
 
 #include "ck/gemm/hopper_feed.hpp"
@@ -8,39 +8,64 @@
 
 namespace ck::inline v1::detail {
 
+// With PingPong, two warpgroups take tiles in turn. One starts on the ring when the other has
+// started its last products, as barriers tell laps apart only by their parity.
+template <bool PingPong>
+class Turns {
+ public:
+  CK_DEVICE explicit Turns(int warpgroup) : own_(warpgroup), mine_(!PingPong || warpgroup == 0) {
+    if (!mine_) pass_on();
+  }
+
+  CK_DEVICE bool takes_next() { return !PingPong || !(mine_ = !mine_); }
+  CK_DEVICE void await() const {
+    if (PingPong) arch::wait_at<threads>(1 + own_);
+  }
+  CK_DEVICE void pass_on() const {
+    if (PingPong) arch::arrive_at<threads>(2 - own_);
+  }
+  // Leaves no barrier half passed.
+  CK_DEVICE void finish() const {
+    if (mine_) await();
+  }
+
+ private:
+  static constexpr int threads = 2 * HopperLayout::warpgroup;
+  int own_;
+  bool mine_;  // The next tile.
+};
+
 template <Plan P, class Epilogue, class Scheduler>
 class HopperKernel {
   using R = Ring<P>;
   using Feed = HopperFeed<P>;
   using Cursor = typename R::Cursor;
   static constexpr HopperLayout layout{P};
-  static constexpr int cluster_size = R::cluster_m * R::cluster_n;
+  static constexpr int cluster_size = R::cluster_size;
   static constexpr int stages = P.config.stages;
-  static constexpr int ring_bytes = layout.ring_bytes(), barriers_offset = layout.barriers_offset();
-  static constexpr int consumers = layout.consumers(), consumers_n = P.config.waves.n;
+  static constexpr int ring_bytes = layout.ring_bytes(), store_bytes = layout.store_bytes();
+  static constexpr int box_cols = layout.box_cols();
+  static constexpr int consumers = layout.consumers(), team = P.waves();
+  static constexpr int consumers_n = P.config.waves.n;
   static constexpr int rows = layout.consumer_rows(), cols = layout.consumer_cols();
   static constexpr int mma_rows = 64, mma_k = 32 / sizeof(typename R::Element);
   static constexpr bool stages_apart = layout.sums_stages_apart();
-  static constexpr int sum_registers = rows * cols / 128 * (stages_apart ? 2 : 1);
-
-  // Large accumulators need the producer's registers, and only a whole warpgroup can give them up.
-  static constexpr int registers_in_all = 512 / (consumers + 1) / 8 * 8 * (consumers + 1);
-  static constexpr bool trades_registers = consumers > 1 && sum_registers > 64 && !P.converts();
-  static constexpr int consumer_registers =
-      trades_registers ? (registers_in_all - 32) / consumers / 8 * 8
-                       : min_of(registers_in_all / (consumers + 1) / P.config.occupancy, 232);
+  static constexpr bool ping_pong = P.config.ping_pong;
+  static constexpr bool trades_registers = layout.trades_registers();
+  static constexpr int consumer_registers = layout.consumer_registers();
+  static constexpr int producer_registers = layout.producer_registers();
   static constexpr int spare_registers =
-      consumer_registers - sum_registers - (Scheduler::by_expert ? 64 : 48);
+      consumer_registers - layout.sum_registers() - (Scheduler::by_expert ? 64 : 48);
 
   // Small tiles hold nothing back: their K loop has no time to spare for stores.
-  using Store = WarpStore<rows / mma_rows, cols, spare_registers, trades_registers, Epilogue,
-                          Scheduler::by_expert>;
+  using Store = WarpStore<rows / mma_rows, cols, box_cols, spare_registers,
+                          trades_registers && !ping_pong, Epilogue, Scheduler::by_expert>;
   using Sums = typename Store::Sums;
 
  public:
   static constexpr TargetSet targets = P.targets;
   static constexpr int threads =
-      consumers * HopperLayout::warpgroup + 32 * (trades_registers ? 4 : Feed::warps);
+      consumers * HopperLayout::warpgroup + 32 * max_of(trades_registers ? 4 : 1, Feed::warps);
   static constexpr int lds_bytes = layout.bytes();
   static constexpr int occupancy = P.config.occupancy;
 
@@ -48,7 +73,7 @@ class HopperKernel {
       : feed_(launch.call),
         output_{{}, launch.epilogue, launch.partials},
         scheduler_(launch.scheduler),
-        clusters_(min_of(scheduler_.count(), P.resident_workers(launch.compute_units))),
+        clusters_(clusters_for(launch)),
         starts_early_(!Scheduler::by_expert &&
                       4 * clusters_ <= 3 * launch.compute_units * occupancy) {}
 
@@ -66,21 +91,20 @@ class HopperKernel {
 
   CK_DEVICE void run(int block = arch::block_index()) const {
     std::byte* lds = arch::shared_memory<lds_bytes>();
-    const Cursor start{arch::shared_address(lds) + barriers_offset};
+    // Through a register, or ptxas would work the address out anew in each turn of the K loops.
+    const Cursor start{static_cast<std::uint32_t>(arch::uniform(arch::shared_address(lds)))};
     const int warp = arch::uniform(arch::thread_index() / 32);
     if (warp == 4 * consumers && arch::elected()) {
       for_each_map([](const arch::TensorMap& map) { arch::prefetch(map); });
       for (Cursor at = start; at.lap == 0; at.advance()) {
         at.full().init(Feed::warps);
-        at.empty().init(4 * consumers * cluster_size);
+        at.empty().init(4 * team * cluster_size);
       }
     }
     arch::publish_barriers<cluster_size>();
 
     if (warp >= 4 * consumers) {
-      if constexpr (trades_registers) {
-        arch::shrink_registers<registers_in_all - consumers * consumer_registers>();
-      }
+      if constexpr (trades_registers) arch::shrink_registers<producer_registers>();
       if (Feed::takes_part(warp - 4 * consumers)) produce(block, lds, start);
     } else {
       if constexpr (trades_registers) arch::grow_registers<consumer_registers>();
@@ -89,6 +113,14 @@ class HopperKernel {
   }
 
  private:
+  // Experts' ragged tiles end early. Resident blocks would then drift apart, and each fetch B from
+  // memory by itself, which over a long K costs more than starting a block for each tile.
+  static int clusters_for(const GemmLaunch<Epilogue, Scheduler>& launch) {
+    const int count = launch.scheduler.count();
+    if (Scheduler::by_expert && team > 1 && launch.call.problem.k > 32 * R::tile_k) return count;
+    return min_of(count, P.resident_workers(launch.compute_units));
+  }
+
   template <class F>
   CK_DEVICE void for_each_map(const F& visit) const {
     feed_.for_each_map(visit);
@@ -124,24 +156,26 @@ class HopperKernel {
 
   CK_DEVICE void consume(int block, std::byte* lds, Cursor at, int warp) const {
     const int lane = arch::thread_index() % 32;
-    const int first_row = warp / 4 / consumers_n * rows;
+    const int first_row = warp / 4 % team / consumers_n * rows;
     const int first_col = warp / 4 % consumers_n * cols;
     const std::uint32_t ring = arch::shared_address(lds);
     const std::uint64_t a = R::A::descriptor(ring + R::A::plain_offset(first_row, 0));
     const std::uint64_t b = R::B::descriptor(ring + R::A::bytes + R::B::plain_offset(first_col, 0));
-    Store store(output_, lds + ring_bytes + warp * 2 * HopperLayout::store_buffer_bytes, lane);
+    Store store(output_, lds + ring_bytes + warp * store_bytes, lane);
     const auto multiply_next = [&](Sums& into, int keep) {
       at.full().wait(at.lap);
-      multiply(into, arch::advance_descriptor(a, at.stage * R::stage_bytes),
-               arch::advance_descriptor(b, at.stage * R::stage_bytes), keep);
+      multiply(into, arch::advance_descriptor(a, at.offset()),
+               arch::advance_descriptor(b, at.offset()), keep);
     };
     const auto release = [lane](arch::Mbarrier empty) {
       if (lane < cluster_size) cluster_size == 1 ? empty.arrive() : empty.arrive_in(lane);
     };
 
+    Turns<ping_pong> turns(warp / 4);
     for_each_work(block, [&](const Work& work, bool /*last*/) {
+      if (!turns.takes_next()) return at.skip(ceil_div(work.depth, R::tile_k));
       // Each expert ends in a ragged tile. A warpgroup without rows only passes the stages on.
-      if (Scheduler::by_expert && work.row + first_row >= work.end_row) {
+      if (Scheduler::by_expert && !ping_pong && work.row + first_row >= work.end_row) {
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
           at.full().wait(at.lap);
@@ -153,6 +187,7 @@ class HopperKernel {
                             work.col + first_col, work.end_row};
       store.before_products(place);
       Sums sums;
+      turns.await();
       if constexpr (!stages_apart) {
         // A stage is released once the next one's products are under way.
         arch::Mbarrier in_use{};
@@ -164,6 +199,7 @@ class HopperKernel {
           in_use = at.empty();
           store.send_one();
         }
+        turns.pass_on();
         store.during_last_products(place);
         finish(sums);
         release(in_use);
@@ -178,10 +214,12 @@ class HopperKernel {
           release(at.empty());
           for_each_sum(sums, parts, [](float& sum, float part) { sum += part; });
         }
+        turns.pass_on();
         store.during_last_products(place);
       }
       store.take(sums, work, place);
     });
+    turns.finish();
     store.send_all();
     arch::wait_for_stores<0>();
   }

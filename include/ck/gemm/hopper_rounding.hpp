@@ -19,6 +19,7 @@ class ScaledRounding {
   CK_DEVICE ScaledRounding(const Epilogue& epilogue, int /*lane*/) : epilogue_(epilogue) {}
 
   CK_DEVICE static bool accepts(SlabPlace /*at*/) { return true; }
+  CK_DEVICE static void start(SlabPlace /*at*/) {}
   CK_DEVICE static void before_products(SlabPlace /*at*/) {}
   CK_DEVICE static void during_last_products(SlabPlace /*at*/) {}
 
@@ -42,8 +43,8 @@ class ScaledRounding {
   const Epilogue& epilogue_;
 };
 
-// For one strip. Its first inputs are fetched into the SpareRegisters: before the products if those
-// are free so Early, and otherwise during the last.
+// For one strip at a time. The first inputs are fetched into the SpareRegisters: before the
+// products if those are free so Early, and otherwise during the last.
 template <class Epilogue, int Cols, int SpareRegisters, bool Early>
 class FusedRounding;
 
@@ -71,6 +72,25 @@ class FusedRounding<FusedEpilogue<float, Functor, Out, Extras...>, Cols, SpareRe
   // Takes only whole squares, whose inputs all exist.
   [[nodiscard]] CK_DEVICE bool accepts(SlabPlace at) const {
     return epilogue_.suits_boxes() && at.row + side <= at.end_row && end_col(at) % side == 0;
+  }
+
+  CK_DEVICE void start(SlabPlace at) {
+    live_ = accepts(at) ? (end_col(at) - at.col) / side : 0;
+    for_each_extra([&]<int I, class T>(Rows<T>& rows) {
+      const ExtraTensor& extra = epilogue_.extra(I);
+      rows[0] = extra.at<T>(at.batch, at.row + lane_ / 4, at.col + lane_ % 4 * 2);
+      rows[1] = rows[0] + 8 * extra.row_stride();
+      if (live_ > 0 && extra.in_chunks()) {
+        CK_UNROLL
+        for (int square = 0; square < ahead; ++square) fetch<I>(rows, square);
+      } else {  // One value serves a whole row.
+        const T top = live_ > 0 ? arch::global_load(rows[0]) : T{};
+        const T bottom = live_ > 0 ? arch::global_load(rows[1]) : T{};
+        const Vec<T, per_lane> repeated{top, top, bottom, bottom, top, top, bottom, bottom};
+        CK_UNROLL
+        for (Inputs& inputs : inputs_) slot<I>(inputs) = bit_cast<Vec<Pair<T>, 4>>(repeated);
+      }
+    });
   }
 
   CK_DEVICE void before_products(SlabPlace at) {
@@ -109,25 +129,6 @@ class FusedRounding<FusedEpilogue<float, Functor, Out, Extras...>, Cols, SpareRe
   CK_DEVICE void for_each_extra(const F& visit) {
     static_for<sizeof...(Extras)>(
         [&](auto i) { visit.template operator()<i.value>(slot<i.value>(rows_)); });
-  }
-
-  CK_DEVICE void start(SlabPlace at) {
-    live_ = accepts(at) ? (end_col(at) - at.col) / side : 0;
-    for_each_extra([&]<int I, class T>(Rows<T>& rows) {
-      const ExtraTensor& extra = epilogue_.extra(I);
-      rows[0] = extra.at<T>(at.batch, at.row + lane_ / 4, at.col + lane_ % 4 * 2);
-      rows[1] = rows[0] + 8 * extra.row_stride();
-      if (live_ > 0 && extra.in_chunks()) {
-        CK_UNROLL
-        for (int square = 0; square < ahead; ++square) fetch<I>(rows, square);
-      } else {  // One value serves a whole row.
-        const T top = live_ > 0 ? arch::global_load(rows[0]) : T{};
-        const T bottom = live_ > 0 ? arch::global_load(rows[1]) : T{};
-        const Vec<T, per_lane> repeated{top, top, bottom, bottom, top, top, bottom, bottom};
-        CK_UNROLL
-        for (Inputs& inputs : inputs_) slot<I>(inputs) = bit_cast<Vec<Pair<T>, 4>>(repeated);
-      }
-    });
   }
 
   template <int I, class T>

@@ -35,16 +35,15 @@ struct HopperOutput {
 // One warp's Strips strips, 64 rows apart. If all blocks stored whole tiles at once, they would
 // queue for memory while the matrix units idle. So if it Holds, boxes wait, rounded, in the
 // SpareRegisters, and leave one at a time during the next tile's products.
-template <int Strips, int Cols, int SpareRegisters, bool Holds, class Epilogue, bool ByExpert>
+template <int Strips, int Cols, int BoxCols, int SpareRegisters, bool Holds, class Epilogue,
+          bool ByExpert>
 class WarpStore {
   static constexpr bool scales = requires(Epilogue epilogue) { epilogue.alpha(); };
-  static constexpr bool in_boxes =
-      sizeof(typename Epilogue::Output) == 2 && (scales || Strips == 1);
+  static constexpr bool in_boxes = sizeof(typename Epilogue::Output) == 2;
   using Rounding = std::conditional_t<scales || !in_boxes, ScaledRounding<Epilogue>,
                                       FusedRounding<Epilogue, Cols, SpareRegisters, !Holds>>;
-  static constexpr int box_cols = min_of(power_of_two_in(Cols), 64);
-  static constexpr int squares = box_cols / 16;
-  static constexpr int boxes_per_strip = Cols / box_cols;
+  static constexpr int squares = BoxCols / 16;
+  static constexpr int boxes_per_strip = Cols / BoxCols;
   static constexpr int boxes = Strips * boxes_per_strip;
   static constexpr int held_boxes =
       Holds && in_boxes ? max_of(min_of(SpareRegisters / (4 * squares), boxes - 1), 0) : 0;
@@ -56,7 +55,7 @@ class WarpStore {
 
  public:
   using Sums = float[Strips][Cols / 2];
-  using Output = HopperOutput<Epilogue, box_cols>;
+  using Output = HopperOutput<Epilogue, BoxCols>;
 
   CK_DEVICE WarpStore(const Output& output, std::byte* buffers, int lane)
       : output_(output), buffers_(buffers), lane_(lane), rounding_(output.epilogue, lane) {}
@@ -74,9 +73,10 @@ class WarpStore {
     origin_ = {at.col, at.row, ByExpert ? 0 : at.batch};
     if constexpr (in_boxes) {
       // The engine would not stop at the next expert's rows.
-      const bool crosses = ByExpert && at.row + 64 * (Strips - 1) + strip_rows > at.end_row;
-      if (!work.cut && at.col + Cols <= output_.tma_cols && !crosses && rounding_.accepts(at)) {
-        rounding_.give_to([&](const auto& round) CK_INLINE { take_boxes(sums, round); });
+      const SlabPlace last = strip_at(at, Strips - 1);
+      const bool crosses = ByExpert && last.row + strip_rows > at.end_row;
+      if (!work.cut && at.col + Cols <= output_.tma_cols && !crosses && rounding_.accepts(last)) {
+        rounding_.give_to([&](const auto& round) CK_INLINE { take_boxes(sums, round, at); });
         next_ = first_held;
         return;
       }
@@ -101,13 +101,20 @@ class WarpStore {
   }
 
  private:
+  CK_DEVICE static SlabPlace strip_at(SlabPlace first, int strip) {
+    first.row += 64 * strip;
+    return first;
+  }
+
   template <class F>
-  CK_DEVICE void take_boxes(const Sums& sums, const F& round) {
+  CK_DEVICE void take_boxes(const Sums& sums, const F& round, SlabPlace at) {
     Box box;
     static_for<boxes * squares>([&](auto square) CK_INLINE {
       constexpr int index = square.value / squares, in_strip = square.value % (Cols / 16);
+      constexpr int strip = index / boxes_per_strip;
+      if (strip > 0 && in_strip == 0) rounding_.start(strip_at(at, strip));
       box.pairs[square.value % squares] =
-          round(square, sums[index / boxes_per_strip] + 8 * in_strip);
+          round(std::integral_constant<int, in_strip>{}, sums[strip] + 8 * in_strip);
       if (square.value % squares != squares - 1) return;
       if constexpr (index >= first_held) {
         held_[index - first_held] = box;
@@ -119,11 +126,11 @@ class WarpStore {
   }
 
   [[nodiscard]] CK_DEVICE std::uint32_t buffer() const {
-    return arch::shared_address(buffers_) + turn_ * HopperLayout::store_buffer_bytes;
+    return arch::shared_address(buffers_) + turn_ * strip_rows * BoxCols * 2;
   }
 
   CK_DEVICE void stage(const Box& box) const {
-    constexpr int line_bytes = 2 * box_cols;
+    constexpr int line_bytes = 2 * BoxCols;
     const int plain = lane_ % 16 * line_bytes + lane_ / 16 * chunk_bytes;
     const int own = plain ^ plain / 128 * chunk_bytes % line_bytes;
     arch::wait_for_stores<1>();
@@ -137,7 +144,7 @@ class WarpStore {
   CK_DEVICE void send(int index) {
     arch::fence_for_copies();
     arch::sync_warp();
-    const arch::BoxOrigin at{origin_.position + index % boxes_per_strip * box_cols,
+    const arch::BoxOrigin at{origin_.position + index % boxes_per_strip * BoxCols,
                              origin_.line + index / boxes_per_strip * 64, origin_.batch};
     if (arch::elected()) arch::store_box(output_.map, at, buffer());
     turn_ ^= 1;
@@ -164,7 +171,7 @@ class WarpStore {
 
   // Any other output goes the way of the uniform kernel's.
   CK_DEVICE void write_slabs(const Sums& sums, SlabPlace at) const {
-    constexpr Slab slab{strip_rows, box_cols, sizeof(float)};
+    constexpr Slab slab{strip_rows, BoxCols, sizeof(float)};
     const int lane = arch::opaque(lane_);
     arch::wait_for_stores<0>();
     CK_NO_UNROLL
@@ -173,7 +180,7 @@ class WarpStore {
       static_for<boxes>([&](auto index) {
         if (index.value != pass) return;
         const float* from =
-            sums[index.value / boxes_per_strip] + index.value % boxes_per_strip * box_cols / 2;
+            sums[index.value / boxes_per_strip] + index.value % boxes_per_strip * BoxCols / 2;
         CK_UNROLL
         for (int i = 0; i < 4 * squares; ++i) {
           const int offset = slab_offset<slab>(0, i % 2 * 8 + lane / 4, i / 2 * 8 + lane % 4 * 2);
@@ -183,7 +190,7 @@ class WarpStore {
       arch::sync_warp();
       drain_slab<slab, 32>(output_.epilogue, buffers_, lane,
                            {at.batch, at.row + pass / boxes_per_strip * 64,
-                            at.col + pass % boxes_per_strip * box_cols, at.end_row});
+                            at.col + pass % boxes_per_strip * BoxCols, at.end_row});
     }
   }
 

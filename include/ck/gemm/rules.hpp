@@ -34,9 +34,10 @@ namespace ck::inline v1::detail {
        "make .tile's K a larger power of two: each lane of each wave reads 16 bytes of it")        \
   RULE(stages, wgmma ? config.stages >= 2 : config.stages == 1 || config.stages == 2,              \
        "set .stages to 1 or 2 (with wgmma, 2 or more)")                                            \
-  RULE(two_stages, config.stages == 2 || !(config.direct || config.ping_pong),                     \
+  RULE(two_stages, wgmma || config.stages == 2 || !(config.direct || config.ping_pong),            \
        "set .stages to 2 for .direct and .ping_pong")                                              \
-  RULE(two_halves, !config.ping_pong || plan.waves() > 1, "give .ping_pong at least two .waves")   \
+  RULE(two_halves, !config.ping_pong || (plan.waves() == 1) == wgmma,                              \
+       "give .ping_pong at least two .waves, or with wgmma just one")                              \
   RULE(prefetch, config.prefetch >= 1 && config.prefetch <= 8, "set .prefetch from 1 to 8")        \
   RULE(cluster, wgmma || config.cluster == GemmShape{},                                            \
        "leave .cluster unset: only wgmma has clusters")                                            \
@@ -47,7 +48,7 @@ namespace ck::inline v1::detail {
   RULE(wgmma_cluster, !wgmma || HopperLayout{plan}.cluster_divides(),                              \
        "use a .cluster of 1, 2 or 4 along M and N that splits .tile into multiples of 8 rows, "    \
        "and none with inputs that are converted")                                                  \
-  RULE(wgmma_occupancy, !wgmma || config.occupancy == 1 || plan.waves() == 1,                      \
+  RULE(wgmma_occupancy, !wgmma || config.occupancy == 1 || HopperLayout{plan}.consumers() == 1,    \
        "leave .occupancy at 1: several warpgroups share out all of a multiprocessor's registers")  \
   RULE(lds, (wgmma ? HopperLayout{plan}.bytes() : uniform_lds_bytes(plan)) <= lds_limit,           \
        "the tiles do not fit in LDS: shrink .tile or use fewer .stages")

@@ -84,8 +84,8 @@ constexpr int dot_tile_gap(int chunks_per_row) { return max_of(128 / chunks_per_
 
 // DL's tile. A cell is what one instruction takes of one row, and the cells of consecutive rows are
 // contiguous. A lane so needs few registers for many rows, and each row stays in one register bank
-// from step to step, which FMAs need to issue at their full rate.
-template <class T, int Rows, int Depth>
+// from step to step, which FMAs need to issue at their full rate. A direct copy leaves no Gaps.
+template <class T, int Rows, int Depth, bool Gaps = true>
 struct DotTile {
   using Element = T;
   static constexpr int rows = Rows, depth = Depth, planes = 1;
@@ -93,8 +93,10 @@ struct DotTile {
   static constexpr int cell_depth = max_of(4 / int{sizeof(T)}, 1);
   static constexpr int cell_bytes = cell_depth * int{sizeof(T)};
   static constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
-  static constexpr int gap = dot_tile_gap(Depth / per_chunk);
+  static constexpr int gap = Gaps ? dot_tile_gap(Depth / per_chunk) : 0;
   static constexpr int bytes = Depth / per_chunk * (Rows * chunk_bytes + gap);
+
+  CK_HOST_DEVICE static constexpr unsigned swizzle(unsigned plain) { return plain; }
 
   // `k` starts a cell.
   CK_HOST_DEVICE static constexpr int offset(int row, int k) {

@@ -9,8 +9,8 @@
 namespace ck::inline v1::detail {
 
 // Into a WgmmaTile. The Sharers of a cluster that need the same tile each fetch a part of its lines
-// for all.
-template <class Tile, int Sharers>
+// for all. Only InCluster can a block lie wholly past the matrix.
+template <class Tile, int Sharers, bool InCluster>
 class TmaCopy {
   static constexpr bool along_k = Tile::along_k;
   static constexpr int box_lines = (along_k ? Tile::rows : Tile::depth) / Sharers;
@@ -66,7 +66,7 @@ class TmaCopy {
   // To each block that has a bit in `sharers`.
   CK_DEVICE static void load(std::uint32_t tile, const Share& share, int k, arch::Mbarrier full,
                              std::uint16_t sharers) {
-    if (share.map == nullptr) return;
+    if (InCluster && share.map == nullptr) return;
     CK_UNROLL
     for (int block = 0; block < Tile::blocks; ++block) {
       const std::uint32_t to =

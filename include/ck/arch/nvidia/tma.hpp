@@ -90,6 +90,17 @@ CK_DEVICE void publish_barriers() {
   }
 }
 
+// Numbered barriers for some of a block's Threads. Number 0 is the whole block's.
+template <int Threads>
+CK_DEVICE void wait_at(int barrier) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
+}
+
+template <int Threads>
+CK_DEVICE void arrive_at(int barrier) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
+}
+
 // A phase ends when all its arrivals, and all the bytes that they announced, have come.
 struct Mbarrier {
   std::uint32_t address;
