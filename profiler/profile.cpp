@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 namespace profiler {
@@ -55,9 +56,11 @@ Finalist finalist_of(const Attempt& attempt) {
           attempt.outcome.share};
 }
 
-// Of the attempts that went well, the one with the least key; null if there is none.
-template <class F>
-const Attempt* least(const std::vector<Attempt>& attempts, const F& key) {
+// The library's pick if that went well, or else its next choice; null if none did.
+const Attempt* preferred(const std::vector<Attempt>& attempts) {
+  const auto key = [](const Attempt& attempt) {
+    return std::pair(!attempt.candidate.picked, attempt.candidate.estimate);
+  };
   const Attempt* best = nullptr;
   for (const Attempt& attempt : attempts) {
     if (attempt.ok() && (best == nullptr || key(attempt) < key(*best))) best = &attempt;
@@ -65,44 +68,64 @@ const Attempt* least(const std::vector<Attempt>& attempts, const F& key) {
   return best;
 }
 
-// The library's pick if that went well, or else its next choice.
-const Attempt* preferred(const std::vector<Attempt>& attempts) {
-  return least(attempts, [](const Attempt& attempt) {
-    return std::pair(!attempt.candidate.picked, attempt.candidate.estimate);
-  });
+struct Heat {
+  std::vector<Timing> timings;
+  std::optional<std::size_t> winner;
+};
+
+// Times all kernels briefly, and the leaders again at length: at the power limit, one replay's time
+// depends by a few percent on the kernel before it.
+Heat run_heat(Timer& timer, std::span<const Kernel> kernels) {
+  constexpr std::size_t most_leaders = 4;
+  constexpr double margin = 1.1;
+  std::vector<Timing> timings = timer.measure(kernels, Timer::Effort::rank);
+  std::vector<std::size_t> leaders(kernels.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto rank = [&] {
+    std::erase_if(leaders, [&](std::size_t i) { return !timings[i].status; });
+    std::sort(leaders.begin(), leaders.end(),
+              [&](std::size_t a, std::size_t b) { return timings[a].ms < timings[b].ms; });
+  };
+  rank();
+  std::vector<Kernel> again;
+  for (const std::size_t i : leaders) {
+    if (again.size() == most_leaders || timings[i].ms > margin * timings[leaders[0]].ms) break;
+    again.push_back(kernels[i]);
+  }
+  if (again.size() > 1) {
+    const std::vector<Timing> longer = timer.measure(again, Timer::Effort::report);
+    leaders.resize(again.size());
+    for (std::size_t i = 0; i < leaders.size(); ++i) timings[leaders[i]] = longer[i];
+    rank();
+  }
+  return {timings, leaders.empty() ? std::nullopt : std::optional(leaders[0])};
 }
 
-// The first heat: times our sound attempts and the peer's kernels. Returns the peer's fastest.
-const Kernel* rank(Timer& timer, std::vector<Attempt>& attempts, const Peer& peer) {
+// Times our sound attempts, and returns the winner if there is one.
+const Attempt* rank(Timer& timer, std::vector<Attempt>& attempts) {
+  std::vector<Attempt*> sound;
   std::vector<Kernel> kernels;
-  for (const Attempt& attempt : attempts) {
-    if (attempt.ok()) kernels.push_back(attempt.candidate.kernel);
-  }
-  kernels.insert(kernels.end(), peer.tuned.begin(), peer.tuned.end());
-  const std::vector<Timing> timings = timer.measure(kernels, Timer::Effort::rank);
-
-  auto timing = timings.begin();
   for (Attempt& attempt : attempts) {
     if (!attempt.ok()) continue;
-    attempt.ms = timing->ms;
-    if (!timing->status) attempt.outcome = {Verdict::failed, timing->status.message()};
-    ++timing;
+    sound.push_back(&attempt);
+    kernels.push_back(attempt.candidate.kernel);
   }
-  const auto fastest = std::min_element(timing, timings.end(), [](const auto& a, const auto& b) {
-    return std::pair(!a.status, a.ms) < std::pair(!b.status, b.ms);
-  });
-  return fastest != timings.end() && fastest->status ? &peer.tuned[fastest - timing] : nullptr;
+  const auto [timings, winner] = run_heat(timer, kernels);
+  for (std::size_t i = 0; i < sound.size(); ++i) {
+    sound[i]->ms = timings[i].ms;
+    if (!timings[i].status) sound[i]->outcome = {Verdict::failed, timings[i].status.message()};
+  }
+  return winner ? sound[*winner] : nullptr;
 }
 
-// The winners of the heat meet afresh, so that the luckiest of many noisy runs does not count.
+// The winners of the heats meet afresh, so that the luckiest of many noisy runs does not count.
 void race(const Problem& problem, const Peer& peer, const ProfileOptions& options, Fixture& fixture,
           Result& result) {
   Timer timer(problem, options.timer);
   result.copies = timer.copies();
-  const Kernel* fastest_peer = rank(timer, result.attempts, peer);
-  if (fastest_peer == nullptr && !peer.tuned.empty())
-    result.peer_absence = "none of its kernels ran";
-  const Attempt* best = least(result.attempts, [](const Attempt& attempt) { return attempt.ms; });
+  const Attempt* best = rank(timer, result.attempts);
+  const std::optional<std::size_t> fastest_peer = run_heat(timer, peer.tuned).winner;
+  if (!fastest_peer && !peer.tuned.empty()) result.peer_absence = "none of its kernels ran";
   if (best == nullptr) return;
   const Attempt* pick = preferred(result.attempts);
 
@@ -121,7 +144,7 @@ void race(const Problem& problem, const Peer& peer, const ProfileOptions& option
     result.errors.push_back(fmt::format("the peer, {}: {}", kernel.name, outcome.message));
   };
   enter(result.best, best->candidate.kernel, best->candidate.split_k);
-  if (fastest_peer != nullptr) enter_peer(result.peer, *fastest_peer);
+  if (fastest_peer) enter_peer(result.peer, peer.tuned[*fastest_peer]);
   if (pick != best && pick->candidate.picked) {
     enter(result.pick, pick->candidate.kernel, pick->candidate.split_k);
   }
