@@ -31,9 +31,9 @@ struct Estimate {
 // By the textbook formulas, and not the library's functors.
 inline Estimate activated(Estimate input, Activation activation) {
   const double x = input.value;
-  // No slope is above 1.13. The rest is for fitted curves, and the hardware's exp2 and reciprocal.
-  const auto gated = [&](double share) {
-    return Estimate{x * share, 1.13 * input.error + 2e-6 + 0x1p-20 * std::abs(x * share)};
+  // No slope is above 1.13. The rest is for fitted curves, and the hardware's functions.
+  const auto gated = [&](double share, double fit = 2e-6) {
+    return Estimate{x * share, 1.13 * input.error + fit + 0x1p-20 * std::abs(x * share)};
   };
   switch (activation) {
     case Activation::relu:
@@ -41,8 +41,8 @@ inline Estimate activated(Estimate input, Activation activation) {
     case Activation::gelu:
       return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
     case Activation::fast_gelu:
-      return gated(0.5 +
-                   std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)) / 2);
+      return gated(
+          0.5 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)) / 2, 2e-5);
     case Activation::silu:
       return gated(1 / (1 + std::exp(-x)));
     case Activation::none:

@@ -39,11 +39,13 @@ std::string fault_around(const DeviceTensor& workspace) {
   return fault.empty() ? fault : "workspace: " + fault;
 }
 
-// Each step of a recipe rounds, and adds at most 1 or shrinks. An activation is good to 1e-6.
-double slack_of_fusion(const Values& expected) {
+// Each step of a recipe rounds, and adds at most 1 or shrinks. An activation is good to 1e-6,
+// but GELU's tanh form to 2e-5.
+double slack_of_fusion(const Recipe& recipe, const Values& expected) {
   double largest = 0;
   for (const double value : expected) largest = std::max(largest, std::abs(value));
-  return 0x1p-20 * (ck::detail::max_extras + largest);
+  const bool by_tanh = recipe.activation == ck::detail::Activation::fast_gelu;
+  return 0x1p-20 * (ck::detail::max_extras + largest) + (by_tanh ? 2e-5 : 0);
 }
 
 Offsets first_and_last(std::int64_t count) {
@@ -148,7 +150,7 @@ ck::Status GemmTrial::launch() const {
 
 std::string GemmTrial::difference(const Values& expected) const {
   const double slack =
-      slack_for(call.problem) + (call.problem.fused ? slack_of_fusion(expected) : 0);
+      slack_for(call.problem) + (call.problem.fused ? slack_of_fusion(recipe_, expected) : 0);
   Values whole = expected;
   for (std::size_t i = whole.size(); i < first_output_.size(); ++i)
     whole.push_back(first_output_[i]);

@@ -29,7 +29,7 @@ Values activated(Activation activation, const Values& arguments) {
 constexpr Activation activations[] = {Activation::relu, Activation::gelu, Activation::fast_gelu,
                                       Activation::silu};
 
-TEST_F(Fusion, ActivationsAreWithinAMillionthAndRounding) {
+TEST_F(Fusion, ActivationsAreWithinTheirBoundsAndRounding) {
   Values arguments;
   for (int i = -4096; i <= 4096; ++i) arguments.push_back(i / 256.0);
   for (int exponent = -126; exponent <= 127; ++exponent) {
@@ -38,9 +38,11 @@ TEST_F(Fusion, ActivationsAreWithinAMillionthAndRounding) {
   arguments.insert(arguments.end(), {FLT_MAX, -FLT_MAX});
   for (const Activation activation : activations) {
     const Values results = activated(activation, arguments);
+    const bool by_tanh = activation == Activation::fast_gelu &&
+                         current_device().target == ck::detail::Target::sm_90 && !emulated;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const double right = plain_activation(activation, arguments[i]);
-      ASSERT_NEAR(results[i], right, 1e-6 + 0x1p-22 * std::abs(right))
+      ASSERT_NEAR(results[i], right, (by_tanh ? 2e-5 : 1e-6) + 0x1p-22 * std::abs(right))
           << "activation " << static_cast<int>(activation) << " of " << arguments[i];
     }
   }

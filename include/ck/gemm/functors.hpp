@@ -53,12 +53,6 @@ CK_HOST_DEVICE float single(T x) {
   return static_cast<float>(x);
 }
 
-// x / (1 + 2^exponent), which tends to 0 as x falls.
-CK_HOST_DEVICE float gated(float x, float exponent) {
-  constexpr float lowest = -0x1.fffffep127F;  // Infinity times 0 would be NaN.
-  return (x < lowest ? lowest : x) * arch::reciprocal(1 + arch::exp2(exponent));
-}
-
 }  // namespace detail
 
 // x times the normal distribution's share below x, to within 1e-6 and fp32's rounding.
@@ -81,12 +75,11 @@ struct Gelu {
   }
 };
 
-// GELU's usual approximation by tanh.
+// GELU's usual approximation by tanh, to within 2e-5 of that formula.
 struct FastGelu {
   template <class T>
   CK_HOST_DEVICE float operator()(T sum) const {
-    const float x = detail::single(sum);
-    return detail::gated(x, x * (-0.102943240F * x * x - 2.30220820F));
+    return detail::arch::gated_by_tanh(detail::single(sum), 0.797884561F, 0.0356774081F);
   }
 };
 
@@ -94,7 +87,7 @@ struct Silu {
   template <class T>
   CK_HOST_DEVICE float operator()(T sum) const {
     const float x = detail::single(sum);
-    return detail::gated(x, -1.44269504F * x);
+    return detail::arch::gated(x, -1.44269504F * x);
   }
 };
 
