@@ -21,7 +21,8 @@ inline constexpr PlanList variant_plans = [] {
           breadth == 'W' || !row.config.aligned || (breadth == 'B' && row.config.tile.n <= 128);
       if (wanted && row.serves(signature))
         list.add(row.config_for(v.grouping),
-                 row.targets_for(v.fusion != Fusion::plain) & v.targets & target, signature);
+                 row.targets_for(v.fusion != Fusion::plain, v.grouping) & v.targets & target,
+                 signature);
     }
   });
   return list;

@@ -17,7 +17,8 @@ inline constexpr double brief = 5400;  // A workgroup that may start early: see 
 inline constexpr double reduction = 1960;
 inline constexpr double slice = 60;  // To add one more to a sum.
 inline constexpr double copy = 6500;
-inline constexpr double box_of_c = 700;  // Hopper's kernel waits for C, one box at a time.
+inline constexpr double box = 40;        // For Hopper's kernel to send one out,
+inline constexpr double box_of_c = 700;  // and to wait for its C.
 
 // What one compute unit moves in a cycle.
 inline constexpr double workspace_bytes = 13;
@@ -95,7 +96,10 @@ struct PlanCosts {
       // Each wgmma reads its 64 rows of A anew, which holds narrow ones up.
       slowness *= max_of(0.94, 0.57 + 42.5 * config.waves.n / tile.n);
       const HopperLayout layout{plan};
-      c_wait = cost::box_of_c * tile.m / (64 * layout.consumers()) * tile.n / layout.box_cols();
+      const int boxes = layout.consumer_rows() / 64 * layout.consumer_cols() / layout.box_cols();
+      body.tile_wait += cost::box * boxes;
+      c_wait = cost::box_of_c * boxes * plan.waves() / layout.consumers();
+      if (layout.consumers() == 1) body.store_bytes /= 2;
     }
     products = slowness * tile.m * tile.n * tile.k;
     body.tile_wait += body.sum_wait * tile.m * tile.n;

@@ -25,10 +25,14 @@ struct Row {
     return layouts == Layouts::all || along_k == (layouts == Layouts::along_k);
   }
 
-  // Some tiles leave a functor no registers. gfx908 stores its sums through its vector registers.
-  [[nodiscard]] constexpr TargetSet targets_for(bool fused) const {
+  // Some tiles leave a functor or a list no registers; gfx908 stores its sums through its vector
+  // registers. Warpgroups that take turns would multiply all of an expert's ragged tile.
+  [[nodiscard]] constexpr TargetSet targets_for(bool fused, Grouping grouping) const {
     const int sums = config.tile.m * config.tile.n;
-    if (fused && config.family == wgmma && config.ping_pong && sums > 128 * 128) return {};
+    if (config.family == wgmma && config.ping_pong) {
+      const bool plain = !fused && grouping == Grouping::none;
+      if (grouping == Grouping::experts || (!plain && sums > 128 * 128)) return {};
+    }
     return fused && sums >= 256 * 256 ? TargetSet{targets.bits & ~TargetSet(gfx908).bits} : targets;
   }
 
@@ -191,7 +195,7 @@ inline constexpr PlanList table_plans = [] {
   PlanList list;
   for_each_built_target([&](Target target) {
     for (const auto& row : instance_rows::rows_for(S, target)) {
-      if (row.serves(S)) list.add(row.config_for(G), row.targets_for(Fused) & target, S);
+      if (row.serves(S)) list.add(row.config_for(G), row.targets_for(Fused, G) & target, S);
     }
   });
   return list;

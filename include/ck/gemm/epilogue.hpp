@@ -77,8 +77,9 @@ class LinearEpilogue {
         wide_(p.output != data_type<Narrow>),
         regular_(!wide_ && d_.aligned() && (c_.aligned() || !reads_c_)) {}
 
-  // Whether the output is just the scaled sum, narrow and in whole chunks.
-  [[nodiscard]] bool suits_boxes() const { return regular_ && !reads_c_; }
+  // Whether the output is narrow, and it and any C lie in whole chunks.
+  [[nodiscard]] bool suits_boxes() const { return regular_; }
+  [[nodiscard]] CK_DEVICE bool reads_c() const { return reads_c_; }
   [[nodiscard]] CK_DEVICE Accumulator alpha() const { return alpha_; }
 
   [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }

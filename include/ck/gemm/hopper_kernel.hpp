@@ -71,7 +71,7 @@ class HopperKernel {
 
   explicit HopperKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
       : feed_(launch.call),
-        output_{{}, launch.epilogue, launch.partials},
+        output_{{}, launch.epilogue, launch.partials, AddingC<Epilogue>(launch.call)},
         scheduler_(launch.scheduler),
         clusters_(clusters_for(launch)),
         starts_early_(!Scheduler::by_expert &&

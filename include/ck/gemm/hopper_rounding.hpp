@@ -13,6 +13,38 @@ namespace ck::inline v1::detail {
 // top left, bottom left, top right and bottom right.
 inline constexpr int strip_rows = 16;
 
+// A LinearEpilogue's work where it reads C, as a functor with one tensor. Others have no such form.
+template <class Epilogue>
+struct AddingC {
+  explicit AddingC(const GemmCall& /*call*/) {}
+};
+
+struct PlusScaled {
+  float beta;
+
+  CK_HOST_DEVICE float operator()(float x, float c) const { return multiply_add(beta, c, x); }
+};
+
+template <class Out>
+  requires(sizeof(Out) == 2)
+struct AddingC<LinearEpilogue<Out>> {
+  using Fused = FusedEpilogue<float, PlusScaled, Out, Out>;
+  Fused fused;
+
+  explicit AddingC(const GemmCall& call) : fused(from(call)) {}
+
+ private:
+  static Fused from(GemmCall call) {
+    GemmProblem& p = call.problem;
+    const PlusScaled functor{from_scalar<float>(p.beta)};
+    p.extras[0] = {p.output, p.c.ld, 1, p.batch > 1 ? p.c.batch_stride : 0};
+    p.extra_count = 1;
+    call.extras[0] = call.c;
+    call.functor = &functor;
+    return {p, call};
+  }
+};
+
 template <class Epilogue>
 class ScaledRounding {
  public:

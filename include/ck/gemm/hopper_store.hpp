@@ -14,6 +14,7 @@ struct HopperOutput {
   arch::TensorMap map;
   Epilogue epilogue;
   PartialSums<Epilogue> partials;
+  AddingC<Epilogue> with_c;
   bool by_tma = false;
   int tma_cols = 0;  // Tiles that reach beyond these go another way.
 
@@ -49,6 +50,8 @@ class WarpStore {
       Holds && in_boxes ? max_of(min_of(SpareRegisters / (4 * squares), boxes - 1), 0) : 0;
   static constexpr int first_held = boxes - held_boxes;
 
+  enum class Way : int { boxes, boxes_with_c, slabs };
+
   struct Box {
     Chunk pairs[squares];
   };
@@ -60,7 +63,11 @@ class WarpStore {
   CK_DEVICE WarpStore(const Output& output, std::byte* buffers, int lane)
       : output_(output), buffers_(buffers), lane_(lane), rounding_(output.epilogue, lane) {}
 
-  CK_DEVICE void before_products(SlabPlace at) { rounding_.before_products(at); }
+  // Settles the tile's way out early: the first read of each argument takes long.
+  CK_DEVICE void before_products(SlabPlace at) {
+    rounding_.before_products(at);
+    if constexpr (in_boxes) way_ = static_cast<Way>(arch::opaque(static_cast<int>(way_for(at))));
+  }
 
   // Sends what is left of the tile before.
   CK_DEVICE void during_last_products(SlabPlace at) {
@@ -72,13 +79,10 @@ class WarpStore {
   CK_DEVICE void take(const Sums& sums, const Work& work, SlabPlace at) {
     origin_ = {at.col, at.row, ByExpert ? 0 : at.batch};
     if constexpr (in_boxes) {
-      // The engine would not stop at the next expert's rows.
-      const SlabPlace last = strip_at(at, Strips - 1);
-      const bool crosses = ByExpert && last.row + strip_rows > at.end_row;
-      if (!work.cut && at.col + Cols <= output_.tma_cols && !crosses && rounding_.accepts(last)) {
-        rounding_.give_to([&](const auto& round) CK_INLINE { take_boxes(sums, round, at); });
-        next_ = first_held;
-        return;
+      if (!work.cut && way_ == Way::boxes) return take_boxes(sums, rounding_, at);
+      if constexpr (scales) {
+        // This rounding lives only here, so that products without a C keep their registers.
+        if (!work.cut && way_ == Way::boxes_with_c) return take_boxes(sums, adding_c(), at);
       }
     }
     work.cut ? write_partials(sums, output_.partials.at(work.partial), at) : write_slabs(sums, at);
@@ -106,23 +110,43 @@ class WarpStore {
     return first;
   }
 
-  template <class F>
-  CK_DEVICE void take_boxes(const Sums& sums, const F& round, SlabPlace at) {
-    Box box;
-    static_for<boxes * squares>([&](auto square) CK_INLINE {
-      constexpr int index = square.value / squares, in_strip = square.value % (Cols / 16);
-      constexpr int strip = index / boxes_per_strip;
-      if (strip > 0 && in_strip == 0) rounding_.start(strip_at(at, strip));
-      box.pairs[square.value % squares] =
-          round(std::integral_constant<int, in_strip>{}, sums[strip] + 8 * in_strip);
-      if (square.value % squares != squares - 1) return;
-      if constexpr (index >= first_held) {
-        held_[index - first_held] = box;
-      } else {
-        stage(box);
-        send(index);
-      }
+  [[nodiscard]] CK_DEVICE auto adding_c() const {
+    using Fused = decltype(output_.with_c.fused);
+    return FusedRounding<Fused, Cols, SpareRegisters, false>(output_.with_c.fused, lane_);
+  }
+
+  [[nodiscard]] CK_DEVICE Way way_for(SlabPlace at) const {
+    const SlabPlace last = strip_at(at, Strips - 1);
+    // The engine would not stop at the next expert's rows.
+    const bool crosses = ByExpert && last.row + strip_rows > at.end_row;
+    if (at.col + Cols > output_.tma_cols || crosses) return Way::slabs;
+    if constexpr (scales) {
+      if (output_.epilogue.reads_c())
+        return adding_c().accepts(last) ? Way::boxes_with_c : Way::slabs;
+    }
+    return rounding_.accepts(last) ? Way::boxes : Way::slabs;
+  }
+
+  template <class R>
+  CK_DEVICE void take_boxes(const Sums& sums, R&& rounding, SlabPlace at) {
+    rounding.give_to([&](const auto& round) CK_INLINE {
+      Box box;
+      static_for<boxes * squares>([&](auto square) CK_INLINE {
+        constexpr int index = square.value / squares, in_strip = square.value % (Cols / 16);
+        constexpr int strip = index / boxes_per_strip;
+        if (in_strip == 0 && (scales || strip > 0)) rounding.start(strip_at(at, strip));
+        box.pairs[square.value % squares] =
+            round(std::integral_constant<int, in_strip>{}, sums[strip] + 8 * in_strip);
+        if (square.value % squares != squares - 1) return;
+        if constexpr (index >= first_held) {
+          held_[index - first_held] = box;
+        } else {
+          stage(box);
+          send(index);
+        }
+      });
     });
+    next_ = first_held;
   }
 
   [[nodiscard]] CK_DEVICE std::uint32_t buffer() const {
@@ -198,6 +222,7 @@ class WarpStore {
   std::byte* buffers_;
   int lane_;
   Rounding rounding_;
+  Way way_ = Way::slabs;
   int turn_ = 0;
   int next_ = boxes;
   arch::BoxOrigin origin_{};
