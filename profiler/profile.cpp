@@ -69,7 +69,7 @@ const Attempt* preferred(const std::vector<Attempt>& attempts) {
 }
 
 struct Heat {
-  std::vector<Timing> timings;
+  std::vector<Timing> timings;  // The brief ones.
   std::optional<std::size_t> winner;
 };
 
@@ -79,26 +79,31 @@ Heat run_heat(Timer& timer, std::span<const Kernel> kernels) {
   constexpr std::size_t most_leaders = 4;
   constexpr double margin = 1.1;
   std::vector<Timing> timings = timer.measure(kernels, Timer::Effort::rank);
-  std::vector<std::size_t> leaders(kernels.size());
-  std::iota(leaders.begin(), leaders.end(), 0);
-  const auto rank = [&] {
-    std::erase_if(leaders, [&](std::size_t i) { return !timings[i].status; });
-    std::sort(leaders.begin(), leaders.end(),
-              [&](std::size_t a, std::size_t b) { return timings[a].ms < timings[b].ms; });
+  std::vector<std::size_t> order(kernels.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto by_time = [](const std::vector<Timing>& times) {
+    return [&](std::size_t a, std::size_t b) {
+      return std::pair(!times[a].status, times[a].ms) < std::pair(!times[b].status, times[b].ms);
+    };
   };
-  rank();
-  std::vector<Kernel> again;
-  for (const std::size_t i : leaders) {
-    if (again.size() == most_leaders || timings[i].ms > margin * timings[leaders[0]].ms) break;
-    again.push_back(kernels[i]);
+  std::sort(order.begin(), order.end(), by_time(timings));
+  std::vector<Kernel> leaders;
+  for (const std::size_t i : order) {
+    const bool close = timings[i].status && timings[i].ms <= margin * timings[order[0]].ms;
+    if (close && leaders.size() < most_leaders) leaders.push_back(kernels[i]);
   }
-  if (again.size() > 1) {
-    const std::vector<Timing> longer = timer.measure(again, Timer::Effort::report);
-    leaders.resize(again.size());
-    for (std::size_t i = 0; i < leaders.size(); ++i) timings[leaders[i]] = longer[i];
-    rank();
+  if (leaders.size() > 1) {
+    const std::vector<Timing> again = timer.measure(leaders, Timer::Effort::report);
+    std::vector<Timing> longer(kernels.size());
+    for (std::size_t place = 0; place < again.size(); ++place) {
+      longer[order[place]] = again[place];
+      timings[order[place]].status = again[place].status;
+    }
+    std::sort(order.begin(), order.begin() + std::ssize(again), by_time(longer));
   }
-  return {timings, leaders.empty() ? std::nullopt : std::optional(leaders[0])};
+  const auto winner = std::find_if(order.begin(), order.end(),
+                                   [&](std::size_t i) { return bool(timings[i].status); });
+  return {timings, winner == order.end() ? std::nullopt : std::optional(*winner)};
 }
 
 // Times our sound attempts, and returns the winner if there is one.

@@ -63,6 +63,12 @@ TEST_F(OwnKernel, WithWgmmaInPingPong) {
   check_config<e4m3, 2, GemmConfig{.tile = {64, 16, 64}, .ping_pong = true, .family = wgmma}>();
 }
 
+// Too wide for a second converting warpgroup.
+TEST_F(OwnKernel, WithWgmmaOnAWideTileOfConvertedInputs) {
+  constexpr GemmConfig config{.tile = {128, 256, 64}, .waves = {2, 1}, .family = Family::wgmma};
+  check_config<e4m3, 2, config>();
+}
+
 TEST_F(OwnKernel, WithDlLoadingDirectly) {
   constexpr GemmConfig config{
       .tile = {64, 32, 8}, .waves = {2, 1}, .direct = true, .family = Family::dl};

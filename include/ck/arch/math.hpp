@@ -45,7 +45,7 @@ CK_HOST_DEVICE float gated(float x, float exponent) {
 }
 
 // x (1 + tanh(u)) / 2, for u = x (linear + cubic x^2). Hopper's tanh takes half the time of an
-// exp2 and a reciprocal, and is good to 16 bits.
+// exp2 and a reciprocal, and measures 16 bits, of which PTX promises 11.
 CK_HOST_DEVICE float gated_by_tanh(float x, float linear, float cubic) {
 #if defined(__CUDA_ARCH__)
   float u = x * (cubic * x * x + linear);

@@ -23,7 +23,7 @@ struct GemmConfig {
   int stages = 2;     // K tiles held in LDS: 1 or 2, or with wgmma the length of its ring.
   int prefetch = 1;   // K tiles on their way from global memory, in registers.
   bool direct = false;     // Load straight into LDS where the chip and the layouts allow.
-  bool ping_pong = false;  // Half of the waves multiply while the other half move data.
+  bool ping_pong = false;  // Half of the waves multiply while the others load, or with wgmma store.
   Family family = Family::automatic;
   int xdl_size = 16;    // XDL instructions come as 16 x 16 and 32 x 32.
   bool aligned = true;  // Load 16 bytes at a time. False takes any pointer and stride, more slowly.

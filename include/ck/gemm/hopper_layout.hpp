@@ -11,9 +11,11 @@ struct HopperLayout {
   Plan plan;
 
   static constexpr int warpgroup = 128;
+  // Four warpgroups start with 128 registers, which one wgmma must fit whatever they trade later.
+  static constexpr int widest_of_four = 192;
 
   // wgmma truncates its sums, those of fp8 to about 14 bits, and over a long K that bias would
-  // grow. So each stage is summed apart, and added while another warpgroup multiplies.
+  // grow. So each stage is summed apart, and added while the rest of the team multiplies.
   [[nodiscard]] constexpr bool sums_stages_apart() const {
     return plan.planes() > 1 || is_float8(plan.staged);
   }
@@ -22,7 +24,7 @@ struct HopperLayout {
   }
   // One warpgroup cannot convert as fast as two multiply.
   [[nodiscard]] constexpr int producers() const {
-    return plan.converts() && consumers() == 2 ? 2 : 1;
+    return plan.converts() && consumers() == 2 && consumer_cols() <= widest_of_four ? 2 : 1;
   }
   [[nodiscard]] constexpr int consumer_rows() const {
     return plan.config.tile.m / plan.config.waves.m;

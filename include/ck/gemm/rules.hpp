@@ -45,6 +45,9 @@ namespace ck::inline v1::detail {
        "wgmma needs aligned inputs, a .tile K of 64 (128 for its own fp8, 32 if split), and 1 to " \
        "3 warpgroups in .waves, each with a multiple of 64 rows and a column count that "          \
        "ck/arch/nvidia/wgmma.hpp lists")                                                           \
+  RULE(wgmma_registers,                                                                            \
+       !wgmma || plan.waves() < 3 || tile.n / waves.n <= HopperLayout::widest_of_four,             \
+       "give each of three warpgroups at most 192 columns of .tile")                               \
   RULE(wgmma_cluster, !wgmma || HopperLayout{plan}.cluster_divides(),                              \
        "use a .cluster of 1, 2 or 4 along M and N that splits .tile into multiples of 8 rows, "    \
        "and none with inputs that are converted")                                                  \
