@@ -12,7 +12,8 @@ namespace ck::inline v1::detail::arch {
 CK_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
 CK_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
 CK_DEVICE int uniform(int value) { return __shfl_sync(~0U, value, 0); }
-CK_DEVICE void barrier() { __syncthreads(); }
+// Unlike __syncthreads(), this lets waves meet at different places in the code, as in ping-pong.
+CK_DEVICE void barrier() { __barrier_sync(0); }
 
 // Kernels are launched to overlap their set-up with the end of the kernel before. That set-up can
 // start once each block of that kernel has allowed it.

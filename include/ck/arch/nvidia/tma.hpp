@@ -90,15 +90,16 @@ CK_DEVICE void publish_barriers() {
   }
 }
 
-// Numbered barriers for some of a block's Threads. Number 0 is the whole block's.
+// Numbered barriers for some of a block's Threads. Number 0 is the whole block's. They are not
+// `.aligned`, which would promise that all of the block takes this very instruction.
 template <int Threads>
 CK_DEVICE void wait_at(int barrier) {
-  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
+  asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
 }
 
 template <int Threads>
 CK_DEVICE void arrive_at(int barrier) {
-  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
+  asm volatile("barrier.arrive %0, %1;" ::"r"(barrier), "n"(Threads) : "memory");
 }
 
 // A phase ends when all its arrivals, and all the bytes that they announced, have come.
