@@ -28,6 +28,9 @@ struct Estimate {
   }
 };
 
+// What GELU's tanh form may be off by, as a chip's own tanh is less exact than its exp2.
+inline constexpr double fast_gelu_error = 2e-5;
+
 // By the textbook formulas, and not the library's functors.
 inline Estimate activated(Estimate input, Activation activation) {
   const double x = input.value;
@@ -42,7 +45,8 @@ inline Estimate activated(Estimate input, Activation activation) {
       return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
     case Activation::fast_gelu:
       return gated(
-          0.5 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)) / 2, 2e-5);
+          0.5 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)) / 2,
+          fast_gelu_error);
     case Activation::silu:
       return gated(1 / (1 + std::exp(-x)));
     case Activation::none:

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "harness/estimate.hpp"
 #include "harness/exactness.hpp"
 #include "harness/numbers.hpp"
 #include "selftest/plain_loops.hpp"
@@ -40,12 +41,12 @@ std::string fault_around(const DeviceTensor& workspace) {
 }
 
 // Each step of a recipe rounds, and adds at most 1 or shrinks. An activation is good to 1e-6,
-// but GELU's tanh form to 2e-5.
+// but for GELU's tanh form.
 double slack_of_fusion(const Recipe& recipe, const Values& expected) {
   double largest = 0;
   for (const double value : expected) largest = std::max(largest, std::abs(value));
   const bool by_tanh = recipe.activation == ck::detail::Activation::fast_gelu;
-  return 0x1p-20 * (ck::detail::max_extras + largest) + (by_tanh ? 2e-5 : 0);
+  return 0x1p-20 * (ck::detail::max_extras + largest) + (by_tanh ? fast_gelu_error : 0);
 }
 
 Offsets first_and_last(std::int64_t count) {

@@ -28,7 +28,7 @@ CK_HOST_DEVICE float reciprocal(float x) {
 #endif
 }
 
-// x, or the lowest finite float for minus infinity.
+// x, or the lowest finite float for minus infinity, whose product with 0 would be NaN.
 CK_HOST_DEVICE float finite_below(float x) {
   constexpr float lowest = -0x1.fffffep127F;
 #if defined(__CUDA_ARCH__)

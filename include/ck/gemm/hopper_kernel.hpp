@@ -17,7 +17,11 @@ class Turns {
     if (!mine_) pass_on();
   }
 
-  CK_DEVICE bool takes_next() { return !PingPong || !(mine_ = !mine_); }
+  CK_DEVICE bool takes_next() {
+    const bool takes = mine_;
+    if (PingPong) mine_ = !mine_;
+    return !PingPong || takes;
+  }
   CK_DEVICE void await() const {
     if (PingPong) arch::wait_at<threads>(1 + own_);
   }
