@@ -1,34 +1,56 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22...3.25)
+
+# The tools need ROCm's compiler for AMD GPUs, and it is often not on the PATH.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR
+   AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT CK_BACKEND MATCHES "emu|cuda"
+   AND (CK_BACKEND STREQUAL "hip" OR CMAKE_HIP_ARCHITECTURES OR EXISTS /dev/kfd))
+  find_program(CK_ROCM_COMPILER NAMES hipcc amdclang++ NAMES_PER_DIR
+               HINTS ENV ROCM_PATH ${ROCM_PATH} /opt/rocm PATH_SUFFIXES bin)
+  if(CK_ROCM_COMPILER)
+    set(CMAKE_CXX_COMPILER ${CK_ROCM_COMPILER} CACHE FILEPATH "The C++ compiler")
+  endif()
+endif()
 project(ckgemm VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "GEMM kernels for AMD GPUs")
 
 option(CK_BUILD_TOOLS "Build ckProfiler, the client API and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-set(CK_BACKEND auto CACHE STRING "auto, hip, emu or cuda")
-set_property(CACHE CK_BACKEND PROPERTY STRINGS auto hip emu cuda)
-set(GPU_TARGETS "" CACHE STRING "The chips to build for, such as gfx90a;gfx942")
-
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CK_BACKEND auto CACHE STRING "auto, hip, emu or cuda")
+  set_property(CACHE CK_BACKEND PROPERTY STRINGS auto hip emu cuda)
+  set(GPU_TARGETS "" CACHE STRING "The chips to build for, such as gfx90a;gfx942")
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
 endif()
 
 include(cmake/backend.cmake)
 include(cmake/tuning.cmake)
-add_library(ckgemm INTERFACE)
-add_library(ckgemm::ckgemm ALIAS ckgemm)
-ck_define_library(ckgemm "${CK_BACKEND}" "${GPU_TARGETS}" ${PROJECT_SOURCE_DIR}/include)
-ck_enable_kernel_language()
+
+# To install the headers alone takes no back end, and so none of a back end's packages.
+if(CK_BUILD_TOOLS OR CK_BUILD_TESTS OR NOT PROJECT_IS_TOP_LEVEL)
+  add_library(ckgemm INTERFACE)
+  add_library(ckgemm::ckgemm ALIAS ckgemm)
+  ck_define_library(ckgemm ${PROJECT_SOURCE_DIR}/include "" "")
+  ck_enable_kernel_language()
+endif()
 
 if(CK_BUILD_TOOLS OR CK_BUILD_TESTS)
+  ck_settle_backend(FOR_TOOLS)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   if(CK_ACTIVE_BACKEND STREQUAL "emu")
     # The emulator rounds as a GPU does, with fused multiply-adds, which are slow as library calls.
     add_compile_options(-march=native)
-  elseif(CMAKE_CXX_COMPILER MATCHES "hipcc")
+  elseif(CMAKE_CXX_COMPILER MATCHES "hipcc[^/]*$")
     add_compile_options(-xc++ -Wno-unused-command-line-argument) # It takes every file for HIP.
   endif()
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
+  if(CMAKE_CXX_FLAGS MATCHES "fast-math|finite-math|-Ofast")
+    # The verifier finds unwritten elements by their NaNs.
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math>)
+    add_link_options($<$<LINK_LANGUAGE:CXX>:-fno-fast-math>)
+  endif()
   add_subdirectory(instances)
   add_subdirectory(client)
   add_subdirectory(profiler)

@@ -13,11 +13,17 @@ void require(const Status& status) {
   if (!status) throw std::runtime_error(status.message());
 }
 
+// Composable Kernel's f8_t is OCP on the AMD chips that multiply that flavour, and else FNUZ.
+DataType f8_type() {
+  constexpr TargetSet ocp = Target::cdna4 | Target::rdna4 | Target::gfx125;
+  return ocp.has(chip_named(current_device().chip).target) ? DataType::e4m3 : DataType::e4m3_fnuz;
+}
+
 // No kernel takes tf32 from memory, so it stands for the types that are unknown.
 DataType data_type_of(Type type) {
   using enum DataType;
-  constexpr DataType types[] = {f16, bf16, f32, f64, i8, i32, e4m3_fnuz, tf32};
-  return types[static_cast<int>(type)];
+  constexpr DataType types[] = {f16, bf16, f32, f64, i8, i32, e4m3, tf32};
+  return type == Type::f8 ? f8_type() : types[static_cast<int>(type)];
 }
 
 Storage storage_of(const Operand& x) {
@@ -35,7 +41,7 @@ bool is_linear(const Gemm& g) {
 GemmCall call_of(const Gemm& g, bool fused) {
   const DataType a = data_type_of(g.a.type), b = data_type_of(g.b.type);
   const DataType wider = info(a).bytes >= info(b).bytes ? a : b;
-  GemmCall call{.problem = {.input = g.rounds_to_f8 ? DataType::e4m3_fnuz : wider,
+  GemmCall call{.problem = {.input = g.rounds_to_f8 ? f8_type() : wider,
                             .output = data_type_of(g.e.type),
                             .m = g.m,
                             .n = g.n,

@@ -2,6 +2,15 @@
 # place, wherever the tree is moved.
 include(CMakePackageConfigHelpers)
 
+# What the ckgemm package gives a project that does not choose.
+if(TARGET ckgemm)
+  set(usual_backend ${CK_ACTIVE_BACKEND})
+  set(usual_chips ${CK_ACTIVE_CHIPS})
+else()
+  set(usual_backend ${CK_BACKEND})
+  ck_listed_chips(usual_chips "${GPU_TARGETS}")
+endif()
+
 function(ck_install_package name version compatibility)
   configure_file(cmake/${name}Config.cmake.in ${name}Config.cmake @ONLY)
   write_basic_package_version_file(${name}ConfigVersion.cmake
@@ -31,13 +40,13 @@ endif()
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The ckgemm project")
 set(CPACK_PACKAGE_VENDOR "The ckgemm project")
-set(CPACK_PACKAGE_FILE_NAME ckgemm-${PROJECT_VERSION}-${CK_ACTIVE_BACKEND}-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_FILE_NAME ckgemm-${PROJECT_VERSION}-${usual_backend}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 if(TARGET ckProfiler)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 endif()
-if(CK_ACTIVE_BACKEND STREQUAL "emu")
+if(usual_backend STREQUAL "emu")
   set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost-context-dev)
 endif()
 include(CPack)

@@ -17,8 +17,8 @@ inline constexpr DataType gemm_inputs[] = {DataType::f16, DataType::bf16, DataTy
                                            DataType::f64, DataType::i8,   DataType::c32,
                                            DataType::c64};
 
-// Where "fp8" means FNUZ, and not OCP.
-inline constexpr TargetSet fnuz_targets = Target::gfx908 | Target::gfx90a | Target::gfx942;
+// The chips on which ckProfiler's "fp8" means FNUZ, and not OCP.
+inline constexpr TargetSet fnuz_targets = Target::cdna1 | Target::cdna2 | Target::cdna3;
 
 // `bias_gelu` takes only that Recipe, with one tensor and the output in the inputs' type.
 enum class Fusion : std::uint8_t { plain, fused, bias_gelu };
@@ -44,7 +44,9 @@ namespace variant_rows {
 using enum DataType;
 using enum Fusion;
 using enum Grouping;
-inline constexpr TargetSet fnuz = fnuz_targets, ocp{targets::all.bits & ~fnuz.bits};
+// The generic CDNA target runs on a chip of each flavour, so it is in both sets.
+inline constexpr TargetSet fnuz = fnuz_targets | Target::cdna_generic;
+inline constexpr TargetSet ocp = targets::all.without(fnuz_targets);
 
 inline constexpr Variant table[] = {
     {0, "WWWW", f16, f16, f16},
@@ -74,7 +76,7 @@ inline constexpr Variant table[] = {
     {7, "BBUU", f16, f16, e4m3, plain, none, ocp},
     {7, "UUUU", f16, e4m3, f16, plain, list, ocp},
     {7, "UUUU", f16, f16, e4m3, plain, list, ocp},
-    {7, "UUUU", e4m3, e4m3, e4m3, plain, none, fnuz},
+    {7, "UUUU", e4m3, e4m3, e4m3, plain, none, fnuz.without(ocp)},
 
     {8, "BWUU", e4m3_fnuz, e4m3_fnuz, e4m3_fnuz, plain, none, fnuz},
     {8, "UBUU", e5m2_fnuz, e5m2_fnuz, e5m2_fnuz, plain, none, fnuz},
@@ -84,7 +86,7 @@ inline constexpr Variant table[] = {
     {8, "BBUU", f16, f16, e4m3_fnuz, plain, none, fnuz},
     {8, "UUUU", f16, e4m3_fnuz, f16, plain, list, fnuz},
     {8, "UUUU", f16, f16, e4m3_fnuz, plain, list, fnuz},
-    {8, "UUUU", e4m3_fnuz, e4m3_fnuz, e4m3_fnuz, plain, none, ocp},
+    {8, "UUUU", e4m3_fnuz, e4m3_fnuz, e4m3_fnuz, plain, none, ocp.without(fnuz)},
 };
 }  // namespace variant_rows
 

@@ -29,27 +29,14 @@ add_library(ck_profile STATIC
 target_link_libraries(ck_profile PUBLIC ck_harness ck_operations
                                  PRIVATE nlohmann_json::nlohmann_json)
 
+add_subdirectory(peers)
 add_subdirectory(results)
 add_subdirectory(tune)
 
 add_executable(ckProfiler commands.cpp explain.cpp main.cpp)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS CK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ckProfiler PRIVATE ck_instances ck_lists ck_profile ck_results ck_selftest
-                                         ck_tune CLI11::CLI11)
-if(CK_ACTIVE_BACKEND STREQUAL "hip")
-  find_path(CK_ROCBLAS_INCLUDE_DIR rocblas/rocblas.h HINTS ${CK_HIP_INCLUDE_DIR})
-  find_library(CK_ROCBLAS_LIBRARY rocblas HINTS ${CK_HIP_INCLUDE_DIR}/../lib)
-endif()
-if(CK_ACTIVE_BACKEND STREQUAL "cuda")
-  target_sources(ckProfiler PRIVATE peer_cublas.cpp)
-  target_link_libraries(ckProfiler PRIVATE CUDA::cublas CUDA::cublasLt)
-elseif(CK_ROCBLAS_INCLUDE_DIR AND CK_ROCBLAS_LIBRARY)
-  target_sources(ckProfiler PRIVATE peer_rocblas.cpp)
-  target_include_directories(ckProfiler SYSTEM PRIVATE ${CK_ROCBLAS_INCLUDE_DIR})
-  target_link_libraries(ckProfiler PRIVATE ${CK_ROCBLAS_LIBRARY})
-else()
-  target_sources(ckProfiler PRIVATE peer_none.cpp)
-endif()
+target_link_libraries(ckProfiler PRIVATE ck_instances ck_lists ck_peers ck_profile ck_results
+                                         ck_selftest ck_tune CLI11::CLI11)
 
 # Parsing and printing take no time to run, but would take most of the time to compile.
 set_source_files_properties(candidates.cpp commands.cpp json.cpp main.cpp shard.cpp text.cpp

@@ -100,6 +100,10 @@ Peer peer_of(const Problem& problem) {
   return {.tuned = {{copy, 0, "device-to-device copy"}}};
 }
 
+void print_peer_absence(const Result& result) {
+  fmt::print(stderr, "{}: {}\n", result.peer ? "peer" : "no peer", result.peer_absence);
+}
+
 Result run(const Problem& problem, std::span<const int> split_ks, const RunOptions& options) {
   Peer peer;
   if (options.peer)
@@ -184,7 +188,7 @@ int run_operation(const Request& request, RunOptions options) {
   const Result result = run(request.problem, request.operation->split_ks, options);
   if (options.json) print(json_line(request.problem, result));
   if (!options.json && !result.too_large) print(result_lines(request, result));
-  if (!result.peer_absence.empty()) fmt::print(stderr, "no peer: {}\n", result.peer_absence);
+  if (!result.peer_absence.empty()) print_peer_absence(result);
   fmt::print(stderr, "{}", failure_text(result, ""));
   const ListRow row{request.problem, std::string(request.operation->name)};
   return exit_status(database.store(row, result, method_of(options)));
@@ -224,9 +228,7 @@ int run_sweep(const SweepOptions& sweep, RunOptions options) {
     if (is_new) result = run(problem, {}, options);
     fmt::print(stderr, "{}\n{}", is_new ? progress_text(result) : "as before",
                is_new ? failure_text(result, problem.origin + ": ") : "");
-    if (absences.insert(result.peer_absence).second) {
-      fmt::print(stderr, "no peer: {}\n", result.peer_absence);
-    }
+    if (absences.insert(result.peer_absence).second) print_peer_absence(result);
     return database.store(row, result, method, sweep.resume);
   };
 
@@ -250,7 +252,7 @@ int list_instances(bool json) {
     const ck::detail::Plan& plan = instance->plan;
     print(json ? json_line(*instance, form)
                : fmt::format(columns, info(plan.signature.input).name, layout_code(plan.signature),
-                             form, instance->name(), fmt::join(target_names(plan.targets), " ")));
+                             form, instance->name(), fmt::join(chip_names(plan.targets), " ")));
   }
   return exit_ok;
 }

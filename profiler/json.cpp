@@ -138,7 +138,7 @@ std::string json_line(const ck::detail::GemmInstance& instance, std::string_view
   json["type"] = info(instance.plan.signature.input).name;
   json["layout"] = layout_code(instance.plan.signature);
   json["form"] = form;
-  json["targets"] = target_names(instance.plan.targets);
+  json["targets"] = chip_names(instance.plan.targets);
   return line_of(json);
 }
 

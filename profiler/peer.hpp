@@ -1,4 +1,4 @@
-// The vendor's library, to compare against. Each vendor has a source file, and the build takes one.
+// The vendor's libraries, to compare against. peers/ calls them.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ namespace profiler {
 struct Peer {
   std::vector<Kernel> tuned{};    // The fastest of these meets our fastest instance.
   std::optional<Kernel> plain{};  // The call that does no search, which meets ck::gemm's pick.
-  std::string absence{};          // Why `tuned` is empty, if it is.
+  std::string absence{};          // Why `tuned` is empty or holds a stand-in, if it does.
 };
 
 // For a GEMM that is not grouped. There is no peer where the library cannot compute just that.

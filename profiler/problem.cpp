@@ -28,7 +28,8 @@ void set_types(GemmProblem& p, const Types& types) {
 
 DataType own_flavour(DataType type) {
   if (type != DataType::e4m3 && type != DataType::e5m2) return type;
-  if (!ck::detail::fnuz_targets.has(ck::detail::current_device().target)) return type;
+  const ck::detail::Chip& chip = ck::detail::chip_named(ck::detail::current_device().chip);
+  if (!ck::detail::fnuz_targets.has(chip.target)) return type;
   return type == DataType::e4m3 ? DataType::e4m3_fnuz : DataType::e5m2_fnuz;
 }
 

@@ -38,12 +38,11 @@ std::string_view name_of(Verdict verdict) {
   return names[static_cast<int>(verdict)];
 }
 
-std::vector<std::string_view> target_names(ck::detail::TargetSet targets) {
+std::vector<std::string_view> chip_names(ck::detail::TargetSet targets) {
   std::vector<std::string_view> names;
-  for (int i = 0; i < ck::detail::target_count; ++i) {
-    const auto target = static_cast<ck::detail::Target>(i);
-    if (targets.has(target)) names.push_back(info(target).name);
-  }
+  ck::detail::for_each_built_chip([&](std::string_view chip) {
+    if (targets.has(ck::detail::chip_named(chip).target)) names.push_back(chip);
+  });
   return names;
 }
 

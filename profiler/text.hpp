@@ -11,7 +11,8 @@ namespace profiler {
 
 std::string_view name_of(Verdict verdict);
 
-std::vector<std::string_view> target_names(ck::detail::TargetSet targets);
+// The chips of this build that are of those families.
+std::vector<std::string_view> chip_names(ck::detail::TargetSet targets);
 
 // "f16"; "f16>f32" where the output's type differs; "e4m3xf16>f16" where the inputs' do.
 std::string type_text(const Problem& problem);

@@ -1,32 +1,18 @@
 # shellcheck shell=bash
-# What run.sh, test.sh and CI share: installing packages, choosing a back end, and building.
+# What run.sh, test.sh and CI share: choosing a back end and a compiler, and building.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=script/packages.sh
+source "$root/script/packages.sh"
 
-# install_packages NAME...: installs those Debian packages that are missing.
-install_packages() {
-  if ! command -v apt-get >/dev/null; then
-    echo "This system has no apt. The build needs its equivalents of: $*" >&2
-    return
-  fi
-  local package missing=() as_root=()
-  for package in "$@"; do
-    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
-      missing+=("$package")
-  done
-  ((${#missing[@]})) || return 0
-  echo "Installing: ${missing[*]}"
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
+# AMD's packages leave ROCm's programs off the PATH.
+rocm_bin=${ROCM_PATH:-/opt/rocm}/bin
 
-# Prints CK_BACKEND if it is set, else the back end for the GPU that is present.
+# Prints CK_BACKEND if it is set, else the back end for the compiler in CXX or the GPU.
 backend() {
   if [[ ${CK_BACKEND:-auto} != auto ]]; then
     echo "$CK_BACKEND"
-  elif [[ -e /dev/kfd ]]; then
+  elif [[ ${CXX:-} =~ (hipcc|amdclang)[^/]*$ || -e /dev/kfd ]]; then
     echo hip
   elif [[ -e /dev/nvidiactl ]]; then
     echo cuda
@@ -40,20 +26,46 @@ install_tool_packages() {
     libopenblas-dev libsqlite3-dev libyaml-dev nlohmann-json3-dev "$@"
 }
 
+# first_program NAME...: prints the path of the first that exists.
+first_program() {
+  local name
+  for name in "$@"; do command -v "$name" && return; done
+  return 1
+}
+
+# Sets CXX for a back end, unless it is set or the system's own compiler will do.
+choose_compiler() {
+  [[ -z ${CXX:-} ]] || return 0
+  if [[ $1 == hip ]]; then
+    local names=("$rocm_bin"/{hipcc,amdclang++} hipcc amdclang++)
+    first_program "${names[@]}" >/dev/null || install_packages hipcc libamdhip64-dev rocm-device-libs
+    CXX=$(first_program "${names[@]}") && return
+    echo "Neither hipcc nor amdclang++ was found: install ROCm, or set ROCM_PATH or CXX." >&2
+    return 1
+  elif [[ $1 == emu ]] && ! c++ -fsyntax-only -xc++ - <<<'_Float16 x;' 2>/dev/null; then
+    # Ubuntu 22.04 and RHEL 9 have GCC 11, which lacks that type.
+    local names=(g++-12 /opt/rh/gcc-toolset-13/root/usr/bin/g++)
+    first_program "${names[@]}" >/dev/null || install_packages g++-12
+    CXX=$(first_program "${names[@]}") && return
+    echo "The emulator needs GCC 12, clang 15 or a later one: install it, and set CXX." >&2
+    return 1
+  fi
+}
+
 # build TARGET...: installs what is missing, and builds into build/ for GPU_TARGETS, if that is set.
 # The variable `tests` is ON to configure the tests too.
 build() {
   local chosen packages=() options=(-DCK_BUILD_TESTS="${tests:-OFF}")
   chosen=$(backend)
   [[ ${tests:-OFF} == OFF ]] || packages+=(libgtest-dev libgmock-dev librapidcheck-dev)
-  if [[ $chosen == hip ]]; then
-    command -v "${CXX:-hipcc}" >/dev/null || packages+=(hipcc libamdhip64-dev rocm-device-libs)
-    options+=(-DCMAKE_CXX_COMPILER="${CXX:-hipcc}")
-  fi
   install_tool_packages "${packages[@]}"
+  choose_compiler "$chosen"
   # CMake cannot change back ends, and with them compilers, within one cache.
-  grep -qsx "CK_ACTIVE_BACKEND:INTERNAL=$chosen" "$root/build/CMakeCache.txt" || options+=(--fresh)
-  cmake -S "$root" -B "$root/build" -G Ninja -DCK_BACKEND="$chosen" \
+  if ! grep -qsx "CK_ACTIVE_BACKEND:INTERNAL=$chosen" "$root/build/CMakeCache.txt"; then
+    rm -rf "$root"/build/{CMakeCache.txt,CMakeFiles}
+    ! command -v ninja >/dev/null || options+=(-G Ninja)
+  fi
+  CXX=${CXX:-} cmake -S "$root" -B "$root/build" -DCK_BACKEND="$chosen" \
     -DGPU_TARGETS="${GPU_TARGETS:-}" "${options[@]}"
   cmake --build "$root/build" --parallel "$(nproc)" --target "$@"
 }

@@ -44,7 +44,9 @@ KINDS = {
 }
 # For each chip: the most other instructions per 100 MFMA cycles, and a SIMD's 16-bit
 # multiply-adds per cycle.
-XDL_LIMITS = {"gfx942": (2.8, 256), "gfx90a": (1.4, 128)}
+XDL_LIMITS = {"gfx942": (2.8, 256), "gfx9-4-generic": (2.8, 256), "gfx90a": (1.4, 128)}
+# The chips with 1536 registers for each lane of a SIMD, where other RDNA chips have 1024.
+LARGE_RDNA = ("gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201", "gfx12-generic")
 
 
 @dataclass
@@ -111,13 +113,17 @@ class Kernel:
     @property
     def occupancy(self) -> int:
         """Waves per SIMD, as registers and LDS allow."""
-        cdna = self.chip.startswith("gfx9")
-        file = {"gfx908": 256, "gfx1030": 1024}.get(self.chip, 512 if cdna else 1536)
-        lds = {"gfx950": 163840}.get(self.chip, 65536 if cdna else 131072)
-        waves: int = self.metadata[".max_flat_workgroup_size"] // self.metadata[".wavefront_size"]
+        wave: int = self.metadata[".wavefront_size"]
+        if wave == 64:
+            file = 512 if re.match(r"gfx9(0a|[45-]\d)", self.chip) else 256
+            lds = 163840 if self.chip == "gfx950" else 65536
+        else:
+            file = 1536 if self.chip in LARGE_RDNA else 1024
+            lds = 327680 if self.chip.startswith("gfx125") else 131072
+        waves: int = self.metadata[".max_flat_workgroup_size"] // wave
         by_lds: int = lds // self.metadata[".group_segment_fixed_size"] * waves // 4
         by_registers: int = file // (-(-self.metadata[".vgpr_count"] // 8) * 8)
-        return max(min(by_lds, by_registers, 8 if cdna else 16), 1)
+        return max(min(by_lds, by_registers, 8 if wave == 64 else 16), 1)
 
 
 def pending_loads(line: str) -> list[int]:
@@ -167,7 +173,7 @@ def k_loop(lines: list[str], product: str) -> list[str]:
 
 
 def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
-    chip = code.name.rsplit("--", 1)[1]
+    chip = code.name.rsplit("--", 1)[1].split(":")[0]
     notes = llvm("readelf", "--notes", code)
     described = yaml.load(notes[notes.index("---") : notes.index("\n...")], yaml.CSafeLoader)
     listing = llvm("objdump", "-d", "--symbolize-operands", "--no-leading-addr", code)
@@ -214,11 +220,16 @@ def shortfalls(kernel: Kernel) -> Iterator[str]:
     mix = kernel.mix
     others = len(kernel.loop) - mix["product"]
     if kernel.family == "dl":
-        if mix["product"] < 0.8 * len(kernel.loop):
+        # Without dot instructions, narrow inputs take further ones to unpack.
+        has_dot = any("dot" in line for line in kernel.loop)
+        unpacks = kernel.type in ("f16", "int8") and not has_dot
+        if mix["product"] < (0.6 if unpacks else 0.8) * len(kernel.loop):
             yield f"only {mix['product'] / len(kernel.loop):.0%} of the loop is FMA or dot"
         return
-    if kernel.family == "wmma" and kernel.layout == 1 and others > 3 * mix["product"]:
-        yield f"{others / mix['product']:.2f} other instructions per WMMA"
+    # In products of 16 x 16 x 16. An instruction of gfx125x makes two.
+    products = mix["product"] * (2 if kernel.chip.startswith("gfx125") else 1)
+    if kernel.family == "wmma" and kernel.layout == 1 and others > 3 * products:
+        yield f"{others / products:.2f} other instructions per WMMA"
     if kernel.chip in XDL_LIMITS:
         limit, rate = XDL_LIMITS[kernel.chip]
         work = kernel.tiles * math.prod(kernel.tile)

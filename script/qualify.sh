@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Qualifies a card: builds ckProfiler, runs its self-test and the four built-in lists beside the
-# vendor's library, and leaves one report. CK_PROFILER names a ckProfiler that is already built.
+# Qualifies a card: builds ckProfiler, runs its self-test, and times the four built-in lists and a
+# fused product beside the vendor's libraries. It leaves one report. CK_PROFILER names a ckProfiler
+# that is already built.
 set -euo pipefail
 # shellcheck source=script/common.sh
 source "$(dirname "$0")/common.sh"
@@ -19,9 +20,14 @@ step() {
   local title=$1 verdict=passed
   shift
   printf '\n== %s\n' "$title" | tee -a "$report"
+  local start
+  start=$(wc -l <"$report")
   "$@" 2>&1 | tee -a "$report" || verdict="FAILED with status $?"
   [[ $verdict == passed ]] || status=1
   summary+=("$title: $verdict")
+  # The ratios, and which library each is to.
+  mapfile -t -O "${#summary[@]}" summary < <(tail -n "+$start" "$report" |
+    sed -nE 's,^(best/peer|pick/plain|peer|plain|no peer|Peer):,  &,p')
 }
 
 finish() {
@@ -34,7 +40,8 @@ describe_machine() {
   echo "date: $(date -u +%FT%TZ)"
   echo "commit: $(git -C "$root" describe --always --dirty 2>/dev/null || echo unknown)"
   echo "system: $(uname -srm)"
-  hipcc --version || true
+  local PATH=$rocm_bin:$PATH
+  hipcc --version || amdclang++ --version || true
   rocminfo | grep -E 'Name: +(gfx|AMD)|Compute Unit|Max Clock' || true
   nvidia-smi --query-gpu=name,driver_version --format=csv,noheader || true
 }
@@ -53,4 +60,5 @@ step selftest "$profiler" selftest --seconds 120
 for list in onnx bert zgemm permute; do
   step "$list" "$profiler" sweep "$list" --peer
 done
+step "bias and GELU" "$profiler" gemm_add_fastgelu 1 1 1 2 0 1 4096 3072 768 -1 -1 0 -1 --peer
 finish

@@ -12,9 +12,28 @@ function(ck_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
+# For the tests that run a compiler themselves.
+find_program(CK_TEST_CLANG NAMES clang++-22 amdclang++ HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin)
+if(CK_ACTIVE_BACKEND STREQUAL "emu")
+  find_package(Boost REQUIRED COMPONENTS context)
+  get_target_property(CK_BOOST_INCLUDE_DIR Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+endif()
+
+# For a source that must not compile: see expect_errors.cmake.
+function(ck_expect_errors name source)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DSTANDARD=20 ${ARGN}
+    -DCOMPILER=${CMAKE_CXX_COMPILER} -DINCLUDE=${PROJECT_SOURCE_DIR}/include
+    "-DBOOST=${CK_BOOST_INCLUDE_DIR}" -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/${source}
+    -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_errors.cmake)
+endfunction()
+
+add_subdirectory(chips)
 add_subdirectory(client)
 add_subdirectory(kernels)
 add_subdirectory(lists)
 add_subdirectory(package)
 add_subdirectory(profiler)
+add_subdirectory(programs)
 add_subdirectory(tune)
+
+add_test(NAME Scripts.InstallOrNameTheirPackages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/packages.sh)

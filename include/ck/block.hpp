@@ -13,6 +13,9 @@
 // The workgroup is one-dimensional, and all of its threads make each call but set().
 #pragma once
 
+#include "ck/core/hide_macros.hpp"
+#include "ck/core/require_cpp20.hpp"
+
 #include <cstddef>
 #include <cstdint>
 
@@ -25,7 +28,7 @@
 namespace ck::inline v1 {
 
 // blockIdx.x and __syncthreads() for LDS, which unlike HIP's need no device library.
-CK_DEVICE int block_index() { return detail::arch::block_index(); }
+CK_DEVICE int block_index() { return detail::arch::block_index_x(); }
 CK_DEVICE void block_barrier() { detail::arch::barrier(); }
 
 namespace detail {
@@ -58,8 +61,9 @@ CK_DEVICE void on_this_chip(const F& visit) {
 }  // namespace detail
 
 // Sums of Shape.m x Shape.n, in the registers of so many Threads. They start at 0.
-template <class T, GemmShape Shape, int Threads>
+template <class Input, GemmShape Shape, int Threads>
 class BlockGemm {
+  using T = detail::TypeOf<detail::data_type<Input>>;
   static_assert(!detail::is_complex_v<T>, "give BlockGemm a real type");
   static_assert(Threads >= 64 && detail::is_power_of_two(Threads),
                 "give BlockGemm 64, 128, 256, 512 or 1024 threads");
@@ -84,13 +88,13 @@ class BlockGemm {
     template <class U, Order StorageOrder>
     CK_DEVICE void load(const Matrix<U, StorageOrder>& matrix, int row, int col) {
       using namespace detail;
-      static_assert(std::is_same_v<std::remove_const_t<U>, T>,
-                    "give the matrix the product's type");
+      static_assert(data_type<U> == data_type<T>, "give the matrix the product's type");
       constexpr bool by_rows = StorageOrder == Order::row_major, along_k = by_rows == IsA;
       const std::int64_t ld = matrix.ld;
       const auto below = static_cast<int>(matrix.rows - row),
                  right = static_cast<int>(matrix.cols - col);
-      const Panel<T> panel{matrix.data + (by_rows ? row * ld + col : col * ld + row), ld,
+      const auto* data = reinterpret_cast<const T*>(matrix.data);
+      const Panel<T> panel{data + (by_rows ? row * ld + col : col * ld + row), ld,
                            IsA ? below : right, false, along_k};
       const int depth = min_of(IsA ? right : below, Shape.k);
       const bool in_chunks = in_whole_chunks(panel.origin, ld, sizeof(T)) && ld > 0 &&
@@ -181,3 +185,5 @@ class BlockGemm {
 };
 
 }  // namespace ck::inline v1
+
+#include "ck/core/restore_macros.hpp"

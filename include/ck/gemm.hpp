@@ -7,6 +7,9 @@
 // A may be ck::by_expert(a, row_counts), with a matrix of B for each expert.
 #pragma once
 
+#include "ck/core/hide_macros.hpp"
+#include "ck/core/require_cpp20.hpp"
+
 #include <cstddef>
 #include <iterator>
 #include <string>
@@ -135,3 +138,5 @@ std::size_t grouped_gemm_workspace_bytes(const Groups& groups, const GemmOptions
 }
 
 }  // namespace ck::inline v1
+
+#include "ck/core/restore_macros.hpp"

@@ -4,6 +4,9 @@
 //   ck::Status status = ck::permute(in, out, {8, 1024, 512}, {524288, 512, 1}, {524288, 1, 1024});
 #pragma once
 
+#include "ck/core/hide_macros.hpp"
+#include "ck/core/require_cpp20.hpp"
+
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
@@ -55,7 +58,10 @@ Status permute(const T* in, T* out, const Extents& lengths, const Extents& in_st
   }
   const detail::PermuteProblem problem{detail::data_type<T>, lengths.rank_,       lengths.values_,
                                        in_strides.values_,   out_strides.values_, options.scale};
-  return detail::run_permute_of<T>({problem, in, out, options.stream});
+  return detail::run_permute_of<detail::TypeOf<detail::data_type<T>>>(
+      {problem, in, out, options.stream});
 }
 
 }  // namespace ck::inline v1
+
+#include "ck/core/restore_macros.hpp"

@@ -2,6 +2,9 @@
 // Tables outlive releases, so nothing public here may be renamed, reordered or removed.
 #pragma once
 
+#include "ck/core/hide_macros.hpp"
+#include "ck/core/require_cpp20.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -33,22 +36,24 @@ constexpr GemmProblem problem_of(const TunedGemm& row) {
   return tuned_problem(row.type, row.layout, row.m, row.n, row.k, row.batch);
 }
 
-// One plan; or none, for a chip outside the build or a config that has since become illegal.
-template <GemmConfig Config, Signature S, Target T>
+// A plan for each family that may serve the row's chip. There is none for a chip outside the build,
+// or a config that has since become illegal.
+template <GemmConfig Config, Signature S, TargetSet Targets>
 inline constexpr PlanList tuned_plans = [] {
   static_assert(S.input != DataType::i32,
                 "give each row of a tuning table a type such as f16 and a layout such as RCR");
   PlanList list;
-  if (S.input != DataType::i32) list.add(Config, T, S);
-  return list.broken == Rule::none ? list : PlanList{};
+  if (S.input != DataType::i32) list.add(Config, Targets, S);
+  list.broken = Rule::none;
+  return list;
 }();
 
 template <const auto& Rows, std::size_t I>
 std::span<const GemmInstance> instance_of_row() {
   constexpr GemmConfig config = Rows[I].config;
   constexpr Signature signature = problem_of(Rows[I]).signature();
-  constexpr Target target = target_named(Rows[I].chip);
-  return instances_of<tuned_plans<config, signature, target>>();
+  constexpr TargetSet targets = targets_serving(Rows[I].chip);
+  return instances_of<tuned_plans<config, signature, targets>>();
 }
 
 template <const auto& Rows, std::size_t... I>
@@ -77,3 +82,5 @@ class TuningTable {
 };
 
 }  // namespace ck::inline v1
+
+#include "ck/core/restore_macros.hpp"

@@ -89,6 +89,18 @@ std::string comparison(std::span<const Run> runs, std::string_view label, Place 
   return text + "\n";
 }
 
+// Such as "peer: hipBLASLt on 14, rocBLAS on 2". A name may end in the number of a heuristic.
+std::string libraries(std::span<const Run> runs, std::string_view label, Place peer) {
+  std::map<std::string, int> counts;
+  for (const Run& run : runs) {
+    if (const auto& one = run.*peer) ++counts[printable(one->name.substr(0, one->name.find(" #")))];
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} on {}", name, count));
+  return parts.empty() ? "" : fmt::format("{}: {}\n", label, fmt::join(parts, ", "));
+}
+
 std::string weighted_total(std::span<const Run> runs) {
   double calls = 0, ms = 0, flop = 0;
   for (const Run& run : runs) {
@@ -130,7 +142,9 @@ std::string table(std::span<const Run> runs) {
 std::string summary(std::span<const Run> runs) {
   const bool weighted = std::ranges::any_of(runs, [](const Run& run) { return run.calls != 1; });
   std::string text = comparison(runs, "best/peer", &Run::best, &Run::peer, weighted) +
-                     comparison(runs, "pick/plain", &Run::pick, &Run::plain_peer, weighted);
+                     comparison(runs, "pick/plain", &Run::pick, &Run::plain_peer, weighted) +
+                     libraries(runs, "peer", &Run::peer) +
+                     libraries(runs, "plain", &Run::plain_peer);
   if (weighted) text += weighted_total(runs);
 
   std::map<std::string, int> verdicts;

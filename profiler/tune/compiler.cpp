@@ -10,7 +10,6 @@
 
 #include "ck/arch/emu/settings.hpp"
 #include "operation.hpp"
-#include "text.hpp"
 #include "toolchain.hpp"
 
 namespace profiler::tune {
@@ -95,7 +94,7 @@ bool reports_spill(const std::string& log) {
 }
 
 // It takes the way that a table's row takes, so that a program gets the kernel that was timed.
-std::string source_of(const Plan& plan) {
+std::string source_of(const Plan& plan, const std::string& chip) {
   return fmt::format(R"(#include "ck/tuning.hpp"
 using namespace ck::detail;
 constexpr ck::TunedGemm rows[] = {{{{"{}", "{}", "{}{}R", 1, 1, 1, 1, {}, 1}}}};
@@ -103,9 +102,8 @@ extern "C" __attribute__((visibility("default"))) const GemmInstance* ck_candida
   return instance_of_row<rows, 0>().data();
 }}
 )",
-                     target_names(plan.targets).at(0), info(plan.signature.input).name,
-                     letter_of(plan.signature.a), letter_of(plan.signature.b),
-                     config_text(plan.config));
+                     chip, info(plan.signature.input).name, letter_of(plan.signature.a),
+                     letter_of(plan.signature.b), config_text(plan.config));
 }
 
 }  // namespace
@@ -135,10 +133,9 @@ Compiler::Compiler(const CompilerOptions& options) try {
   throw UsageError(error.what());
 }
 
-// A generic target stands for several chips, which share no code.
 fs::path Compiler::path_of(const Plan& plan, const std::string& chip) const {
   return folder_ / fmt::format("{}_{}.so", ck::detail::GemmInstance{plan, nullptr}.name(),
-                               digest(chip + source_of(plan)));
+                               digest(source_of(plan, chip)));
 }
 
 bool Compiler::is_cached(const Plan& plan, const std::string& chip) const {
@@ -149,12 +146,12 @@ std::string Compiler::compile(const Plan& plan, const std::string& chip) const {
   const fs::path spill_mark = path_of(plan, chip).replace_extension("spills");
   if (fs::exists(spill_mark)) return "spills registers";
   const Workshop workshop(folder_);
-  OpenFile(workshop.file("kernel.cpp"), O_WRONLY | O_CREAT).write(source_of(plan));
+  OpenFile(workshop.file("kernel.cpp"), O_WRONLY | O_CREAT).write(source_of(plan, chip));
   fs::create_directory_symlink(headers_, workshop.file("include"));
   std::vector<std::string> command = command_;
+  const std::string wanted = fmt::format("--offload-arch={}", ck::detail::built_chip_for(chip));
   std::erase_if(command, [&](const std::string& flag) {
-    return flag.starts_with("--offload-arch=") &&
-           flag.substr(0, flag.find(':')) != "--offload-arch=" + chip;
+    return flag.starts_with("--offload-arch=") && ck::detail::without_features(flag) != wanted;
   });
   command.insert(command.end(), {"kernel.cpp", "-o", "kernel.so"});
 

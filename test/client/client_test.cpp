@@ -43,18 +43,34 @@ Memory allocate(std::size_t bytes, const void* contents = nullptr) {
   return {data, [](void* all) { EXPECT_EQ(hipFree(all), hipSuccess); }};
 }
 
+// As Composable Kernel decides it.
+bool f8_is_ocp() {
+#if defined(CK_BACKEND_CUDA)
+  return false;
+#else
+  int device = 0;
+  hipDeviceProp_t properties{};
+  EXPECT_EQ(hipGetDevice(&device), hipSuccess);
+  EXPECT_EQ(hipGetDeviceProperties(&properties, device), hipSuccess);
+  const std::string chip = properties.gcnArchName;
+  return chip.starts_with("gfx950") || chip.starts_with("gfx12");
+#endif
+}
+
 // Of whole numbers from -2 to 2.
 template <class T, class Layout = Row>
 struct Tensor {
   Tensor(int rows, int cols, int padding = 0, int seed = 0)
       : ld((by_rows ? cols : rows) + padding), values((by_rows ? rows : cols) * ld) {
     std::vector<T> typed(values.size());
+    [[maybe_unused]] const bool is_ocp = f8_is_ocp();
     for (std::size_t i = 0; i < values.size(); ++i) {
       const int value = static_cast<int>((i * i / 3 + i / 11 + seed) % 5) - 2;
       values[i] = static_cast<float>(value);
       if constexpr (std::is_same_v<T, f8_t>) {
-        constexpr std::uint8_t codes[] = {0xc8, 0xc0, 0, 0x40, 0x48};  // With FNUZ's bias of 8.
-        typed[i] = static_cast<f8_t>(codes[value + 2]);
+        constexpr std::uint8_t fnuz[] = {0xc8, 0xc0, 0, 0x40, 0x48};
+        constexpr std::uint8_t ocp[] = {0xc0, 0xb8, 0, 0x38, 0x40};
+        typed[i] = static_cast<f8_t>((is_ocp ? ocp : fnuz)[value + 2]);
       } else {
         Pass{}(typed[i], values[i]);
       }
@@ -197,11 +213,18 @@ TEST_F(Client, RunsStreamK) {
   });
 }
 
-TEST_F(Client, TakesF8AsFnuz) {
-  const auto all = instances<DeviceGemmV2<Row, Col, Row, f8_t, f8_t, bhalf_t, Pass, Pass, Pass>>();
-  Problem<Tensor<f8_t>, Tensor<f8_t, Col>, Tensor<bhalf_t>> p;
-  run(*all.at(0), *argument_for(*all[0], p, 1, Pass{}, Pass{}, Pass{}));
-  p.expect();
+TEST_F(Client, TakesF8InEachChipsFlavour) {
+  int devices = 0;
+  ASSERT_EQ(hipGetDeviceCount(&devices), hipSuccess);
+  for (int device = devices - 1; device >= 0; --device) {
+    SCOPED_TRACE(device);
+    ASSERT_EQ(hipSetDevice(device), hipSuccess);
+    const auto all =
+        instances<DeviceGemmV2<Row, Col, Row, f8_t, f8_t, bhalf_t, Pass, Pass, Pass>>();
+    Problem<Tensor<f8_t>, Tensor<f8_t, Col>, Tensor<bhalf_t>> p;
+    run(*all.at(0), *argument_for(*all[0], p, 1, Pass{}, Pass{}, Pass{}));
+    p.expect();
+  }
 }
 
 // Two batches of A and C, which share B, are one product of twice the rows.

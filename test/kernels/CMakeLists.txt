@@ -8,11 +8,7 @@ if(CK_ACTIVE_BACKEND STREQUAL "emu")
   list(APPEND results emulated_chips_test.cpp)
   list(APPEND own_kernels checks_can_fail_test.cpp)
 
-  get_target_property(boost Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
-  add_test(NAME IllegalConfig.FailsWithOneSentence COMMAND ${CMAKE_COMMAND}
-    -DCOMPILER=${CMAKE_CXX_COMPILER} -DINCLUDE=${PROJECT_SOURCE_DIR}/include
-    "-DBOOST=${boost}" -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/illegal_configs.cpp.in
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_errors.cmake)
+  ck_expect_errors(IllegalConfig.FailsWithOneSentence illegal_configs.cpp.in)
 
   foreach(backend HIP CUDA)
     add_test(NAME UnmarkedSource.NamesTheCure_${backend} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20

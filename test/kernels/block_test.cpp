@@ -52,7 +52,17 @@ void expect_right_product() {
   });
 }
 
+__global__ void note_block_index(std::int32_t* out) {
+  if (threadIdx.x == 0) out[blockIdx.y * 2 + blockIdx.x] = ck::block_index();
+}
+
 using BlockGemm = DeviceTest;
+
+TEST_F(BlockGemm, BlockIndexIsXOnAGridOfTwoDimensions) {
+  const Array<std::int32_t> out(Values(6, 7));
+  hipLaunchKernelGGL(note_block_index, dim3(2, 3), dim3(64), 0, thread_stream(), out.get());
+  EXPECT_EQ(out.read(), (Values{0, 1, 0, 1, 0, 1}));
+}
 
 TEST_F(BlockGemm, MultipliesIntegers) { expect_right_product<std::int8_t>(); }
 TEST_F(BlockGemm, MultipliesFp8) { expect_right_product<ck::float8_e4m3_t>(); }

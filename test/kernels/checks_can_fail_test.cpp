@@ -26,7 +26,7 @@ enum class Defect {
   bank_conflict,
 };
 
-constexpr Target first_target = target_named(built_chips.substr(0, built_chips.find(' ')));
+constexpr Target first_target = chip_named(built_chips.substr(0, built_chips.find(' '))).target;
 constexpr Plan plan = make_plan({.tile = {32, 32, 32}, .waves = {2, 2}},
                                 {DataType::f32, Order::row_major, Order::col_major}, first_target);
 

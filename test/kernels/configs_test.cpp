@@ -73,7 +73,7 @@ TEST_F(OwnKernel, WithDlLoadingDirectly) {
   constexpr GemmConfig config{
       .tile = {64, 32, 8}, .waves = {2, 1}, .direct = true, .family = Family::dl};
   static_assert(
-      make_plan(config, {f32, a_order(2), b_order(2)}, ck::detail::Target::gfx950).config.direct);
+      make_plan(config, {f32, a_order(2), b_order(2)}, ck::detail::Target::cdna4).config.direct);
   check_config<f32, 2, config>();
   check_config<f64, 2, config>();
 }

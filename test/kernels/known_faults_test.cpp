@@ -346,10 +346,23 @@ TEST_F(KnownFault, StreamsShareState) {
   const std::jthread one(multiply_often, 1), other(multiply_often, 2);
 }
 
-TEST_F(KnownFault, RadeonLeftOut) {
-  for (const char* chip : {"gfx1010", "gfx1031", "gfx1103"}) {
-    EXPECT_EQ(ck::detail::target_named(chip), ck::detail::Target::generic32) << chip;
+// On Hopper, such a thread has no context yet, which a tensor map needs.
+TEST_F(KnownFault, FirstCallOfANewThread) {
+  for (const GemmInstance* instance : instances_here(f16)) {
+    const GemmCase gemm = fitted_to(*instance, 64, 64, 64);
+    const GemmValues values = values_of(gemm);
+    const GemmTrial trial(gemm, values);
+    ck::Status status = ck::Status::error("the thread did not run");
+    std::jthread([&] { status = instance->run(trial.call); }).join();
+    ASSERT_TRUE(succeeds(status)) << instance->name();
+    EXPECT_EQ(trial.difference(plain_gemm(gemm.problem, values)), "") << instance->name();
   }
+}
+
+TEST_F(KnownFault, RadeonLeftOut) {
+  EXPECT_EQ(ck::detail::chip_named("gfx1010").target, ck::detail::Target::rdna1);
+  EXPECT_EQ(ck::detail::chip_named("gfx1031").target, ck::detail::Target::rdna2);
+  EXPECT_EQ(ck::detail::chip_named("gfx1103").target, ck::detail::Target::rdna3);
   expect_right_everywhere(packed(f16, 16, 16, 16));
   expect_right_everywhere(packed(f32, 16, 16, 16));
 }

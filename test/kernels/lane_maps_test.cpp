@@ -52,7 +52,7 @@ TEST(LaneMaps, CoverEachElement) {
   for (const Mma& mma : mma_rows::table) {
     SCOPED_TRACE(mma.name);
     const bool dl = mma.family == Family::dl;
-    const int halves = mma.targets == Target::gfx1100 ? 2 : 1;
+    const int halves = mma.targets == Target::rdna3 ? 2 : 1;
     EXPECT_EQ(copies_of_each(mma.a, mma.m * mma.k), dl ? mma.wave() / 8 : halves);
     EXPECT_EQ(copies_of_each(mma.b, mma.n * mma.k), dl ? 8 : halves);
     EXPECT_EQ(copies_of_each(mma.d, mma.m * mma.n), 1);
@@ -67,7 +67,7 @@ TEST(LaneMaps, CoverEachElement) {
 TEST(LaneMaps, OfGfx950FollowTheFormula) {
   int rows = 0;
   for (const Mma& mma : mma_rows::table) {
-    if (mma.targets != Target::gfx950) continue;
+    if (mma.targets != Target::cdna4) continue;
     const int size = mma.m;
     const int per_lane = is_float8(mma.input) ? 32 : 16 / info(mma.input).bytes;
     Placements expected;
@@ -86,6 +86,25 @@ TEST(LaneMaps, OfGfx950FollowTheFormula) {
   EXPECT_GT(rows, 0);
 }
 
+// The calculator predates gfx125x too. Each half of the wave has half of K, in any order that A and
+// B share, and D lies as on RDNA 4.
+TEST(LaneMaps, OfGfx125KeepTheRowsAndColumnsOfRdna4) {
+  const Mma& rdna4 = mma_info(find_mma(Target::rdna4, DataType::f16, Family::wmma, 16));
+  int rows = 0;
+  for (const Mma& mma : mma_rows::table) {
+    if (mma.targets != Target::gfx125) continue;
+    for (int lane = 0; lane < 32; ++lane) {
+      for (int v = 0; v < mma.k / 2; ++v) {
+        EXPECT_EQ(mma.a(lane, v) / mma.k, lane % 16) << mma.name;
+        EXPECT_EQ(mma.b(lane, v), mma.a(lane, v)) << mma.name;
+      }
+      for (int v = 0; v < 8; ++v) EXPECT_EQ(mma.d(lane, v), rdna4.d(lane, v)) << mma.name;
+    }
+    ++rows;
+  }
+  EXPECT_GT(rows, 0);
+}
+
 class AmdTables : public testing::Test {
  protected:
   void SetUp() override {
@@ -93,14 +112,14 @@ class AmdTables : public testing::Test {
       GTEST_SKIP() << "AMD's lane tables are not in " << folder_;
     }
     for (const auto& row : read_csv("index.csv")) {
-      files_[{target_named(row[1]), plain_name(row[2])}] = row[3];
+      files_[{chip_named(row[1]).target, plain_name(row[2])}] = row[3];
     }
   }
 
-  // Empty if the chip has no such instruction. gfx950 keeps those of gfx942.
+  // Empty if the family has no such instruction. CDNA 4 keeps those of CDNA 3.
   [[nodiscard]] std::string file_for(const Mma& mma, Target target) const {
     const auto found =
-        files_.find({target == Target::gfx950 ? Target::gfx942 : target, plain_name(mma.name)});
+        files_.find({targets::cdna3_up.has(target) ? Target::cdna3 : target, plain_name(mma.name)});
     return found == files_.end() ? "" : found->second;
   }
 
@@ -116,7 +135,7 @@ class AmdTables : public testing::Test {
 
   static bool is_listed(const Mma& mma) {
     return (mma.family == Family::xdl || mma.family == Family::wmma) &&
-           mma.targets != Target::gfx950;
+           mma.targets != Target::cdna4 && mma.targets != Target::gfx125;
   }
 
  private:
@@ -160,8 +179,10 @@ TEST_F(AmdTables, ListEachInstructionForTheSameTargets) {
     if (mma.family != Family::xdl && mma.family != Family::wmma) continue;
     for (int i = 0; i < target_count; ++i) {
       const auto target = static_cast<Target>(i);
-      // gfx950 has instructions that the tables lack. It dropped xf32, and FNUZ.
-      if (target == Target::gfx950 && (!is_listed(mma) || mma.input >= DataType::tf32)) continue;
+      // CDNA 4 and gfx125x have instructions that the tables lack. CDNA 4 dropped xf32, and FNUZ.
+      const bool serves_cdna4 = target == Target::cdna4 || target == Target::cdna_generic;
+      if (serves_cdna4 && (!is_listed(mma) || mma.input >= DataType::tf32)) continue;
+      if (target == Target::gfx125) continue;
       const bool ours = std::ranges::any_of(mma_rows::table, [&](const Mma& row) {
         return row.name == mma.name && row.targets.has(target);
       });
@@ -172,10 +193,10 @@ TEST_F(AmdTables, ListEachInstructionForTheSameTargets) {
 
 // The likely slip: f64's D laid out as f32's is. It covers each element, so only a table can tell.
 TEST_F(AmdTables, ExposeAWrongLaneMap) {
-  Mma wrong = mma_info(find_mma(Target::gfx942, DataType::f64, Family::xdl, 16));
-  const Placements table = placements_in(file_for(wrong, Target::gfx942));
+  Mma wrong = mma_info(find_mma(Target::cdna3, DataType::f64, Family::xdl, 16));
+  const Placements table = placements_in(file_for(wrong, Target::cdna3));
   ASSERT_TRUE(placements_of(wrong) == table);
-  wrong.d = mma_info(find_mma(Target::gfx942, DataType::f32, Family::xdl, 16)).d;
+  wrong.d = mma_info(find_mma(Target::cdna3, DataType::f32, Family::xdl, 16)).d;
   EXPECT_EQ(copies_of_each(wrong.d, wrong.m * wrong.n), 1);
   EXPECT_FALSE(placements_of(wrong) == table);
 }

@@ -21,7 +21,7 @@ constexpr struct { const char *chip, *type, *layout; int m, n, k, batch; ck::Gem
 static ck::Status launch(const GemmCall&, const Device&) { $body return {}; }
 extern "C" const GemmInstance* ck_candidate() {
   constexpr Signature signature{DataType::f64, ck::Order::row_major, ck::Order::col_major};
-  static const GemmInstance instance{make_plan(row.config, signature, target_named(row.chip)), launch};
+  static const GemmInstance instance{make_plan(row.config, signature, chip_named(row.chip).target), launch};
   return &instance;
 }
 END

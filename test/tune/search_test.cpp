@@ -42,7 +42,7 @@ TEST(Forks, MapToConfigsOnEitherWaveSize) {
       "    - StaggerU: [0]\n"
       "    - StaggerU: [4]\n");
   // The macro tile is 64 x 16, of a column-major output. Two waves cannot split a K of 4.
-  EXPECT_EQ(names_in(list, Target::gfx942), Names{"xdl_c64_16x64x16_w1x2x2_s1_p2"});
+  EXPECT_EQ(names_in(list, Target::cdna3), Names{"xdl_c64_16x64x16_w1x2x2_s1_p2"});
   EXPECT_EQ(names_in(list, Target::sm_90),
             (Names{"mma_c64_16x64x16_w1x2x2_s1_p2", "mma_c64_16x64x16_w1x4x2_s1_p2",
                    "mma_c64_16x64x16_w2x2x2_s1_p2"}));
@@ -54,7 +54,7 @@ TEST(Forks, MapToConfigsOnEitherWaveSize) {
 
 TEST(Forks, AThreadTileAndAWorkGroupGiveTheTile) {
   const Names names = names_in(
-      tensile("    - ThreadTile: [[4, 2]]\n    - WorkGroup: [[16, 8, 1]]\n"), Target::gfx942);
+      tensile("    - ThreadTile: [[4, 2]]\n    - WorkGroup: [[16, 8, 1]]\n"), Target::cdna3);
   EXPECT_FALSE(names.empty());
   for (const std::string& name : names) EXPECT_TRUE(holds(name, "_16x64x"));
 }
@@ -79,8 +79,8 @@ TEST(Search, TheRegisterCountPassesEveryBuiltInKernel) {
       EXPECT_TRUE(may_fit_registers(built.plan, target)) << built.name();
     }
   }
-  const Plan huge = make_plan({.tile = {256, 256, 32}}, ck::detail::Signature{}, Target::gfx942);
-  EXPECT_FALSE(may_fit_registers(huge, Target::gfx942));
+  const Plan huge = make_plan({.tile = {256, 256, 32}}, ck::detail::Signature{}, Target::cdna3);
+  EXPECT_FALSE(may_fit_registers(huge, Target::cdna3));
 }
 
 TEST(Search, ProblemsShareABoundedAndVariedSetOfKernels) {
@@ -88,7 +88,7 @@ TEST(Search, ProblemsShareABoundedAndVariedSetOfKernels) {
   std::vector<Task> tasks = tasks_of(list);
   choose_plans(
       tasks,
-      {.status = {}, .product = {}, .chip = {}, .target = Target::gfx942, .compute_units = 304}, 16,
+      {.status = {}, .product = {}, .chip = {}, .target = Target::cdna3, .compute_units = 304}, 16,
       40);
   Names all;
   for (const Task& task : tasks) {

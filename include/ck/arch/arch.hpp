@@ -1,6 +1,7 @@
 // The seam between kernels and hardware. Each back end supplies, in ck::detail::arch:
 //
-//   thread_index(), block_index()   grids and workgroups are one-dimensional
+//   thread_index(), block_index()   launch()'s grids and workgroups are one-dimensional
+//   block_index_x()                 blockIdx.x, in a user's grid of any shape
 //   uniform(x)                      x, which all lanes of the wave agree on
 //   barrier()                       for the workgroup; orders LDS accesses
 //   begin_kernel()                  comes before the first global access
@@ -23,9 +24,10 @@
 
 #if (defined(CK_BACKEND_HIP) && !defined(__HIP__)) || \
     (defined(CK_BACKEND_CUDA) && !defined(__CUDACC__))
-#error "this file holds kernels, but is compiled as plain C++: name it in ck_kernel_sources()"
+#error "this file holds kernels, but is plain C++: make it HIP, or name it in ck_kernel_sources()"
 #endif
 
+#include "ck/arch/foreign_types.hpp"
 #include "ck/arch/math.hpp"
 #include "ck/arch/schedule.hpp"
 

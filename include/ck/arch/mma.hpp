@@ -55,14 +55,14 @@ constexpr Mma mfma(std::string_view name, DataType input, int size, int k, Targe
 constexpr Mma wmma_rdna3(std::string_view name, DataType input) {
   const LaneMap operand{{{{16, 16}, {2, 0}}}, {{{16, 1}}}};
   const LaneMap d{{{{16, 1}, {2, 16}}}, {{{8, 32}}}};
-  return {name, Family::wmma, input, Target::gfx1100, 16, 16, 16, operand, operand, d};
+  return {name, Family::wmma, input, Target::rdna3, 16, 16, 16, operand, operand, d};
 }
 
-constexpr Mma wmma_rdna4(std::string_view name, DataType input) {
-  const int run = 8 / info(input).bytes;
-  const LaneMap operand{{{{16, 16}, {2, run}}}, {{{run, 1}, {8 / run, 2 * run}}}};
+// The halves of the wave take turns along K, `run` elements at a time.
+constexpr Mma wmma_gfx12(std::string_view name, DataType input, int k, int run, Target target) {
+  const LaneMap operand{{{{16, k}, {2, run}}}, {{{run, 1}, {k / 2 / run, 2 * run}}}};
   const LaneMap d{{{{16, 1}, {2, 128}}}, {{{8, 16}}}};
-  return {name, Family::wmma, input, Target::gfx1201, 16, 16, 16, operand, operand, d};
+  return {name, Family::wmma, input, target, 16, 16, k, operand, operand, d};
 }
 
 constexpr Mma mma_sync(std::string_view name, DataType input, int k) {
@@ -97,46 +97,52 @@ constexpr bool reads_by_element(const Mma& mma) {
 namespace mma_rows {
 using enum DataType;
 using enum Target;
-using targets::cdna;
+using targets::cdna, targets::cdna2_up, targets::cdna3_up;
 
 // Where several rows fit, the first is taken.
 inline constexpr Mma table[] = {
-    mfma("v_mfma_f32_16x16x32_f16", f16, 16, 32, gfx950),
-    mfma("v_mfma_f32_32x32x16_f16", f16, 32, 16, gfx950),
+    mfma("v_mfma_f32_16x16x32_f16", f16, 16, 32, cdna4),
+    mfma("v_mfma_f32_32x32x16_f16", f16, 32, 16, cdna4),
     mfma("v_mfma_f32_16x16x16_f16", f16, 16, 16, cdna),
     mfma("v_mfma_f32_32x32x8_f16", f16, 32, 8, cdna),
-    mfma("v_mfma_f32_16x16x32_bf16", bf16, 16, 32, gfx950),
-    mfma("v_mfma_f32_32x32x16_bf16", bf16, 32, 16, gfx950),
-    mfma("v_mfma_f32_16x16x16_bf16", bf16, 16, 16, gfx90a | gfx942 | gfx950),
-    mfma("v_mfma_f32_32x32x8_bf16", bf16, 32, 8, gfx90a | gfx942 | gfx950),
-    mfma("v_mfma_f32_16x16x8_bf16", bf16, 16, 8, gfx908 | gfx90a),
-    mfma("v_mfma_f32_32x32x4_bf16", bf16, 32, 4, gfx908 | gfx90a),
-    mfma("v_mfma_i32_16x16x64_i8", i8, 16, 64, gfx950),
-    mfma("v_mfma_i32_32x32x32_i8", i8, 32, 32, gfx950),
-    mfma("v_mfma_i32_16x16x32_i8", i8, 16, 32, gfx942 | gfx950),
-    mfma("v_mfma_i32_32x32x16_i8", i8, 32, 16, gfx942 | gfx950),
-    mfma("v_mfma_i32_16x16x16_i8", i8, 16, 16, gfx908 | gfx90a),
-    mfma("v_mfma_i32_32x32x8_i8", i8, 32, 8, gfx908 | gfx90a),
-    mfma("v_mfma_f32_16x16x128_f8f6f4", e4m3, 16, 128, gfx950),
-    mfma("v_mfma_f32_32x32x64_f8f6f4", e4m3, 32, 64, gfx950),
-    mfma("v_mfma_f32_16x16x128_f8f6f4", e5m2, 16, 128, gfx950),
-    mfma("v_mfma_f32_32x32x64_f8f6f4", e5m2, 32, 64, gfx950),
-    mfma("v_mfma_f32_16x16x32_fp8_fp8", e4m3_fnuz, 16, 32, gfx942),
-    mfma("v_mfma_f32_32x32x16_fp8_fp8", e4m3_fnuz, 32, 16, gfx942),
-    mfma("v_mfma_f32_16x16x32_bf8_bf8", e5m2_fnuz, 16, 32, gfx942),
-    mfma("v_mfma_f32_32x32x16_bf8_bf8", e5m2_fnuz, 32, 16, gfx942),
+    mfma("v_mfma_f32_16x16x32_bf16", bf16, 16, 32, cdna4),
+    mfma("v_mfma_f32_32x32x16_bf16", bf16, 32, 16, cdna4),
+    mfma("v_mfma_f32_16x16x16_bf16", bf16, 16, 16, cdna2_up),
+    mfma("v_mfma_f32_32x32x8_bf16", bf16, 32, 8, cdna2_up),
+    mfma("v_mfma_f32_16x16x8_bf16", bf16, 16, 8, cdna1 | cdna2),
+    mfma("v_mfma_f32_32x32x4_bf16", bf16, 32, 4, cdna1 | cdna2),
+    mfma("v_mfma_i32_16x16x64_i8", i8, 16, 64, cdna4),
+    mfma("v_mfma_i32_32x32x32_i8", i8, 32, 32, cdna4),
+    mfma("v_mfma_i32_16x16x32_i8", i8, 16, 32, cdna3_up),
+    mfma("v_mfma_i32_32x32x16_i8", i8, 32, 16, cdna3_up),
+    mfma("v_mfma_i32_16x16x16_i8", i8, 16, 16, cdna1 | cdna2),
+    mfma("v_mfma_i32_32x32x8_i8", i8, 32, 8, cdna1 | cdna2),
+    mfma("v_mfma_f32_16x16x128_f8f6f4", e4m3, 16, 128, cdna4),
+    mfma("v_mfma_f32_32x32x64_f8f6f4", e4m3, 32, 64, cdna4),
+    mfma("v_mfma_f32_16x16x128_f8f6f4", e5m2, 16, 128, cdna4),
+    mfma("v_mfma_f32_32x32x64_f8f6f4", e5m2, 32, 64, cdna4),
+    mfma("v_mfma_f32_16x16x32_fp8_fp8", e4m3_fnuz, 16, 32, cdna3),
+    mfma("v_mfma_f32_32x32x16_fp8_fp8", e4m3_fnuz, 32, 16, cdna3),
+    mfma("v_mfma_f32_16x16x32_bf8_bf8", e5m2_fnuz, 16, 32, cdna3),
+    mfma("v_mfma_f32_32x32x16_bf8_bf8", e5m2_fnuz, 32, 16, cdna3),
     mfma("v_mfma_f32_16x16x4_f32", f32, 16, 4, cdna),
     mfma("v_mfma_f32_32x32x2_f32", f32, 32, 2, cdna),
-    mfma("v_mfma_f32_16x16x8_xf32", tf32, 16, 8, gfx942),
-    mfma("v_mfma_f64_16x16x4_f64", f64, 16, 4, gfx90a | gfx942 | gfx950),
+    mfma("v_mfma_f32_16x16x8_xf32", tf32, 16, 8, cdna3),
+    mfma("v_mfma_f64_16x16x4_f64", f64, 16, 4, cdna2_up),
     wmma_rdna3("v_wmma_f32_16x16x16_f16", f16),
     wmma_rdna3("v_wmma_f32_16x16x16_bf16", bf16),
     wmma_rdna3("v_wmma_i32_16x16x16_iu8", i8),
-    wmma_rdna4("v_wmma_f32_16x16x16_f16", f16),
-    wmma_rdna4("v_wmma_f32_16x16x16_bf16", bf16),
-    wmma_rdna4("v_wmma_i32_16x16x16_iu8", i8),
-    wmma_rdna4("v_wmma_f32_16x16x16_fp8_fp8", e4m3),
-    wmma_rdna4("v_wmma_f32_16x16x16_bf8_bf8", e5m2),
+    wmma_gfx12("v_wmma_f32_16x16x16_f16", f16, 16, 4, rdna4),
+    wmma_gfx12("v_wmma_f32_16x16x16_bf16", bf16, 16, 4, rdna4),
+    wmma_gfx12("v_wmma_i32_16x16x16_iu8", i8, 16, 8, rdna4),
+    wmma_gfx12("v_wmma_f32_16x16x16_fp8_fp8", e4m3, 16, 8, rdna4),
+    wmma_gfx12("v_wmma_f32_16x16x16_bf8_bf8", e5m2, 16, 8, rdna4),
+    wmma_gfx12("v_wmma_f32_16x16x32_f16", f16, 32, 8, gfx125),
+    wmma_gfx12("v_wmma_f32_16x16x32_bf16", bf16, 32, 8, gfx125),
+    wmma_gfx12("v_wmma_i32_16x16x64_iu8", i8, 64, 16, gfx125),
+    wmma_gfx12("v_wmma_f32_16x16x64_fp8_fp8", e4m3, 64, 16, gfx125),
+    wmma_gfx12("v_wmma_f32_16x16x64_bf8_bf8", e5m2, 64, 16, gfx125),
+    wmma_gfx12("v_wmma_f32_16x16x4_f32", f32, 4, 2, gfx125),
     mma_sync("mma.m16n8k16.f16", f16, 16),
     mma_sync("mma.m16n8k16.bf16", bf16, 16),
     mma_sync("mma.m16n8k32.s8", i8, 32),

@@ -2,6 +2,7 @@
 // change no result, and do nothing on other back ends.
 #pragma once
 
+#include "ck/arch/chips.hpp"
 #include "ck/core/math.hpp"
 
 namespace ck::inline v1::detail::arch {
@@ -25,8 +26,8 @@ CK_DEVICE void start_products() {
 // put all in the first, and then copy and spill those that do not fit.
 template <class Accumulator>
 CK_DEVICE void keep_in_matrix_registers([[maybe_unused]] Accumulator& accumulator) {
-#if (defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)) && __clang_major__ >= 17
-  asm volatile("" : "+a"(accumulator));
+#if defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 17
+  if constexpr (compiling_for_any(targets::cdna2_up)) asm volatile("" : "+a"(accumulator));
 #endif
 }
 

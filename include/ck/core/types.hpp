@@ -11,6 +11,8 @@
 
 #if defined(CK_BACKEND_CUDA)
 #include <cuda_fp16.h>
+#elif !defined(__FLT16_MAX__) && !defined(__HIP__)
+#error "ckgemm needs the type _Float16: use GCC 12, clang 15 or a later one"
 #endif
 
 namespace ck::inline v1 {
@@ -54,6 +56,30 @@ struct complex {
   }
 };
 
+namespace detail {
+
+// Our type with the same bits as one of HIP's or the standard's: see arch/foreign_types.hpp.
+template <class T>
+struct SameBits : std::type_identity<T> {};
+
+template <class T>
+using OwnType = typename SameBits<std::remove_const_t<T>>::type;
+
+template <class T>
+struct Parts : std::type_identity<T> {};
+
+template <class T>
+struct Parts<complex<T>> : std::type_identity<T> {};
+
+// These two take any type, as a functor may return any.
+template <class T>
+using RealOf = typename Parts<OwnType<T>>::type;
+
+template <class T>
+inline constexpr bool is_complex_v = !std::is_same_v<RealOf<T>, OwnType<T>>;
+
+}  // namespace detail
+
 // A factor such as alpha, in a form that holds any type's exactly: 1.5, or {0, -1}.
 struct Scalar {
   double real;
@@ -61,8 +87,12 @@ struct Scalar {
 
   constexpr Scalar(double real_part = 0, double imag_part = 0)  // NOLINT(*-explicit-*)
       : real(real_part), imag(imag_part) {}
-  template <class T>
-  constexpr Scalar(complex<T> value) : Scalar(value.real, value.imag) {}  // NOLINT(*-explicit-*)
+
+  template <class T, class Own = detail::OwnType<T>>
+    requires detail::is_complex_v<T>
+  constexpr Scalar(const T& value)  // NOLINT(*-explicit-*)
+      : Scalar(__builtin_bit_cast(Own, value).real, __builtin_bit_cast(Own, value).imag) {}
+
   friend constexpr bool operator==(const Scalar&, const Scalar&) = default;
 };
 
@@ -145,14 +175,11 @@ struct TypeList {
   template <int I>
   using Nth = std::tuple_element_t<I, std::tuple<T...>>;
 
+  // -1 if the list lacks U.
   template <class U>
-  static constexpr DataType find() {
-    static_assert((std::is_same_v<U, T> || ...),
-                  "use ck::half_t, ck::bfloat16_t, float, double, std::int8_t, std::int32_t, "
-                  "ck::complex or a ck::float8 type as the element type");
+  static constexpr int index_of() {
     int index = 0;
-    static_cast<void>(((!std::is_same_v<U, T> && ++index > 0) && ...));
-    return static_cast<DataType>(index);
+    return ((std::is_same_v<U, T> || ++index < 0) || ...) ? index : -1;
   }
 };
 
@@ -164,23 +191,31 @@ template <DataType Type>
 using TypeOf = AllTypes::Nth<static_cast<int>(Type)>;
 
 template <class T>
-inline constexpr DataType data_type = AllTypes::find<std::remove_const_t<T>>();
+inline constexpr bool is_supported = AllTypes::index_of<OwnType<T>>() >= 0;
+
+// Not a template on the type, so that a file gets this error once.
+template <bool Supported>
+constexpr void require_supported() {
+  static_assert(Supported,
+                "use one of these element types: ck::half_t or __half; ck::bfloat16_t, "
+                "hip_bfloat16 or __hip_bfloat16; float; double; std::int8_t; std::int32_t; "
+                "ck::float8_* or __hip_fp8_*; ck::complex or std::complex of float or double, "
+                "hipFloatComplex or hipDoubleComplex");
+}
+
+// After that error, f16 stands in for the type, so that no others follow.
+template <class T>
+inline constexpr DataType data_type = [] {
+  if constexpr (is_supported<T>) {
+    return static_cast<DataType>(AllTypes::index_of<OwnType<T>>());
+  } else {
+    static_cast<void>(&require_supported<is_supported<T>>);
+    return DataType::f16;
+  }
+}();
 
 template <class T>
 using AccumulatorOf = TypeOf<info(data_type<T>).accumulator>;
-
-template <class T>
-struct Parts : std::type_identity<T> {};
-
-template <class T>
-struct Parts<complex<T>> : std::type_identity<T> {};
-
-// These two take any type, as a functor may return any.
-template <class T>
-using RealOf = typename Parts<T>::type;
-
-template <class T>
-inline constexpr bool is_complex_v = !std::is_same_v<RealOf<T>, T>;
 
 // Rounds to nearest. To an integer, another integer wraps, while a real number saturates and NaN
 // gives 0.
@@ -188,6 +223,8 @@ template <class To, class From>
 CK_HOST_DEVICE To convert(From from) {
   if constexpr (std::is_same_v<To, From>) {
     return from;
+  } else if constexpr (!std::is_same_v<From, OwnType<From>>) {
+    return convert<To>(bit_cast<OwnType<From>>(from));
   } else if constexpr (is_complex_v<From>) {
     static_assert(is_complex_v<To>, "give a complex result a complex output");
     To to{};

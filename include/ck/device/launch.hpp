@@ -41,7 +41,7 @@ Status with_launch(const Plan& plan, const GemmCall& call, const Device& device,
                         costs.passes_for(cuts.whole_tiles == 0 ? cuts.depth : call.problem.k);
   return use(GemmLaunch<Epilogue, Scheduler>{call,
                                              cuts,
-                                             {call, cuts, info(device.target).dies, band},
+                                             {call, cuts, device.dies, band},
                                              {call.problem, call},
                                              {call, cuts},
                                              device.compute_units,

@@ -78,7 +78,8 @@ inline const GemmInstance* choose(std::span<const GemmInstance> instances, const
   for (const GemmInstance& instance : instances) {
     if (refusal(instance, list, device.target) != nullptr) continue;
     const double cycles = estimated_cycles(instance.plan, list, device);
-    if (cycles < best.cycles) best = {.instance = &instance, .cycles = cycles};
+    if (best.instance == nullptr || cycles < best.cycles)
+      best = {.instance = &instance, .cycles = cycles};
   }
   return best.instance;
 }
@@ -92,15 +93,6 @@ inline Status run_best(std::span<const GemmInstance> instances, const ListCall& 
     return failure(
         {"the workspace has ", list.workspace_bytes, " bytes, but the list needs ", needed});
   }
-  const GemmInstance* instance = choose(instances, list, device);
-  if (instance == nullptr) {
-    for (const GemmInstance& other : instances) {
-      if (!other.plan.targets.has(device.target)) continue;
-      return failure(
-          {other.name(), " refuses on ", device.chip, ": ", refusal(other, list, device.target)});
-    }
-    return failure({"no kernel for this config and type was built for ", device.chip});
-  }
 
   auto* const table = static_cast<std::byte*>(list.workspace);
   std::byte* partials = table + list.table_bytes();
@@ -113,6 +105,8 @@ inline Status run_best(std::span<const GemmInstance> instances, const ListCall& 
     call.stream = list.stream;
     partials += call.workspace_bytes;
   }
+  const GemmInstance* instance = choose(instances, list, device);
+  if (instance == nullptr) return refusal_of_all(instances, calls, device);
   return instance->launch_list(calls, {table, list.table_bytes()}, device);
 }
 

@@ -29,12 +29,19 @@ struct PlanList {
     for_each_built_target([&](Target target) {
       if (!targets.has(target) || !has_instruction(target, config)) return;
       const Plan plan = make_plan(config, signature, target);
-      if (broken == Rule::none) broken = first_broken_rule(plan, target);
-      merge(plan);
+      const Rule rule = first_broken_rule(plan, target);
+      if (rule == Rule::none) merge(plan);
+      if (broken == Rule::none && is_in_use(target)) broken = rule;
     });
   }
 
  private:
+  // Without a list of chips, host code is built for all families. A config then need be legal only
+  // on those that the compiler makes a device pass for.
+  static constexpr bool is_in_use(Target target) {
+    return !built_chips.empty() || compiling_for_any(target);
+  }
+
   static constexpr bool has_instruction(Target target, const GemmConfig& config) {
     if (config.family == Family::wgmma) return target == Target::sm_90 && !emulated;
     constexpr DataType typical[] = {DataType::f16, DataType::bf16, DataType::tf32};

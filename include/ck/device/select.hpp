@@ -1,7 +1,9 @@
 // Chooses an instance and a way to cut K for a problem, by the cost model.
 #pragma once
 
+#include <algorithm>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -15,7 +17,7 @@ struct Choice {
   int split_k = 1;
   bool realigns = false;
   std::size_t workspace_bytes = 0;
-  double cycles = std::numeric_limits<double>::infinity();
+  double cycles = 0;
 
   [[nodiscard]] std::string name() const {
     if (instance == nullptr) return {};
@@ -27,21 +29,33 @@ struct Choice {
 // Over a shorter K, plain fp32 has less than half the error of split precision.
 inline constexpr int shortest_split_precision_k = 64;
 
+// Whether a kernel in split precision should leave a problem to one of the others.
+inline bool yields_to_plain_fp32(const Plan& plan, const GemmProblem& p,
+                                 std::span<const GemmInstance> instances) {
+  return plan.planes() > 1 && p.k < shortest_split_precision_k &&
+         std::ranges::any_of(
+             instances, [](const GemmInstance& other) { return other.plan.planes() == 1; });
+}
+
 // For a canonical call, on its operands as they are. Only a kernel under `limit` cycles will do.
 inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmCall& call,
-                            const Device& device, double limit = Choice{}.cycles) {
+                            const Device& device, std::optional<double> limit = {}) {
   const GemmProblem& p = call.problem;
   const CostModel model(p, device);
-  Choice best{.cycles = limit};
+  Choice best;
   const auto consider = [&](const GemmInstance& instance, const CostModel::Load& load,
                             int split_k) {
     const double cycles = model.cycles(load, split_k);
-    if (cycles >= best.cycles) return;
+    if (limit && cycles >= *limit) return;
     const std::size_t bytes = split_k != stream_k
                                   ? workspace_bytes(p, split_k)
                                   : streamed_bytes(instance.plan, p, device.compute_units);
     if (split_k != call.split() && bytes > call.workspace_bytes) return;
     best = {&instance, split_k, false, bytes, cycles};
+    limit = cycles;
+  };
+  const auto might_win = [&](const CostModel::Load& load, bool cut) {
+    return !limit || model.might_beat(load, cut, *limit);
   };
   // Tables run from large tiles to small ones, and an early good choice spares most estimates.
   const bool small = min_of(p.m, p.n) < 512;
@@ -49,15 +63,13 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
     const GemmInstance& instance = instances[small ? instances.size() - 1 - i : i];
     const Plan& plan = instance.plan;
     if (instance.refusal(call, device.target) != nullptr) continue;
-    if (p.empty()) return {.instance = &instance, .cycles = 0};
-    if (plan.planes() > 1 && p.k < shortest_split_precision_k && instances.size() > 1) continue;
+    if (p.empty()) return {.instance = &instance};
+    if (yields_to_plain_fp32(plan, p, instances)) continue;
 
     const CostModel::Load load = model.load_of(plan, instance.costs);
-    if (call.split() != 1 || model.might_beat(load, false, best.cycles)) {
-      consider(instance, load, call.split());
-    }
+    if (call.split() != 1 || might_win(load, false)) consider(instance, load, call.split());
     const bool may_cut = call.split_k == 0 && call.workspace_bytes != 0;
-    if (!may_cut || !model.might_beat(load, true, best.cycles)) continue;
+    if (!may_cut || !might_win(load, true)) continue;
     int last = 1;
     for (int per_unit = 1; per_unit <= instance.costs.together; per_unit *= 2) {
       const int split_k = CostModel::split_to_fill(load, per_unit);
@@ -80,7 +92,9 @@ inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& gi
   const double copying =
       realignment.copy_count * cost::copy +
       2 * static_cast<double>(realignment.bytes) / (cost::workspace_bytes * device.compute_units);
-  Choice copied = choose_kernel(instances, realignment.call, device, plain.cycles - copying);
+  std::optional<double> limit;
+  if (plain.instance != nullptr) limit = plain.cycles - copying;
+  Choice copied = choose_kernel(instances, realignment.call, device, limit);
   copied.realigns = true;
   copied.workspace_bytes += realignment.bytes;
   copied.cycles += copying;
@@ -97,19 +111,28 @@ inline std::size_t best_workspace_bytes(std::span<const GemmInstance> instances,
   return choose(instances, call, device).workspace_bytes;
 }
 
+// Why none of the instances runs some canonical calls. It is always a failure.
+[[gnu::cold]] inline Status refusal_of_all(std::span<const GemmInstance> instances,
+                                           std::span<const GemmCall> calls, const Device& device) {
+  for (const GemmInstance& instance : instances) {
+    if (!instance.plan.targets.has(device.target)) continue;
+    for (const GemmCall& call : calls) {
+      if (const char* reason = instance.refusal(call, device.target)) {
+        return failure({instance.name(), " refuses on ", device.chip, ": ", reason});
+      }
+    }
+  }
+  return failure({"no kernel for this config and type was built for ", device.chip});
+}
+
 // Checks the call, and enqueues it on the instance that should be fastest.
 inline Status run_best(std::span<const GemmInstance> instances, const GemmCall& call) {
   if (Status status = validate(call); !status) return status;
   const Device& device = current_device();
   if (!device.status || call.problem.empty()) return device.status;
   const Choice choice = choose(instances, call, device);
-  if (choice.instance == nullptr) {
-    for (const GemmInstance& instance : instances) {
-      if (instance.plan.targets.has(device.target)) return instance.supports(call);
-    }
-    return failure({"no kernel for this config and type was built for ", device.chip});
-  }
   GemmCall chosen = canonical(call);
+  if (choice.instance == nullptr) return refusal_of_all(instances, {&chosen, 1}, device);
   if (choice.realigns) {
     const Realignment realignment(chosen);
     const GemmInstance::Copy copy[] = {choice.instance->copy_a, choice.instance->copy_b};

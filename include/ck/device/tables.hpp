@@ -8,7 +8,7 @@ namespace ck::inline v1::detail {
 namespace instance_rows {
 using enum Target;
 using enum Family;
-using targets::cdna;
+using targets::cdna, targets::cdna2_up, targets::cdna3_up, targets::with_wmma;
 
 // K is contiguous in both inputs (along_k), not in both (others), or in neither (across_k).
 enum class Layouts { all, along_k, others, across_k };
@@ -25,7 +25,7 @@ struct Row {
     return layouts == Layouts::all || along_k == (layouts == Layouts::along_k);
   }
 
-  // Some tiles leave a functor or a list no registers; gfx908 stores its sums through its vector
+  // Some tiles leave a functor or a list no registers; CDNA 1 stores its sums through its vector
   // registers. Warpgroups that take turns would multiply all of an expert's ragged tile.
   [[nodiscard]] constexpr TargetSet targets_for(bool fused, Grouping grouping) const {
     const int sums = config.tile.m * config.tile.n;
@@ -33,7 +33,7 @@ struct Row {
       const bool plain = !fused && grouping == Grouping::none;
       if (grouping == Grouping::experts || (!plain && sums > 128 * 128)) return {};
     }
-    return fused && sums >= 256 * 256 ? TargetSet{targets.bits & ~TargetSet(gfx908).bits} : targets;
+    return fused && sums >= 256 * 256 ? targets.without(cdna1) : targets;
   }
 
   // A cluster's rows would have to be one expert's.
@@ -44,28 +44,27 @@ struct Row {
   }
 };
 
-inline constexpr TargetSet small_lds = gfx908 | gfx90a | gfx942;
-inline constexpr TargetSet radeon = gfx1100 | gfx1201;
-inline constexpr TargetSet no_matrix_unit = gfx1030 | generic32 | generic64;
-inline constexpr TargetSet not_cdna = radeon | no_matrix_unit;
-inline constexpr TargetSet xdl_f64 = gfx90a | gfx942 | gfx950;
+inline constexpr TargetSet small_lds = cdna.without(cdna4);
+inline constexpr TargetSet gfx12 = rdna4 | gfx125;
+inline constexpr TargetSet no_matrix_unit = vega | rdna1 | rdna2 | unknown;
+inline constexpr TargetSet not_cdna = with_wmma | no_matrix_unit;
 
 // clang-format off
 inline constexpr Row for_16_bit[] = {
-    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 4}, .direct = true, .ping_pong = true}, Layouts::along_k},
-    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 2}, .direct = true, .xdl_size = 32}, Layouts::along_k},
-    {gfx950, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}, Layouts::others},
-    {gfx950, {.tile = {128, 128, 64}, .waves = {2, 2}, .direct = true}},
+    {cdna4, {.tile = {256, 256, 64}, .waves = {2, 4}, .direct = true, .ping_pong = true}, Layouts::along_k},
+    {cdna4, {.tile = {256, 256, 64}, .waves = {2, 2}, .direct = true, .xdl_size = 32}, Layouts::along_k},
+    {cdna4, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}, Layouts::others},
+    {cdna4, {.tile = {128, 128, 64}, .waves = {2, 2}, .direct = true}},
     {small_lds, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
-    {gfx90a | gfx942, {.tile = {256, 256, 32}, .waves = {2, 4}, .ping_pong = true}},
+    {cdna2_up & small_lds, {.tile = {256, 256, 32}, .waves = {2, 4}, .ping_pong = true}},
     {small_lds, {.tile = {256, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {small_lds, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {64, 64, 64}, .waves = {2, 2}, .prefetch = 2}},
     {cdna, {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
-    {gfx1100, {.tile = {256, 128, 32}, .waves = {4, 2}, .ping_pong = true}, Layouts::along_k},
-    {gfx1201, {.tile = {256, 128, 32}, .waves = {4, 2}, .ping_pong = true}},
-    {radeon, {.tile = {128, 128, 32}, .waves = {4, 2}}},
-    {radeon, {.tile = {32, 64, 64}, .waves = {2, 2}}},
+    {rdna3, {.tile = {256, 128, 32}, .waves = {4, 2}, .ping_pong = true}, Layouts::along_k},
+    {gfx12, {.tile = {256, 128, 32}, .waves = {4, 2}, .ping_pong = true}},
+    {with_wmma, {.tile = {128, 128, 32}, .waves = {4, 2}}},
+    {with_wmma, {.tile = {32, 64, 64}, .waves = {2, 2}}},
     {no_matrix_unit, {.tile = {64, 128, 16}, .waves = {2, 2}, .stages = 1}},
     {sm_90, {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
     {sm_90, {.tile = {192, 128, 64}, .stages = 5, .ping_pong = true, .family = wgmma, .cluster = {1, 2}}},
@@ -77,7 +76,7 @@ inline constexpr Row for_16_bit[] = {
     {sm_90, {.tile = {64, 48, 64}, .waves = {1, 1}, .stages = 14, .family = wgmma}, Layouts::along_k},
     {sm_90, {.tile = {64, 32, 64}, .waves = {1, 1}, .stages = 17, .family = wgmma}},
     {sm_90, {.tile = {128, 128, 32}, .waves = {4, 2}, .direct = true, .ping_pong = true}},
-    {cdna | radeon | sm_90, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+    {cdna | with_wmma | sm_90, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
     {no_matrix_unit, {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
 };
 
@@ -85,44 +84,44 @@ inline constexpr Row for_16_bit[] = {
 inline constexpr Row for_converted[] = {
     {cdna, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
-    {radeon, {.tile = {128, 128, 64}, .waves = {4, 2}, .stages = 1}},
-    {radeon, {.tile = {32, 64, 128}, .waves = {2, 2}, .stages = 1}},
+    {with_wmma, {.tile = {128, 128, 64}, .waves = {4, 2}, .stages = 1}},
+    {with_wmma, {.tile = {32, 64, 128}, .waves = {2, 2}, .stages = 1}},
     {no_matrix_unit, {.tile = {64, 64, 16}, .waves = {2, 2}, .stages = 1}},
     {sm_90, {.tile = {128, 128, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
     {sm_90, {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
     {cdna, {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
-    {radeon | sm_90, {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+    {with_wmma | sm_90, {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
     {no_matrix_unit, {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
 };
 
 // For fp8 that the chip multiplies as it is.
 inline constexpr Row for_float8[] = {
-    {gfx950, {.tile = {256, 256, 128}, .waves = {2, 2}, .direct = true, .xdl_size = 32}, Layouts::along_k},
-    {gfx942, {.tile = {256, 256, 128}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}, Layouts::along_k},
-    {gfx942 | gfx950, {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
-    {gfx942 | gfx950, {.tile = {16, 64, 256}, .waves = {1, 2, 2}, .prefetch = 2}},
-    {gfx1201, {.tile = {128, 128, 64}, .waves = {4, 2}}},
-    {gfx1201, {.tile = {32, 64, 128}, .waves = {2, 2}}},
+    {cdna4, {.tile = {256, 256, 128}, .waves = {2, 2}, .direct = true, .xdl_size = 32}, Layouts::along_k},
+    {cdna3, {.tile = {256, 256, 128}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}, Layouts::along_k},
+    {cdna3 | cdna4, {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
+    {cdna3 | cdna4, {.tile = {16, 64, 256}, .waves = {1, 2, 2}, .prefetch = 2}},
+    {gfx12, {.tile = {128, 128, 64}, .waves = {4, 2}}},
+    {gfx12, {.tile = {32, 64, 128}, .waves = {2, 2}}},
     {sm_90, {.tile = {128, 192, 128}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
     {sm_90, {.tile = {128, 128, 128}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
     {sm_90, {.tile = {64, 64, 128}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
-    {gfx950, {.tile = {32, 32, 128}, .waves = {2, 2}, .aligned = false}},
-    {gfx942 | gfx1201 | sm_90, {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+    {cdna4, {.tile = {32, 32, 128}, .waves = {2, 2}, .aligned = false}},
+    {cdna3 | gfx12 | sm_90, {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 };
 
 inline constexpr Row for_i8[] = {
     {cdna, {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
-    {radeon | sm_90, {.tile = {128, 128, 128}, .waves = {4, 2}, .stages = 1}},
+    {with_wmma | sm_90, {.tile = {128, 128, 128}, .waves = {4, 2}, .stages = 1}},
     {no_matrix_unit, {.tile = {64, 128, 32}, .waves = {2, 2}, .stages = 1}},
-    {cdna | radeon | sm_90, {.tile = {32, 32, 256}, .waves = {2, 1}, .stages = 1}},
-    {cdna | radeon | sm_90, {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
+    {cdna | with_wmma | sm_90, {.tile = {32, 32, 256}, .waves = {2, 1}, .stages = 1}},
+    {cdna | with_wmma | sm_90, {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
     {no_matrix_unit, {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
 };
 
 inline constexpr Row for_f32[] = {
     {cdna, {.tile = {128, 128, 32}, .waves = {2, 2}, .stages = 1}},
     {cdna, {.tile = {64, 64, 32}, .waves = {2, 2}}},
-    {radeon, {.tile = {128, 128, 8}, .waves = {2, 2}, .stages = 1}},
+    {with_wmma, {.tile = {128, 128, 8}, .waves = {2, 2}, .stages = 1}},
     {no_matrix_unit, {.tile = {64, 128, 8}, .waves = {2, 2}, .stages = 1}},
     {sm_90, {.tile = {128, 128, 8}, .waves = {2, 2}, .direct = true, .occupancy = 2}, Layouts::across_k},
     {sm_90, {.tile = {128, 128, 8}, .waves = {4, 2}, .direct = true, .occupancy = 2}},
@@ -131,20 +130,20 @@ inline constexpr Row for_f32[] = {
     {cdna | sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
     {not_cdna, {.tile = {64, 32, 8}, .waves = {2, 1}, .stages = 1, .aligned = false}},
     // Elsewhere, six 16-bit products take longer than one in fp32.
-    {gfx942 | gfx950, {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::split}},
+    {cdna3_up, {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::split}},
     {sm_90, {.tile = {128, 128, 32}, .waves = {2, 1}, .stages = 4, .family = wgmma, .precision = Precision::split}},
     {sm_90, {.tile = {128, 64, 32}, .waves = {2, 1}, .stages = 5, .family = wgmma, .precision = Precision::split}},
     {sm_90, {.tile = {64, 128, 32}, .waves = {1, 2}, .stages = 5, .family = wgmma, .precision = Precision::split}},
-    {gfx942 | sm_90, {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::tf32}},
+    {cdna3 | sm_90, {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::tf32}},
 };
 
 inline constexpr Row for_f64[] = {
-    {xdl_f64, {.tile = {128, 128, 16}, .waves = {2, 2}, .stages = 1}},
+    {cdna2_up, {.tile = {128, 128, 16}, .waves = {2, 2}, .stages = 1}},
     {sm_90, {.tile = {128, 128, 16}, .waves = {2, 4}, .direct = true}},
     {sm_90, {.tile = {64, 64, 16}, .waves = {2, 2}, .direct = true, .occupancy = 4}},
-    {not_cdna | gfx908, {.tile = {64, 64, 4}, .waves = {2, 2}}},
-    {xdl_f64 | sm_90, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
-    {not_cdna | gfx908, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
+    {not_cdna | cdna1, {.tile = {64, 64, 4}, .waves = {2, 2}}},
+    {cdna2_up | sm_90, {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+    {not_cdna | cdna1, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
 };
 
 inline constexpr Row for_c32[] = {
@@ -155,14 +154,14 @@ inline constexpr Row for_c32[] = {
 };
 
 inline constexpr Row for_c64[] = {
-    {xdl_f64, {.tile = {64, 64, 8}, .waves = {2, 2}}},
+    {cdna2_up, {.tile = {64, 64, 8}, .waves = {2, 2}}},
     {sm_90, {.tile = {64, 64, 8}, .waves = {2, 2}, .direct = true, .occupancy = 2}},
     {sm_90, {.tile = {32, 32, 8}, .waves = {2, 2}}},
-    {xdl_f64, {.tile = {16, 16, 32}, .waves = {1, 1, 4}, .aligned = false}},
+    {cdna2_up, {.tile = {16, 16, 32}, .waves = {1, 1, 4}, .aligned = false}},
     {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 2}, .direct = true}},
     {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 4}}},
     {sm_90, {.tile = {16, 16, 32}, .waves = {2, 1, 4}, .aligned = false}},
-    {not_cdna | gfx908, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
+    {not_cdna | cdna1, {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
 };
 // clang-format on
 

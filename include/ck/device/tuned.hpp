@@ -42,7 +42,7 @@ constexpr GemmProblem tuned_problem(std::string_view type, std::string_view layo
 struct TunedRow {
   TuningKey key;
   std::string_view chip;
-  std::span<const GemmInstance> instance;  // Empty if this build cannot use the row.
+  std::span<const GemmInstance> instances;  // For the families that may serve the chip.
   int split_k;
 };
 
@@ -69,11 +69,13 @@ inline Dispatch apply_tuning(const Dispatch& untuned) {
                                     [&](const TunedRow& other) { return other.key < key; });
     for (; row != table->sorted.end() && row->key == key; ++row) {
       const Device& device = current_device();
-      if (row->instance.empty() || row->chip != device.chip) continue;
-      if (row->instance[0].plan.config.precision != call.problem.precision) continue;
+      const auto takes_call = [&](const GemmInstance& instance) {
+        return instance.plan.config.precision == call.problem.precision &&
+               instance.refusal(canonical(call), device.target) == nullptr;
+      };
+      if (row->chip != device.chip || std::ranges::none_of(row->instances, takes_call)) continue;
       if (call.split_k != 0 && call.split_k != row->split_k) continue;
-      if (row->instance[0].refusal(canonical(call), device.target) != nullptr) continue;
-      Dispatch tuned{row->instance, call};
+      Dispatch tuned{row->instances, call};
       tuned.call.split_k = row->split_k;
       if (row->split_k == 1 ||
           best_workspace_bytes(tuned.instances, tuned.call) <= call.workspace_bytes) {

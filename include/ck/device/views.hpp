@@ -95,7 +95,8 @@ struct GemmViews {
   static_assert(input != DataType::i32 && converts_to(data_type<A>, input) &&
                     converts_to(data_type<B>, input),
                 "give A and B one element type, two fp8 types, or an 8-bit and a 16-bit type");
-  static_assert(std::is_same_v<std::remove_const_t<C>, D>, "give C and D the same, writable type");
+  static_assert(data_type<C> == data_type<D> && !std::is_const_v<D>,
+                "give C and D the same, writable type");
   static_assert(OrderC == OrderD, "give C and D the same order, or add C with ck::plus");
   static_assert(has_output(types),
                 "give the output the inputs' type, or float for 16-bit and fp8 and int32_t for "
@@ -188,7 +189,7 @@ struct GemmViews {
  private:
   static LinearEpilogue<TypeOf<signature.output>>* epilogue_for(Linear);
   template <class F, class... T, Order... Orders>
-  static FusedEpilogue<AccumulatorOf<TypeOf<input>>, F, D, std::remove_const_t<T>...>* epilogue_for(
+  static FusedEpilogue<AccumulatorOf<TypeOf<input>>, F, OwnType<D>, OwnType<T>...>* epilogue_for(
       Epilogue<F, Matrix<T, Orders>...>);
 
   template <class F>
@@ -197,12 +198,25 @@ struct GemmViews {
   }
 };
 
+template <class F, class... T, Order... Orders>
+inline constexpr bool is_supported<Epilogue<F, Matrix<T, Orders>...>> = (is_supported<T> && ...);
+template <>
+inline constexpr bool is_supported<Linear> = true;
+
 template <Grouping G = Grouping::none, class A, Order OrderA, class B, Order OrderB, class C,
           Order OrderC, class D, Order OrderD, class Fusion>
-GemmViews<A, OrderA, B, OrderB, C, OrderC, D, OrderD, Fusion, G> views(
-    Matrix<A, OrderA> a, Matrix<B, OrderB> b, Matrix<C, OrderC> c, Matrix<D, OrderD> d,
-    const Fusion& fusion, const std::int32_t* expert_rows = nullptr) {
-  return {a, b, c, d, fusion, expert_rows};
+auto views(Matrix<A, OrderA> a, Matrix<B, OrderB> b, Matrix<C, OrderC> c, Matrix<D, OrderD> d,
+           const Fusion& fusion, const std::int32_t* expert_rows = nullptr) {
+  constexpr bool supported = is_supported<A> && is_supported<B> && is_supported<C> &&
+                             is_supported<D> && is_supported<Fusion>;
+  if constexpr (supported) {
+    return GemmViews<A, OrderA, B, OrderB, C, OrderC, D, OrderD, Fusion, G>{a, b,      c,
+                                                                            d, fusion, expert_rows};
+  } else {
+    // After this error, valid views keep any others from following.
+    require_supported<supported>();
+    return GemmViews<half_t, OrderA, half_t, OrderB, half_t, OrderD, half_t, OrderD, Linear, G>{};
+  }
 }
 
 template <class A, Order OrderA, class... Rest>
@@ -236,7 +250,9 @@ std::string kernel_name(const Views& views, const GemmOptions& options) {
   const auto [instances, call] = views.template dispatch<Config...>(options);
   const Device& device = current_device();
   if (!views.check_shapes() || !validate(call) || !device.status || call.problem.empty()) return {};
-  return choose(instances, call, device).name();
+  const std::string name = choose(instances, call, device).name();
+  if (name.empty() || device.target != Target::unknown) return name;
+  return joined({name, " (plain kernels: ", device.chip, " is an unknown chip)"});
 }
 
 }  // namespace detail

@@ -126,7 +126,7 @@ constexpr DataType staged_type(const GemmConfig& config, Signature signature, Ta
   DataType type = signature.input;
   if (is_float8(type) && !multiplies_float8(signature, target, config.family)) {
     // E5M2's smallest numbers are subnormal halves, which gfx90a would flush.
-    type = target == Target::gfx90a && (type == e5m2 || type == e5m2_fnuz) ? bf16 : f16;
+    type = target == Target::cdna2 && (type == e5m2 || type == e5m2_fnuz) ? bf16 : f16;
   }
   const bool lacks_bf16 =
       config.family != Family::wgmma && find_mma(target, bf16, config.family, 16) == no_mma;

@@ -57,7 +57,10 @@ inline Status check_scalar(const char* name, Scalar value, DataType input) {
   if (value.imag != 0 && !is_complex(input)) {
     return failure({name, " is complex, but the data are real"});
   }
-  const bool is_int32 = value.real == std::trunc(value.real) && std::abs(value.real) < 0x1p31;
+  // The range is tested on the bits, since -ffast-math would let a NaN through a comparison.
+  const bool in_range = bit_cast<std::uint64_t>(value.real) << 1 < bit_cast<std::uint64_t>(0x1p31)
+                                                                       << 1;
+  const bool is_int32 = in_range && value.real == std::trunc(value.real);
   if (info(input).accumulator == DataType::i32 && !is_int32) {
     return failure({name, " must be a 32-bit integer for integer data"});
   }

@@ -15,7 +15,7 @@ namespace detail::client {
 
 template <class T>
 CK_HOST_DEVICE auto widened(T x) {
-  static_assert(!std::is_same_v<T, f8_t>, "convert f8_t yourself, or use ck::float8_e4m3_fnuz_t");
+  static_assert(!std::is_same_v<T, f8_t>, "convert f8_t yourself, or use a ck::float8 type");
   if constexpr (std::is_same_v<T, bhalf_t>) {
     const std::uint32_t word = std::uint32_t{x} << 16;
     float value = 0;
@@ -31,7 +31,7 @@ CK_HOST_DEVICE auto widened(T x) {
 // To bf16 it rounds to nearest, as the kernels do.
 template <class T, class U>
 CK_HOST_DEVICE void store(T& out, U x) {
-  static_assert(!std::is_same_v<T, f8_t>, "convert f8_t yourself, or use ck::float8_e4m3_fnuz_t");
+  static_assert(!std::is_same_v<T, f8_t>, "convert f8_t yourself, or use a ck::float8 type");
   if constexpr (std::is_same_v<T, bhalf_t>) {
     const auto value = static_cast<float>(x);
     std::uint32_t word = 0;

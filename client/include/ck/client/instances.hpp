@@ -1,6 +1,8 @@
 // The instance factory: each of Composable Kernel's interfaces, over the compiled kernels.
 #pragma once
 
+#include "ck/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <memory>
 #include <stdexcept>
@@ -307,3 +309,5 @@ struct DeviceOperationInstanceFactory {
 }  // namespace tensor_operation::device::instance
 }  // namespace v1
 }  // namespace ck
+
+#include "ck/core/restore_macros.hpp"

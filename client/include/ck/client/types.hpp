@@ -33,7 +33,7 @@ using half_t = _Float16;
 
 using bhalf_t = unsigned short;  // The bits of a bf16.
 
-// The bits of an E4M3 FNUZ, on every chip.
+// The bits of an E4M3: OCP on gfx950 and gfx12, and FNUZ on other chips.
 #if defined(__clang__)
 __extension__ using f8_t = _BitInt(8);
 #else

@@ -3,20 +3,30 @@
 
 #include <hip/hip_runtime.h>
 
-#include "ck/arch/amd/chip.hpp"
+#include "ck/arch/chips.hpp"
 #include "ck/arch/device.hpp"
 #include "ck/core/math.hpp"
 
 namespace ck::inline v1::detail::arch {
 
+// The ballot of 32 lanes exists only where waves have 32. Clang 22 has no macro for their size.
+#if __clang_major__ >= 18
+inline constexpr bool waves_of_32 = __has_builtin(__builtin_amdgcn_ballot_w32);
+#else
+inline constexpr bool waves_of_32 = __AMDGCN_WAVEFRONT_SIZE == 32;
+#endif
+static_assert(waves_of_32 || !compiling_for_any(targets::with_wmma),
+              "compile without -mwavefrontsize64, as ckgemm's WMMA kernels need waves of 32 lanes");
+
 CK_DEVICE int thread_index() { return static_cast<int>(__builtin_amdgcn_workitem_id_x()); }
+
+CK_DEVICE int block_index_x() { return static_cast<int>(__builtin_amdgcn_workgroup_id_x()); }
 
 // The dispatch counts threads in 32 bits along x, so launch() folds longer grids into y.
 inline constexpr int grid_width = 1 << 21;
 
 CK_DEVICE int block_index() {
-  return static_cast<int>(__builtin_amdgcn_workgroup_id_y() * grid_width +
-                          __builtin_amdgcn_workgroup_id_x());
+  return static_cast<int>(__builtin_amdgcn_workgroup_id_y()) * grid_width + block_index_x();
 }
 
 CK_DEVICE int uniform(int value) { return __builtin_amdgcn_readfirstlane(value); }
@@ -27,16 +37,28 @@ CK_DEVICE void begin_kernel() {}
 inline constexpr TargetSet possible_targets = compiling_for;
 CK_DEVICE bool runs_on(Target /*possible*/) { return true; }
 
-// Waits for LDS alone, so that global loads stay in flight. Older compilers cannot fence only LDS,
-// and on gfx908 all of them wait for everything before a barrier that they can see.
+// The intrinsic by its own name, as it has no builtin.
+__device__ void s_wait_dscnt(short count) __asm("llvm.amdgcn.s.wait.dscnt");
+
+// Waits for LDS alone, so that global loads stay in flight. The barrier itself is in assembly: on
+// many chips, compilers before clang 22 wait for those loads at any barrier or fence that they see.
+// The wait is not, so that the compiler knows of it and adds none of its own for LDS.
 CK_DEVICE void barrier() {
-#if __clang_major__ >= 19 && !defined(__gfx908__)
-  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
-  __builtin_amdgcn_s_barrier();
-  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
-#else
-  asm volatile("s_waitcnt lgkmcnt(0)\n\ts_barrier" ::: "memory");
-#endif
+  if constexpr (compiling_for_any(Target::unknown)) {
+    // Only the compiler knows this chip's instructions.
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+  } else if constexpr (compiling_for_any(Target::rdna4 | Target::gfx125)) {
+    asm volatile("" ::: "memory");
+    s_wait_dscnt(0);
+    asm volatile("s_barrier_signal -1\n\ts_barrier_wait -1" ::: "memory");
+  } else {
+    constexpr int lgkmcnt_0 = compiling_for_any(Target::rdna3) ? 0xfc07 : 0xc07f;
+    asm volatile("" ::: "memory");
+    __builtin_amdgcn_s_waitcnt(lgkmcnt_0);
+    asm volatile("s_barrier" ::: "memory");
+  }
 }
 
 template <int Bytes>

@@ -1,7 +1,7 @@
 // Buffer loads on AMD GPUs.
 #pragma once
 
-#include "ck/arch/amd/chip.hpp"
+#include "ck/arch/chips.hpp"
 #include "ck/arch/gpu_memory.hpp"
 
 namespace ck::inline v1::detail::arch {
@@ -13,12 +13,12 @@ __device__ Bytes16 raw_buffer_load(Bytes16 descriptor, std::uint32_t lane_offset
                                    std::uint32_t wave_offset,
                                    int cache_policy) __asm("llvm.amdgcn.raw.buffer.load.v4i32");
 
-// The descriptor's last word sets raw, range-checked access. 0: a chip whose format is unknown.
+// The descriptor's last word sets raw, range-checked access.
 inline constexpr std::uint32_t buffer_format =
-    compiling_for_any(targets::cdna)                       ? 0x00020000
-    : compiling_for_any(Target::gfx1030)                   ? 0x31014000
-    : compiling_for_any(Target::gfx1100 | Target::gfx1201) ? 0x31004000
-                                                           : 0;
+    compiling_for_any(Target::vega | targets::cdna)    ? 0x00020000
+    : compiling_for_any(Target::rdna1 | Target::rdna2) ? 0x31014000
+    : compiling_for_any(Target::rdna3 | Target::rdna4) ? 0x31004000
+                                                       : 0;
 
 // Unless told that all lanes agree, the compiler may issue a load once for each.
 CK_DEVICE std::uint32_t scalar(std::uint64_t word) {
@@ -35,11 +35,17 @@ CK_DEVICE const T* read_only(const T* pointer) {
 
 CK_DEVICE Bytes16 descriptor_of(Buffer buffer) {
   const auto address = reinterpret_cast<std::uint64_t>(buffer.base);
-  return Bytes16{scalar(address), scalar(address >> 32), scalar(buffer.size), buffer_format};
+  if constexpr (compiling_for_any(Target::gfx125)) {
+    // Addresses have 57 bits, and the size follows them at once.
+    return Bytes16{scalar(address), scalar(address >> 32 | buffer.size << 25),
+                   scalar(buffer.size >> 7), buffer_format};
+  } else {
+    return Bytes16{scalar(address), scalar(address >> 32), scalar(buffer.size), buffer_format};
+  }
 }
 
 CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
-  if constexpr (buffer_format == 0) {
+  if constexpr (compiling_for_any(Target::unknown)) {
     return load_chunk_if_in_range(buffer, offset);
   } else {
     return bit_cast<Chunk>(raw_buffer_load(descriptor_of(buffer), offset, 0, 0));

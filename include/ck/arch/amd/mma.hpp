@@ -1,10 +1,17 @@
 // The builtin behind each AMD row of the instruction table.
 #pragma once
 
-#include "ck/arch/amd/chip.hpp"
+#include "ck/arch/chips.hpp"
 #include "ck/arch/registers.hpp"
 
 namespace ck::inline v1::detail::arch {
+
+// What the builtins of CDNA 4 and gfx125x take; earlier ones take shorts.
+#if __clang_major__ >= 17
+using BuiltinBfloat = __bf16;
+#else
+using BuiltinBfloat = short;
+#endif
 
 // Only the rows that a kernel uses are instantiated, so a compiler need not know the others.
 #define CK_MFMA(row, builtin, ...)                                                              \
@@ -31,20 +38,18 @@ CK_DEVICE void mfma(typename Op::D& d, typename Op::A a, typename Op::B b) {
   CK_MFMA("v_mfma_f32_16x16x4_f32", mfma_f32_16x16x4f32, float)
   CK_MFMA("v_mfma_f32_32x32x2_f32", mfma_f32_32x32x2f32, float)
   CK_MFMA("v_mfma_f64_16x16x4_f64", mfma_f64_16x16x4f64, double)
-#if defined(__gfx942__)
   CK_MFMA("v_mfma_f32_16x16x8_xf32", mfma_f32_16x16x8_xf32, Registers<float, 2>)
   CK_MFMA("v_mfma_f32_16x16x32_fp8_fp8", mfma_f32_16x16x32_fp8_fp8, long)
   CK_MFMA("v_mfma_f32_32x32x16_fp8_fp8", mfma_f32_32x32x16_fp8_fp8, long)
   CK_MFMA("v_mfma_f32_16x16x32_bf8_bf8", mfma_f32_16x16x32_bf8_bf8, long)
   CK_MFMA("v_mfma_f32_32x32x16_bf8_bf8", mfma_f32_32x32x16_bf8_bf8, long)
-#elif defined(__gfx950__)
   CK_MFMA("v_mfma_f32_16x16x32_f16", mfma_f32_16x16x32_f16, Halves)
   CK_MFMA("v_mfma_f32_32x32x16_f16", mfma_f32_32x32x16_f16, Halves)
-  CK_MFMA("v_mfma_f32_16x16x32_bf16", mfma_f32_16x16x32_bf16, Registers<__bf16, values>)
-  CK_MFMA("v_mfma_f32_32x32x16_bf16", mfma_f32_32x32x16_bf16, Registers<__bf16, values>)
+  CK_MFMA("v_mfma_f32_16x16x32_bf16", mfma_f32_16x16x32_bf16, Registers<BuiltinBfloat, values>)
+  CK_MFMA("v_mfma_f32_32x32x16_bf16", mfma_f32_32x32x16_bf16, Registers<BuiltinBfloat, values>)
   CK_MFMA("v_mfma_i32_16x16x64_i8", mfma_i32_16x16x64_i8, Registers<int, Op::a_words>)
   CK_MFMA("v_mfma_i32_32x32x32_i8", mfma_i32_32x32x32_i8, Registers<int, Op::a_words>)
-  if constexpr (is_float8(mma_info(Id).input)) {
+  if constexpr (mma_info(Id).name.ends_with("f8f6f4")) {
     // With scales of a literal 0, the compiler emits the instruction that has none.
     using Words = Registers<int, Op::a_words>;
     constexpr int format = mma_info(Id).input == DataType::e4m3 ? 0 : 1;
@@ -55,56 +60,54 @@ CK_DEVICE void mfma(typename Op::D& d, typename Op::A a, typename Op::B b) {
       d = __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(x, y, d, format, format, 0, 0, 0, 0);
     }
   }
-#endif
 }
 #undef CK_MFMA
 
-#if defined(__gfx1100__) || defined(__gfx1201__)
-#if defined(__gfx1100__)
-#define CK_WMMA(name) __builtin_amdgcn_wmma_##name##_w32
-#else
-#define CK_WMMA(name) __builtin_amdgcn_wmma_##name##_w32_gfx12
-#endif
+// Each family has builtins of its own, for operands of its own length. The flags before the
+// integer operands say that they are signed; all other flags and modifiers are off.
 template <MmaId Id, class Op = Operands<Id>>
 CK_DEVICE void wmma(typename Op::D& d, typename Op::A a, typename Op::B b) {
-  using Words = Registers<int, Op::a_words>;
-  if constexpr (mma_info(Id).input == DataType::f16) {
-    using Halves = Registers<_Float16, 2 * Op::a_words>;
-    d = CK_WMMA(f32_16x16x16_f16)(bit_cast<Halves>(a), bit_cast<Halves>(b), d);
-  } else if constexpr (mma_info(Id).input == DataType::bf16) {
-    using Shorts = Registers<short, 2 * Op::a_words>;
-    d = CK_WMMA(f32_16x16x16_bf16)(bit_cast<Shorts>(a), bit_cast<Shorts>(b), d);
-#if defined(__gfx1201__)
-  } else if constexpr (mma_info(Id).input == DataType::e4m3) {
-    d = CK_WMMA(f32_16x16x16_fp8_fp8)(bit_cast<Words>(a), bit_cast<Words>(b), d);
-  } else if constexpr (mma_info(Id).input == DataType::e5m2) {
-    d = CK_WMMA(f32_16x16x16_bf8_bf8)(bit_cast<Words>(a), bit_cast<Words>(b), d);
-#endif
-  } else {
-    constexpr bool is_signed = true;
-    d = CK_WMMA(i32_16x16x16_iu8)(is_signed, bit_cast<Words>(a), is_signed, bit_cast<Words>(b), d,
-                                  /*clamp=*/false);
+  using enum DataType;
+  constexpr DataType input = mma_info(Id).input;
+  constexpr TargetSet family = mma_info(Id).targets;
+  using Bfloat = std::conditional_t<family == Target::gfx125, BuiltinBfloat, short>;
+  using Element = std::conditional_t<
+      input == bf16, Bfloat,
+      std::conditional_t<sizeof(typename Op::Input) == 1, int, typename Op::Input>>;
+  using Operand = Registers<Element, sizeof(a) / sizeof(Element)>;
+  const auto x = bit_cast<Operand>(a), y = bit_cast<Operand>(b);
+#define CK_WMMA(target, type, builtin, ...)                    \
+  if constexpr (family == Target::target && input == (type)) { \
+    d = __builtin_amdgcn_wmma_##builtin(__VA_ARGS__);          \
   }
-}
+  CK_WMMA(rdna3, f16, f32_16x16x16_f16_w32, x, y, d)
+  CK_WMMA(rdna3, bf16, f32_16x16x16_bf16_w32, x, y, d)
+  CK_WMMA(rdna3, i8, i32_16x16x16_iu8_w32, true, x, true, y, d, false)
+  CK_WMMA(rdna4, f16, f32_16x16x16_f16_w32_gfx12, x, y, d)
+  CK_WMMA(rdna4, bf16, f32_16x16x16_bf16_w32_gfx12, x, y, d)
+  CK_WMMA(rdna4, i8, i32_16x16x16_iu8_w32_gfx12, true, x, true, y, d, false)
+  CK_WMMA(rdna4, e4m3, f32_16x16x16_fp8_fp8_w32_gfx12, x, y, d)
+  CK_WMMA(rdna4, e5m2, f32_16x16x16_bf8_bf8_w32_gfx12, x, y, d)
+  CK_WMMA(gfx125, f16, f32_16x16x32_f16, false, x, false, y, 0, d, false, false)
+  CK_WMMA(gfx125, bf16, f32_16x16x32_bf16, false, x, false, y, 0, d, false, false)
+  CK_WMMA(gfx125, f32, f32_16x16x4_f32, false, x, false, y, 0, d, false, false)
+  CK_WMMA(gfx125, i8, i32_16x16x64_iu8, true, x, true, y, d, false, false)
+  CK_WMMA(gfx125, e4m3, f32_16x16x64_fp8_fp8, x, y, 0, d, false, false)
+  CK_WMMA(gfx125, e5m2, f32_16x16x64_bf8_bf8, x, y, 0, d, false, false)
 #undef CK_WMMA
-#else
-template <MmaId Id, class... Operands>
-void wmma(Operands&&...) = delete;
-#endif
+}
 
 template <class Input, class Sum, class Cell>
 CK_DEVICE Sum dot(Cell a, Cell b, Sum sum) {
-  using enum Target;
   constexpr DataType input = data_type<Input>;
-  constexpr bool has_sdot4 = compiling_for_any(targets::cdna | gfx1030);
-  constexpr bool has_sudot4 = compiling_for_any(gfx1100 | gfx1201);
-  if constexpr (input == DataType::f16 && (has_sdot4 || has_sudot4)) {
+  constexpr bool has_dot = compiling_chip.has_dot;
+  if constexpr (input == DataType::f16 && has_dot && !compiling_for_any(Target::gfx125)) {
     using Halves = Registers<_Float16, 2>;
     return __builtin_amdgcn_fdot2(bit_cast<Halves>(a), bit_cast<Halves>(b), sum, false);
-  } else if constexpr (input == DataType::i8 && has_sdot4) {
-    return __builtin_amdgcn_sdot4(bit_cast<int>(a), bit_cast<int>(b), sum, false);
-  } else if constexpr (input == DataType::i8 && has_sudot4) {
+  } else if constexpr (input == DataType::i8 && compiling_for_any(targets::with_wmma)) {
     return __builtin_amdgcn_sudot4(true, bit_cast<int>(a), true, bit_cast<int>(b), sum, false);
+  } else if constexpr (input == DataType::i8 && has_dot) {
+    return __builtin_amdgcn_sdot4(bit_cast<int>(a), bit_cast<int>(b), sum, false);
   } else {
     return PlainDot<Input>{}(a, b, sum);
   }

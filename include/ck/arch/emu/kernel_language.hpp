@@ -1,4 +1,5 @@
-// Enough of HIP's kernel language for users' own one-dimensional kernels to run in the emulator.
+// Enough of HIP's kernel language for users' own kernels to run in the emulator. A grid may have
+// three dimensions, and a workgroup one.
 #pragma once
 
 #include <cstdio>
@@ -7,10 +8,22 @@
 #include "ck/arch/emu/launch.hpp"
 
 struct dim3 {
-  unsigned x;
+  unsigned x, y, z;
 
-  constexpr dim3(unsigned size = 1) : x(size) {}  // NOLINT(*-explicit-*): as HIP's.
+  // NOLINTNEXTLINE(*-explicit-*): as HIP's.
+  constexpr dim3(unsigned along_x = 1, unsigned along_y = 1, unsigned along_z = 1)
+      : x(along_x), y(along_y), z(along_z) {}
 };
+
+namespace ck::inline v1::detail::emu {
+
+inline dim3 place_in_grid() {
+  const Launch& launch = *Workgroup::running->launch;
+  const int row = arch::block_index() / launch.grid_x;
+  return dim3(arch::block_index_x(), row % launch.grid_y, row / launch.grid_y);
+}
+
+}  // namespace ck::inline v1::detail::emu
 
 // NOLINTBEGIN(*-reserved-identifier): HIP's names.
 #define __global__
@@ -18,8 +31,8 @@ struct dim3 {
 #define __shared__ static thread_local  // A host thread runs one workgroup at a time.
 #define __syncthreads() ck::detail::arch::barrier()
 // NOLINTEND(*-reserved-identifier)
-#define threadIdx dim3(ck::detail::arch::thread_index())
-#define blockIdx dim3(ck::detail::arch::block_index())
+#define threadIdx dim3(ck::detail::arch::thread_index(), 0, 0)
+#define blockIdx ck::detail::emu::place_in_grid()
 
 // A fault ends the program, as it would on a GPU.
 template <class... Parameters, class... Arguments>
@@ -27,9 +40,14 @@ void hipLaunchKernelGGL(void (*kernel)(Parameters...), dim3 grid, dim3 block,
                         std::size_t /*dynamic_lds_bytes*/, hipStream_t stream,
                         Arguments... arguments) {
   using namespace ck::detail;
-  const ck::Status status = emu::launch(
-      targets::all, {{}, static_cast<int>(block.x), 0, {}, {}, [=] { kernel(arguments...); }},
-      static_cast<int>(grid.x), [](int) { return Region{}; }, stream);
+  emu::Launch what{{}, static_cast<int>(block.x), 0, {}, {}, [=] { kernel(arguments...); }};
+  what.grid_x = static_cast<int>(grid.x);
+  what.grid_y = static_cast<int>(grid.y);
+  const ck::Status status =
+      block.y * block.z != 1 ? failure({"the emulator runs only one-dimensional workgroups"})
+                             : emu::launch(
+                                   targets::all, what, static_cast<int>(grid.x * grid.y * grid.z),
+                                   [](int) { return Region{}; }, stream);
   if (status) return;
   std::fprintf(stderr, "%s\n", status.message().c_str());
   std::abort();

@@ -116,6 +116,7 @@ namespace ck::inline v1::detail::arch {
 
 inline int thread_index() { return emu::Workgroup::running->thread; }
 inline int block_index() { return emu::Workgroup::running->index; }
+inline int block_index_x() { return block_index() % emu::Workgroup::running->launch->grid_x; }
 inline int uniform(int value) { return value; }
 inline void await_previous_kernel() {}
 inline void begin_kernel() {}

@@ -33,13 +33,14 @@ struct LdsAccess {
 // The lanes that LDS serves in one cycle form a group. Only they can conflict.
 inline int lds_group(Target target, bool write, int bytes, int lane) {
   const int in_runs = lane * max_of(bytes, 4) / (write ? 128 : 4 * info(target).lds_banks);
-  if (write || bytes < chunk_bytes || target == Target::gfx1201 || target == Target::sm_90) {
+  if (write || bytes < chunk_bytes ||
+      (Target::rdna4 | Target::gfx125 | Target::sm_90).has(target)) {
     return in_runs;
   }
   static constexpr int cdna4_quads[] = {0, 1, 1, 0, 1, 0, 0, 1};
   static constexpr int other_quads[] = {0, 1, 2, 3, 1, 0, 3, 2};
   const int quad = lane % 32 / 4;
-  return lane / 32 * 4 + (target == Target::gfx950 ? cdna4_quads[quad] : other_quads[quad]);
+  return lane / 32 * 4 + (target == Target::cdna4 ? cdna4_quads[quad] : other_quads[quad]);
 }
 
 class LdsChecker {
@@ -154,7 +155,7 @@ class LdsChecker {
     if (extra_cycles != 0) bank_conflicts[text_of(kind.site)] += extra_cycles;
   }
 
-  Target target_ = Target::gfx942;
+  Target target_ = Target::cdna3;
   std::uint32_t epoch_ = 0;
   std::uint32_t first_epoch_ = 0;
   std::vector<History> bytes_;

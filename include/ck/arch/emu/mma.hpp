@@ -37,7 +37,7 @@ AccumulatorOf<T> widen(T value) {
 }
 
 // gfx90a's 16-bit matrix and dot instructions turn subnormal inputs and results into zero.
-inline bool flushes_subnormals() { return Workgroup::running->launch->target == Target::gfx90a; }
+inline bool flushes_subnormals() { return Workgroup::running->launch->target == Target::cdna2; }
 
 // `value` is held as a T.
 template <class T>

@@ -24,6 +24,8 @@ struct Launch {
   bool checked;
   Allocations::Ranges allocations;
   std::function<void()> kernel;
+  // Workgroups are numbered along x first. Only a user's grid has more than one row.
+  int grid_x = INT32_MAX, grid_y = 1;
 };
 
 struct DirectLoad {
@@ -54,7 +56,7 @@ class Workgroup {
   int index = 0;
   int thread = 0;
   LdsChecker checker;
-  alignas(256) std::byte lds[256 * 1024];
+  alignas(256) std::byte lds[320 * 1024];
 
   Workgroup() = default;
   Workgroup(const Workgroup&) = delete;

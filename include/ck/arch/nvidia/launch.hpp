@@ -11,6 +11,7 @@ namespace ck::inline v1::detail::arch {
 
 CK_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
 CK_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
+CK_DEVICE int block_index_x() { return block_index(); }
 CK_DEVICE int uniform(int value) { return __shfl_sync(~0U, value, 0); }
 // Unlike __syncthreads(), this lets waves meet at different places in the code, as in ping-pong.
 CK_DEVICE void barrier() { __barrier_sync(0); }

@@ -2,6 +2,9 @@
 // CK_EMU_TARGET names the one that threads start on. Work is done at once, unless it is captured.
 #pragma once
 
+#include "ck/core/hide_macros.hpp"
+#include "ck/core/require_cpp20.hpp"
+
 #include <unistd.h>
 
 #include <chrono>
@@ -12,9 +15,9 @@
 #include <utility>
 #include <vector>
 
+#include "ck/arch/chips.hpp"
 #include "ck/arch/emu/allocations.hpp"
 #include "ck/arch/emu/settings.hpp"
-#include "ck/arch/target.hpp"
 
 // NOLINTBEGIN(*-reserved-identifier): HIP's names, for users' functors.
 #define __device__
@@ -60,9 +63,28 @@ inline hipError_t enqueue(Stream* stream, std::function<hipError_t()> work) {
   return hipSuccess;
 }
 
-inline std::vector<std::string_view> chips() {
-  std::vector<std::string_view> all;
-  for_each_built_chip([&](std::string_view chip) { all.push_back(chip); });
+// The chip whose device runs the code of one of built_chips. For a generic target that is the chip
+// that CK_EMU_TARGET names, or else the first that it serves; empty if it serves none.
+inline std::string_view chip_running(std::string_view built) {
+  if (!built.ends_with("generic")) return built;
+  const std::string_view wanted = environment("CK_EMU_TARGET");
+  std::string_view found;
+  for (const Chip& chip : chip_rows::table) {
+    if (chip.generic != built || built_chip_for(chip.name) != built) continue;
+    if (found.empty() || chip.name == wanted) found = chip.name;
+  }
+  return found;
+}
+
+// One for each device.
+inline const std::vector<std::string_view>& chips() {
+  static const auto all = [] {
+    std::vector<std::string_view> names;
+    for_each_built_chip([&](std::string_view built) {
+      if (const std::string_view chip = chip_running(built); !chip.empty()) names.push_back(chip);
+    });
+    return names;
+  }();
   return all;
 }
 
@@ -71,7 +93,7 @@ inline int first_device() {
   const std::string_view wanted = environment("CK_EMU_TARGET");
   int index = 0;
   for (const std::string_view chip : chips()) {
-    if (wanted.empty() || chip == wanted) return index;
+    if (wanted.empty() || wanted == chip || wanted == built_chip_for(chip)) return index;
     ++index;
   }
   return -1;
@@ -146,13 +168,14 @@ inline hipError_t hipSetDevice(int index) {
 }
 
 inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int index) {
-  const auto chips = ck::detail::emu::chips();
+  const auto& chips = ck::detail::emu::chips();
   if (index < 0 || std::cmp_greater_equal(index, chips.size())) return hipErrorInvalidDevice;
   *properties = {};
   const std::string chip(chips[index]);
   (chip + " emulated on the CPU").copy(properties->name, sizeof(properties->name) - 1);
   chip.copy(properties->gcnArchName, sizeof(properties->gcnArchName) - 1);
-  properties->multiProcessorCount = info(ck::detail::target_named(chip)).compute_units;
+  const ck::detail::Chip& row = ck::detail::chip_named(chip);
+  properties->multiProcessorCount = row.compute_units / row.units_per_multiprocessor();
   return hipSuccess;
 }
 
@@ -266,3 +289,5 @@ inline hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) 
 
 inline hipError_t hipGraphDestroy(hipGraph_t graph) { return ck::detail::emu::destroy(graph); }
 inline hipError_t hipGraphExecDestroy(hipGraphExec_t graph) { return hipGraphDestroy(graph); }
+
+#include "ck/core/restore_macros.hpp"

@@ -1,11 +1,11 @@
 # Compiles SOURCE for the emulator. Each "// error: text" comment in it must give one error that
 # holds the text, and there must be no other errors.
 execute_process(
-  COMMAND ${COMPILER} -std=c++20 -fsyntax-only -I${INCLUDE} -I${INCLUDE}/ck/arch/emu/shim
+  COMMAND ${COMPILER} -std=c++${STANDARD} -fsyntax-only -I${INCLUDE} -I${INCLUDE}/ck/arch/emu/shim
           -idirafter ${BOOST} -x c++ ${SOURCE}
   ERROR_VARIABLE output)
 string(REPLACE ";" "," output "${output}")
-string(REGEX MATCHALL "[0-9]: error: [^\n]*" errors "${output}")
+string(REGEX MATCHALL "[0-9]: (fatal )?error: [^\n]*" errors "${output}")
 
 file(STRINGS ${SOURCE} comments REGEX "// error: ")
 foreach(comment IN LISTS comments)

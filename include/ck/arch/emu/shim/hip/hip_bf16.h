@@ -1,0 +1,1 @@
+#include "ck/arch/number_shim.hpp"

@@ -1,0 +1,102 @@
+// What the vendors' libraries share: BLAS's view of a problem.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <vector>
+
+#include "harness/extents.hpp"
+#include "harness/kernel.hpp"
+#include "harness/numbers.hpp"
+
+namespace profiler {
+
+// Says why a library cannot compute a problem.
+struct Unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+inline void need(const ck::Status& status) {
+  if (!status) throw Unsupported(status.message());
+}
+
+// The first heuristics of cuBLASLt or hipBLASLt, the most promising first. Throws Unsupported.
+std::vector<Kernel> lt_kernels(const Problem& problem);
+
+// cuBLAS or rocBLAS, with the kernel that it picks. Throws Unsupported.
+Kernel blas_kernel(const Problem& problem);
+
+// alpha or beta, in the accumulator's type.
+struct alignas(16) Factor {
+  std::byte bytes[16]{};
+
+  Factor(Scalar value, DataType input) {
+    const auto encoded = encode(info(input).accumulator, std::array{value.real, value.imag});
+    std::copy(encoded.begin(), encoded.end(), bytes);
+  }
+};
+
+// A problem in BLAS's terms, where the output is column-major. A row-major one is its transpose.
+struct Blas {
+  bool swapped;
+  GemmProblem p;
+  Factor alpha, beta;
+
+  explicit Blas(const GemmProblem& given)
+      : swapped(given.d.order == Order::row_major),
+        p(given),
+        alpha(p.alpha, p.input),
+        beta(p.beta, p.input) {
+    if (!p.reads_c()) p.c = p.d;
+    if (swapped) {
+      std::swap(p.m, p.n);
+      std::swap(p.a, p.b);
+      for (Storage* s : {&p.a, &p.b, &p.c, &p.d}) s->order = ck::detail::flipped(s->order);
+    }
+    if (p.output == DataType::i8) throw Unsupported("vendors saturate int8 results, and we wrap");
+    if (p.signature().mixed()) throw Unsupported("vendors convert no input before they multiply");
+    for (const Storage& input : {p.a, p.b}) {
+      if (conjugates(input) && input.order == Order::col_major) {
+        throw Unsupported("BLAS conjugates only what it also transposes");
+      }
+    }
+  }
+
+  [[nodiscard]] Operands arrange(Operands operands) const {
+    if (swapped) std::swap(operands.a, operands.b);
+    if (!p.reads_c()) operands.c = operands.d;
+    return operands;
+  }
+
+  // Of A, B, C and D.
+  [[nodiscard]] std::array<Extent, 4> extents() const {
+    return {Extent{p.input, p.a, p.batch, p.m, p.k},
+            {p.input, p.b, p.batch, p.k, p.n},
+            {p.output, p.c, p.batch, p.m, p.n},
+            {p.output, p.d, p.batch, p.m, p.n}};
+  }
+
+  void need_plain_strides() const {
+    for (const Extent& extent : extents()) {
+      if (extent.storage.ld < extent.line_length() || extent.storage.ld > ck::detail::max_size) {
+        throw Unsupported("BLAS needs strides of at least one line, and below 2^31");
+      }
+    }
+  }
+
+  // For A or B, given a library's names for the three operations.
+  template <class Operation>
+  [[nodiscard]] Operation operation(const Storage& input, Operation none, Operation transpose,
+                                    Operation conjugate_transpose) const {
+    if (input.order == Order::col_major) return none;
+    return conjugates(input) ? conjugate_transpose : transpose;
+  }
+
+ private:
+  [[nodiscard]] bool conjugates(const Storage& input) const {
+    return input.conjugate && is_complex(p.input);
+  }
+};
+
+}  // namespace profiler

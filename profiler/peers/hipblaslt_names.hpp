@@ -1,0 +1,65 @@
+// What lt.cpp needs to know of hipBLASLt.
+#pragma once
+
+#include <fmt/format.h>
+#include <hipblaslt/hipblaslt.h>
+
+#include "peers/blas.hpp"
+
+#define CK_LT(name) hipblasLt##name
+#define CK_LT_CONSTANT(name) HIPBLASLT_##name
+
+namespace profiler::vendor {
+
+inline constexpr std::string_view lt_name = "hipBLASLt";
+
+// The function that names a status is in another library, hipBLAS.
+inline ck::Status status_of(hipblasStatus_t status) {
+  if (status == HIPBLAS_STATUS_SUCCESS) return {};
+  return ck::Status::error(fmt::format("hipBLASLt fails with status {}", static_cast<int>(status)));
+}
+
+inline hipDataType type_of(DataType type) {
+  switch (type) {
+    case DataType::f16:
+      return HIP_R_16F;
+    case DataType::bf16:
+      return HIP_R_16BF;
+    case DataType::f32:
+      return HIP_R_32F;
+    case DataType::f64:
+      return HIP_R_64F;
+    case DataType::i8:
+      return HIP_R_8I;
+    case DataType::i32:
+      return HIP_R_32I;
+    case DataType::e4m3_fnuz:
+      return HIP_R_8F_E4M3_FNUZ;
+    case DataType::e5m2_fnuz:
+      return HIP_R_8F_E5M2_FNUZ;
+#if HIP_VERSION >= 60300000
+    case DataType::e4m3:
+      return HIP_R_8F_E4M3;
+    case DataType::e5m2:
+      return HIP_R_8F_E5M2;
+#endif
+    default:
+      throw Unsupported(fmt::format("hipBLASLt has no {}", info(type).name));
+  }
+}
+
+// Never one of the _FAST_ types, which would round f32 inputs to xf32.
+inline hipblasComputeType_t compute_type(DataType input) {
+  if (input == DataType::i8) return HIPBLAS_COMPUTE_32I;
+  return input == DataType::f64 ? HIPBLAS_COMPUTE_64F : HIPBLAS_COMPUTE_32F;
+}
+
+inline hipblasOperation_t operation(const Blas& blas, const Storage& input) {
+  return blas.operation(input, HIPBLAS_OP_N, HIPBLAS_OP_T, HIPBLAS_OP_C);
+}
+
+inline bool takes_bias_type(const GemmProblem& p, DataType bias) {
+  return bias == p.output || bias == info(p.input).accumulator;
+}
+
+}  // namespace profiler::vendor

@@ -1,0 +1,169 @@
+// The first heuristics of cuBLASLt or hipBLASLt, whose calls differ only in their prefix.
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "harness/device_memory.hpp"
+
+#if defined(CK_BACKEND_CUDA)
+#include "peers/cublas_names.hpp"
+#else
+#include "peers/hipblaslt_names.hpp"
+#endif
+
+namespace profiler {
+namespace {
+
+using namespace vendor;
+using Heuristic = CK_LT(MatmulHeuristicResult_t);
+using Epilogue = CK_LT(Epilogue_t);
+
+constexpr int heuristics = 16;
+
+// Kept to the end: static destructors may run after the driver has shut down.
+CK_LT(Handle_t) handle() {
+  static const auto created = [] {
+    CK_LT(Handle_t) handle = nullptr;
+    need(status_of(CK_LT(Create)(&handle)));
+    return handle;
+  }();
+  return created;
+}
+
+// A bias has one value for each element of a line of the output.
+bool is_bias(const GemmProblem& p, const Extra& extra, const Recipe::Step& step) {
+  const DataType type = extra.type;
+  return step == Recipe::Step{} && takes_bias_type(p, type) &&
+         extra == (p.d.order == Order::row_major ? Extra{type, 0, 1} : Extra{type, 1, 0});
+}
+
+Epilogue epilogue_of(const Problem& problem) {
+  const GemmProblem& p = first_gemm(problem);
+  const bool biased = p.extra_count != 0;
+  if (p.extra_count > 1 || (biased && !is_bias(p, p.extras[0], problem.recipe.steps[0]))) {
+    throw Unsupported(fmt::format(
+        "of an epilogue's tensors, {} is given only a bias, of a type that it takes", lt_name));
+  }
+  switch (problem.recipe.activation) {
+    case Activation::none:
+      return biased ? CK_LT_CONSTANT(EPILOGUE_BIAS) : CK_LT_CONSTANT(EPILOGUE_DEFAULT);
+    case Activation::relu:
+      return biased ? CK_LT_CONSTANT(EPILOGUE_RELU_BIAS) : CK_LT_CONSTANT(EPILOGUE_RELU);
+    case Activation::fast_gelu:
+      return biased ? CK_LT_CONSTANT(EPILOGUE_GELU_BIAS) : CK_LT_CONSTANT(EPILOGUE_GELU);
+#if defined(HIPBLASLT_VERSION_MAJOR) && HIPBLASLT_VERSION_MAJOR >= 1
+    case Activation::silu:
+      return biased ? HIPBLASLT_EPILOGUE_SWISH_BIAS_EXT : HIPBLASLT_EPILOGUE_SWISH_EXT;
+#endif
+    default:
+      throw Unsupported(fmt::format("{} lacks this activation", lt_name));
+  }
+}
+
+class LtMatmul {
+ public:
+  LtMatmul(const Blas& blas, Epilogue epilogue) : blas_(blas) {
+    const GemmProblem& p = blas.p;
+    CK_LT(MatmulDesc_t) matmul = nullptr;
+    need(status_of(CK_LT(MatmulDescCreate)(&matmul, compute_type(p.input),
+                                           type_of(info(p.input).accumulator))));
+    matmul_.reset(matmul);
+    need(set(CK_LT_CONSTANT(MATMUL_DESC_TRANSA), operation(blas, p.a)));
+    need(set(CK_LT_CONSTANT(MATMUL_DESC_TRANSB), operation(blas, p.b)));
+    // cuBLASLt's fast accumulation of fp8 stays off, as it is by default: like us, it then adds in
+    // fp32 at intervals.
+    need(set(CK_LT_CONSTANT(MATMUL_DESC_EPILOGUE), epilogue));
+    if (p.extra_count != 0) {
+      need(set(CK_LT_CONSTANT(MATMUL_DESC_BIAS_DATA_TYPE), type_of(p.extras[0].type)));
+      // The heuristics see the bias's address too, so they get one that is aligned as the real
+      // ones are.
+      stand_in_bias_ = DeviceBuffer(256);
+      need(set_bias(stand_in_bias_.data()));
+    }
+    const auto [a, b, c, d] = blas.extents();
+    a_ = layout(a);
+    b_ = layout(b);
+    c_ = layout(c);
+    d_ = layout(d);
+  }
+
+  [[nodiscard]] std::vector<Heuristic> algorithms() const {
+    CK_LT(MatmulPreference_t) preference = nullptr;
+    need(status_of(CK_LT(MatmulPreferenceCreate)(&preference)));
+    const Owned<CK_LT(MatmulPreference_t), CK_LT(MatmulPreferenceDestroy)> owner(preference);
+    need(status_of(CK_LT(MatmulPreferenceSetAttribute)(
+        preference, CK_LT_CONSTANT(MATMUL_PREF_MAX_WORKSPACE_BYTES), &offered_workspace,
+        sizeof(offered_workspace))));
+    std::vector<Heuristic> found(heuristics);
+    int count = 0;
+    need(status_of(CK_LT(MatmulAlgoGetHeuristic)(handle(), matmul_.get(), a_.get(), b_.get(),
+                                                 c_.get(), d_.get(), preference, heuristics,
+                                                 found.data(), &count)));
+    found.resize(count);
+    return found;
+  }
+
+  [[nodiscard]] ck::Status run(const Heuristic& heuristic, const Operands& given) const {
+    const Operands x = blas_.arrange(given);
+    if (blas_.p.extra_count != 0) {  // Each copy of the operands has its own bias.
+      if (ck::Status status = set_bias(x.extras[0]); !status) return status;
+    }
+    return status_of(CK_LT(Matmul)(handle(), matmul_.get(), &blas_.alpha, x.a, a_.get(), x.b,
+                                   b_.get(), &blas_.beta, x.c, c_.get(), x.d, d_.get(),
+                                   &heuristic.algo, x.workspace, x.workspace_bytes, x.stream));
+  }
+
+ private:
+  using Layout = Owned<CK_LT(MatrixLayout_t), CK_LT(MatrixLayoutDestroy)>;
+
+  template <class T>
+  [[nodiscard]] ck::Status set(CK_LT(MatmulDescAttributes_t) attribute, const T& value) const {
+    return status_of(CK_LT(MatmulDescSetAttribute)(matmul_.get(), attribute,
+                                                   static_cast<const void*>(&value), sizeof(T)));
+  }
+
+  [[nodiscard]] ck::Status set_bias(const void* bias) const {
+    return set(CK_LT_CONSTANT(MATMUL_DESC_BIAS_POINTER), bias);
+  }
+
+  // A layout describes the matrix as it is stored, before any transposition.
+  static Layout layout(const Extent& extent) {
+    CK_LT(MatrixLayout_t) created = nullptr;
+    need(status_of(CK_LT(MatrixLayoutCreate)(&created, type_of(extent.type), extent.line_length(),
+                                             extent.lines(), extent.storage.ld)));
+    Layout owner(created);
+    if (extent.batch == 1) return owner;
+    const auto count = static_cast<std::int32_t>(extent.batch);
+    need(status_of(CK_LT(MatrixLayoutSetAttribute)(
+        created, CK_LT_CONSTANT(MATRIX_LAYOUT_BATCH_COUNT), &count, sizeof(count))));
+    need(status_of(
+        CK_LT(MatrixLayoutSetAttribute)(created, CK_LT_CONSTANT(MATRIX_LAYOUT_STRIDED_BATCH_OFFSET),
+                                        &extent.storage.batch_stride, sizeof(std::int64_t))));
+    return owner;
+  }
+
+  Blas blas_;
+  Owned<CK_LT(MatmulDesc_t), CK_LT(MatmulDescDestroy)> matmul_;
+  Layout a_, b_, c_, d_;
+  DeviceBuffer stand_in_bias_;
+};
+
+}  // namespace
+
+std::vector<Kernel> lt_kernels(const Problem& problem) {
+  const Blas blas(first_gemm(problem));
+  if (is_float8(blas.p.output)) {
+    throw Unsupported(fmt::format("{} is not run with an fp8 output", lt_name));
+  }
+  const auto matmul = std::make_shared<const LtMatmul>(blas, epilogue_of(problem));
+  std::vector<Kernel> kernels;
+  for (const Heuristic& found : matmul->algorithms()) {
+    if (!status_of(found.state)) continue;
+    kernels.push_back({[=](const Operands& x) { return matmul->run(found, x); }, offered_workspace,
+                       fmt::format("{} #{}", lt_name, kernels.size())});
+  }
+  if (kernels.empty()) throw Unsupported(fmt::format("{} has no algorithm for it", lt_name));
+  return kernels;
+}
+
+}  // namespace profiler

@@ -1,0 +1,4 @@
+// Plain C++, beside a file with kernels.
+int run();
+
+int main() { return run(); }

@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Checks, with a clang that need not have a device library or a GPU, what it makes of our headers:
+#   machine_code.sh CLANG HIP_INCLUDE_DIR table               our chips against those that it knows
+#   machine_code.sh CLANG HIP_INCLUDE_DIR CHIP INSTRUCTION    one call, compiled for a chip
+#   machine_code.sh CLANG HIP_INCLUDE_DIR wave64              the error for -mwavefrontsize64
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+clang=$1
+compile=("$clang" -xhip -std=c++20 --cuda-device-only -nogpulib -w -I "$here/../../include"
+  "--rocm-path=${2%/include}" -D__AMDGCN_WAVEFRONT_SIZE=32)
+chips=$("$clang" --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus 2>&1 | grep -o 'gfx\S*')
+
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+need_chip() {
+  grep -qx "$1" <<<"$chips" && return
+  echo "skipped: this clang does not know $1"
+  exit 0
+}
+
+case $3 in
+  table)
+    need_chip gfx942
+    mapfile -t flags < <(grep -E '^gfx(9|1[012])' <<<"$chips" | sed 's/^/--offload-arch=/')
+    "${compile[@]}" -nogpuinc "${flags[@]}" -fsyntax-only "$here/against_llvm.cpp.in"
+    ;;
+  wave64)
+    need_chip gfx1100
+    ! output=$("${compile[@]}" --offload-arch=gfx1100 -mwavefrontsize64 -S -o /dev/null \
+      "$here/one_call.cpp" 2>&1) || fail "it compiled"
+    [[ $(grep -c 'error:' <<<"$output") == 1 && $output == *"compile without -mwavefrontsize64"* ]] ||
+      fail "$output"
+    ;;
+  *)
+    need_chip "$3"
+    code=$("${compile[@]}" "--offload-arch=$3" "-DCK_GPU_TARGETS=\"$3\"" -O2 -S -o - "$here/one_call.cpp")
+    grep -qE "^\s+$4" <<<"$code" || fail "the code for $3 has no $4"
+    ! grep -qE 'private_segment_fixed_size: +[1-9]' <<<"$code" || fail "the code for $3 uses scratch"
+    if [[ $3 == gfx12* ]] && grep -qE '^\s+s_barrier\s*$' <<<"$code"; then
+      fail "$3 has no s_barrier"
+    fi
+    ;;
+esac
