@@ -148,6 +148,8 @@ class BlockGemm {
   using TileA = Tile<true>;   // Shape.m x Shape.k
   using TileB = Tile<false>;  // Shape.k x Shape.n
 
+  CK_DEVICE BlockGemm() : products_{} {}
+
   // A barrier must come between writing a tile and this, and between this and writing it again.
   CK_DEVICE void add(const TileA& a, const TileB& b) {
     detail::on_this_chip([&](auto chip) CK_INLINE {

@@ -23,6 +23,7 @@ function(ck_add_machine_code_test name)
 endfunction()
 
 ck_add_machine_code_test(table)
+ck_add_machine_code_test(unoptimised)
 ck_add_machine_code_test(wave64)
 ck_add_machine_code_test(gfx803 v_fma_f32)
 ck_add_machine_code_test(gfx906 v_dot2_f32_f16)

@@ -2,6 +2,7 @@
 # Checks, with a clang that need not have a device library or a GPU, what it makes of our headers:
 #   machine_code.sh CLANG HIP_INCLUDE_DIR table               our chips against those that it knows
 #   machine_code.sh CLANG HIP_INCLUDE_DIR CHIP INSTRUCTION    one call, compiled for a chip
+#   machine_code.sh CLANG HIP_INCLUDE_DIR unoptimised         no dynamic stack at -O0: see macros.hpp
 #   machine_code.sh CLANG HIP_INCLUDE_DIR wave64              the error for -mwavefrontsize64
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -26,6 +27,14 @@ case $3 in
     need_chip gfx942
     mapfile -t flags < <(grep -E '^gfx(9|1[012])' <<<"$chips" | sed 's/^/--offload-arch=/')
     "${compile[@]}" -nogpuinc "${flags[@]}" -fsyntax-only "$here/against_llvm.cpp.in"
+    ;;
+  unoptimised)
+    need_chip gfx942
+    for source in "$here"/{one_call,../programs/any_flags,../../examples/{custom_epilogue,chained_products}}.cpp; do
+      code=$("${compile[@]}" --offload-arch=gfx942 -DCK_GPU_TARGETS='"gfx942"' -O0 -S -o - "$source")
+      grep -q 'uses_dynamic_stack: false' <<<"$code" || fail "$source has no kernel"
+      ! grep -q 'uses_dynamic_stack: true' <<<"$code" || fail "$source has a dynamic stack"
+    done
     ;;
   wave64)
     need_chip gfx1100

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "ck/arch/chips.hpp"
 #include "ck/arch/mma.hpp"
 
 namespace ck::detail {

@@ -59,6 +59,15 @@ void lists() {
   second.expect_result("a list's second problem");
 }
 
+// Inside SiLU, the exponential of such sums overflows.
+void activation_of_large_sums() {
+  const Product<ck::half_t, float> p(8, 8, 8);
+  const DeviceArray<float> bias(std::vector<float>(8, -1000));
+  expect_success(ck::gemm<aligned>(p.a(), p.b(), p.c(),
+                                   ck::plus(ck::row_major(bias.data(), 1, 8)) | ck::silu()));
+  for (const float x : p.out.read()) expect(std::bit_cast<std::uint32_t>(x) << 1 == 0, "SiLU");
+}
+
 void factors_that_are_no_integers() {
   const Product<std::int8_t, std::int32_t> p(16, 16, 16);
   for (const volatile std::uint64_t bits : {0x7ff8ULL << 48, 0x7ffULL << 52, 0x3fe8ULL << 48}) {
@@ -75,5 +84,6 @@ int main() {
   chosen_kernels();
   named_kernel();
   lists();
+  activation_of_large_sums();
   factors_that_are_no_integers();
 }

@@ -21,17 +21,19 @@ namespace {
 
 using namespace program;
 
-constexpr ck::GemmConfig config{.tile = {32, 64, 128}, .stages = 1, .aligned = false};
+// As small as every chip allows: CDNA 4's fp8 instruction is the deepest.
+template <class T>
+constexpr ck::GemmConfig config{.tile = {32, 64, sizeof(T) == 1 ? 128 : 32}, .stages = 1};
 
 // The same kernel must run as for our own type.
 template <class T, class Ours, class Out = T, class OurOut = Ours>
 void real_product(const char* name) {
-  const Product<T, Out> theirs(5, 7, 9);
-  const Product<Ours, OurOut> ours(5, 7, 9);
-  expect_success(ck::gemm<config>(theirs.a(), theirs.b(), theirs.c(), {.beta = 1}));
+  const Product<T, Out> theirs(5, 7, 16);
+  const Product<Ours, OurOut> ours(5, 7, 16);
+  expect_success(ck::gemm<config<T>>(theirs.a(), theirs.b(), theirs.c(), {.beta = 1}));
   theirs.expect_result(name, 1, 1);
-  expect(ck::gemm_kernel_name<config>(theirs.a(), theirs.b(), theirs.c()) ==
-             ck::gemm_kernel_name<config>(ours.a(), ours.b(), ours.c()),
+  expect(ck::gemm_kernel_name<config<T>>(theirs.a(), theirs.b(), theirs.c()) ==
+             ck::gemm_kernel_name<config<T>>(ours.a(), ours.b(), ours.c()),
          name);
 }
 
@@ -49,10 +51,10 @@ void complex_product(const char* name) {
 }
 
 void in_an_epilogue() {
-  const Product<ck::half_t, hip_bfloat16> p(5, 7, 9);
+  const Product<ck::half_t, hip_bfloat16> p(5, 7, 16);
   const DeviceArray<__half> residual(small_numbers<__half>(5 * 7, 3));
-  expect_success(
-      ck::gemm<config>(p.a(), p.b(), p.c(), ck::plus(ck::row_major(residual.data(), 5, 7))));
+  expect_success(ck::gemm<config<__half>>(p.a(), p.b(), p.c(),
+                                          ck::plus(ck::row_major(residual.data(), 5, 7))));
   p.expect_result("an epilogue", 1, 1);
 }
 

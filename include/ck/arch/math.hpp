@@ -41,6 +41,9 @@ CK_HOST_DEVICE float finite_below(float x) {
 
 // x / (1 + 2^exponent), which tends to 0 as x falls.
 CK_HOST_DEVICE float gated(float x, float exponent) {
+#if __FINITE_MATH_ONLY__
+  if (exponent > 126) return 0;  // With -ffast-math, an infinite power need not give that.
+#endif
   return finite_below(x) * reciprocal(1 + exp2(exponent));
 }
 

@@ -12,10 +12,18 @@
 #endif
 #endif
 
+// Even at -O0, our kernels must make no calls. The compiler would mark their stack as dynamic, and
+// the runtime of ROCm 6 cuts such a stack off at 16 KiB without an error.
+#if defined(__HIP__) && !defined(__OPTIMIZE__)
+#define CK_INLINE_CALLEES __attribute__((flatten))
+#else
+#define CK_INLINE_CALLEES
+#endif
+
 #if defined(__HIP__) || defined(__CUDACC__)
-#define CK_DEVICE __attribute__((device)) __attribute__((always_inline)) inline
+#define CK_DEVICE __attribute__((device)) __attribute__((always_inline)) CK_INLINE_CALLEES inline
 #define CK_HOST_DEVICE __attribute__((host)) CK_DEVICE
-#define CK_INLINE __attribute__((always_inline))  // For a large lambda.
+#define CK_INLINE __attribute__((always_inline))  // For a large lambda, or one that another calls.
 #define CK_UNROLL _Pragma("unroll")
 #define CK_NO_UNROLL _Pragma("unroll 1")
 #else

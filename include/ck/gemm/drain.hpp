@@ -27,7 +27,7 @@ CK_DEVICE void for_each_run(const Sink& sink, unsigned first, SlabPlace at, cons
 template <Slab S, int Threads, class Sink>
 CK_DEVICE void drain_slab(const Sink& sink, const std::byte* slab, int thread, SlabPlace at) {
   constexpr int runs = S.rows * S.cols / Sink::run;
-  const auto sums = [slab](int row, int col) {
+  const auto sums = [slab](int row, int col) CK_INLINE {
     return read_slab<S, typename Sink::Accumulator, Sink::run>(slab, row, col);
   };
   if constexpr (requires { typename Sink::Fetched; }) {

@@ -54,7 +54,9 @@ class BlockProduct {
     FragmentB b[planes];
   };
 
-  CK_DEVICE explicit BlockProduct(int thread = arch::thread_index())
+  CK_DEVICE BlockProduct() : BlockProduct(arch::thread_index()) {}
+
+  CK_DEVICE explicit BlockProduct(int thread)
       : lane_(static_cast<int>(static_cast<unsigned>(thread) % wave_size)),
         wave_(static_cast<unsigned>(thread) / wave_size),
         a_offset_(FragmentA::first_offset(lane_, wave_m(), wave_k())),
@@ -75,7 +77,8 @@ class BlockProduct {
   template <int First, int Last>
   CK_DEVICE void multiply(const Fragments& fragments) {
     if constexpr (planes > 1) {
-      static_for<Last - First>([&](auto i) { multiply_split<First + i.value>(fragments); });
+      static_for<Last - First>([&](auto i)
+                                   CK_INLINE { multiply_split<First + i.value>(fragments); });
     } else if constexpr (First < Last) {
       const auto& a = fragments.a[0];
       const auto& b = fragments.b[0];

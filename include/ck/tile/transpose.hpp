@@ -15,7 +15,7 @@ CK_DEVICE Vec<std::uint32_t, Rows * Bytes / 4> column_of(const Chunk* rows, int 
   Vec<std::uint32_t, words> packed;
   CK_UNROLL
   for (int i = 0; i < words; ++i) {
-    const auto halves = [](std::uint32_t x, std::uint32_t y, bool upper) {
+    const auto halves = [](std::uint32_t x, std::uint32_t y, bool upper) CK_INLINE {
       return upper ? arch::permute_bytes<0x7632>(x, y) : arch::permute_bytes<0x5410>(x, y);
     };
     if constexpr (Bytes >= 4) {
