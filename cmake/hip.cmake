@@ -27,8 +27,9 @@ endfunction()
 function(ck_project_uses_hip out)
   ck_hip_language_is_on(language)
   ck_rocm_compiler_folder(rocm_compiler)
+  get_property(packages GLOBAL PROPERTY PACKAGES_FOUND)
   set(${out} OFF PARENT_SCOPE)
-  if(language OR rocm_compiler OR CMAKE_HIP_ARCHITECTURES OR TARGET hip::host
+  if(language OR rocm_compiler OR CMAKE_HIP_ARCHITECTURES OR packages MATCHES "(^|;)(hip|HIP)(;|$)"
      OR CMAKE_CXX_FLAGS MATCHES "-x *hip|--offload-arch")
     set(${out} ON PARENT_SCOPE)
   endif()
@@ -150,7 +151,8 @@ endfunction()
 
 # Each target's HIP_ARCHITECTURES say what it is built for, unless they or the flags leave it open.
 function(ck_use_hip_language target)
-  target_compile_features(${target} INTERFACE hip_std_20)
+  # A folder that lacks the language may link a library that links ours.
+  target_compile_features(${target} INTERFACE "$<$<BOOL:$<HIP_COMPILER_ID>>:hip_std_20>")
   set(chips "$<TARGET_PROPERTY:HIP_ARCHITECTURES>")
   set(listed "$<AND:$<COMPILE_LANGUAGE:HIP>,$<BOOL:${chips}>,$<NOT:$<IN_LIST:native,${chips}>>>")
   if(NOT CMAKE_HIP_FLAGS MATCHES "--offload-arch")
@@ -163,6 +165,8 @@ endfunction()
 function(ck_use_cxx_for_hip target chips named)
   ck_set_hip_kernel_flags("${chips}")
   if(NOT named)
+    message(STATUS "ckgemm: GPU_TARGETS is not set. The chips below are those of the files in "
+      "ck_kernel_sources(); any other file gets what its own flags or its compiler choose")
     return()
   endif()
   ck_tell_chips(${target} "${chips}")

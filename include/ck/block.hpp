@@ -88,7 +88,8 @@ class BlockGemm {
     template <class U, Order StorageOrder>
     CK_DEVICE void load(const Matrix<U, StorageOrder>& matrix, int row, int col) {
       using namespace detail;
-      static_assert(data_type<U> == data_type<T>, "give the matrix the product's type");
+      static_assert(data_type<U> == data_type<T> || !is_supported<U>,
+                    "give the matrix the product's type");
       constexpr bool by_rows = StorageOrder == Order::row_major, along_k = by_rows == IsA;
       const std::int64_t ld = matrix.ld;
       const auto below = static_cast<int>(matrix.rows - row),
@@ -132,12 +133,17 @@ class BlockGemm {
       copy.store(staged, bytes_);
     }
 
+    // What the chip that is being compiled for needs. Host code gets the most of any chip's, so
+    // that its sizeof is enough for dynamic shared memory.
     static constexpr int size = [] {
+      using namespace detail;
+      const TargetSet chips = compiling_for.empty() ? built_targets : compiling_for;
       int most = 0;
-      detail::for_each_built_target([&](detail::Target target) {
-        const detail::Plan plan = detail::block_plan(detail::data_type<T>, Shape, Threads, target);
-        most = detail::max_of(most, plan.tile_bytes(rows));
-      });
+      for (int i = 0; i < target_count; ++i) {
+        const auto target = static_cast<Target>(i);
+        if (!chips.has(target)) continue;
+        most = max_of(most, block_plan(data_type<T>, Shape, Threads, target).tile_bytes(rows));
+      }
       return most;
     }();
 

@@ -47,12 +47,13 @@ expect_code() {
 
 # try "CHIP..." FROM KERNELS OPTION...
 try() {
-  local chips build=$work/build
+  local chips build=$work/build source=$here/project
+  [[ $* != *-DOUTER=* ]] || source=$here/outer
   read -ra chips <<<"$1"
   echo "$("$cmake" --version | head -n 1), ROCM_PATH=${ROCM_PATH:-}: $*"
   rm -rf "$build"
   {
-    "$cmake" -S "$here/project" -B "$build" -G Ninja -DFROM="$2" -DKERNELS="$3" "${@:4}" \
+    "$cmake" -S "$source" -B "$build" -G Ninja -DFROM="$2" -DKERNELS="$3" "${@:4}" \
       -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_PREFIX_PATH="$work/prefix" \
       -DCMAKE_EXPORT_COMPILE_COMMANDS=ON && "$cmake" --build "$build"
   } >"$work/log" 2>&1 || fail "the build failed"
@@ -78,6 +79,10 @@ for cmake in "$@"; do
   ROCM_PATH=$rocm try gfx11-generic find_package marked "$amdclang" -DGPU_TARGETS=gfx11-generic
   try gfx9-4-generic add_subdirectory own_flags "$amdclang" -DCHIP=gfx9-4-generic
   try gfx1151 FetchContent marked "$amdclang" -DCMAKE_HIP_ARCHITECTURES=gfx1151
+
+  try gfx942 find_package language -DOUTER=CXX "${language[@]}" -DCMAKE_HIP_ARCHITECTURES=gfx942
+  try gfx1100 add_subdirectory unmarked -DOUTER=C -DCMAKE_CXX_COMPILER=hipcc -DGPU_TARGETS=gfx1100
+  try gfx90a find_package hip_package -DOUTER=CXX -DCMAKE_CXX_COMPILER="$llvm/clang++" -DGPU_TARGETS=gfx90a
 done
 
 for compiler in hipcc "$rocm/bin/amdclang++ -xhip"; do

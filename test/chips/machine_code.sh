@@ -3,6 +3,7 @@
 #   machine_code.sh CLANG HIP_INCLUDE_DIR table               our chips against those that it knows
 #   machine_code.sh CLANG HIP_INCLUDE_DIR CHIP INSTRUCTION    one call, compiled for a chip
 #   machine_code.sh CLANG HIP_INCLUDE_DIR unoptimised         no dynamic stack at -O0: see macros.hpp
+#   machine_code.sh CLANG HIP_INCLUDE_DIR block_lds           BlockGemm's tiles fit the chip compiled for
 #   machine_code.sh CLANG HIP_INCLUDE_DIR wave64              the error for -mwavefrontsize64
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -34,6 +35,18 @@ case $3 in
       code=$("${compile[@]}" --offload-arch=gfx942 -DCK_GPU_TARGETS='"gfx942"' -O0 -S -o - "$source")
       grep -q 'uses_dynamic_stack: false' <<<"$code" || fail "$source has no kernel"
       ! grep -q 'uses_dynamic_stack: true' <<<"$code" || fail "$source has a dynamic stack"
+    done
+    ;;
+  block_lds)
+    need_chip gfx1151
+    # CDNA 3 keeps FNUZ fp8 as it is, and RDNA widens it. The build's list of chips must not matter.
+    for list in -UCK_GPU_TARGETS '-DCK_GPU_TARGETS="gfx942"'; do
+      for case in gfx942:8192 gfx1151:16384; do
+        "${compile[@]}" "--offload-arch=${case%:*}" "$list" "-DBYTES=${case#*:}" -fsyntax-only - <<'END'
+#include <ck/block.hpp>
+static_assert(sizeof(ck::BlockGemm<ck::float8_e4m3_fnuz_t, {128, 128, 64}, 256>::TileA) == BYTES);
+END
+      done
     done
     ;;
   wave64)

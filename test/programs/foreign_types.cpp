@@ -25,6 +25,8 @@ using namespace program;
 template <class T>
 constexpr ck::GemmConfig config{.tile = {32, 64, sizeof(T) == 1 ? 128 : 32}, .stages = 1};
 
+constexpr ck::GemmConfig small{.tile = {32, 32, 32}, .stages = 1, .aligned = false};
+
 // The same kernel must run as for our own type.
 template <class T, class Ours, class Out = T, class OurOut = Ours>
 void real_product(const char* name) {
@@ -40,7 +42,6 @@ void real_product(const char* name) {
 // i conj(1 + 2i) (3 + 4i) = 2 + 11i.
 template <class T, class Real>
 void complex_product(const char* name) {
-  constexpr ck::GemmConfig small{.tile = {32, 32, 16}, .stages = 1, .aligned = false};
   const DeviceArray<T> a({T{1, 2}}), b({T{3, 4}}), c({T{0, 0}});
   expect_success(ck::gemm<small>(ck::conj(ck::col_major(a.data(), 1, 1)),
                                  ck::col_major(b.data(), 1, 1), ck::col_major(c.data(), 1, 1),
@@ -56,6 +57,22 @@ void in_an_epilogue() {
   expect_success(ck::gemm<config<__half>>(p.a(), p.b(), p.c(),
                                           ck::plus(ck::row_major(residual.data(), 5, 7))));
   p.expect_result("an epilogue", 1, 1);
+}
+
+struct ToHalf {
+  CK_HOST_DEVICE __half operator()(float sum) const { return __float2half(sum); }
+};
+
+// Our functors take what a user's returns, and a factor may be a narrow number.
+void between_functors() {
+  const DeviceArray<__half> a({1.0F, -1.0F}), b({3.0F}), bias({0.5F}), out({0.0F, 0.0F});
+  const auto narrowed = ck::fuse(ToHalf{});
+  expect_success(ck::gemm<small>(
+      ck::row_major(a.data(), 2, 1), ck::col_major(b.data(), 1, 1), ck::row_major(out.data(), 2, 1),
+      narrowed | ck::relu() | narrowed | ck::plus(ck::row_major(bias.data(), 1, 1)),
+      {.alpha = __float2half(2)}));
+  expect(__half2float(out.read()[0]) == 6.5F && __half2float(out.read()[1]) == 0.5F, "functors");
+  expect(ck::Scalar(hip_bfloat16(1.5F)) == 1.5, "a factor");
 }
 
 void in_a_permute() {
@@ -101,6 +118,7 @@ int main() {
   complex_product<std::complex<float>, float>("std::complex<float>");
   complex_product<std::complex<double>, double>("std::complex<double>");
   in_an_epilogue();
+  between_functors();
   in_a_permute();
   in_a_kernel();
 }

@@ -24,7 +24,8 @@
 
 #if (defined(CK_BACKEND_HIP) && !defined(__HIP__)) || \
     (defined(CK_BACKEND_CUDA) && !defined(__CUDACC__))
-#error "this file holds kernels, but is plain C++: make it HIP, or name it in ck_kernel_sources()"
+// A missing file stops the compiler at once, as in require_cpp20.hpp.
+#include <this file holds kernels, but is plain C++: make it HIP, or name it in ck_kernel_sources()>
 #endif
 
 #include "ck/arch/foreign_types.hpp"

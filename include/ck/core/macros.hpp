@@ -12,6 +12,13 @@
 #endif
 #endif
 
+// A missing file stops the compiler at once, as in require_cpp20.hpp.
+#if defined(__HIP__) && defined(CK_BACKEND_EMU)
+#include <this file is HIP, but ckgemm was set up for its emulator: set CK_BACKEND to hip in CMake>
+#elif defined(__HIP__) && defined(__SPIRV__)
+#include <ckgemm needs a chip or a generic target in place of amdgcnspirv>
+#endif
+
 // Even at -O0, our kernels must make no calls. The compiler would mark their stack as dynamic, and
 // the runtime of ROCm 6 cuts such a stack off at 16 KiB without an error.
 #if defined(__HIP__) && !defined(__OPTIMIZE__)

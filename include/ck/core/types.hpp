@@ -80,22 +80,6 @@ inline constexpr bool is_complex_v = !std::is_same_v<RealOf<T>, OwnType<T>>;
 
 }  // namespace detail
 
-// A factor such as alpha, in a form that holds any type's exactly: 1.5, or {0, -1}.
-struct Scalar {
-  double real;
-  double imag;
-
-  constexpr Scalar(double real_part = 0, double imag_part = 0)  // NOLINT(*-explicit-*)
-      : real(real_part), imag(imag_part) {}
-
-  template <class T, class Own = detail::OwnType<T>>
-    requires detail::is_complex_v<T>
-  constexpr Scalar(const T& value)  // NOLINT(*-explicit-*)
-      : Scalar(__builtin_bit_cast(Own, value).real, __builtin_bit_cast(Own, value).imag) {}
-
-  friend constexpr bool operator==(const Scalar&, const Scalar&) = default;
-};
-
 // How fp32 inputs may be multiplied. Each allows those before it, and the fastest is taken.
 enum class Precision : std::uint8_t {
   full,   // In fp32 arithmetic.
@@ -268,6 +252,30 @@ struct Rounded {
 
 template <class Stored, class Input>
 inline constexpr DataType data_type<Rounded<Stored, Input>> = data_type<Stored>;
+
+}  // namespace detail
+
+// A factor such as alpha, in a form that holds any type's exactly: 1.5, or {0, -1}.
+struct Scalar {
+  double real;
+  double imag;
+
+  constexpr Scalar(double real_part = 0, double imag_part = 0)  // NOLINT(*-explicit-*)
+      : real(real_part), imag(imag_part) {}
+
+  template <class T, class Own = detail::OwnType<T>>
+    requires detail::is_complex_v<T>
+  constexpr Scalar(const T& value)  // NOLINT(*-explicit-*)
+      : Scalar(__builtin_bit_cast(Own, value).real, __builtin_bit_cast(Own, value).imag) {}
+
+  template <class T>
+    requires(std::is_class_v<T> && detail::is_supported<T> && !detail::is_complex_v<T>)
+  Scalar(const T& value) : Scalar(detail::convert<float>(value)) {}  // NOLINT(*-explicit-*)
+
+  friend constexpr bool operator==(const Scalar&, const Scalar&) = default;
+};
+
+namespace detail {
 
 // `value` as an accumulator's type.
 template <class T>

@@ -25,15 +25,15 @@ struct Row {
     return layouts == Layouts::all || along_k == (layouts == Layouts::along_k);
   }
 
-  // Some tiles leave a functor or a list no registers; CDNA 1 stores its sums through its vector
-  // registers. Warpgroups that take turns would multiply all of an expert's ragged tile.
+  // Some tiles leave a functor or a list no registers. Warpgroups that take turns would multiply
+  // all of an expert's ragged tile.
   [[nodiscard]] constexpr TargetSet targets_for(bool fused, Grouping grouping) const {
-    const int sums = config.tile.m * config.tile.n;
     if (config.family == wgmma && config.ping_pong) {
       const bool plain = !fused && grouping == Grouping::none;
+      const int sums = config.tile.m * config.tile.n;
       if (grouping == Grouping::experts || (!plain && sums > 128 * 128)) return {};
     }
-    return fused && sums >= 256 * 256 ? targets.without(cdna1) : targets;
+    return targets;
   }
 
   // A cluster's rows would have to be one expert's.
@@ -55,7 +55,8 @@ inline constexpr Row for_16_bit[] = {
     {cdna4, {.tile = {256, 256, 64}, .waves = {2, 2}, .direct = true, .xdl_size = 32}, Layouts::along_k},
     {cdna4, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}, Layouts::others},
     {cdna4, {.tile = {128, 128, 64}, .waves = {2, 2}, .direct = true}},
-    {small_lds, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
+    // CDNA 1 stores its sums through its vector registers, which a tile of 256 x 256 overfills.
+    {cdna2_up & small_lds, {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
     {cdna2_up & small_lds, {.tile = {256, 256, 32}, .waves = {2, 4}, .ping_pong = true}},
     {small_lds, {.tile = {256, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {small_lds, {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},

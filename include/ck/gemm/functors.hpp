@@ -33,12 +33,22 @@ Epilogue<Functor, Matrix<T, Orders>...> fuse(Functor functor, Matrix<T, Orders>.
   return {functor, {tensors...}};
 }
 
+namespace detail {
+
+// What our functors compute in. One of the user's that comes before them may return a narrow type.
+template <class T>
+using Widened =
+    std::conditional_t<is_supported<T> && sizeof(T) <= 2 && !std::is_integral_v<T>, float, T>;
+
+}  // namespace detail
+
 // The activations, as functors that users' own may call.
 
 struct Relu {
   template <class T>
-  CK_HOST_DEVICE T operator()(T x) const {
+  CK_HOST_DEVICE detail::Widened<T> operator()(T sum) const {
     static_assert(!detail::is_complex_v<T>, "ReLU needs real sums");
+    auto x = detail::convert<detail::Widened<T>>(sum);
     if constexpr (!detail::is_complex_v<T>) x = x < 0 ? 0 : x;
     return x;
   }
@@ -48,9 +58,9 @@ namespace detail {
 
 template <class T>
 CK_HOST_DEVICE float single(T x) {
-  static_assert(std::is_same_v<T, float> || std::is_integral_v<T>,
+  static_assert(std::is_same_v<Widened<T>, float> || std::is_integral_v<T>,
                 "GELU and SiLU have fp32's accuracy: for other sums, write a functor");
-  return static_cast<float>(x);
+  return convert<float>(x);
 }
 
 }  // namespace detail
@@ -108,7 +118,7 @@ CK_DEVICE auto apply_functor(const Functor& functor, Sum sum, T... elements) {
 }
 
 // An integer with a float gives a float, and a real number with a complex one a complex one.
-template <class T, class U, class Real = std::common_type_t<RealOf<T>, RealOf<U>>>
+template <class T, class U, class Real = std::common_type_t<RealOf<Widened<T>>, RealOf<U>>>
 using Common = std::conditional_t<is_complex_v<T> || is_complex_v<U>, complex<Real>, Real>;
 
 namespace held {

@@ -2,12 +2,15 @@
 #   FROM     find_package, add_subdirectory or FetchContent
 #   KERNELS  language or late_language: CMake's HIP language, enabled before or after ckgemm is found
 #            marked: a .cpp file in ck_kernel_sources(); own_flags: one that the project makes HIP
+#            hip_package: one that the target hip::device makes HIP
 cmake_minimum_required(VERSION 3.22)
 project(user LANGUAGES CXX)
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
 
 if(KERNELS STREQUAL "language")
   enable_language(HIP)
+elseif(KERNELS STREQUAL "hip_package")
+  find_package(hip REQUIRED)
 endif()
 
 if(FROM STREQUAL "find_package")
@@ -36,5 +39,14 @@ elseif(KERNELS STREQUAL "own_flags")
   set_source_files_properties(kernels.cpp PROPERTIES COMPILE_OPTIONS "-xhip;--offload-arch=${CHIP}")
 endif()
 
-add_executable(program main.cpp ${kernels})
-target_link_libraries(program PRIVATE ckgemm::ckgemm)
+add_library(kernels STATIC ${kernels})
+target_link_libraries(kernels PUBLIC ckgemm::ckgemm)
+if(KERNELS STREQUAL "hip_package")
+  target_link_libraries(kernels PRIVATE hip::device)
+endif()
+
+if(NOT OUTER STREQUAL "CXX") # Or else ../outer has the program.
+  add_executable(program main.cpp)
+  set_target_properties(program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+  target_link_libraries(program PRIVATE kernels)
+endif()
