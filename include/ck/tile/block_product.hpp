@@ -165,11 +165,11 @@ class BlockProduct {
   template <int Band>
   CK_DEVICE void multiply_split(const Fragments& fragments) {
     typename Op::D step[1][col_repeats] = {};
-    CK_UNROLL
-    for (int i = 0; i < split_products; ++i) {
-      multiply_parts<Band, Band + 1, 0, 0>(step, fragments.a[split_product(i).a],
-                                           fragments.b[split_product(i).b]);
-    }
+    static_for<split_products>([&](auto i) CK_INLINE {
+      // A constant, or clang 20 indexes the fragments in scratch memory.
+      constexpr PlanePair pair = split_product(decltype(i)::value);
+      multiply_parts<Band, Band + 1, 0, 0>(step, fragments.a[pair.a], fragments.b[pair.b]);
+    });
     CK_UNROLL
     for (int j = 0; j < col_repeats; ++j) {
       CK_UNROLL
