@@ -1,6 +1,7 @@
 #include "operation_output.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

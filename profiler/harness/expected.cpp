@@ -1,6 +1,7 @@
 #include "harness/expected.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <cstring>

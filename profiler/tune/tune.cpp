@@ -1,6 +1,7 @@
 #include "tune/tune.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <algorithm>
