@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
+find_package(fmt REQUIRED) # Linked: clang 22 rejects the header-only form of fmt 8, 10 and 11.0.
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 set(BLA_VENDOR OpenBLAS)
@@ -8,7 +8,7 @@ find_path(CBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)
 
 add_library(ck_operations STATIC operation.cpp problem.cpp)
 target_include_directories(ck_operations PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ck_operations PUBLIC ckgemm fmt::fmt-header-only)
+target_link_libraries(ck_operations PUBLIC ckgemm fmt::fmt)
 
 add_subdirectory(lists)
 add_subdirectory(selftest)
@@ -20,8 +20,7 @@ add_library(ck_harness STATIC
   harness/timer.cpp harness/values.cpp)
 target_include_directories(ck_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(ck_harness SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
-target_link_libraries(ck_harness PUBLIC ckgemm Threads::Threads
-                                 PRIVATE BLAS::BLAS fmt::fmt-header-only)
+target_link_libraries(ck_harness PUBLIC ckgemm Threads::Threads PRIVATE BLAS::BLAS fmt::fmt)
 
 # All of ckProfiler that needs no kernels.
 add_library(ck_profile STATIC

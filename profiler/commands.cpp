@@ -61,8 +61,8 @@ void prepare(const RunOptions& options) {
   };
   if (!options.instance.empty() && options.instance != permute_name &&
       std::ranges::none_of(all_instances(), named)) {
-    throw UsageError(fmt::format("--instance is {:?}, which `ckProfiler instances` does not list",
-                                 options.instance));
+    throw UsageError(fmt::format("--instance is {}, which `ckProfiler instances` does not list",
+                                 in_quotes(options.instance)));
   }
   if (options.checked && !ck::detail::emulated) {
     throw UsageError("--checked is a mode of the emulator, and this build runs on a GPU");

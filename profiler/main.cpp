@@ -83,7 +83,8 @@ void add_choice(CLI::App& command, const char* name, std::optional<T>& value,
   const std::string listed = fmt::to_string(fmt::join(names, "|"));
   const auto set = [=, &value](const std::string& word) {
     if (!choices.contains(word)) {
-      throw UsageError(fmt::format("{} is {:?}, but must be one of {}", name, word, listed));
+      throw UsageError(
+          fmt::format("{} is {}, but must be one of {}", name, in_quotes(word), listed));
     }
     value = choices.at(word);
   };
@@ -99,7 +100,8 @@ void add_type_and_layout(CLI::App& command, Overrides& overrides) {
       ->each([&](const std::string& name) {
         overrides.layout = orders_named(name);
         if (overrides.layout) return;
-        throw UsageError(fmt::format("--layout is {:?}, but must be {}", name, layout_names));
+        throw UsageError(
+            fmt::format("--layout is {}, but must be {}", in_quotes(name), layout_names));
       });
 }
 

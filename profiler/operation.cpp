@@ -28,7 +28,7 @@ class Arguments {
 
   void check_count() const {
     if (values_.size() > names_.size()) {
-      fail(fmt::format("{:?} is one argument too many; usage: {}", values_[names_.size()],
+      fail(fmt::format("{} is one argument too many; usage: {}", in_quotes(values_[names_.size()]),
                        operation_.usage()));
     }
     if (values_.size() < names_.size()) {
@@ -47,10 +47,10 @@ class Arguments {
     std::int64_t value = 0;
     const auto [stop, error] = std::from_chars(word.data(), end, value);
     if (error == std::errc::result_out_of_range) {
-      fail(fmt::format("{} is {:?}, which is out of range", name, word));
+      fail(fmt::format("{} is {}, which is out of range", name, in_quotes(word)));
     }
     if (error != std::errc{} || stop != end) {
-      fail(fmt::format("{} is {:?}, but must be an integer", name, word));
+      fail(fmt::format("{} is {}, but must be an integer", name, in_quotes(word)));
     }
     if (value < low) fail(fmt::format("{} is {}, but must be at least {}", name, value, low));
     if (value > high) fail(fmt::format("{} is {}, but must be at most {}", name, value, high));
@@ -63,7 +63,7 @@ class Arguments {
     float value = 0;
     const auto [stop, error] = std::from_chars(word.data(), end, value);
     if (error != std::errc{} || stop != end || !std::isfinite(value)) {
-      fail(fmt::format("{} is {:?}, but must be a finite number", name, word));
+      fail(fmt::format("{} is {}, but must be a finite number", name, in_quotes(word)));
     }
     return value;
   }
@@ -252,6 +252,12 @@ Problem parse_problem(const Arguments& arguments, int rank) {
 }
 
 }  // namespace
+
+std::string in_quotes(std::string_view word) {
+  std::string shown(word);
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return '"' + shown + '"';
+}
 
 std::span<const Operation> operations() {
   using enum DataType;

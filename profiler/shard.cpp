@@ -39,7 +39,8 @@ std::optional<int> variable(const char* name) {
   const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it.
   if (text == nullptr) return std::nullopt;
   if (const std::optional<int> value = natural(text)) return value;
-  throw UsageError(fmt::format("--shard auto: {} is {:?}, but must be 0 or more", name, text));
+  throw UsageError(
+      fmt::format("--shard auto: {} is {}, but must be 0 or more", name, in_quotes(text)));
 }
 
 // srun sets PMI's rank too, but only its own local rank.
@@ -74,8 +75,8 @@ Shard parse_shard(const std::string& text) {
   const std::optional<int> index = natural(text.substr(0, slash));
   const std::optional<int> count = natural(text.substr(slash + 1));
   if (slash == std::string::npos || !index || !count || *index >= *count) {
-    throw UsageError(
-        fmt::format("--shard is {:?}, but must be auto or I/N, with I from 0 to N - 1", text));
+    throw UsageError(fmt::format("--shard is {}, but must be auto or I/N, with I from 0 to N - 1",
+                                 in_quotes(text)));
   }
   return {*index, *count};
 }

@@ -20,4 +20,4 @@ add_library(ck_lists STATIC
 target_include_directories(ck_lists PUBLIC ${PROJECT_SOURCE_DIR}/profiler)
 target_link_libraries(ck_lists
   PUBLIC ckgemm
-  PRIVATE ck_operations Boost::headers fmt::fmt-header-only ${CK_LIBYAML})
+  PRIVATE ck_operations Boost::headers fmt::fmt ${CK_LIBYAML})

@@ -1,6 +1,6 @@
 # The vendor's libraries, for --peer: on AMD, those that are installed.
 add_library(ck_peers STATIC vendor.cpp)
-target_link_libraries(ck_peers PUBLIC ck_harness PRIVATE ck_operations fmt::fmt-header-only)
+target_link_libraries(ck_peers PUBLIC ck_harness PRIVATE ck_operations fmt::fmt)
 
 function(ck_add_rocm_peer name source macro)
   string(TOLOWER ${name} file)

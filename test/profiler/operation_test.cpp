@@ -101,6 +101,7 @@ TEST(Operation, ABadArgumentIsNamedOnOneLine) {
       {"gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1 5", "iters is missing"},
       {"gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1 5 0", "iters is 0"},
       {"gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1 5 5 6", "\"6\" is one argument too many"},
+      {"gemm 1 1 1 1 0 1 8\x1b 8 8 -1 -1 -1", "M is \"8?\", but must be an integer"},
       {"batched_gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1 -1 -1 5 2", "BatchStride"},
       {"permute_scale 1 1 1 0 1 4 4 0 0 1 0", "input-order names dimension 0 twice"},
       {"permute_scale 1 1 1 0 1 4 4 0 1 1 2", "output-order[1] is 2"},
