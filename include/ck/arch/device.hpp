@@ -74,7 +74,7 @@ inline Status find_target(Device& device) {
   device.target = chip_named(built).target;
   if (!built.empty()) return {};
   return failure({"this device is ", device.chip, ", but the build is for ", built_chips,
-                  ": add it to GPU_TARGETS, or with CMake's HIP language to "
+                  ": add it to GPU_TARGETS, or with CMake's HIP language to ",
                   "CMAKE_HIP_ARCHITECTURES"});
 #endif
 }

@@ -250,7 +250,7 @@ std::string kernel_name(const Views& views, const GemmOptions& options) {
   const auto [instances, call] = views.template dispatch<Config...>(options);
   const Device& device = current_device();
   if (!views.check_shapes() || !validate(call) || !device.status || call.problem.empty()) return {};
-  const std::string name = choose(instances, call, device).name();
+  std::string name = choose(instances, call, device).name();
   if (name.empty() || device.target != Target::unknown) return name;
   return joined({name, " (plain kernels: ", device.chip, " is an unknown chip)"});
 }
