@@ -13,6 +13,7 @@
 #include "json.hpp"
 #include "lists/lists.hpp"
 #include "operation_output.hpp"
+#include "printable.hpp"
 #include "results/database.hpp"
 #include "results/table.hpp"
 #include "text.hpp"

@@ -9,6 +9,7 @@
 #include "commands.hpp"
 #include "explain.hpp"
 #include "instances.hpp"
+#include "printable.hpp"
 #include "results/build_info.hpp"
 #include "results/compare.hpp"
 #include "results/report.hpp"

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <limits>
 
+#include "printable.hpp"
+
 namespace profiler {
 namespace {
 
@@ -252,12 +254,6 @@ Problem parse_problem(const Arguments& arguments, int rank) {
 }
 
 }  // namespace
-
-std::string in_quotes(std::string_view word) {
-  std::string shown(word);
-  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return '"' + shown + '"';
-}
 
 std::span<const Operation> operations() {
   using enum DataType;

@@ -19,9 +19,6 @@ struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A user's word, for such a line. fmt's {:?} would do, but Ubuntu 22.04 and RHEL 9 have fmt 8.
-std::string in_quotes(std::string_view word);
-
 // The shape of an operation's output, which scripts parse by field position.
 enum class Format : std::uint8_t { gemm, split_k, batched, grouped, experts, fused, permute };
 

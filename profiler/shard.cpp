@@ -9,6 +9,7 @@
 #include <set>
 
 #include "operation.hpp"
+#include "printable.hpp"
 #include "text.hpp"
 
 namespace profiler {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "commands.hpp"
+#include "printable.hpp"
 #include "results/database.hpp"
 #include "results/table.hpp"
 

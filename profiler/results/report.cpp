@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "commands.hpp"
+#include "printable.hpp"
 #include "results/database.hpp"
 #include "results/table.hpp"
 

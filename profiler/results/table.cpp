@@ -7,6 +7,8 @@
 #include <cmath>
 #include <map>
 
+#include "printable.hpp"
+
 namespace profiler {
 namespace {
 
@@ -121,11 +123,6 @@ std::string number_text(double value) {
   if (!std::isfinite(value) || value <= 0) return {};
   const int decimals = std::max(3 - static_cast<int>(std::floor(std::log10(value))), 0);
   return fmt::format("{:.{}f}", value, decimals);
-}
-
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
 }
 
 std::string table(std::span<const Run> runs) {

@@ -12,9 +12,6 @@ namespace profiler {
 // Four significant digits, without an exponent. Empty for 0, which stands for not measured.
 std::string number_text(double value);
 
-// With control characters replaced, so that a stored label cannot break a line or steer a terminal.
-std::string printable(std::string text);
-
 // A line for each run, and then the summary.
 std::string table(std::span<const Run> runs);
 
