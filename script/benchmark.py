@@ -132,14 +132,14 @@ def measure(profiler: Profiler) -> Iterator[Row]:
 
 
 def plot(rows: list[Row], device: str) -> str:
-    """A dot for each problem, a bar at their mean and a ring at the target."""
+    """A dot for each problem, and a bar at their mean."""
     pitch, top = 24, 40
     bottom = top + pitch * len(rows)
 
     def x(ratio: float) -> int:
         return round(190 + 260 * (min(max(ratio, 0.5), 2.5) - 0.5))
 
-    title = f"Speed over the peer's on {device}. Dots: problems; bar: mean; ring: target"
+    title = f"Speed over the peer's on {device}. Dots: problems; bar: mean"
     marks = [f'<text x="10" y="20">{html.escape(title)}</text>']
     for tick in 0.5, 1.0, 1.5, 2.0, 2.5:
         colour = "#444" if tick == 1 else "#ddd"
@@ -151,7 +151,6 @@ def plot(rows: list[Row], device: str) -> str:
         marks += [
             f'<text x="10" y="{y + 4}">{row.name}</text>',
             f'<path d="{dots}" stroke="#7fb0dd" stroke-width="5" stroke-linecap="round"/>',
-            f'<circle cx="{x(row.target)}" cy="{y}" r="5" fill="none" stroke="#c2410c"/>',
             f'<path d="M{x(row.mean)} {y - 8}v16" stroke="#123" stroke-width="2"/>',
         ]
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="740" height="{bottom + 20}"'
