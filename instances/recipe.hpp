@@ -8,7 +8,7 @@
 
 namespace ck::inline v1::detail {
 
-enum class Activation : std::uint8_t { none, relu, gelu, fast_gelu, silu };
+enum class Activation : std::uint8_t { none, relu, gelu, fast_gelu, silu, sigmoid };
 
 // Takes in the call's extras, in order, and ends with an activation. Extras are f16, bf16 or f32,
 // and so is the output, which may also have the type of fp8 inputs.
@@ -49,6 +49,8 @@ struct Recipe {
         return FastGelu{}(x);
       case Activation::silu:
         return Silu{}(x);
+      case Activation::sigmoid:
+        return Sigmoid{}(x);
       case Activation::none:
         break;
     }

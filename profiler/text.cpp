@@ -69,7 +69,7 @@ std::string epilogue_text(const Problem& problem) {
         info(extra.type).name, p.batch == 1 ? "" : fmt::format("{},", extra.batch_stride),
         extra.row_stride, extra.col_stride));
   }
-  constexpr const char* activations[] = {"", "relu", "gelu_erf", "fast_gelu", "silu"};
+  constexpr const char* activations[] = {"", "relu", "gelu_erf", "fast_gelu", "silu", "sigmoid"};
   if (problem.recipe.activation != Activation::none) {
     steps.emplace_back(activations[static_cast<int>(problem.recipe.activation)]);
   }

@@ -49,6 +49,8 @@ inline Estimate activated(Estimate input, Activation activation) {
           fast_gelu_error);
     case Activation::silu:
       return gated(1 / (1 + std::exp(-x)));
+    case Activation::sigmoid:
+      return {1 / (1 + std::exp(-x)), input.error / 4 + 1e-6};
     case Activation::none:
       break;
   }

@@ -29,7 +29,8 @@ void print_fusion(std::ostream& out, const GemmCase& gemm) {
         << " and " << col_stride << ", batch stride " << batch_stride << ", shifted by "
         << gemm.shifts.extras[i] << " bytes";
   }
-  constexpr const char* activations[] = {"no activation", "ReLU", "GELU", "fast GELU", "SiLU"};
+  constexpr const char* activations[] = {"no activation", "ReLU", "GELU",
+                                         "fast GELU",     "SiLU", "sigmoid"};
   out << "\n  then " << activations[static_cast<int>(gemm.recipe.activation)];
 }
 

@@ -135,7 +135,7 @@ void draw_fusion(Draws& draws, Fusion fusion, GemmCase& gemm) {
   }
   for (int left = draws.below(ck::detail::max_extras + 1); left > 0; --left)
     draw_extra(draws, draws.among({f32, f16, bf16}), gemm);
-  gemm.recipe.activation = draws.among({none, relu, gelu, fast_gelu, silu});
+  gemm.recipe.activation = draws.among({none, relu, gelu, fast_gelu, silu, sigmoid});
 }
 
 // They need not add up to M, nor even make sense.

@@ -73,6 +73,8 @@ double plain_activation(ck::detail::Activation activation, double x) {
       return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
     case silu:
       return x / (1 + std::exp(-x));
+    case sigmoid:
+      return 1 / (1 + std::exp(-x));
     case none:
       break;
   }

@@ -27,7 +27,7 @@ Values activated(Activation activation, const Values& arguments) {
 }
 
 constexpr Activation activations[] = {Activation::relu, Activation::gelu, Activation::fast_gelu,
-                                      Activation::silu};
+                                      Activation::silu, Activation::sigmoid};
 
 TEST_F(Fusion, ActivationsAreWithinTheirBoundsAndRounding) {
   Values arguments;
@@ -54,7 +54,7 @@ TEST_F(Fusion, ActivationsKeepNanAndTakeTheirLimitsAtInfinity) {
     const Values results =
         activated(activation, {std::nan(""), -std::nan(""), HUGE_VAL, -HUGE_VAL});
     EXPECT_TRUE(std::isnan(results[0]) && std::isnan(results[1]));
-    EXPECT_EQ(results[2], HUGE_VAL);
+    EXPECT_EQ(results[2], activation == Activation::sigmoid ? 1 : HUGE_VAL);
     EXPECT_NEAR(results[3], 0, 1e-6);
   }
 }

@@ -70,6 +70,7 @@ TEST_F(Verifier, TellsEachActivationFromTheOthers) {
       {Activation::gelu, [](double x) -> double { return ck::Gelu{}(float(x)); }},
       {Activation::fast_gelu, [](double x) -> double { return ck::FastGelu{}(float(x)); }},
       {Activation::silu, [](double x) -> double { return ck::Silu{}(float(x)); }},
+      {Activation::sigmoid, [](double x) -> double { return ck::Sigmoid{}(float(x)); }},
   };
   for (const Distribution values : {integers(-2, 2), reals(-1, 1)}) {
     for (const auto& wanted : activations) {

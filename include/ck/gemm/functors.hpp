@@ -59,7 +59,7 @@ namespace detail {
 template <class T>
 CK_HOST_DEVICE float single(T x) {
   static_assert(std::is_same_v<Widened<T>, float> || std::is_integral_v<T>,
-                "GELU and SiLU have fp32's accuracy: for other sums, write a functor");
+                "GELU, SiLU and the sigmoid have fp32's accuracy: for other sums, write a functor");
   return convert<float>(x);
 }
 
@@ -98,6 +98,13 @@ struct Silu {
   CK_HOST_DEVICE float operator()(T sum) const {
     const float x = detail::single(sum);
     return detail::arch::gated(x, -1.44269504F * x);
+  }
+};
+
+struct Sigmoid {
+  template <class T>
+  CK_HOST_DEVICE float operator()(T sum) const {
+    return detail::arch::gated(1, -1.44269504F * detail::single(sum));
   }
 };
 
@@ -191,5 +198,6 @@ inline Epilogue<Relu> relu() { return {}; }
 inline Epilogue<Gelu> gelu() { return {}; }
 inline Epilogue<FastGelu> fast_gelu() { return {}; }
 inline Epilogue<Silu> silu() { return {}; }
+inline Epilogue<Sigmoid> sigmoid() { return {}; }
 
 }  // namespace ck::inline v1
