@@ -40,8 +40,7 @@ bool is_linear(const Gemm& g) {
 // It lacks only its functor.
 GemmCall call_of(const Gemm& g, bool fused) {
   const DataType a = data_type_of(g.a.type), b = data_type_of(g.b.type);
-  const DataType wider = info(a).bytes >= info(b).bytes ? a : b;
-  GemmCall call{.problem = {.input = g.rounds_to_f8 ? f8_type() : wider,
+  GemmCall call{.problem = {.input = g.rounds_to_f8 ? f8_type() : common_input(a, b),
                             .output = data_type_of(g.e.type),
                             .m = g.m,
                             .n = g.n,
@@ -54,7 +53,8 @@ GemmCall call_of(const Gemm& g, bool fused) {
                             .alpha = g.formula.alpha,
                             .stored_a = a,
                             .stored_b = b,
-                            .fused = fused},
+                            .fused = fused,
+                            .wraps = true},
                 .a = g.a.data,
                 .b = g.b.data,
                 .d = const_cast<void*>(g.e.data)};
@@ -146,12 +146,14 @@ class GemmKernel final : public Kernel {
       require(run_best(instances_, ListCall{calls.all, split_k, workspace, bytes, stream}));
       return;
     }
+    std::vector<Dispatch> problems;
     for (GemmCall& call : calls.all) {
       call.split_k = split_k;
       call.workspace = workspace;
       call.workspace_bytes = bytes;
-      require(run_best(instances_, call));
+      problems.push_back({instances_, call});
     }
+    require(run_in_turn(problems));
   }
 
  private:

@@ -25,7 +25,8 @@ std::span<const GemmInstance> find(Signature s, Fusion fusion, Grouping grouping
 
 bool recipe_takes(const GemmProblem& p) {
   const auto is_usual = [](DataType type) { return type <= DataType::f32; };
-  return (is_usual(p.output) || (is_float8(p.output) && p.output == p.input)) &&
+  return (is_usual(p.output) ||
+          (p.output == p.input && info(p.input).bytes == 1 && !p.wraps_int8())) &&
          std::all_of(p.extras, p.extras + p.extra_count,
                      [&](const Extra& extra) { return is_usual(extra.type); });
 }

@@ -33,10 +33,11 @@ struct Variant {
   Fusion fusion = Fusion::plain;
   Grouping grouping = Grouping::none;
   TargetSet targets = targets::all;
+  // Unless it is fused, it writes this or the accumulator's type.
+  DataType output = usual_output(type_a == type_b ? type_a : input);
 
-  // Unless it is fused, it writes its operands' type, or bf16 for fp8, or the accumulator's.
   [[nodiscard]] constexpr Signature signature(Order a, Order b) const {
-    return {input, a, b, type_a, type_b, usual_output(type_a == type_b ? type_a : input)};
+    return {input, a, b, type_a, type_b, output};
   }
 };
 
@@ -57,6 +58,8 @@ inline constexpr Variant table[] = {
     {4, "WWWW", c32, c32, c32},
     {4, "WWWW", c64, c64, c64},
 
+    {2, "UWUU", i8, i8, i8, plain, none, targets::all, f16},
+    {2, "UWUU", i8, i8, i8, fused},
     {5, "-W--", f16, f16, f16, bias_gelu},
     {5, "BWUU", f16, f16, f16, fused},
     {5, "UBUU", bf16, bf16, bf16, fused},
@@ -71,6 +74,8 @@ inline constexpr Variant table[] = {
     {7, "BWUU", e4m3, e4m3, e4m3, plain, none, ocp},
     {7, "UBUU", e5m2, e5m2, e5m2, plain, none, ocp},
     {7, "UBUU", e4m3, e4m3, e4m3, fused, none, ocp},
+    {7, "UUUU", bf16, e4m3, e5m2, fused, none, ocp},
+    {7, "UUUU", bf16, e5m2, e4m3, fused, none, ocp},
     {7, "UUUU", e4m3, f16, f16, plain, none, ocp},
     {7, "BUUU", f16, e4m3, f16, plain, none, ocp},
     {7, "BBUU", f16, f16, e4m3, plain, none, ocp},
@@ -81,6 +86,8 @@ inline constexpr Variant table[] = {
     {8, "BWUU", e4m3_fnuz, e4m3_fnuz, e4m3_fnuz, plain, none, fnuz},
     {8, "UBUU", e5m2_fnuz, e5m2_fnuz, e5m2_fnuz, plain, none, fnuz},
     {8, "UBUU", e4m3_fnuz, e4m3_fnuz, e4m3_fnuz, fused, none, fnuz},
+    {8, "UUUU", bf16, e4m3_fnuz, e5m2_fnuz, fused, none, fnuz},
+    {8, "UUUU", bf16, e5m2_fnuz, e4m3_fnuz, fused, none, fnuz},
     {8, "UUUU", e4m3_fnuz, f16, f16, plain, none, fnuz},
     {8, "BUUU", f16, e4m3_fnuz, f16, plain, none, fnuz},
     {8, "BBUU", f16, f16, e4m3_fnuz, plain, none, fnuz},

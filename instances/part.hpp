@@ -28,24 +28,25 @@ inline constexpr PlanList variant_plans = [] {
   return list;
 }();
 
-template <class... Float8>
-using RecipeTypes = OneOf<half_t, bfloat16_t, float, Float8...>;
+template <class... Byte>
+using RecipeTypes = OneOf<half_t, bfloat16_t, float, Byte...>;
 
 template <DataType Input>
-using RecipeEpilogue =
-    FusedEpilogue<float, Recipe,
-                  std::conditional_t<is_float8(Input), RecipeTypes<TypeOf<Input>>, RecipeTypes<>>,
-                  RecipeTypes<>, RecipeTypes<>, RecipeTypes<>, RecipeTypes<>>;
+using RecipeEpilogue = FusedEpilogue<
+    AccumulatorOf<TypeOf<Input>>, Recipe,
+    std::conditional_t<info(Input).bytes == 1, RecipeTypes<TypeOf<Input>>, RecipeTypes<>>,
+    RecipeTypes<>, RecipeTypes<>, RecipeTypes<>, RecipeTypes<>>;
 
 // Four indices for each variant, one for each layout.
 template <int Part, int Index>
 std::span<const GemmInstance> instances_at() {
   constexpr Variant v = variant_rows::table[Index / 4];
   if constexpr (v.part == Part && v.layouts[Index % 4] != '-') {
-    using Out = TypeOf<v.signature({}, {}).output>;
-    using Epilogue = std::tuple_element_t<static_cast<int>(v.fusion),
-                                          std::tuple<LinearEpilogue<Out>, RecipeEpilogue<v.input>,
-                                                     FusedEpilogue<float, Recipe, Out, Out>>>;
+    using Out = TypeOf<v.output>;
+    using Epilogue = std::tuple_element_t<
+        static_cast<int>(v.fusion),
+        std::tuple<LinearEpilogueFor<v.input, v.output>, RecipeEpilogue<v.input>,
+                   FusedEpilogue<float, Recipe, Out, Out>>>;
     return instances_of<variant_plans<Index / 4, Index % 4>, Epilogue, v.grouping>();
   } else {
     return {};

@@ -11,7 +11,7 @@ namespace ck::inline v1::detail {
 enum class Activation : std::uint8_t { none, relu, gelu, fast_gelu, silu, sigmoid };
 
 // Takes in the call's extras, in order, and ends with an activation. Extras are f16, bf16 or f32,
-// and so is the output, which may also have the type of fp8 inputs.
+// and so is the output, which may also have the type of fp8 or int8 inputs.
 struct Recipe {
   struct Step {
     bool multiplies = false;  // Or adds. A step without a tensor must add.

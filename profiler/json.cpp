@@ -122,6 +122,7 @@ std::string json_line(const Problem& problem, const Result& result) {
   json["pick_ratio"] = measured(ratio(result.pick, result.plain_peer));
   json["verified"] = result.verdict() == Verdict::verified;
   json["verdict"] = name_of(result.verdict());
+  json["checked"] = result.checked;
   json["too_large"] = result.too_large;
   json["emulated"] = result.emulated;
   json["share"] = field(result.best, &Finalist::share);

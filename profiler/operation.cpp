@@ -138,7 +138,7 @@ Storage parse_storage(const Arguments& arguments, std::string_view matrix, Order
 }
 
 GemmProblem parse_product(const Arguments& arguments, std::int64_t m) {
-  GemmProblem p{.m = m};
+  GemmProblem p{.m = m, .wraps = true};
   set_types(p, arguments.types());
   const std::int64_t layout = arguments.get("layout", 0, 3);
   p.n = arguments.get("N", 0, max_size);

@@ -158,6 +158,9 @@ std::string result_lines(const Request& request, const Result& result) {
                         request.operation->streams ? checked : "");
   }
   for (const Attempt& attempt : result.attempts) text += attempt_lines(request, result, attempt);
+  if (const std::string sample = sample_text(result.checked); !sample.empty()) {
+    text += fmt::format("Sampled: {}; --full checks all of it\n", sample);
+  }
   text += peer_line(request.problem, result.peer, "our best", result.best);
   text += peer_line(request.problem, result.plain_peer, "ck::gemm's pick", result.pick);
   return result.best ? text + best_line(request, result) : text;

@@ -17,13 +17,13 @@ std::optional<Orders> orders_named(std::string_view name) {
 
 void set_types(GemmProblem& p, const Types& types) {
   const auto [a, b, output, multiplied] = types;
-  const DataType wider = info(a).bytes >= info(b).bytes ? a : b;
-  p.input = multiplied.value_or(a != b && is_float8(wider) ? DataType::f16 : wider);
+  p.input = multiplied.value_or(ck::detail::common_input(a, b));
   p.output = output;
   p.stored_a = a == p.input ? std::nullopt : std::optional(a);
   p.stored_b = b == p.input ? std::nullopt : std::optional(b);
-  const bool all_float8 = is_float8(a) && is_float8(b);
-  if (all_float8 && output != DataType::bf16 && output != DataType::f32) p.fused = true;
+  const bool is_bf16_or_f32 = output == DataType::bf16 || output == DataType::f32;
+  if (is_float8(a) && is_float8(b) && (a != b || !is_bf16_or_f32)) p.fused = true;
+  if (p.input == DataType::i8 && is_bf16_or_f32) p.fused = true;
 }
 
 DataType own_flavour(DataType type) {

@@ -81,7 +81,7 @@ struct Types {
   std::optional<DataType> multiplied{};  // What both inputs are rounded to; else the wider one.
 };
 
-// Also makes the problem fused, if only fused kernels write such an output.
+// Also makes the problem fused, if only fused kernels are built for those types.
 void set_types(GemmProblem& p, const Types& types);
 
 // The flavour of an OCP fp8 type that the current device has; any other type as it is.

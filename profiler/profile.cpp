@@ -179,6 +179,7 @@ void run_attempts(const Problem& problem, const Peer& peer, const ProfileOptions
 
   const bool timed = options.time && extents_of(problem).d.span() != 0;
   Fixture fixture(problem, {options.inputs, options.verify, sample});
+  if (options.verify) result.checked = share_of_output(problem, sample);
   for (Attempt& attempt : result.attempts) {
     if (attempt.refused()) continue;
     attempt.outcome = fixture.run(attempt.candidate.kernel);

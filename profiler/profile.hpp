@@ -52,7 +52,8 @@ struct Result {
   std::vector<std::string> errors{};  // Besides those of the attempts.
   bool too_large = false;             // Nothing was allocated or run; `errors` says why.
   bool emulated = ck::detail::emulated;
-  int copies = 1;  // Of the operands, in timing.
+  double checked = 0;  // The part of the output's elements that was verified.
+  int copies = 1;      // Of the operands, in timing.
 
   // The worst that happened.
   [[nodiscard]] Verdict verdict() const;

@@ -163,12 +163,19 @@ std::string emulation_text(double share) {
   return share >= 1 ? "emulated" : fmt::format("emulated, {:.2g}% of workgroups", 100 * share);
 }
 
+std::string sample_text(double checked) {
+  if (checked <= 0 || checked >= 1) return {};
+  return fmt::format("{:.3g}% of the output checked", 100 * checked);
+}
+
 std::string progress_text(const Result& result) {
   if (result.too_large) return "too large";
   const auto ran = std::count_if(result.attempts.begin(), result.attempts.end(),
                                  [](const Attempt& attempt) { return !attempt.refused(); });
   std::string text =
       fmt::format("{}, {} kernel{}", name_of(result.verdict()), ran, ran == 1 ? "" : "s");
+  if (const std::string sample = sample_text(result.checked); !sample.empty())
+    text += ", " + sample;
   if (result.emulated && result.best) text += ", " + emulation_text(result.best->share);
   if (const std::optional<double> speedup = ratio(result.best, result.peer)) {
     text += fmt::format(", {:.3f} times the peer's speed", *speedup);

@@ -41,7 +41,10 @@ std::string method_text(const ProfileOptions& options);
 // "emulated", or "emulated, 1.2% of workgroups".
 std::string emulation_text(double share);
 
-// The verdict, how many kernels it covers, and the ratio to the peer or the share emulated.
+// Such as "1.25% of the output checked"; empty if that is all of it, or none.
+std::string sample_text(double checked);
+
+// The verdict, how much it covers, and the ratio to the peer or the share emulated.
 std::string progress_text(const Result& result);
 
 // All that went wrong, a line or more each, for standard error.

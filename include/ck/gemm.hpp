@@ -117,15 +117,15 @@ Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
   return detail::with_list<Config...>(
       groups, options, [&]<class Views>(const std::vector<Views>& all, const ListCall& list) {
         for (std::size_t i = 0; i < all.size(); ++i) {
-          if (Status status = in_problem(i, all[i].check_shapes()); !status) return status;
+          if (Status status = in_problem(i, all[i].check(options)); !status) return status;
         }
         if (list.workspace_bytes != 0)
           return run_best(Views::template instances<Grouping::list, Config...>(), list);
-        Status status = validate(list);
-        for (std::size_t i = 0; i < all.size() && status; ++i) {
-          status = in_problem(i, detail::run<Config...>(all[i], options));
-        }
-        return status;
+        if (Status status = validate(list); !status) return status;
+        std::vector<Dispatch> problems;
+        problems.reserve(all.size());
+        for (const Views& one : all) problems.push_back(one.template dispatch<Config...>(options));
+        return run_in_turn(problems);
       });
 }
 

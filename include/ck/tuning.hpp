@@ -44,25 +44,22 @@ inline constexpr PlanList tuned_plans = [] {
                 "give each row of a tuning table a type such as f16 and a layout such as RCR");
   PlanList list;
   if (S.input != DataType::i32) list.add(Config, Targets, S);
-  list.broken = Rule::none;
   return list;
 }();
 
+// The rule that a row breaks is for gemm_kernel_name to tell, and must not stop the compiler.
 template <const auto& Rows, std::size_t I>
-std::span<const GemmInstance> instance_of_row() {
+TunedRow tuned_row() {
   constexpr GemmConfig config = Rows[I].config;
   constexpr Signature signature = problem_of(Rows[I]).signature();
-  constexpr TargetSet targets = targets_serving(Rows[I].chip);
-  return instances_of<tuned_plans<config, signature, targets>>();
+  constexpr const PlanList& list = tuned_plans<config, signature, targets_serving(Rows[I].chip)>;
+  return {tuning_key(problem_of(Rows[I])), Rows[I].chip, legal_instances_of<list>(),
+          Rows[I].split_k, advice_for(list.broken)};
 }
 
 template <const auto& Rows, std::size_t... I>
 auto sorted_rows(std::index_sequence<I...> /*all*/) {
-  const std::span<const GemmInstance> instances[] = {instance_of_row<Rows, I>()...};
-  std::array<TunedRow, sizeof...(I)> rows{};
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i] = {tuning_key(problem_of(Rows[i])), Rows[i].chip, instances[i], Rows[i].split_k};
-  }
+  std::array rows{tuned_row<Rows, I>()...};
   std::sort(rows.begin(), rows.end(),
             [](const TunedRow& a, const TunedRow& b) { return a.key < b.key; });
   return rows;

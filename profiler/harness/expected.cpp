@@ -21,12 +21,13 @@ struct Errors {
   std::vector<std::string> shown;
 };
 
-// An integer that orders floats as their values do. NaNs lie beyond the infinities.
+// An integer that orders numbers as their values do. NaNs lie beyond the infinities.
 template <class Bits>
-auto rank_of(Bits bits) {
+auto rank_of(DataType type, Bits bits) {
   using Signed = std::make_signed_t<Bits>;
-  const auto magnitude = static_cast<Signed>(bits & std::numeric_limits<Signed>::max());
-  return static_cast<Signed>(bits) < 0 ? -magnitude : +magnitude;
+  const auto as_signed = static_cast<Signed>(bits);
+  if (is_integer(type) || as_signed >= 0) return +as_signed;
+  return -static_cast<Signed>(bits & std::numeric_limits<Signed>::max());
 }
 
 // One line of a block, and of the output.
@@ -60,9 +61,8 @@ void check_line(DataType type, const Line& line, double slack, Errors& errors) {
     const Bits bits = load<Bits>(line.output, i);
     const Bits low = load<Bits>(line.low, i);
     const Bits high = load<Bits>(line.high, i);
-    const bool within = is_integer(type)
-                            ? bits == low
-                            : rank_of(low) <= rank_of(bits) && rank_of(bits) <= rank_of(high);
+    const bool within =
+        rank_of(type, low) <= rank_of(type, bits) && rank_of(type, bits) <= rank_of(type, high);
     // FNUZ's NaN has the bits of -0.
     if (within && !(is_fnuz(type) && bits == poison_of(type))) continue;
 

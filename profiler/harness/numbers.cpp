@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 namespace profiler {
 namespace {
@@ -67,6 +68,12 @@ Float8Format format_of(DataType type) {
   return *std::ranges::find(formats, type, &Float8Format::type);
 }
 
+template <class T>
+T saturated(double x) {
+  using Limits = std::numeric_limits<T>;
+  return static_cast<T>(std::clamp<double>(std::rint(x), Limits::min(), Limits::max()));
+}
+
 template <class F>
 std::vector<std::byte> convert(std::span<const double> parts, const F& round) {
   std::vector<std::byte> bytes(parts.size() * sizeof(round(0.0)));
@@ -106,9 +113,9 @@ std::vector<std::byte> encode(DataType type, std::span<const double> parts) {
     case DataType::f32:
       return convert(parts, [](double x) { return static_cast<float>(x); });
     case DataType::i8:
-      return convert(parts, [](double x) { return std::int8_t(static_cast<std::int64_t>(x)); });
+      return convert(parts, saturated<std::int8_t>);
     case DataType::i32:
-      return convert(parts, [](double x) { return std::int32_t(static_cast<std::int64_t>(x)); });
+      return convert(parts, saturated<std::int32_t>);
     default:
       return convert(parts, [](double x) { return x; });
   }

@@ -26,9 +26,17 @@ constexpr std::uint8_t poison_of(DataType type) {
 // The distance from 1 to the next number of the type; 0 for integers.
 double epsilon_of(DataType type);
 
-// Rounds as a kernel does: through the accumulator's type, to nearest even. Integers wrap, and
-// fp8 saturates.
+// Rounds as a kernel does: through the accumulator's type, to nearest even. Integers and fp8
+// saturate.
 std::vector<std::byte> encode(DataType type, std::span<const double> parts);
+
+// Whether a problem's output keeps only the low bits of its result, and those of a whole number.
+inline bool wraps_around(const GemmProblem& p) {
+  return p.wraps_int8() || (p.output == DataType::i32 && p.has_whole_factors());
+}
+constexpr double low_bits(DataType type, std::int64_t whole) {
+  return type == DataType::i8 ? static_cast<std::int8_t>(whole) : static_cast<std::int32_t>(whole);
+}
 
 double decode(DataType type, const std::byte* parts, std::int64_t index);
 

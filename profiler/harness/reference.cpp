@@ -72,8 +72,9 @@ void accumulate(const Panel& a, const Panel& b, ck::GemmShape shape, bool is_com
   }
 }
 
-// A scalar as the kernel gets it.
+// A scalar as the kernel gets it. Of an integer kernel's, the rounding is in the bound instead.
 Number rounded(Scalar scalar, DataType type) {
+  if (is_integer(type)) return {scalar.real, 0};
   const DataType accumulator = info(type).accumulator;
   const auto bytes = encode(accumulator, std::array{scalar.real, scalar.imag});
   return {decode(accumulator, bytes.data(), 0), decode(accumulator, bytes.data(), 1)};
@@ -94,6 +95,7 @@ class GemmReference {
         alpha_(rounded(p_.alpha, p_.input)),
         beta_(rounded(p_.beta, p_.input)),
         epsilon_(epsilon_of(info(p_.input).accumulator)),
+        wraps_(wraps_around(p_)),
         products_(static_cast<double>(p_.k) * parts_of(p_.input)),
         short_products_(
             device_has_short_sums(p_.input) ? std::min<double>(products_, short_sum_length) : 0) {
@@ -167,16 +169,17 @@ class GemmReference {
   }
 
   [[nodiscard]] Number result(Number sum, Number old) const {
-    if (!is_integer(p_.input)) return alpha_ * sum + beta_ * old;
+    if (!wraps_) return alpha_ * sum + beta_ * old;
     const auto wrap = [](Number x) { return std::uint32_t(static_cast<std::int64_t>(x.real)); };
-    return {static_cast<double>(wrap(alpha_) * wrap(sum) + wrap(beta_) * wrap(old)), 0};
+    return {low_bits(p_.output, wrap(alpha_) * wrap(sum) + wrap(beta_) * wrap(old)), 0};
   }
 
   // For the element at `index` in a block.
   [[nodiscard]] Estimate epilogue(Estimate sum, const Region& block, std::int64_t index) const {
     const std::int64_t row = block.row + index / block.cols;
     const std::int64_t col = block.col + index % block.cols;
-    Estimate x = alpha_.real == 1 ? sum : sum * Estimate{alpha_.real};
+    if (is_integer(p_.input)) sum = sum.rounded();
+    Estimate x = alpha_.real == 1 ? sum : sum * Estimate{alpha_.real}.rounded();
     for (int i = 0; i < p_.extra_count; ++i) {
       const Extra& extra = p_.extras[i];
       const double element = values_.extras[i].part(
@@ -203,7 +206,10 @@ class GemmReference {
   }
 
   [[nodiscard]] double error_in_scaling(Number sum, Number old) const {
-    return 2 * epsilon_ * (size_of(alpha_) * size_of(sum) + size_of(beta_) * size_of(old));
+    // Real factors meet int32 sums in fp32, or in fp64 for an int32 output.
+    const DataType type = p_.output == DataType::i32 ? DataType::f64 : DataType::f32;
+    const double epsilon = is_integer(p_.input) ? epsilon_of(type) : epsilon_;
+    return 2 * epsilon * (size_of(alpha_) * size_of(sum) + size_of(beta_) * size_of(old));
   }
 
   GemmProblem p_;  // Canonical, and A and B follow its operands.
@@ -218,6 +224,7 @@ class GemmReference {
   Number alpha_;
   Number beta_;
   double epsilon_;
+  bool wraps_;
   double products_;        // In each part of a sum.
   double short_products_;  // In each short sum; 0 if the device has none.
   bool exact_sum_;

@@ -113,6 +113,15 @@ Sample choose_sample(const Problem& problem, std::uint64_t seed) {
                              : sample_of(first_gemm(problem), random);
 }
 
+double share_of_output(const Problem& problem, const Sample& sample) {
+  if (sample.empty()) return 1;
+  double sampled = 0, all = 0;
+  for (const Region& window : sample) sampled += static_cast<double>(window.rows * window.cols);
+  for (const Group& group : groups_of(problem)) all += group.extents().d.elements();
+  const bool is_permute = std::holds_alternative<PermuteProblem>(problem.what);
+  return sampled / (is_permute ? extents_of(problem).d.elements() : all);
+}
+
 std::vector<Region> windows_in(const Group& group, const Sample& sample) {
   const GemmProblem p = ck::detail::canonical({.problem = group.gemm}).problem;
   std::vector<Region> windows;

@@ -16,6 +16,9 @@ using Sample = std::vector<Region>;
 // All of it on a real device, and wherever the emulator can afford that.
 Sample choose_sample(const Problem& problem, std::uint64_t seed = 0);
 
+// The part of the output's elements that a sample holds.
+double share_of_output(const Problem& problem, const Sample& sample);
+
 // The part of a sample that lies in a group's output, in the group's own coordinates. For an empty
 // sample, that is each of its matrices.
 std::vector<Region> windows_in(const Group& group, const Sample& sample);

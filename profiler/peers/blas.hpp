@@ -54,7 +54,9 @@ struct Blas {
       std::swap(p.a, p.b);
       for (Storage* s : {&p.a, &p.b, &p.c, &p.d}) s->order = ck::detail::flipped(s->order);
     }
-    if (p.output == DataType::i8) throw Unsupported("vendors saturate int8 results, and we wrap");
+    if (p.input == DataType::i8 && (p.output != DataType::i32 || !p.has_whole_factors())) {
+      throw Unsupported("int8 inputs are compared only with an int32 output and whole factors");
+    }
     if (p.signature().mixed()) throw Unsupported("vendors convert no input before they multiply");
     for (const Storage& input : {p.a, p.b}) {
       if (conjugates(input) && input.order == Order::col_major) {

@@ -17,17 +17,18 @@ std::ostream& operator<<(std::ostream& out, Scalar value) {
 
 void print_matrix(std::ostream& out, const char* name, const Storage& storage, int shift) {
   out << "\n  " << name << (storage.order == Order::row_major ? ": row" : ": column")
-      << "-major, ld " << storage.ld << ", batch stride " << storage.batch_stride << ", shifted by "
-      << shift << " bytes" << (storage.conjugate ? ", conjugated" : "");
+      << "-major, ld " << storage.ld << ", batch strides " << storage.batch_stride << " and "
+      << storage.outer_stride << ", shifted by " << shift << " bytes"
+      << (storage.conjugate ? ", conjugated" : "");
 }
 
 void print_fusion(std::ostream& out, const GemmCase& gemm) {
   for (int i = 0; i < gemm.problem.extra_count; ++i) {
-    const auto [type, row_stride, col_stride, batch_stride] = gemm.problem.extras[i];
+    const auto [type, row_stride, col_stride, batch_stride, outer_stride] = gemm.problem.extras[i];
     out << "\n  " << (gemm.recipe.steps[i].multiplies ? "times " : "plus ")
         << gemm.recipe.steps[i].factor << " x " << info(type).name << ": strides " << row_stride
-        << " and " << col_stride << ", batch stride " << batch_stride << ", shifted by "
-        << gemm.shifts.extras[i] << " bytes";
+        << " and " << col_stride << ", batch strides " << batch_stride << " and " << outer_stride
+        << ", shifted by " << gemm.shifts.extras[i] << " bytes";
   }
   constexpr const char* activations[] = {"no activation", "ReLU", "GELU",
                                          "fast GELU",     "SiLU", "sigmoid"};
@@ -38,8 +39,10 @@ void print_sizes(std::ostream& out, const GemmProblem& p) {
   out << info(p.type_a()).name;
   if (p.type_b() != p.type_a()) out << " and " << info(p.type_b()).name;
   if (p.input != p.type_a() && p.input != p.type_b()) out << " as " << info(p.input).name;
-  out << " to " << info(p.output).name << ", " << p.m << "x" << p.n << "x" << p.k << ", batch "
-      << p.batch << ", alpha " << p.alpha << ", beta " << p.beta;
+  out << " to " << (p.wraps_int8() ? "wrapping " : "") << info(p.output).name << ", " << p.m << "x"
+      << p.n << "x" << p.k << ", batch "
+      << (p.outer_batch == 1 ? "" : std::to_string(p.outer_batch) + " x ") << p.batch << ", alpha "
+      << p.alpha << ", beta " << p.beta;
 }
 
 void print_operands(std::ostream& out, const GemmCase& gemm) {
@@ -148,7 +151,7 @@ std::vector<const GemmInstance*> instances_here(DataType input) {
 }
 
 bool is_plain(const Variant& v) {
-  return !is_float8(v.input) && v.type_a == v.input && v.type_b == v.input &&
+  return v.output == v.input && v.type_a == v.input && v.type_b == v.input &&
          v.fusion == Fusion::plain && v.grouping == Grouping::none;
 }
 

@@ -38,7 +38,7 @@ void draw_sizes(Draws& draws, const Plan& plan, int budget, GemmProblem& p) {
   const GemmConfig& config = plan.config;
   const int twice_round_the_pipeline = 2 * (config.stages + config.prefetch) + 1;
   const std::array most{twice_round_the_pipeline, draws.among({2, 3, 3, 11}), 3,
-                        draws.among({1, 1, 4})};
+                        draws.among({1, 1, 6})};
   std::array<int, 4> tiles{};
   const int first = draws.among({0, 0, 1, 2, 3});
   for (int turn = first; turn < first + 4; ++turn) {
@@ -64,26 +64,38 @@ void draw_crowded_sizes(Draws& draws, const GemmConfig& config, GemmProblem& p) 
   p.batch = one_matrix ? 1 : tiles;
 }
 
+// Regroups a batch in two levels, of which either may have a count of 1.
+void draw_outer_batch(Draws& draws, GemmProblem& p) {
+  if (p.batch == 1 || !draws.one_in(2)) return;
+  p.outer_batch = std::min<std::int64_t>(2 + draws.below(2), p.batch);
+  p.batch = draws.one_in(4) ? p.batch / p.outer_batch : std::max(p.batch / p.outer_batch, 2L);
+}
+
 // Where a matrix may lie.
 struct Freedom {
   bool aligned;      // Pointer and strides are whole chunks.
   bool overlapping;  // Lines and matrices may share elements, as only an input's may.
 };
 
-Storage draw_storage(Draws& draws, Order order, std::int64_t rows, std::int64_t cols,
-                     std::int64_t batch, DataType type, Freedom freedom) {
+// Of one of a problem's tensors. Lines and the two levels of batches nest in any order, as those of
+// attention's tensors do.
+Storage draw_storage(Draws& draws, const GemmProblem& p, Order order, std::int64_t rows,
+                     std::int64_t cols, DataType type, Freedom freedom) {
   const int unit = freedom.aligned ? chunk_bytes / info(type).bytes : 1;
-  const auto padded = [&](std::int64_t size) {
-    return round_up(size, unit) + draws.among({0, 0, 1, 2, 5}) * unit;
-  };
   const auto [lines, length] = lines_of(order, rows, cols);
-  Storage storage{order, padded(length)};
-  storage.batch_stride = padded(lines * storage.ld);
-  if (draws.one_in(6)) {  // The matrices of the batch interleave.
-    storage.batch_stride = storage.ld;
-    storage.ld = padded(batch * storage.ld);
+  Storage storage{order};
+  std::array levels{std::pair{&storage.ld, lines}, std::pair{&storage.batch_stride, p.batch_of_b()},
+                    std::pair{&storage.outer_stride, p.outer_batch}};
+  if (draws.one_in(6)) std::swap(levels[0], levels[1]);
+  if (draws.one_in(4)) std::swap(levels[draws.below(2)], levels[2]);
+  std::int64_t covered = length;
+  for (const auto& [stride, count] : levels) {
+    *stride = round_up(covered, unit) + draws.among({0, 0, 1, 2, 5}) * unit;
+    covered = *stride * count;
   }
-  if (freedom.overlapping && draws.one_in(5)) storage.batch_stride = draws.among({0, 0, unit});
+  for (std::int64_t* stride : {&storage.batch_stride, &storage.outer_stride}) {
+    if (freedom.overlapping && draws.one_in(5)) *stride = draws.among({0, 0, unit});
+  }
   if ((freedom.overlapping || lines == 1) && draws.one_in(16)) storage.ld = unit;
   return storage;
 }
@@ -93,9 +105,12 @@ int draw_shift(Draws& draws, DataType type, bool aligned) {
   return draws.among({0, 0, 1, 2, 3, 7}) * (aligned ? chunk_bytes : part_bytes(type));
 }
 
-// Halves up to 2, which keep the result exact. Integer results may wrap.
-Scalar draw_scalar(Draws& draws, DataType type) {
-  if (is_integer(type)) return draws.among({1, -1, 2, 3, 100003});
+// Halves up to 2, which keep the result exact. A large whole number may overflow an int32.
+Scalar draw_scalar(Draws& draws, const GemmProblem& p) {
+  const DataType type = p.input;
+  if (is_integer(type) && (p.wraps || !draws.one_in(2))) {
+    return draws.among({1, -1, 2, 3, p.wraps || p.output == DataType::i32 ? 100003 : 1 << 26});
+  }
   const double real = draws.among({1.0, -1.0, 2.0, 0.5, -1.5});
   if (!is_complex(type)) return real;
   return draws.among<Scalar>({real, {0, real}, {real, 1.5}, {1, real}});
@@ -118,9 +133,10 @@ void draw_extra(Draws& draws, DataType type, GemmCase& gemm) {
   const std::int64_t rows = draws.one_in(2) ? p.m : 1, cols = draws.one_in(3) ? 1 : p.n;
   const Order order = draws.one_in(4) ? Order::col_major : Order::row_major;
   const Freedom freedom{.aligned = !draws.one_in(3), .overlapping = true};
-  const Storage storage = draw_storage(draws, order, rows, cols, p.batch_of_b(), type, freedom);
+  const Storage storage = draw_storage(draws, p, order, rows, cols, type, freedom);
   p.extras[index] = {type, rows == 1 ? 0 : storage.offset(0, 1, 0),
-                     cols == 1 ? 0 : storage.offset(0, 0, 1), storage.batch_stride};
+                     cols == 1 ? 0 : storage.offset(0, 0, 1), storage.batch_stride,
+                     storage.outer_stride};
   gemm.shifts.extras[index] = draw_shift(draws, type, freedom.aligned);
   gemm.recipe.steps[index] = {draws.one_in(2), draws.among({1.0F, 1.0F, -1.0F, 0.5F})};
 }
@@ -164,6 +180,7 @@ GemmProblem draw_types(const Kernel& kernel, Draws& draws) {
   } else if (!p.fused && draws.one_in(3) && p.output == usual_output(p.input)) {
     p.output = info(p.input).accumulator;
   }
+  p.wraps = p.output == i8 && !p.fused && draws.one_in(2);
   return p;
 }
 
@@ -178,17 +195,18 @@ GemmCase draw_around(const Kernel& kernel, const GemmProblem& types, bool aligne
   } else {
     draw_sizes(draws, plan, std::max(affordable_products(plan) / problems, 1), p);
   }
-  if (draws.one_in(2)) p.alpha = draw_scalar(draws, p.input);
-  if (draws.one_in(3) && !p.fused) p.beta = draw_scalar(draws, p.input);
+  if (draws.one_in(2)) p.alpha = draw_scalar(draws, p);
+  if (draws.one_in(3) && !p.fused) p.beta = draw_scalar(draws, p);
   draw_split(draws, gemm);
   if (kernel.grouping == Grouping::experts) {
     p.experts = std::exchange(p.batch, 1) + draws.among({0, 1, 2, 6});
     gemm.expert_rows = draw_expert_rows(draws, p, plan.worker_tile().m);
   }
+  draw_outer_batch(draws, p);
 
   const auto place = [&](Order order, std::int64_t rows, std::int64_t cols, DataType type,
                          Freedom freedom) {
-    const Storage storage = draw_storage(draws, order, rows, cols, p.batch_of_b(), type, freedom);
+    const Storage storage = draw_storage(draws, p, order, rows, cols, type, freedom);
     return std::pair{storage, draw_shift(draws, type, freedom.aligned)};
   };
   const Freedom input{.aligned = aligned_inputs, .overlapping = true};
@@ -209,7 +227,8 @@ GemmCase draw_around(const Kernel& kernel, const GemmProblem& types, bool aligne
 }
 
 void draw_emptiness(Draws& draws, GemmProblem& p) {
-  *draws.among({&p.k, &p.k, &p.m, &p.n, p.experts == 0 ? &p.batch : &p.k}) = 0;
+  *draws.among({&p.k, &p.k, &p.m, &p.n, p.experts == 0 ? &p.batch : &p.k,
+                p.experts == 0 ? &p.outer_batch : &p.k}) = 0;
 }
 
 // What ck::gemm must take, though an instance may refuse it.
@@ -226,8 +245,8 @@ void draw_misalignment(Draws& draws, GemmCase& gemm) {
     const bool of_a = !draws.one_in(2);
     (of_a ? gemm.shifts.a : gemm.shifts.b) += part_bytes(of_a ? p.type_a() : p.type_b());
   } else {
-    ++*draws.among(
-        {&p.a.ld, &p.b.ld, p.experts == 0 ? &p.a.batch_stride : &p.a.ld, &p.b.batch_stride});
+    ++*draws.among({&p.a.ld, &p.b.ld, p.experts == 0 ? &p.a.batch_stride : &p.a.ld,
+                    &p.b.batch_stride, &p.a.outer_stride, &p.b.outer_stride});
   }
 }
 

@@ -64,12 +64,13 @@ GemmCase fitted_to(const GemmInstance& instance, std::int64_t m, std::int64_t n,
 
 GemmCase with_aligned_inputs(GemmCase gemm) {
   GemmProblem& p = gemm.problem;
-  const auto align = [](Storage& storage, DataType type, std::int64_t rows, std::int64_t cols) {
+  const auto align = [&p](Storage& storage, DataType type, std::int64_t rows, std::int64_t cols) {
     const std::int64_t ld = ck::detail::round_up(lay_out(storage.order, rows, cols).ld,
                                                  ck::detail::chunk_bytes / info(type).bytes);
     const Storage padded = lay_out(storage.order, rows, cols, ld);
     storage.ld = padded.ld;
     if (storage.batch_stride != 0) storage.batch_stride = padded.batch_stride;
+    if (storage.outer_stride != 0) storage.outer_stride = padded.batch_stride * p.batch;
   };
   align(p.a, p.type_a(), p.m, p.k);
   align(p.b, p.type_b(), p.k, p.n);
@@ -96,6 +97,7 @@ std::vector<Case> brief_cases_for(const Kernel& kernel) {
   GemmCase ragged = split(fitted_to(*kernel.instance, m + 3, n - 3, 2 * k - 1), 2);
   GemmCase corner = fitted_to(*kernel.instance, 5, 11, k - 1);
   ragged.problem.alpha = corner.problem.alpha = -2;
+  if (corner.problem.input == i8) corner.problem.alpha = -0.5;
   if (kernel.fusion == Fusion::bias_gelu) {
     for (GemmCase* gemm : {&whole, &ragged, &corner}) {
       gemm->problem.fused = true;

@@ -34,7 +34,7 @@ Values as_multiplied(Values values, DataType stored, DataType input) {
 // Which matrix of B each row of the output takes.
 std::vector<std::int64_t> matrices_by_row(const GemmProblem& p, const Values& expert_rows) {
   std::vector<std::int64_t> matrices;
-  for (std::int64_t matrix = 0; matrix < p.batch_of_b(); ++matrix) {
+  for (std::int64_t matrix = 0; matrix < p.batch_of_b() * p.outer_batch; ++matrix) {
     std::int64_t rows = p.m;
     if (p.experts != 0) {
       rows = std::clamp<std::int64_t>(std::llround(expert_rows.at(matrix)), 0,
@@ -49,9 +49,11 @@ void apply_recipe(const ck::detail::Recipe& recipe, const GemmProblem& p, const 
                   std::int64_t matrix, std::int64_t row, double* line) {
   for (int i = 0; i < p.extra_count; ++i) {
     const auto lengths = lengths_of_extra(p, i);
-    const std::int64_t first = (matrix % lengths[0] * lengths[1] + row % lengths[1]) * lengths[2];
+    const std::int64_t outer = matrix / p.batch_of_b(), inner = matrix % p.batch_of_b();
+    const std::int64_t its_matrix = outer % lengths[0] * lengths[1] + inner % lengths[1];
+    const std::int64_t first = (its_matrix * lengths[2] + row % lengths[2]) * lengths[3];
     for (std::int64_t col = 0; col < p.n; ++col) {
-      const double term = recipe.steps[i].factor * values.extras[i][first + col % lengths[2]];
+      const double term = recipe.steps[i].factor * values.extras[i][first + col % lengths[3]];
       line[col] = recipe.steps[i].multiplies ? line[col] * term : line[col] + term;
     }
   }
@@ -103,6 +105,9 @@ Values plain_gemm(const GemmProblem& p, const GemmValues& values,
   if (p.beta != 0) add_scaled(d.data(), p.beta, values.c.data(), count, parts);
   for (std::int64_t row = 0; row < rows && p.fused && !p.empty(); ++row) {
     apply_recipe(recipe, p, values, matrices[row], row % p.m, d.data() + row * p.n);
+  }
+  if (wraps_around(p)) {
+    for (double& value : d) value = low_bits(p.output, std::llround(value));
   }
   return d;
 }

@@ -55,7 +55,7 @@ Offsets first_and_last(std::int64_t count) {
 
 Offsets offsets_of_c(const GemmCase& gemm) {
   const GemmProblem& p = gemm.problem;
-  return gemm.in_place ? Offsets{} : offsets_of(p.c, p.batch, p.m, p.n);
+  return gemm.in_place ? Offsets{} : offsets_of(p.c, p.batch, p.m, p.n, p.outer_batch);
 }
 
 std::string run(const GemmCase& gemm, Fit fit) {
@@ -102,14 +102,17 @@ GemmTrial::GemmTrial(const GemmCase& gemm, const GemmValues& values, Fit fit)
       instance_(gemm.instance),
       recipe_(gemm.recipe),
       a_(call.problem.type_a(),
-         offsets_of(call.problem.a, call.problem.batch, call.problem.m, call.problem.k),
+         offsets_of(call.problem.a, call.problem.batch, call.problem.m, call.problem.k,
+                    call.problem.outer_batch),
          gemm.shifts.a, fit),
       b_(call.problem.type_b(),
-         offsets_of(call.problem.b, call.problem.batch_of_b(), call.problem.k, call.problem.n),
+         offsets_of(call.problem.b, call.problem.batch_of_b(), call.problem.k, call.problem.n,
+                    call.problem.outer_batch),
          gemm.shifts.b, fit),
       c_(call.problem.output, offsets_of_c(gemm), gemm.shifts.c, fit),
       d_(call.problem.output,
-         offsets_of(call.problem.d, call.problem.batch, call.problem.m, call.problem.n),
+         offsets_of(call.problem.d, call.problem.batch, call.problem.m, call.problem.n,
+                    call.problem.outer_batch),
          gemm.shifts.d, fit),
       expert_rows_(DataType::i32, offsets_of(1, {call.problem.experts}, {1}), 0, fit),
       workspace_(DataType::f32, first_and_last(workspace_words(gemm, a_.data(), b_.data())), 0,

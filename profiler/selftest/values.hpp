@@ -14,12 +14,13 @@ namespace profiler::selftest {
 using Offsets = std::vector<std::int64_t>;
 using Values = std::vector<double>;
 
-Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows,
-                   std::int64_t cols);
+Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows, std::int64_t cols,
+                   std::int64_t outer_batch = 1);
 Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
                    const ck::detail::Dimensions& strides);
 
-// Matrices, rows and columns of an epilogue's tensor, which lists what it broadcasts only once.
+// Batches, matrices, rows and columns of an epilogue's tensor, which lists what it broadcasts only
+// once.
 ck::detail::Dimensions lengths_of_extra(const GemmProblem& problem, int index);
 Offsets offsets_of_extra(const GemmProblem& problem, int index);
 

@@ -173,6 +173,18 @@ TEST_F(Client, FirstInstanceTakesOddStridesAndScalesAColumnMajorOutput) {
   EXPECT_THROW(all[1]->MakeInvokerPointer()->Run(refused.get()), std::runtime_error);
 }
 
+// Composable Kernel's int8 output wraps, where that of ck::gemm saturates.
+TEST_F(Client, KeepsTheLowBitsOfAnInt8Result) {
+  using std::int8_t;
+  for_each_instance<DeviceGemm<Row, Col, Row, int8_t, int8_t, int8_t, Pass, Pass, Scale>>(
+      [](auto& op) {
+        Problem<Tensor<int8_t>, Tensor<int8_t, Col>, Tensor<int8_t>> p;
+        run(op, *argument_for(op, p, Pass{}, Pass{}, Scale{100}));
+        p.expect(
+            [](float sum, int, int) { return static_cast<int8_t>(100 * static_cast<int>(sum)); });
+      });
+}
+
 TEST_F(Client, RefusesAnInvalidProblem) {
   const auto all = instances<OfHalves<DeviceGemm>>();
   Halves p;

@@ -15,6 +15,8 @@ using ck::row_major;
 
 using Api = DeviceTest;
 
+constexpr ck::GemmConfig config{.tile = {64, 32, 16}, .waves = {2, 1}};
+
 TEST_F(Api, MultipliesConjugatesAndScales) {
   using Complex = ck::complex<double>;
   const Array<Complex> a({1, 2, 3, -1}), b({0, 1, 2, 2}), c({1, 1}), d({0, 0});
@@ -36,7 +38,6 @@ TEST_F(Api, MultipliesConjugatesAndScales) {
 // 2 x 3 x 128, of ones.
 class Misuse : public DeviceTest {
  protected:
-  static constexpr ck::GemmConfig config{.tile = {64, 32, 16}, .waves = {2, 1}};
   using Rows = ck::Matrix<float, Order::row_major>;
   using Columns = ck::Matrix<float, Order::col_major>;
 
@@ -135,6 +136,57 @@ TEST_F(Misuse, AnOutputOnTopOfAnInput) {
   expect_refusal(ck::gemm<config>(a, b, c, c.batched(2, 6), {.beta = 1}), "overlaps C");
 }
 
+TEST_F(Misuse, AWorkspaceOnTopOfATensor) {
+  const auto with = [this](float* workspace, Rows in, Rows out) {
+    return ck::gemm<config>(
+        a, b, in, out, {.beta = 1, .split_k = 2, .workspace = workspace, .workspace_bytes = 64});
+  };
+  const Rows on_workspace = row_major(memory->workspace.get() + 10, 2, 3);
+  expect_refusal(with(a.data + 252, c, c), "the workspace overlaps A");
+  expect_refusal(with(b.data + 380, c, c), "the workspace overlaps B");
+  expect_refusal(with(memory->workspace.get(), on_workspace, c), "the workspace overlaps C");
+  expect_refusal(with(memory->workspace.get(), c, on_workspace), "workspace overlaps the output");
+  EXPECT_TRUE(succeeds(with(b.data + 384, c, c)));
+}
+
+// Two sequences of three heads with one query each, and two keys that a sequence's heads share.
+TEST_F(Api, NestsTwoLevelsOfBatches) {
+  Values queries(24);
+  for (int head = 0; head < 6; ++head) queries[4 * head] = head + 1;
+  const Array<float> q(queries), keys({1, 0, 0, 0, 2, 0, 0, 0, 10, 0, 0, 0, 20, 0, 0, 0}),
+      scores(Values(12));
+  const auto a = row_major(q.get(), 1, 4).batched(3, 4), c = row_major(scores.get(), 1, 2);
+  const auto b = col_major(keys.get(), 4, 2);
+  const auto product = [&](auto its_a, auto its_b, auto its_c) {
+    EXPECT_TRUE(succeeds(ck::gemm<config>(its_a, its_b, its_c, {.stream = thread_stream()})));
+    return scores.read();
+  };
+  const Values by_sequence{1, 2, 2, 4, 3, 6, 40, 80, 50, 100, 60, 120};
+  for (const int count : {3, 1}) {
+    EXPECT_EQ(
+        product(a.batched(2, 12), b.batched(count, 0).batched(2, 8), c.batched(3, 2).batched(2, 6)),
+        by_sequence);
+  }
+  // A single level is the inner one. This output has its heads outermost in memory.
+  EXPECT_EQ(product(a, b.batched(3, 0).batched(2, 8), c.batched(3, 4).batched(2, 2)),
+            (Values{1, 2, 10, 20, 2, 4, 20, 40, 3, 6, 30, 60}));
+}
+
+TEST_F(Misuse, OfTwoLevels) {
+  const Rows row = row_major(a.data, 1, 128), out = row_major(c.data, 1, 3);
+  const Rows nested = out.batched(2, 3).batched(2, 6);
+  expect_refusal(gemm(row.batched(2, 0).batched(3, 0), b, nested),
+                 "A is 3 batches of 2 of 1 x 128");
+  expect_refusal(gemm(row.batched(2, 0).batched(2, 0), b, out.batched(4, 3)), "the output is 4 of");
+  expect_refusal(gemm(row.batched(1, 0).batched(1, 0).batched(2, 0), b, nested), "3 levels");
+  expect_refusal(gemm(row, b, out.batched(2, 3).batched(2, 0)), "overlap");
+  expect_refusal(gemm(row, b, out.batched(2, 3).batched(2, 5)), "overlap");
+  expect_refusal(gemm(row.batched(2, 0).batched(2, -4), b, nested), "A has a negative stride");
+  expect_refusal(gemm(row, b, out.batched(-2, 3).batched(-2, 6)), "batch count is -2");
+  expect_refusal(gemm(row, b, out.batched(1 << 16, 3).batched(1 << 16, 3 << 16)),
+                 "4294967296 matrices");
+}
+
 // As in a factorisation.
 TEST_F(Misuse, NoneInBlocksOfOneMatrix) {
   const Array<float> matrix({1, 2, 3, 4, 5, 6, 7, 8});
@@ -173,9 +225,6 @@ TEST_F(Misuse, BadFactors) {
   expect_refusal(gemm(a, b, c, {.alpha = {1, 1}}), "alpha is complex");
   expect_refusal(gemm(a, b, c, {.beta = {0, 1}}), "beta is complex");
   expect_refusal(gemm(a, b, ck::conj(c)), "only A and B can be conjugated");
-  GemmCase integers = packed(DataType::i8, 1, 1, 1);
-  integers.problem.alpha = 0.5;
-  EXPECT_TRUE(contains(fault_in(integers), "alpha must be a 32-bit integer"));
 }
 
 TEST_F(Api, PermutesWithExtentsFromAnyContainer) {
@@ -190,6 +239,31 @@ TEST_F(Api, PermutesFloat8) {
   ASSERT_TRUE(succeeds(ck::permute(in.get(), out.get(), {2, 2}, {2, 1}, {1, 2},
                                    {.scale = -2, .stream = thread_stream()})));
   EXPECT_EQ(out.read(), (Values{-2, -6, -4, -448}));
+}
+
+TEST_F(Api, APermuteOfInt8Saturates) {
+  const Array<std::int8_t> in({1, 100, -100, 0}), out(Values(4));
+  const auto scaled_by = [&](double scale) {
+    EXPECT_TRUE(
+        succeeds(ck::permute(in.get(), out.get(), {4}, {1}, {1}, {scale, thread_stream()})));
+    return out.read();
+  };
+  EXPECT_EQ(scaled_by(2), (Values{2, 127, -128, 0}));
+  EXPECT_EQ(scaled_by(0x1p30), (Values{127, 127, -128, 0}));
+}
+
+// The second problem is valid, but not for this config or for one launch.
+TEST_F(Misuse, InTheLastProblemOfAListWithoutAWorkspace) {
+  const auto after_a_good_one = [&](Rows its_a, Columns its_b, Rows its_c, Scalar alpha) {
+    const std::vector groups{ck::GemmGroup{a, b, c}, ck::GemmGroup{its_a, its_b, its_c}};
+    return ck::grouped_gemm<config>(groups, {.alpha = alpha, .stream = thread_stream()});
+  };
+  Rows second = row_major(c.data + 6, 2, 3);
+  expect_refusal(after_a_good_one(row_major(a.data, 2, 128, 129), b, second, 1), "problem 1: ");
+  second = row_major(c.data + 6, 1 << 24, 1 << 24);
+  expect_refusal(
+      after_a_good_one(row_major(a.data, 1 << 24, 4), col_major(b.data, 4, 1 << 24), second, 0),
+      "problem 1: the output has more tiles");
 }
 
 TEST_F(Misuse, OfPermute) {

@@ -77,7 +77,7 @@ struct SmallGemm {
     static_for<Product::bands>([&](auto band) { product.write_band<slab, band.value>(sums); });
     arch::barrier();
     drain_slab<slab, threads>(LinearEpilogue<float>(p, call), sums, thread,
-                              {0, 0, 0, static_cast<int>(p.m)});
+                              {{}, 0, 0, static_cast<int>(p.m)});
     stray_accesses(thread, lds);
   }
 

@@ -2,7 +2,6 @@
 // and shares no code with the library's conversions.
 #include <cfloat>
 #include <cmath>
-#include <numeric>
 
 #include "harness/numbers.hpp"
 #include "support.hpp"
@@ -87,7 +86,7 @@ void expect_every_byte(const GemmInstance& instance, bool in_a) {
   if (!is_float8(type)) return;
   p.output = DataType::f32;
   Values all(256);
-  std::iota(all.begin(), all.end(), 0);
+  for (int bits = 0; bits < 256; ++bits) all[bits] = low_bits(DataType::i8, bits);
   DeviceTensor bytes(DataType::i8, offsets_of(in_a ? p.a : p.b, 1, in_a ? 256 : 1, p.n));
   bytes.write(all);
   GemmTrial trial(gemm, {{1}, {1}});

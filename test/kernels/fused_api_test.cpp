@@ -49,7 +49,63 @@ TEST_F(FusedApi, RequantizesIntoAColumnMajorOutput) {
                                              col_major(e.get(), 2, 3), epilogue,
                                              {.stream = thread_stream()})));
     EXPECT_EQ(e.read(), (Values{4, -99, 6, -128, 127, -128}));
+    // This functor would cut off the fraction.
+    EXPECT_TRUE(refuses(ck::gemm<for_bytes>(row_major(a.get(), 2, 2), col_major(b.get(), 2, 3),
+                                            col_major(e.get(), 2, 3), epilogue, {.alpha = 0.5}),
+                        "alpha must be a 32-bit integer, unless"));
   });
+}
+
+struct Shifted {
+  template <class T>
+  CK_HOST_DEVICE auto operator()(T sum) const {
+    return sum >> 1;
+  }
+};
+
+struct Halved {
+  CK_HOST_DEVICE float operator()(float sum) const { return sum / 2; }
+};
+
+template <class Epilogue, class... T>
+constexpr bool takes_any_sum = ck::detail::takes_any_sum<decltype(Epilogue::functor), T...>;
+static_assert(takes_any_sum<decltype(ck::fuse(Halved{}) | ck::relu())>);
+static_assert(!takes_any_sum<decltype(ck::relu() | ck::fuse(Shifted{}))>);
+
+// The sums are 200, -200, and one with more bits than a float.
+TEST_F(FusedApi, ScalesInt8SumsByWholeAndRealFactors) {
+  constexpr int k = 1041;
+  Values rows(3 * k, 127), column(k, 127);
+  std::fill_n(rows.begin(), 2 * k, 0);
+  rows[0] = 2;
+  rows[k] = -2;
+  column[0] = 100;
+  rows[2 * k] = 126;
+  rows[2 * k + 1] = 126;
+  const Array<int8_t> a(rows), b(column), e(Values(3));
+  const auto result = [&](double alpha, const Values& biases) {
+    const Array<int32_t> bias(biases);
+    EXPECT_TRUE(succeeds(ck::gemm<dl>(row_major(a.get(), 3, k), col_major(b.get(), k, 1),
+                                      row_major(e.get(), 3, 1),
+                                      ck::plus(row_major(bias.get(), 3, 1)) | ck::relu(),
+                                      {.alpha = alpha, .stream = thread_stream()})));
+    return e.read();
+  };
+  constexpr double long_sum = 126 * (100 + 127) + 127 * 127 * (k - 2);
+  static_assert(static_cast<float>(long_sum) != long_sum);
+  EXPECT_EQ(result(1, {0, 0, 5 - long_sum}), (Values{127, 0, 5}));
+  EXPECT_EQ(result(3, {-500, 601, 7 - 3 * long_sum}), (Values{100, 1, 7}));
+  EXPECT_EQ(result(1 << 24, {0, 0, 0}), (Values{127, 0, 127}));
+  EXPECT_EQ(result(0x1p-4, {0, 16, 0}), (Values{12, 4, 127}));
+}
+
+TEST_F(FusedApi, TakesInt8InputsToAFloatOutput) {
+  const Array<int8_t> hundreds(Values(16, 100));
+  const Array<float> c({0.25});
+  ASSERT_TRUE(succeeds(ck::gemm<dl>(row_major(hundreds.get(), 1, 16),
+                                    col_major(hundreds.get(), 16, 1), row_major(c.get(), 1, 1),
+                                    {.alpha = 0x1p-12, .beta = 0.5, .stream = thread_stream()})));
+  EXPECT_EQ(c.read(), (Values{39.1875}));
 }
 
 // The sum has more bits than a float.
@@ -240,12 +296,23 @@ TEST_F(FusedApi, RefusesAWholeListForOneBadProblem) {
     auto groups = list.groups();
     groups[2].a.data = nullptr;
     EXPECT_TRUE(refuses(run(groups, bytes), "problem 2: A is a null pointer"));
+    groups = list.groups();
+    groups[2].c.data -= 1;
+    EXPECT_TRUE(
+        refuses(run(groups, bytes), "output of problem 2 overlaps the output of problem 0"));
+    groups = list.groups();
+    std::get<0>(groups[0].epilogue.tensors).data = groups[2].c.data;
+    EXPECT_TRUE(
+        refuses(run(groups, bytes), "of problem 2 overlaps an epilogue's tensor of problem 0"));
     groups[1].b.rows = 3;
     EXPECT_TRUE(refuses(run(groups, bytes), "problem 1: A is 0 x 2, B is 3 x 2"));
     groups.clear();
     EXPECT_TRUE(succeeds(run(groups, bytes)));
   }
   EXPECT_TRUE(refuses(run(list.groups(), needed - 1), "but the list needs"));
+  auto groups = list.groups();
+  groups[2].c.data = reinterpret_cast<float*>(workspace.get() + needed) - 2;
+  EXPECT_TRUE(refuses(run(groups, needed), "problem 2: the workspace overlaps the output"));
   EXPECT_EQ(list.output.difference(Values(4, 7)), "");
 }
 
@@ -263,9 +330,13 @@ TEST_F(FusedApi, RunsExpertsAndRefusesTheirMisuse) {
     EXPECT_TRUE(refuses(run(a, nullptr, b, c), "row counts is a null pointer"));
     EXPECT_TRUE(refuses(run(a.batched(3, 0), rows.get(), b, c), "A is 3 of 4 x 2"));
     EXPECT_TRUE(refuses(run(a, rows.get(), b, c.batched(3, 4)), "not batched"));
-    EXPECT_TRUE(refuses(run(a, rows.get(), b.batched(65537, 0), c), "65537 experts"));
-    EXPECT_TRUE(refuses(run(a, rows.get(), col_major(b.data, 2, 1), c), "a matrix for each"));
-    EXPECT_TRUE(succeeds(run(a, rows.get(), b.batched(0, 2), c)));
+    const auto one = col_major(b.data, 2, 1);
+    EXPECT_TRUE(refuses(run(a, rows.get(), one.batched(65537, 0), c), "65537 experts"));
+    EXPECT_TRUE(refuses(run(a, rows.get(), b.batched(2, 0), c), "B is 2 batches of 3"));
+    EXPECT_TRUE(
+        refuses(run(a, reinterpret_cast<int32_t*>(c.data + 1), b, c), "overlaps the row counts"));
+    EXPECT_TRUE(refuses(run(a, rows.get(), one, c), "a matrix for each"));
+    EXPECT_TRUE(succeeds(run(a, rows.get(), one.batched(0, 2), c)));
     ASSERT_TRUE(succeeds(run(a, rows.get(), b, c)));
     EXPECT_EQ(y.read(), (Values{10, 33, 51, 7}));
   });

@@ -24,6 +24,40 @@ TEST_F(Groups, AListReplaysWithNewInputs) {
   });
 }
 
+// Random blocks of one 8 x 8 matrix serve as all tensors of a few problems.
+TEST_F(Groups, AListIsRefusedExactlyIfAnOutputMeetsAnotherProblem) {
+  using Cells = std::uint64_t;
+  float matrix[64];
+  int refused = 0;
+  constexpr int lists = 3000;
+  for (int index = 0; index < lists; ++index) {
+    Draws draws(0, index);
+    const auto block = [&](std::int64_t rows, std::int64_t cols, Cells& cells) {
+      const int first = 8 * draws.below(9 - rows) + draws.below(9 - cols);
+      for (int i = 0; i < rows * cols; ++i) cells |= Cells{1} << (first + i / cols * 8 + i % cols);
+      return matrix + first;
+    };
+    std::vector<ck::detail::GemmCall> calls(2 + draws.below(3));
+    Cells written = 0, touched = 0;
+    bool meet = false;
+    for (ck::detail::GemmCall& call : calls) {
+      GemmProblem& p = call.problem;
+      p = packed(DataType::f32, 1 + draws.below(3), 1 + draws.below(2), 1, 0).problem;
+      p.a.ld = p.b.ld = p.d.ld = 8;
+      Cells inputs = 0, output = 0;
+      call.a = block(p.m, p.k, inputs);
+      call.b = block(p.k, p.n, inputs);
+      call.d = block(p.m, p.n, output);
+      meet = meet || (output & touched) != 0 || (inputs & written) != 0;
+      written |= output;
+      touched |= output | inputs;
+    }
+    ASSERT_EQ(!check_overlaps(std::span<const ck::detail::GemmCall>(calls)), meet) << index;
+    refused += meet ? 1 : 0;
+  }
+  EXPECT_TRUE(refused > lists / 5 && refused < lists * 4 / 5) << refused;
+}
+
 TEST_F(Groups, ExpertsReplayWithNewInputsAndCounts) {
   for (const int slices : {1, 2}) {
     for_each_device([slices] {

@@ -259,7 +259,7 @@ TEST_F(KnownFault, IntegersPassThroughFloat) {
   const GemmValues values{Values(1041, 127), Values(1041, 127)};
   expect_everywhere(widened(gemm), values, {16790289});
   expect_everywhere(widened(split(gemm, 3)), values, {16790289});
-  expect_everywhere(gemm, values, {16790289 % 256});  // An int8 output keeps the low 8 bits.
+  expect_everywhere(gemm, values, {127});
 }
 
 TEST_F(KnownFault, NanOrInfinityLost) {

@@ -1,9 +1,9 @@
 // The laws of the index arithmetic, over every small input.
 #include <gtest/gtest.h>
 
-#include <bitset>
 #include <climits>
 #include <map>
+#include <numeric>
 #include <random>
 #include <set>
 #include <vector>
@@ -150,18 +150,19 @@ int expect_each_tile_once(const GemmProblem& p, GemmShape tile, int split_k, int
                                 ? cuts.streamed_sums()
                                 : static_cast<std::int64_t>(workspace_bytes(p, split_k) / 4);
   const int workers = std::min(resident, scheduler.count());
-  std::map<std::array<int, 3>, std::map<int, int>> ranges;
+  std::map<std::array<int, 4>, std::map<int, int>> ranges;
   std::set<std::int64_t> corners;
   int busiest = 0;
   for (int worker = 0; worker < workers; ++worker) {
     int load = 0;
     for (int index = worker; index < scheduler.count(); index = scheduler.next(index, workers)) {
       const Work work = scheduler.work(index);
-      EXPECT_TRUE(work.batch >= 0 && work.batch < p.batch);
+      const auto [inner, outer] = work.batch;
+      EXPECT_TRUE(inner >= 0 && inner < p.batch && outer >= 0 && outer < p.outer_batch);
       EXPECT_TRUE(work.row >= 0 && work.row < p.m && work.row % tile.m == 0);
       EXPECT_TRUE(work.col >= 0 && work.col < p.n && work.col % tile.n == 0);
       EXPECT_TRUE(work.depth > 0 && work.first_k % tile.k == 0 && work.cut == (work.depth < p.k));
-      auto& slices = ranges[{work.batch, work.row, work.col}];
+      auto& slices = ranges[{outer, inner, work.row, work.col}];
       EXPECT_TRUE(slices.emplace(work.first_k, work.depth).second);
       const std::int64_t corner = work.partial + work.row * cuts.partial_ld + work.col;
       EXPECT_TRUE(!work.cut || (corner >= 0 && corner < room && corners.insert(corner).second));
@@ -169,7 +170,7 @@ int expect_each_tile_once(const GemmProblem& p, GemmShape tile, int split_k, int
     }
     busiest = std::max(busiest, load);
   }
-  EXPECT_EQ(std::ssize(ranges), p.batch * ceil_div(p.m, tile.m) * ceil_div(p.n, tile.n));
+  EXPECT_EQ(std::ssize(ranges), p.matrices() * ceil_div(p.m, tile.m) * ceil_div(p.n, tile.n));
   for (const auto& [where, slices] : ranges) {
     EXPECT_TRUE(split_k == stream_k || std::ssize(slices) <= split_k);
     int end = 0;
@@ -184,7 +185,11 @@ TEST(TileScheduler, HandsOutEachTileAndAllOfKOnce) {
     for (int tiles_m = 1; tiles_m <= 19; ++tiles_m) {
       for (const int n : {1, 33, 160}) {
         for (const int split_k : {1, 3, 100, stream_k}) {
-          const GemmProblem p{.m = 16 * tiles_m - dies, .n = n, .k = 65, .batch = 1 + tiles_m % 3};
+          const GemmProblem p{.m = 16 * tiles_m - dies,
+                              .n = n,
+                              .k = 65,
+                              .batch = 1 + tiles_m % 3,
+                              .outer_batch = 1 + dies % 2};
           expect_each_tile_once(p, {16, 32, 8}, split_k, dies);
           ASSERT_FALSE(HasFailure())
               << p.m << "x" << p.n << ", split_k " << split_k << ", " << dies << " dies";
@@ -203,47 +208,51 @@ TEST(TileScheduler, StreamKFillsTheLastWave) {
   }
 }
 
-TEST(OutputOverlap, IsFoundExactlyWhenTwoElementsShareAnAddress) {
-  for (int sizes = 0; sizes < 4 * 4 * 4; ++sizes) {
-    GemmProblem p{.m = 1 + sizes % 4, .n = 1 + sizes / 4 % 4, .batch = 1 + sizes / 16};
-    for (int strides = 0; strides < 2 * 18 * 18; ++strides) {
-      p.d = {static_cast<Order>(strides % 2), strides / 2 % 18, strides / 36};
-      std::set<std::int64_t> addresses;
-      const std::int64_t count = p.batch * p.m * p.n;
-      for (int i = 0; i < count; ++i) {
-        addresses.insert(p.d.offset(i / (p.m * p.n), i / p.n % p.m, i % p.n));
-      }
-      ASSERT_EQ(overlaps_itself(p), std::ssize(addresses) < count)
-          << p.batch << " of " << p.m << "x" << p.n << ", strides " << p.d.ld << " and "
-          << p.d.batch_stride;
+// A random small tensor, and how often it takes each byte.
+std::pair<Footprint, std::array<int, 1024>> draw_tensor(std::mt19937& random) {
+  static const char memory[1024]{};
+  const auto below = [&](int end) { return static_cast<int>(random() % end); };
+  const int bytes = 1 << below(3), start = bytes * below(24);
+  std::int64_t lengths[4], strides[4];
+  std::vector<std::int64_t> offsets{0};
+  for (int i = 0; i < 4; ++i) {
+    lengths[i] = 1 + below(3);
+    strides[i] = below(2) == 0 ? 4 * below(6) : below(24);
+    for (const std::int64_t offset : std::vector(offsets)) {
+      for (int j = 1; j < lengths[i]; ++j) offsets.push_back(offset + j * strides[i]);
     }
   }
+  std::array<int, 1024> taken{};
+  for (const std::int64_t offset : offsets) {
+    for (int byte = 0; byte < bytes; ++byte) ++taken.at(start + offset * bytes + byte);
+  }
+  return {Footprint(memory + start, bytes, 4, lengths, strides), taken};
 }
 
-TEST(Footprint, FindsEveryOverlapOfTwoBlocksAndInventsNone) {
-  const char memory[256]{};
+TEST(Footprint, FindsEveryOverlapAndInventsNone) {
   std::mt19937 random(1);  // NOLINT(*-msc32-c,*-msc51-cpp,*-seed)
-  const auto below = [&](int end) { return static_cast<int>(random() % end); };
-  const auto draw = [&](bool block) {
-    const int bytes = block ? 2 : 1 << below(3), start = bytes * below(12);
-    const std::int64_t n[] = {block ? 1 : 1 + below(3), 1 + below(4), 1 + below(4)};
-    const std::int64_t s[] = {below(12), block ? 5 : below(6), block ? 1 : below(3)};
-    std::bitset<256> taken;
-    for (int i = 0; i < n[0] * n[1] * n[2] * bytes; ++i) {
-      const int at = i / bytes;
-      taken.set(start + i % bytes +
-                bytes * (at / n[2] / n[1] * s[0] + at / n[2] % n[1] * s[1] + at % n[2] * s[2]));
-    }
-    return std::pair{Footprint<3>(memory + start, bytes, n, s), taken};
-  };
+  int interleaved = 0;
   for (int i = 0; i < 20000; ++i) {
-    const bool blocks = i % 2 == 0;
-    const auto [x, in_x] = draw(blocks);
-    const auto [y, in_y] = draw(blocks);
-    const bool share = (in_x & in_y).any();
-    ASSERT_TRUE(x.overlaps(y) == share || (share && !blocks)) << i;
+    const auto [x, in_x] = draw_tensor(random);
+    const auto [y, in_y] = draw_tensor(random);
+    const bool share = std::inner_product(in_x.begin(), in_x.end(), in_y.begin(), 0) != 0;
+    ASSERT_EQ(x.overlaps(y), share) << i;
+    ASSERT_EQ(x.overlaps_itself(), std::ranges::max(in_x) > 1) << i;
     ASSERT_TRUE(x != y || in_x == in_y) << i;
+    interleaved += !share && x.start() < y.start() && y.start() < x.end() ? 1 : 0;
   }
+  EXPECT_GT(interleaved, 1000);
+}
+
+// Trying each pair of lines would never end.
+TEST(Footprint, TellsHugeInterleavedTensorsApart) {
+  const std::int64_t n = 1 << 18, lengths[] = {n, n, 8}, by_rows[] = {16 * n, 16, 1},
+                     by_columns[] = {16, 16 * n, 1};
+  const char memory[16]{};
+  const Footprint left(memory, 1, 3, lengths, by_rows);
+  EXPECT_FALSE(left.overlaps({memory + 8, 1, 3, lengths, by_columns}));
+  EXPECT_TRUE(left.overlaps({memory + 7, 1, 3, lengths, by_columns}));
+  EXPECT_FALSE(Footprint(memory, 1, 3, lengths, by_columns).overlaps_itself());
 }
 
 }  // namespace

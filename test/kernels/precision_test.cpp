@@ -82,6 +82,52 @@ TEST_F(Fp32Mode, SplitHasAtMostTwiceTheErrorOfPlain) {
   });
 }
 
+// The bound of docs/numerics.md, as a share of |A| |B|.
+double bound_for(Precision precision, int k) {
+  const double additions = precision == Precision::split ? 6 * k : k;
+  constexpr double in_products[] = {0, 0x1p-21, 0x1p-10 + 0x1p-22};
+  return (additions + 4) * 0x1p-23 + in_products[static_cast<int>(precision)];
+}
+
+TEST_F(Fp32Mode, EachPrecisionKeepsItsBound) {
+  // The largest error of any element, as a share of the bound.
+  const auto share_of_bound = [](const GemmCase& gemm, GemmValues values) {
+    GemmProblem in_double = gemm.problem;
+    in_double.input = in_double.output = DataType::f64;
+    const Values result = result_of(gemm, values), exact = plain_gemm(in_double, values);
+    for (Values* operand : {&values.a, &values.b}) {
+      for (double& value : *operand) value = std::abs(value);
+    }
+    const Values sizes = plain_gemm(in_double, values);
+    double worst = 0;
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      if (!std::isfinite(result[i])) return HUGE_VAL;
+      worst = std::max(worst, std::abs(result[i] - exact[i]) / sizes[i]);
+    }
+    return worst / bound_for(gemm.problem.precision, static_cast<int>(gemm.problem.k));
+  };
+  for (const Precision precision : {Precision::full, Precision::split, Precision::tf32}) {
+    for_each_instance(precision, [&](const GemmInstance& instance) {
+      double nearest = 0;
+      for (const int k : {1, 7, 64, emulated ? 200 : 8192}) {
+        const GemmCase gemm = fitted_to(instance, side, side, k);
+        const auto all = [k](double x) {
+          return GemmValues{Values(side * k, x), Values(side * k, x)};
+        };
+        // The last two are as far as can be from a tf32, and from two bf16 parts. Their errors all
+        // have one sign.
+        for (const GemmValues& values : {random_inputs(k, 0), random_inputs(k, 40),
+                                         all(1 + 0x1p-11), all(1 + 0x1p-7 - 0x1p-16 - 0x1p-23)}) {
+          const double share = share_of_bound(gemm, values);
+          EXPECT_LE(share, 1) << "K " << k;
+          nearest = std::max(nearest, share);
+        }
+      }
+      EXPECT_GT(nearest, precision == Precision::tf32 ? 0.99 : 0.05) << "the bound is too loose";
+    });
+  }
+}
+
 TEST_F(Fp32Mode, SplitKeepsEveryBitOfAFloat) {
   for_each_instance(Precision::split, [](const GemmInstance& instance) {
     const Values floats = {0x1.fffffep127, -0x1.555556p0, 0x1.00fffep-90, 0x1.008002p40};

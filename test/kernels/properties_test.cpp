@@ -130,6 +130,18 @@ TEST_F(Property, GeneratorGivesEveryKindOfFusionAndGroup) {
       note("rows without an expert", rows > 0 && rows < static_cast<double>(p.m));
       note("split experts", p.experts != 0 && gemm.split_k > 1);
       note("a split, batched fusion", p.extra_count > 0 && p.batch > 1 && gemm.split_k > 1);
+      const bool nested = p.batch > 1 && p.outer_batch > 1;
+      note("B shared by each inner batch", nested && p.b.batch_stride == 0 && p.b.outer_stride > 0);
+      note("B shared by the outer batch", nested && p.b.batch_stride > 0 && p.b.outer_stride == 0);
+      note("an outer batch within the rows", nested && p.m > 1 && p.d.outer_stride < p.d.ld);
+      note("two split levels with an epilogue", nested && p.extra_count > 0 && gemm.split_k > 1);
+      note("a wrapping int8 output", p.wraps_int8());
+      note("a real factor of int8 sums", p.input == DataType::i8 && !p.has_whole_factors());
+      if (p.output == DataType::i8 && !p.wraps) {
+        const Values results = plain_gemm(p, values_of(gemm), gemm.recipe);
+        const auto beyond = std::ranges::count_if(results, [](double x) { return x > 127; });
+        note("results that saturate in part", beyond > 0 && 4 * beyond < std::ssize(results));
+      }
       for (int i = 0; i <= ck::detail::max_extras; ++i) {
         note(std::to_string(i) + " extras", p.fused && p.extra_count == i);
       }

@@ -68,11 +68,11 @@ void activation_of_large_sums() {
   for (const float x : p.out.read()) expect(std::bit_cast<std::uint32_t>(x) << 1 == 0, "SiLU");
 }
 
-void factors_that_are_no_integers() {
+void factors_that_are_not_finite() {
   const Product<std::int8_t, std::int32_t> p(16, 16, 16);
-  for (const volatile std::uint64_t bits : {0x7ff8ULL << 48, 0x7ffULL << 52, 0x3fe8ULL << 48}) {
-    const double alpha = std::bit_cast<double>(std::uint64_t{bits});  // NaN, infinity and 0.75.
-    expect(!ck::gemm<aligned>(p.a(), p.b(), p.c(), {.alpha = alpha}), "alpha must be an integer");
+  for (const volatile std::uint64_t bits : {0x7ff8ULL << 48, 0x7ffULL << 52}) {
+    const double alpha = std::bit_cast<double>(std::uint64_t{bits});  // NaN and infinity.
+    expect(!ck::gemm<aligned>(p.a(), p.b(), p.c(), {.alpha = alpha}), "alpha must be finite");
   }
   expect_success(ck::gemm<aligned>(p.a(), p.b(), p.c(), {.alpha = -3}));
   p.expect_result("int8", -3);
@@ -85,5 +85,5 @@ int main() {
   named_kernel();
   lists();
   activation_of_large_sums();
-  factors_that_are_no_integers();
+  factors_that_are_not_finite();
 }

@@ -11,7 +11,12 @@ namespace {
 
 constexpr ck::GemmConfig config{.tile = {16, 32, 16}, .waves = {1, 2}, .stages = 1};
 constexpr ck::GemmConfig other{.tile = {16, 16, 8}, .stages = 1};
-constexpr ck::TunedGemm rows[] = {{"gfx942", "f64", "RCR", 17, 18, 64, 1, config, 1}};
+constexpr ck::TunedGemm rows[] = {
+    {"gfx90a", "f64", "RCR", 17, 18, 64, 1, config, 1},
+    {"gfx942", "f64", "RCR", 17, 18, 64, 1, config, 1},
+    {"gfx942", "f64", "RCR", 5, 6, 64, 1, {.tile = {16, 16, 16}, .family = ck::Family::wmma}, 1},
+    {"gfx942", "f64", "RCR", 5, 7, 64, 1, config, -2},
+};
 const ck::TuningTable<rows> table;
 
 const std::string tuned = "xdl_f64_16x32x16_w1x2_s1";
@@ -38,7 +43,12 @@ class Tables : public testing::Test {
   }
 
   static bool is_untuned(const std::string& name) {
-    return !name.empty() && !name.starts_with(tuned);
+    return !name.empty() && !name.starts_with(tuned) && name.find('(') == name.npos;
+  }
+
+  static bool passes_over(const std::string& name, const char* cause) {
+    const std::size_t note = name.find(" (tuning row not used: ");
+    return note != name.npos && is_untuned(name.substr(0, note)) && name.find(cause) != name.npos;
   }
 
   std::vector<double> ones_ = std::vector<double>(64 * k, 1);
@@ -52,22 +62,27 @@ TEST_F(Tables, EachTableServesItsOwnSizes) {
 }
 
 TEST_F(Tables, ASplitKernelRunsOnlyWithItsWorkspace) {
-  EXPECT_PRED1(is_untuned, run(48, 32));
+  EXPECT_PRED2(passes_over, run(48, 32), "less workspace");
   const std::size_t bytes = workspace_bytes_;
   ASSERT_GE(bytes, 2 * 48 * 32 * sizeof(double));
   std::vector<double> space(bytes / sizeof(double));
   EXPECT_EQ(run(48, 32, {.workspace = space.data(), .workspace_bytes = bytes}),
             tuned + " split_k=2");
   EXPECT_EQ(space[0], k / 2);  // One slice's sum.
-  EXPECT_PRED1(is_untuned, run(48, 32, {.workspace = space.data(), .workspace_bytes = bytes - 1}));
-  EXPECT_PRED1(is_untuned,
-               run(48, 32, {.split_k = 1, .workspace = space.data(), .workspace_bytes = bytes}));
+  EXPECT_PRED2(passes_over, run(48, 32, {.workspace = space.data(), .workspace_bytes = bytes - 1}),
+               "less workspace");
+  EXPECT_PRED2(passes_over,
+               run(48, 32, {.split_k = 1, .workspace = space.data(), .workspace_bytes = bytes}),
+               "another split_k");
 }
 
-TEST_F(Tables, TheModelTakesWhatARowCannot) {
-  EXPECT_PRED1(is_untuned, run(17, 18, {}, 1));
-  EXPECT_EQ(run(8, 8), run(8, 7));      // An illegal config.
-  EXPECT_EQ(run(16, 16), run(16, 15));  // Another chip's.
+TEST_F(Tables, TheModelTakesWhatARowCannotAndTheNameSaysWhy) {
+  EXPECT_PRED2(passes_over, run(17, 18, {}, 1), "multiples of 16 bytes");
+  EXPECT_PRED2(passes_over, run(8, 8), "give each wave whole instructions");
+  EXPECT_TRUE(run(8, 8).starts_with(run(8, 7)));
+  EXPECT_PRED2(passes_over, run(16, 16), "it is for the chip gfx803");
+  EXPECT_PRED2(passes_over, run(5, 6), "the chip lacks its config's family");
+  EXPECT_PRED2(passes_over, run(5, 7), "its split_k is negative");
 }
 
 constexpr ck::TunedGemm late_rows[] = {{"gfx942", "f64", "RCR", 19, 20, 64, 1, config, 1}};

@@ -1,35 +1,57 @@
-// The memory that a tensor takes.
+// The memory that a strided tensor takes, and whether two elements share any of it.
 #pragma once
 
 #include <cstdint>
+#include <numeric>
+#include <utility>
 
 #include "ck/core/math.hpp"
 
 namespace ck::inline v1::detail {
 
-template <int Rank>
+inline constexpr int max_rank = 8;
+
+// Its answers are exact, so tensors may interleave, as blocks of one matrix or attention's heads
+// do.
 class Footprint {
  public:
+  Footprint() = default;  // Of nothing.
+
   // Of a tensor that has elements, and valid strides. Those count elements.
-  Footprint(const void* data, int element_bytes, const std::int64_t* lengths,
-            const std::int64_t* strides, int rank = Rank)
+  Footprint(const void* data, std::int64_t element_bytes, int rank = 0,
+            const std::int64_t* lengths = nullptr, const std::int64_t* strides = nullptr)
       : start_(reinterpret_cast<std::uintptr_t>(data)),
         element_(element_bytes),
-        line_(element_),
-        span_(element_) {
+        span_(element_bytes) {
     for (int i = 0; i < rank; ++i) {
-      if (lengths[i] == 1 || strides[i] == 0) continue;
-      axes_[i] = {static_cast<std::uint64_t>(lengths[i] - 1), strides[i] * element_};
-      span_ += axes_[i].last * axes_[i].step;
-      if (strides[i] == 1) line_ = lengths[i] * element_;
+      if (lengths[i] == 1) continue;
+      axes_[i] = {lengths[i] - 1, strides[i] * element_};
+      span_ += axes_[i].reach();
     }
   }
 
-  // Never true of tensors that only interleave, as blocks of one matrix do. Just the first line of
-  // the later one is tried, which misses nothing between two such blocks.
+  [[nodiscard]] std::uintptr_t start() const { return start_; }
+  [[nodiscard]] std::uintptr_t end() const { return start_ + span_; }
+
   [[nodiscard]] bool overlaps(const Footprint& other) const {
-    return start_ <= other.start_ ? meets(other.start_ - start_, other.line_)
-                                  : other.meets(start_ - other.start_, line_);
+    return max_of(start_, other.start_) < min_of(end(), other.end()) && shares_a_byte_with(other);
+  }
+
+  // Two elements differ first along some axis: so try each axis's first slice against its others.
+  [[nodiscard]] bool overlaps_itself() const {
+    Footprint first = *this;
+    for (int i = 0; i < max_rank; ++i) {
+      const Axis axis = axes_[i];
+      if (axis.last == 0) continue;
+      Footprint others = first;
+      others.start_ += axis.step;
+      others.span_ -= axis.step;
+      --others.axes_[i].last;
+      first.span_ -= axis.reach();
+      first.axes_[i] = {};
+      if (first.overlaps(others)) return true;
+    }
+    return false;
   }
 
   // Whether each index has the same address in both, so that one may replace the other in place.
@@ -37,27 +59,52 @@ class Footprint {
 
  private:
   struct Axis {
-    std::uint64_t last = 0, step = 0;
+    std::int64_t last = 0;  // Its highest index.
+    std::int64_t step = 0;
+
+    [[nodiscard]] std::int64_t reach() const { return last * step; }
     friend bool operator==(const Axis&, const Axis&) = default;
   };
 
-  // Steps towards the end of those bytes, with the longest steps first.
-  [[nodiscard]] bool meets(std::uint64_t offset, std::uint64_t bytes) const {
-    if (offset >= span_) return false;
-    Footprint rest = *this;
-    std::uint64_t at = 0;
-    while (true) {
-      Axis* longest = rest.axes_;
-      for (Axis& axis : rest.axes_) longest = axis.step > longest->step ? &axis : longest;
-      if (longest->step == 0) return at + element_ > offset;
-      at += min_of((offset + bytes - 1 - at) / longest->step, longest->last) * longest->step;
-      *longest = {};
+  // Steps up from this tensor's first byte and down from the other's last must meet, to within the
+  // two elements' sizes. So both tensors' axes add up to one sum, which has to hit a small range.
+  [[nodiscard, gnu::noinline]] bool shares_a_byte_with(const Footprint& other) const {
+    Axis sorted[2 * max_rank];  // By falling step, and with equal steps merged.
+    int count = 0;
+    for (int i = 0; i < 2 * max_rank; ++i) {
+      Axis axis = i < max_rank ? axes_[i] : other.axes_[i - max_rank];
+      for (int j = 0; j < count; ++j) {
+        if (sorted[j].step == axis.step) sorted[j].last += std::exchange(axis, {}).last;
+        if (sorted[j].step < axis.step) std::swap(sorted[j], axis);
+      }
+      if (axis.reach() != 0) sorted[count++] = axis;
     }
+    const auto high = static_cast<std::int64_t>(other.end() - 1 - start_);
+    std::int64_t low = high - (element_ - 1) - (other.element_ - 1);
+    // A step that cannot jump over the range only widens it.
+    while (count > 0 && sorted[count - 1].step <= high - low + 1) low -= sorted[--count].reach();
+    return can_reach(sorted, count, low, high);
   }
 
-  std::uintptr_t start_;
-  std::uint64_t element_, line_, span_;  // In bytes, like the steps.
-  Axis axes_[Rank];
+  // Whether some index along each axis gives an offset from `low` to `high`.
+  static bool can_reach(const Axis* axes, int count, std::int64_t low, std::int64_t high) {
+    if (count == 0) return low <= 0;
+    const auto [last, step] = axes[0];
+    std::int64_t rest = 0, divisor = step;
+    for (int i = 1; i < count; ++i) {
+      rest += axes[i].reach();
+      divisor = std::gcd(divisor, axes[i].step);
+    }
+    if (high / divisor * divisor < low) return false;
+    for (std::int64_t i = min_of(high / step, last); i >= 0 && i * step + rest >= low; --i) {
+      if (can_reach(axes + 1, count - 1, low - i * step, high - i * step)) return true;
+    }
+    return false;
+  }
+
+  std::uintptr_t start_ = 0;
+  std::int64_t element_ = 0, span_ = 0;  // In bytes, like the steps.
+  Axis axes_[max_rank];
 };
 
 }  // namespace ck::inline v1::detail

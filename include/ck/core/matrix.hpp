@@ -18,10 +18,18 @@ struct Matrix {
   std::int64_t batch = 1;
   std::int64_t batch_stride = 0;
   bool conjugate = false;
+  std::int64_t outer_batch = 1;  // So many such batches.
+  std::int64_t outer_stride = 0;
+  int batch_levels = 0;  // How often it was batched. A call refuses more than twice.
 
   // `count` such matrices, `stride` elements apart. Stride 0 gives every product the same input.
+  // A second call nests: it gives `count` such batches.
   [[nodiscard]] constexpr Matrix batched(std::int64_t count, std::int64_t stride) const {
-    return {data, rows, cols, ld, count, stride, conjugate};
+    if (batch_levels == 0 && batch == 1) {
+      return {data, rows, cols, ld, count, stride, conjugate, 1, 0, 1};
+    }
+    const int levels = detail::max_of(batch_levels, 1) + 1;
+    return {data, rows, cols, ld, batch, batch_stride, conjugate, count, stride, levels};
   }
 };
 
@@ -82,13 +90,32 @@ constexpr Lines lines_of(Order order, std::int64_t rows, std::int64_t cols) {
   return order == Order::row_major ? Lines{rows, cols} : Lines{cols, rows};
 }
 
+// A matrix's place in two levels of batches.
+struct BatchIndex {
+  int inner, outer;
+};
+
+struct BatchStrides {
+  std::int64_t inner, outer;
+
+  [[nodiscard]] CK_HOST_DEVICE std::int64_t offset(BatchIndex index) const {
+    return index.inner * inner + index.outer * outer;
+  }
+};
+
 // How a matrix lies in memory, in elements.
 struct Storage {
   Order order = Order::row_major;
   std::int64_t ld = 0;
   std::int64_t batch_stride = 0;
   bool conjugate = false;
+  std::int64_t outer_stride = 0;
 
+  [[nodiscard]] constexpr BatchStrides batch_strides() const {
+    return {batch_stride, outer_stride};
+  }
+
+  // Within the first outer batch.
   [[nodiscard]] constexpr std::int64_t offset(std::int64_t batch, std::int64_t row,
                                               std::int64_t col) const {
     return batch * batch_stride + (order == Order::row_major ? row * ld + col : col * ld + row);
@@ -96,7 +123,13 @@ struct Storage {
   friend constexpr bool operator==(const Storage&, const Storage&) = default;
 };
 
-// A rectangle of one matrix of a batch.
+// Whether each line of each matrix starts a chunk.
+inline bool in_whole_chunks(const void* data, const Storage& storage, int element_bytes) {
+  return in_whole_chunks(data, storage.ld | storage.batch_stride | storage.outer_stride,
+                         element_bytes);
+}
+
+// A rectangle of one matrix, which is counted through all batches.
 struct Region {
   std::int64_t batch;
   std::int64_t row;

@@ -201,8 +201,8 @@ inline constexpr DataType data_type = [] {
 template <class T>
 using AccumulatorOf = TypeOf<info(data_type<T>).accumulator>;
 
-// Rounds to nearest. To an integer, another integer wraps, while a real number saturates and NaN
-// gives 0.
+// Rounds to nearest, and a real number goes through float to a narrower one. To an integer, a real
+// number saturates and NaN gives 0. Integers saturate to int8, and wrap to int32 as the sums do.
 template <class To, class From>
 CK_HOST_DEVICE To convert(From from) {
   if constexpr (std::is_same_v<To, From>) {
@@ -218,8 +218,9 @@ CK_HOST_DEVICE To convert(From from) {
     return to;
   } else if constexpr (is_complex_v<To>) {
     return {convert<RealOf<To>>(from), 0};
-  } else if constexpr (std::is_same_v<To, std::int8_t> && std::is_floating_point_v<From>) {
-    return static_cast<To>(max_of(min_of(convert<std::int32_t>(from), 127), -128));
+  } else if constexpr (std::is_same_v<To, std::int8_t>) {
+    using Whole = std::conditional_t<std::is_integral_v<From>, std::int64_t, std::int32_t>;
+    return static_cast<To>(max_of(min_of(convert<Whole>(from), 127), -128));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     const From whole = sizeof(From) == 4 ? __builtin_rintf(from) : __builtin_rint(from);
     if (whole >= From{0x1p31}) return INT32_MAX;
@@ -227,7 +228,7 @@ CK_HOST_DEVICE To convert(From from) {
     return whole < 0 ? INT32_MIN : 0;
   } else if constexpr (std::is_integral_v<To> && !std::is_integral_v<From>) {
     return convert<To>(static_cast<float>(from));
-  } else if constexpr (std::is_class_v<To> || std::is_class_v<From>) {
+  } else if constexpr (std::is_class_v<To> || std::is_class_v<From> || std::is_same_v<To, half_t>) {
     return static_cast<To>(static_cast<float>(from));
   } else {
     return static_cast<To>(from);  // NOLINT(*-char-misuse)
@@ -277,6 +278,17 @@ struct Scalar {
 
 namespace detail {
 
+// Whether it is real and its magnitude is below a bound. That is tested on the bits, since
+// -ffast-math would let a NaN through a comparison.
+inline bool is_real_below(Scalar value, double bound) {
+  return value.imag == 0 &&
+         bit_cast<std::uint64_t>(value.real) << 1 < bit_cast<std::uint64_t>(bound) << 1;
+}
+
+inline bool is_int32(Scalar value) {
+  return is_real_below(value, 0x1p31) && value.real == static_cast<std::int32_t>(value.real);
+}
+
 // `value` as an accumulator's type.
 template <class T>
 constexpr T from_scalar(Scalar value) {
@@ -291,7 +303,7 @@ constexpr T from_scalar(Scalar value) {
 template <class T>
 CK_HOST_DEVICE constexpr T multiply_add(T a, T b, T c) {
   if constexpr (std::is_integral_v<T>) {
-    using Unsigned = std::uint32_t;
+    using Unsigned = std::make_unsigned_t<decltype(a * b)>;
     return static_cast<T>(Unsigned(a) * Unsigned(b) + Unsigned(c));
   } else if constexpr (std::is_same_v<T, float>) {
     return __builtin_fmaf(a, b, c);

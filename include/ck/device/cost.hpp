@@ -141,7 +141,8 @@ class CostModel {
     const int output_bytes = info(p.output).bytes;
     const double traffic = (m_ * a_bytes + groups_ * n_ * b_bytes) * static_cast<double>(p.k) +
                            m_ * n_ * output_bytes * (p.reads_c() ? 2 : 1);
-    memory_ = traffic * static_cast<double>(p.batch) * per_unit_ / info(device.target).peak.memory;
+    memory_ =
+        traffic * static_cast<double>(p.matrices()) * per_unit_ / info(device.target).peak.memory;
     const bool straddles = (p.a.ld * a_bytes | p.b.ld * b_bytes) % 128 != 0;
     load_factor_ = (straddles ? cost::straddling_loads : 1) / info(device.target).peak.l2;
     const bool aligned = p.d.ld * output_bytes % chunk_bytes == 0;
@@ -165,7 +166,7 @@ class CostModel {
     const double rows = min_of(m_, plan.config.tile.m), cols = min_of(n_, plan.config.tile.n);
     // On average an expert's last tile is half full.
     const double tiles = max_of(cost::ceiling(m_ / tile.m + (groups_ - 1) / 2), groups_) *
-                         cost::ceiling(n_ / tile.n) * static_cast<double>(p_.batch) *
+                         cost::ceiling(n_ / tile.n) * static_cast<double>(p_.matrices()) *
                          plan.cluster_size();
     return {plan,
             costs,

@@ -65,11 +65,10 @@ struct GemmInstance {
     }
 
     const GemmShape tile = plan.config.tile;
-    const char* a_refusal = operand_refusal(call.a, p.type_a(), p.a, p.batch,
-                                            plan.signature.a_along_k() ? tile.m : tile.k);
+    const char* a_refusal =
+        operand_refusal(call.a, p.type_a(), p.a, plan.signature.a_along_k() ? tile.m : tile.k);
     if (a_refusal != nullptr) return a_refusal;
-    return operand_refusal(call.b, p.type_b(), p.b, p.batch_of_b(),
-                           plan.signature.b_along_k() ? tile.n : tile.k);
+    return operand_refusal(call.b, p.type_b(), p.b, plan.signature.b_along_k() ? tile.n : tile.k);
   }
 
   // Whether the call is valid and this kernel can run it on the current device.
@@ -99,8 +98,8 @@ struct GemmInstance {
   }
 
   [[nodiscard]] const char* operand_refusal(const void* data, DataType type, const Storage& storage,
-                                            std::int64_t batch, int lines_per_tile) const {
-    if (!in_whole_chunks(data, storage, batch, info(type).bytes)) {
+                                            int lines_per_tile) const {
+    if (!in_whole_chunks(data, storage, info(type).bytes)) {
       return "the pointers and strides of A and B must be multiples of 16 bytes";
     }
     if (static_cast<double>(storage.ld + 1) * lines_per_tile * info(type).bytes > 0x1p31) {
@@ -108,8 +107,8 @@ struct GemmInstance {
     }
     // A line's last chunk is read whole, which only a later line keeps inside the operand.
     if (storage.ld == 0) return "the leading dimensions of A and B must be above 0";
-    if (plan.config.family == Family::wgmma && batch > 1 &&
-        storage.batch_stride >= std::int64_t{1} << 39) {
+    if (plan.config.family == Family::wgmma &&
+        max_of(storage.batch_stride, storage.outer_stride) >= std::int64_t{1} << 39) {
       return "tensor maps cannot describe the strides of A or B";
     }
     return nullptr;

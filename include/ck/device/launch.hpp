@@ -53,9 +53,10 @@ template <class Epilogue, class Scheduler>
 Status launch_gemm(Status (*multiply)(const GemmLaunch<Epilogue, Scheduler>&), const Plan& plan,
                    const GemmCall& call, const Device& device) {
   return with_launch<Epilogue, Scheduler>(plan, call, device, [multiply](const auto& launch) {
-    if (launch.cuts.cut_tiles == 0) return multiply(launch);
+    if (launch.cuts.cut_tiles == 0) return launch.call.dry_run ? Status{} : multiply(launch);
     const ReduceKernel reduce(launch);
     if (Status status = check_workgroups(reduce.workgroups()); !status) return status;
+    if (launch.call.dry_run) return Status{};
     if (launch.cuts.workers() != 0) {
       if (Status status = multiply(launch); !status) return status;
     }
@@ -99,7 +100,7 @@ Status launch_list(std::span<const GemmCall> calls, std::span<std::byte> table,
     if (!call.problem.empty()) {
       if (Status s = with_launch<Epilogue, TileScheduler>(P, call, device, add); !s) return s;
     }
-    matrices += call.problem.batch;
+    matrices += call.problem.matrices();
   }
   if (Status s = products.launch(table, calls[0].stream, Kernel::options(false)); !s) return s;
   return reductions.launch(table, calls[0].stream);

@@ -49,7 +49,7 @@ inline Status validate(const ListCall& list) {
     call.workspace_bytes = list.workspace_bytes;
     if (Status status = in_problem(i, validate(call)); !status) return status;
   }
-  return {};
+  return check_overlaps(list.calls);
 }
 
 // Why an instance cannot take a valid list; null if it can.
@@ -82,6 +82,20 @@ inline const GemmInstance* choose(std::span<const GemmInstance> instances, const
       best = {.instance = &instance, .cycles = cycles};
   }
   return best.instance;
+}
+
+// Enqueues the problems of a valid list one after another, or none if any would be refused.
+inline Status run_in_turn(std::span<const Dispatch> problems) {
+  const auto run_all = [&](bool dry_run) -> Status {
+    for (std::size_t i = 0; i < problems.size(); ++i) {
+      GemmCall call = problems[i].call;
+      call.dry_run = dry_run;
+      if (Status s = in_problem(i, run_best(problems[i].instances, call)); !s) return s;
+    }
+    return {};
+  };
+  const Status checked = problems.size() > 1 ? run_all(true) : Status{};
+  return checked ? run_all(false) : checked;
 }
 
 // Checks the list, and enqueues it on the instance that should be fastest.

@@ -90,14 +90,24 @@ constexpr std::array<GemmInstance, sizeof...(I)> instantiate(
   return {instance_of<List.plans[I], Epilogue, G>()...};
 }
 
-template <const PlanList& List,
-          class Epilogue = LinearEpilogue<TypeOf<List.plans[0].signature.output>>,
-          Grouping G = Grouping::none>
+template <const PlanList& List>
+using PlainEpilogue =
+    LinearEpilogueFor<List.plans[0].signature.input, List.plans[0].signature.output>;
+
+// Of the first Count plans.
+template <const PlanList& List, class Epilogue = PlainEpilogue<List>, Grouping G = Grouping::none,
+          int Count = List.count>
+std::span<const GemmInstance> legal_instances_of() {
+  static constexpr auto instances =
+      instantiate<List, Epilogue, G>(std::make_integer_sequence<int, Count>{});
+  return instances;
+}
+
+// The same, but a config that breaks a rule on any target is a compiler error.
+template <const PlanList& List, class Epilogue = PlainEpilogue<List>, Grouping G = Grouping::none>
 std::span<const GemmInstance> instances_of() {
   constexpr int count = RequireLegalConfig<List.broken>::value ? List.count : 0;
-  static constexpr auto instances =
-      instantiate<List, Epilogue, G>(std::make_integer_sequence<int, count>{});
-  return instances;
+  return legal_instances_of<List, Epilogue, G, count>();
 }
 
 template <GemmConfig Config, Signature S>

@@ -9,11 +9,6 @@
 
 namespace ck::inline v1::detail {
 
-inline bool in_whole_chunks(const void* data, const Storage& storage, std::int64_t batch,
-                            int element_bytes) {
-  return in_whole_chunks(data, storage.ld | (batch > 1 ? storage.batch_stride : 0), element_bytes);
-}
-
 // The copies, and the call that follows them with what is left of the workspace.
 struct Realignment {
   GemmCall call;
@@ -21,13 +16,13 @@ struct Realignment {
   int copy_count = 0;       // 0 if none is needed, or they do not fit.
   std::size_t bytes = 0;
 
+  // Both take a valid, canonical call.
   static bool is_needed(const GemmCall& call) {
     const GemmProblem& p = call.problem;
-    return !in_whole_chunks(call.a, p.a, p.batch, info(p.type_a()).bytes) ||
-           !in_whole_chunks(call.b, p.b, p.batch_of_b(), info(p.type_b()).bytes);
+    return !in_whole_chunks(call.a, p.a, info(p.type_a()).bytes) ||
+           !in_whole_chunks(call.b, p.b, info(p.type_b()).bytes);
   }
 
-  // Of a valid, canonical call.
   explicit Realignment(const GemmCall& original) : call(original) {
     GemmProblem& p = call.problem;
     if (!p.reads_inputs() || !move(copies[0], call.a, p.type_a(), p.a, p.batch, p.m, p.k) ||
@@ -43,28 +38,30 @@ struct Realignment {
             std::int64_t matrices, std::int64_t rows, std::int64_t cols) {
     constexpr int line_bytes = 128;
     const int element_bytes = info(type).bytes;
-    if (in_whole_chunks(data, storage, matrices, element_bytes)) return true;
+    if (in_whole_chunks(data, storage, element_bytes)) return true;
 
     const auto [lines, length] = lines_of(storage.order, rows, cols);
     const std::int64_t batch = storage.batch_stride == 0 ? 1 : matrices;
+    const std::int64_t outer = storage.outer_stride == 0 ? 1 : call.problem.outer_batch;
     const std::int64_t ld = round_up(length, line_bytes / element_bytes);
     std::size_t size = 0;
-    if (__builtin_mul_overflow(ld * lines, batch * element_bytes, &size) ||
+    if (__builtin_mul_overflow(ld * lines, batch * outer * element_bytes, &size) ||
         size > call.workspace_bytes || static_cast<double>(size) > max_span) {
       return false;
     }
     ++copy_count;
     copy = {{type,
-             3,
-             {length, lines, batch},
-             {1, storage.ld, storage.batch_stride},
-             {1, ld, ld * lines}},
+             4,
+             {length, lines, batch, outer},
+             {1, storage.ld, storage.batch_stride, storage.outer_stride},
+             {1, ld, ld * lines, ld * lines * batch}},
             data,
             call.workspace,
             call.stream,
             true};
     data = call.workspace;
-    storage = {storage.order, ld, batch == 1 ? 0 : ld * lines, storage.conjugate};
+    storage = {storage.order, ld, batch == 1 ? 0 : ld * lines, storage.conjugate,
+               outer == 1 ? 0 : ld * lines * batch};
     // A query for the workspace's size has no pointer.
     if (call.workspace != nullptr) call.workspace = static_cast<std::byte*>(call.workspace) + size;
     call.workspace_bytes -= size;

@@ -26,6 +26,12 @@ struct Choice {
   }
 };
 
+// A call, and the instances among which it is to choose.
+struct Dispatch {
+  std::span<const GemmInstance> instances;
+  GemmCall call;
+};
+
 // Over a shorter K, plain fp32 has less than half the error of split precision.
 inline constexpr int shortest_split_precision_k = 64;
 
@@ -137,7 +143,7 @@ inline Status run_best(std::span<const GemmInstance> instances, const GemmCall& 
     const Realignment realignment(chosen);
     const GemmInstance::Copy copy[] = {choice.instance->copy_a, choice.instance->copy_b};
     for (int i = 0; i < 2; ++i) {
-      if (realignment.copies[i].in == nullptr) continue;
+      if (realignment.copies[i].in == nullptr || call.dry_run) continue;
       if (Status status = copy[i](realignment.copies[i]); !status) return status;
     }
     chosen = realignment.call;

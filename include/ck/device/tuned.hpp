@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <tuple>
 
@@ -18,7 +19,7 @@ using TuningKey =
 constexpr TuningKey tuning_key(const GemmProblem& p) {
   const Signature signature = p.signature();
   const bool by_rows = p.d.order == Order::row_major;
-  return {by_rows ? p.m : p.n, by_rows ? p.n : p.m, p.k,        p.batch,
+  return {by_rows ? p.m : p.n, by_rows ? p.n : p.m, p.k,        p.matrices(),
           signature.input,     signature.a,         signature.b};
 }
 
@@ -44,6 +45,7 @@ struct TunedRow {
   std::string_view chip;
   std::span<const GemmInstance> instances;  // For the families that may serve the chip.
   int split_k;
+  const char* broken_rule;  // Its advice, if the config is illegal on any of those; else null.
 };
 
 struct TunedRows {
@@ -54,35 +56,58 @@ struct TunedRows {
 // Only a TuningTable adds to it.
 inline constinit const TunedRows* tuning_tables = nullptr;
 
-// A call, and the instances among which it is to choose.
-struct Dispatch {
-  std::span<const GemmInstance> instances;
-  GemmCall call;
+// Why a call for a row's problem, on its chip, cannot run the row's kernel; null if it can.
+inline const char* refusal(const TunedRow& row, GemmCall call, Target target) {
+  const auto instance = std::ranges::find_if(
+      row.instances, [&](const GemmInstance& one) { return one.plan.targets.has(target); });
+  if (instance == row.instances.end()) {
+    return row.broken_rule != nullptr ? row.broken_rule
+                                      : "the chip lacks its config's family or precision";
+  }
+  if (row.split_k < stream_k) return "its split_k is negative, and not ck::stream_k";
+  if (instance->plan.config.precision != call.problem.precision) {
+    return "the call's precision is not its config's";
+  }
+  if (const char* reason = instance->refusal(canonical(call), target)) return reason;
+  if (call.split_k != 0 && call.split_k != row.split_k) return "the call names another split_k";
+  call.split_k = row.split_k;
+  const bool fits =
+      row.split_k == 1 || best_workspace_bytes(row.instances, call) <= call.workspace_bytes;
+  return fits ? nullptr : "it splits K, and the call has less workspace than that needs";
+}
+
+// A row for a call's problem that the call passed over.
+struct UnusedRow {
+  const TunedRow* row = nullptr;
+  const char* cause = nullptr;  // Null if the row is for another chip.
+
+  [[nodiscard]] std::string text() const {
+    return cause != nullptr ? cause : joined({"it is for the chip ", row->chip});
+  }
 };
 
-// Narrows the choice to a tuned kernel, if there is one that takes the call as it stands.
-inline Dispatch apply_tuning(const Dispatch& untuned) {
-  const GemmCall& call = untuned.call;
-  const TuningKey key = tuning_key(call.problem);
+// Narrows the choice to a tuned kernel, if there is one that takes the call as it stands. Otherwise
+// it sets `unused`, by a row for this chip if there is one.
+inline Dispatch apply_tuning(const Dispatch& untuned, UnusedRow* unused) {
+  const TuningKey key = tuning_key(untuned.call.problem);
+  UnusedRow passed;
   for (const TunedRows* table = tuning_tables; table != nullptr; table = table->next) {
     auto row = std::partition_point(table->sorted.begin(), table->sorted.end(),
                                     [&](const TunedRow& other) { return other.key < key; });
     for (; row != table->sorted.end() && row->key == key; ++row) {
       const Device& device = current_device();
-      const auto takes_call = [&](const GemmInstance& instance) {
-        return instance.plan.config.precision == call.problem.precision &&
-               instance.refusal(canonical(call), device.target) == nullptr;
-      };
-      if (row->chip != device.chip || std::ranges::none_of(row->instances, takes_call)) continue;
-      if (call.split_k != 0 && call.split_k != row->split_k) continue;
-      Dispatch tuned{row->instances, call};
-      tuned.call.split_k = row->split_k;
-      if (row->split_k == 1 ||
-          best_workspace_bytes(tuned.instances, tuned.call) <= call.workspace_bytes) {
+      if (row->chip != device.chip) {
+        if (passed.row == nullptr) passed.row = &*row;
+      } else if (const char* cause = refusal(*row, untuned.call, device.target)) {
+        passed = {&*row, cause};
+      } else {
+        Dispatch tuned{row->instances, untuned.call};
+        tuned.call.split_k = row->split_k;
         return tuned;
       }
     }
   }
+  if (unused != nullptr) *unused = passed;
   return untuned;
 }
 

@@ -28,7 +28,8 @@ namespace detail {
 
 template <class T, Order StorageOrder>
 constexpr Storage storage_of(const Matrix<T, StorageOrder>& matrix) {
-  return {StorageOrder, matrix.ld, matrix.batch == 1 ? 0 : matrix.batch_stride, matrix.conjugate};
+  return {StorageOrder, matrix.ld, matrix.batch == 1 ? 0 : matrix.batch_stride, matrix.conjugate,
+          matrix.outer_batch == 1 ? 0 : matrix.outer_stride};
 }
 
 template <class T, Order StorageOrder>
@@ -39,29 +40,27 @@ constexpr Extra extra_of(const Matrix<T, StorageOrder>& matrix) {
   return extra;
 }
 
-// What operands of two types are multiplied as.
-constexpr DataType common_input(DataType a, DataType b) {
-  if (a == b) return a;
-  if (is_float8(a) && is_float8(b)) return DataType::bf16;
-  return info(a).bytes > info(b).bytes ? a : b;
-}
-
 struct BatchShape {
-  std::int64_t count, rows, cols;
+  std::int64_t outer_count, count, rows, cols;
 
-  // An input that is not batched serves the whole batch.
+  // An input that is not batched at a level serves all of that level.
   [[nodiscard]] bool serves(BatchShape needed) const {
-    return rows == needed.rows && cols == needed.cols && (count == 1 || count == needed.count);
+    return rows == needed.rows && cols == needed.cols && (count == 1 || count == needed.count) &&
+           (outer_count == 1 || outer_count == needed.outer_count);
   }
 
+  [[nodiscard]] bool is_batched() const { return count != 1 || outer_count != 1; }
+
+  // Such as "2 batches of 8 of 64 x 32".
   [[nodiscard]] std::string text() const {
-    return count == 1 ? joined({rows, " x ", cols}) : joined({count, " of ", rows, " x ", cols});
+    return joined({outer_count == 1 ? "" : joined({outer_count, " batches of "}),
+                   is_batched() ? joined({count, " of "}) : "", rows, " x ", cols});
   }
 };
 
 template <class T, Order StorageOrder>
 BatchShape shape_of(const Matrix<T, StorageOrder>& matrix) {
-  return {matrix.batch, matrix.rows, matrix.cols};
+  return {matrix.outer_batch, matrix.batch, matrix.rows, matrix.cols};
 }
 
 [[gnu::noinline]] inline Status expect_shape(const char* name, BatchShape given,
@@ -72,10 +71,10 @@ BatchShape shape_of(const Matrix<T, StorageOrder>& matrix) {
 
 // Any of the three may be the one at fault.
 [[gnu::noinline, gnu::cold]] inline Status no_product(BatchShape a, BatchShape b, BatchShape d) {
-  const bool batched = a.count != 1 || b.count != 1;
+  const bool batched = a.is_batched() || b.is_batched();
   return failure({"A is ", a.text(), ", B is ", b.text(), " and the output is ", d.text(),
                   ", but they must be M x K, K x N and M x N",
-                  batched ? ", and a batched input must have the output's count" : ""});
+                  batched ? ", and a batched input must have the output's counts" : ""});
 }
 
 // The matrices of a call, with their types.
@@ -98,9 +97,10 @@ struct GemmViews {
   static_assert(data_type<C> == data_type<D> && !std::is_const_v<D>,
                 "give C and D the same, writable type");
   static_assert(OrderC == OrderD, "give C and D the same order, or add C with ck::plus");
-  static_assert(has_output(types),
-                "give the output the inputs' type, or float for 16-bit and fp8 and int32_t for "
-                "int8_t inputs");
+  static_assert(
+      has_output(types),
+      "give the output the inputs' type; or float for 16-bit inputs; or float or a 16-bit "
+      "type for fp8 and int8_t inputs; or int32_t for int8_t inputs");
   static constexpr Signature signature = types.signature();
 
   Matrix<A, OrderA> a;
@@ -123,6 +123,7 @@ struct GemmViews {
                   options.workspace,
                   options.workspace_bytes,
                   options.stream};
+    call.problem.outer_batch = d.outer_batch;
     if constexpr (fused) {
       call.functor = &fusion.functor;
       for_each_tensor([&](const auto& tensor) {
@@ -138,23 +139,37 @@ struct GemmViews {
     return call;
   }
 
-  Status check_shapes() const {
+  // All that the erased call no longer shows.
+  Status check(const GemmOptions& options) const {
+    int levels =
+        max_of(max_of(a.batch_levels, b.batch_levels), max_of(c.batch_levels, d.batch_levels));
+    for_each_tensor([&](const auto& tensor) { levels = max_of(levels, tensor.batch_levels); });
+    if (levels > 2)
+      return failure({"a matrix has ", levels, " levels of batches, but at most 2 can be"});
+    if constexpr (fused && input == DataType::i8) {
+      if (!KernelEpilogue::widens_sums && !is_int32(options.alpha)) {
+        return failure(
+            {"alpha must be a 32-bit integer, unless each functor of the epilogue takes "
+             "its sum as float"});
+      }
+    }
     if (G == Grouping::experts && b.batch == 1 && b.batch_stride == 0 && b.rows != 0 &&
         b.cols != 0) {
       return failure({"with experts, give B a matrix for each: b.batched(experts, stride)"});
     }
     const std::int64_t batch_of_b = G == Grouping::experts ? b.batch : d.batch;
-    if (!shape_of(a).serves({d.batch, d.rows, a.cols}) ||
-        !shape_of(b).serves({batch_of_b, a.cols, d.cols})) {
+    if (!shape_of(a).serves({d.outer_batch, d.batch, d.rows, a.cols}) ||
+        !shape_of(b).serves({d.outer_batch, batch_of_b, a.cols, d.cols})) {
       return no_product(shape_of(a), shape_of(b), shape_of(d));
     }
     Status status = expect_shape("C", shape_of(c), shape_of(d));
     for_each_tensor([&](const auto& tensor) {
       if (!status) return;
-      status = tensor.conjugate ? failure({"only A and B can be conjugated"})
-                                : expect_shape("an epilogue's tensor", shape_of(tensor),
-                                               {batch_of_b, tensor.rows == 1 ? 1 : d.rows,
-                                                tensor.cols == 1 ? 1 : d.cols});
+      status = tensor.conjugate
+                   ? failure({"only A and B can be conjugated"})
+                   : expect_shape("an epilogue's tensor", shape_of(tensor),
+                                  {d.outer_batch, batch_of_b, tensor.rows == 1 ? 1 : d.rows,
+                                   tensor.cols == 1 ? 1 : d.cols});
     });
     return status;
   }
@@ -163,11 +178,10 @@ struct GemmViews {
   template <Grouping Form, GemmConfig... Config>
   static std::span<const GemmInstance> instances() {
     static_assert(sizeof...(Config) <= 1, "give ck::gemm one config, or none");
-    using Epilogue = std::remove_pointer_t<decltype(epilogue_for(std::declval<Fusion>()))>;
     if constexpr (sizeof...(Config) == 0) {
-      return instances_of<table_plans<signature, Form, fused>, Epilogue, Form>();
+      return instances_of<table_plans<signature, Form, fused>, KernelEpilogue, Form>();
     } else {
-      return instances_of<config_plans<Config..., signature>, Epilogue, Form>();
+      return instances_of<config_plans<Config..., signature>, KernelEpilogue, Form>();
     }
   }
 
@@ -180,17 +194,18 @@ struct GemmViews {
 
   // Tuning tables hold plain kernels, and apply only where the caller names no config.
   template <GemmConfig... Config>
-  [[nodiscard]] Dispatch dispatch(const GemmOptions& options) const {
+  [[nodiscard]] Dispatch dispatch(const GemmOptions& options, UnusedRow* unused = nullptr) const {
     const Dispatch untuned{instances<G, Config...>(), call_for<Config...>(options)};
-    return sizeof...(Config) == 0 && !fused && G == Grouping::none ? apply_tuning(untuned)
-                                                                   : untuned;
+    const bool may_be_tuned = sizeof...(Config) == 0 && !fused && G == Grouping::none;
+    return may_be_tuned ? apply_tuning(untuned, unused) : untuned;
   }
 
  private:
-  static LinearEpilogue<TypeOf<signature.output>>* epilogue_for(Linear);
+  static LinearEpilogueFor<input, signature.output>* epilogue_for(Linear);
   template <class F, class... T, Order... Orders>
   static FusedEpilogue<AccumulatorOf<TypeOf<input>>, F, OwnType<D>, OwnType<T>...>* epilogue_for(
       Epilogue<F, Matrix<T, Orders>...>);
+  using KernelEpilogue = std::remove_pointer_t<decltype(epilogue_for(std::declval<Fusion>()))>;
 
   template <class F>
   void for_each_tensor([[maybe_unused]] const F& visit) const {
@@ -233,7 +248,7 @@ using RequireLegal = RequireLegalConfig<static_cast<Rule>(
 
 template <GemmConfig... Config, class Views>
 Status run(const Views& views, const GemmOptions& options) {
-  if (Status status = views.check_shapes(); !status) return status;
+  if (Status status = views.check(options); !status) return status;
   const auto [instances, call] = views.template dispatch<Config...>(options);
   return run_best(instances, call);
 }
@@ -247,11 +262,14 @@ std::size_t workspace_for(const Views& views, GemmOptions options) {
 
 template <GemmConfig... Config, class Views>
 std::string kernel_name(const Views& views, const GemmOptions& options) {
-  const auto [instances, call] = views.template dispatch<Config...>(options);
+  UnusedRow unused;
+  const auto [instances, call] = views.template dispatch<Config...>(options, &unused);
   const Device& device = current_device();
-  if (!views.check_shapes() || !validate(call) || !device.status || call.problem.empty()) return {};
+  if (!views.check(options) || !validate(call) || !device.status || call.problem.empty()) return {};
   std::string name = choose(instances, call, device).name();
-  if (name.empty() || device.target != Target::unknown) return name;
+  if (name.empty()) return name;
+  if (unused.row != nullptr) name += joined({" (tuning row not used: ", unused.text(), ")"});
+  if (device.target != Target::unknown) return name;
   return joined({name, " (plain kernels: ", device.chip, " is an unknown chip)"});
 }
 

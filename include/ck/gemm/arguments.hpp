@@ -26,20 +26,21 @@ class GemmOperand {
   GemmOperand(const void* data, const Storage& storage, std::int64_t rows, Order along_k)
       : data_(static_cast<const T*>(data)),
         ld_(storage.ld),
-        batch_stride_(storage.batch_stride),
+        batch_strides_(storage.batch_strides()),
         rows_(static_cast<int>(rows)),
         conjugate_(storage.conjugate),
         along_k_(storage.order == along_k) {}
 
-  [[nodiscard]] CK_DEVICE Panel<T> panel(int batch, int row, int k) const {
+  [[nodiscard]] CK_DEVICE Panel<T> panel(BatchIndex batch, int row, int k) const {
     const bool along_k = Aligned ? AlongK : along_k_;
-    return {data_ + batch * batch_stride_ + (along_k ? row * ld_ + k : k * ld_ + row), ld_,
+    return {data_ + batch_strides_.offset(batch) + (along_k ? row * ld_ + k : k * ld_ + row), ld_,
             rows_ - row, conjugate_, along_k};
   }
 
  private:
   const T* data_;
-  std::int64_t ld_, batch_stride_;
+  std::int64_t ld_;
+  BatchStrides batch_strides_;
   int rows_;
   bool conjugate_, along_k_;
 };

@@ -24,13 +24,15 @@ struct Extra {
   std::int64_t row_stride = 0;
   std::int64_t col_stride = 0;
   std::int64_t batch_stride = 0;
+  std::int64_t outer_stride = 0;
 
   friend constexpr bool operator==(const Extra&, const Extra&) = default;
 };
 inline constexpr int max_extras = 4;
 
 constexpr Extra extra_of(DataType type, const Storage& storage) {
-  return {type, storage.offset(0, 1, 0), storage.offset(0, 0, 1), storage.batch_stride};
+  return {type, storage.offset(0, 1, 0), storage.offset(0, 0, 1), storage.batch_stride,
+          storage.outer_stride};
 }
 
 // D = alpha * A * B + beta * C for each matrix of a batch. C and D have one type and one order.
@@ -56,9 +58,15 @@ struct GemmProblem {
   // have a matrix for each group.
   std::int64_t experts = 0;
 
+  std::int64_t outer_batch = 1;  // So many batches of `batch` matrices.
+  bool wraps = false;  // As in Composable Kernel, an int8 output keeps the low bits of its result.
+
   [[nodiscard]] constexpr DataType type_a() const { return stored_a.value_or(input); }
   [[nodiscard]] constexpr DataType type_b() const { return stored_b.value_or(input); }
   [[nodiscard]] constexpr std::int64_t batch_of_b() const { return experts != 0 ? experts : batch; }
+  [[nodiscard]] constexpr std::int64_t matrices() const { return batch * outer_batch; }
+  [[nodiscard]] constexpr bool wraps_int8() const { return wraps && output == DataType::i8; }
+  [[nodiscard]] bool has_whole_factors() const { return is_int32(alpha) && is_int32(beta); }
 
   // The kernels that serve it: a column-major output is computed as its transpose.
   [[nodiscard]] constexpr Signature signature() const {
@@ -67,7 +75,9 @@ struct GemmProblem {
     if (d.order == Order::row_major) return {input, a.order, b.order, type_a(), type_b(), narrow};
     return {input, flipped(b.order), flipped(a.order), type_b(), type_a(), narrow};
   }
-  [[nodiscard]] constexpr bool empty() const { return m == 0 || n == 0 || batch == 0; }
+  [[nodiscard]] constexpr bool empty() const {
+    return m == 0 || n == 0 || batch == 0 || outer_batch == 0;
+  }
   [[nodiscard]] constexpr bool reads_inputs() const { return !empty() && k != 0 && alpha != 0; }
   [[nodiscard]] constexpr bool reads_c() const { return !empty() && beta != 0; }
   friend constexpr bool operator==(const GemmProblem&, const GemmProblem&) = default;
@@ -87,11 +97,13 @@ struct GemmCall {
       nullptr;  // In host memory, and of the type that the instance was built for.
   const void* extras[max_extras]{};
   const std::int32_t* expert_rows = nullptr;  // How many each has.
+  bool dry_run = false;                       // Goes through every check, and launches nothing.
 
   [[nodiscard]] int split() const { return workspace_bytes == 0 || split_k == 0 ? 1 : split_k; }
 };
 
-// The same call as kernels see it: D is row-major, and K is 0 if the inputs are not to be read.
+// The same call as kernels see it: D is row-major, K is 0 if the inputs are not to be read, and the
+// stride of a batch of one is 0, so that it cannot look unaligned.
 inline GemmCall canonical(GemmCall call) {
   GemmProblem& p = call.problem;
   if (p.d.order == Order::col_major) {
@@ -108,6 +120,13 @@ inline GemmCall canonical(GemmCall call) {
     p.k = 0;
     p.alpha = 0;
   }
+  const auto clear_unused_strides = [&p](auto& tensor, std::int64_t batch) {
+    if (batch <= 1) tensor.batch_stride = 0;
+    if (p.outer_batch <= 1) tensor.outer_stride = 0;
+  };
+  for (Storage* storage : {&p.a, &p.c, &p.d}) clear_unused_strides(*storage, p.batch);
+  clear_unused_strides(p.b, p.batch_of_b());
+  for (Extra& extra : p.extras) clear_unused_strides(extra, p.batch_of_b());
   return call;
 }
 
@@ -129,7 +148,7 @@ inline std::size_t workspace_bytes(const GemmProblem& p, int split_k) {
   const std::int64_t slices = min_of<std::int64_t>(split_k, p.k);
   if (slices <= 1 || !p.reads_inputs()) return 0;
   const Lines lines = lines_of(p.d.order, p.m, p.n);
-  const std::int64_t elements = p.batch * lines.count * partial_ld(lines.length);
+  const std::int64_t elements = p.matrices() * lines.count * partial_ld(lines.length);
   std::size_t bytes = 0;
   const bool overflows =
       __builtin_mul_overflow(elements, slices * info(info(p.input).accumulator).bytes, &bytes);

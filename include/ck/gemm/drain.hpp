@@ -2,13 +2,15 @@
 // row, whatever the instruction, and one short loop serves every case.
 #pragma once
 
+#include "ck/core/matrix.hpp"
 #include "ck/tile/slab.hpp"
 
 namespace ck::inline v1::detail {
 
 // Where a slab's sums belong.
 struct SlabPlace {
-  int batch, row, col, end_row;
+  BatchIndex batch;
+  int row, col, end_row;
 };
 
 // Calls visit(index, row, col) for a thread's next Count runs of a slab that the sink covers.

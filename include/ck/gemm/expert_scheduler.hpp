@@ -35,7 +35,7 @@ class ExpertScheduler {
 
   // All experts' rows belong to one output.
   [[nodiscard]] Region output_of(Work work) const {
-    work.batch = 0;
+    work.batch = {};
     return walk_.output_of(work);
   }
 
@@ -47,6 +47,7 @@ class ExpertScheduler {
     arch::await_previous_kernel();
     int tiles_before = tile_m_.quotient(work.row);
     int first_row = 0;
+    work.batch = {};
     work.end_row = 0;
     CK_NO_UNROLL
     for (int first = 0; first < experts_ && tiles_before >= 0; first += group) {
@@ -56,7 +57,7 @@ class ExpertScheduler {
         const int rows = expert < experts_ ? min_of(max_of(count, 0), m_ - first_row) : 0;
         const int tiles = tile_m_.quotient(rows + tile_m_.value() - 1);
         if (tiles_before >= 0 && tiles_before < tiles) {
-          work.batch = expert;
+          work.batch.inner = expert;
           work.row = first_row + tiles_before * tile_m_.value();
           work.end_row = first_row + rows;
         }

@@ -6,6 +6,7 @@
 // A tensor with one row, one column or one matrix is repeated over the rest.
 #pragma once
 
+#include <cstdint>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -172,6 +173,32 @@ struct Then {
 }  // namespace held
 
 using held::Linear;
+
+// Whether a functor takes a sum as float and as int64, beside elements of these types. The braces
+// rule out a parameter that would cut the fraction off, and a user's template, which might not
+// compile for those types.
+template <class Functor, class... T>
+inline constexpr bool takes_any_sum =
+    requires(const Functor functor, float real, std::int64_t whole, T... elements) {
+      functor({real}, elements...);
+      functor(whole, elements...);
+    };
+
+template <class Functor, class... T>
+  requires(TypeList<Relu, Gelu, FastGelu, Silu, Sigmoid, held::Plus,
+                    held::Times>::index_of<Functor>() >= 0)
+inline constexpr bool takes_any_sum<Functor, T...> = true;
+
+template <class Functor, int First, class... T, int... I>
+constexpr bool takes_any_sum_from(std::integer_sequence<int, I...> /*its*/) {
+  return takes_any_sum<Functor, typename TypeList<T...>::template Nth<First + I>...>;
+}
+
+template <class First, int Count, class Second, class... T>
+inline constexpr bool takes_any_sum<held::Then<First, Count, Second>, T...> =
+    takes_any_sum_from<First, 0, T...>(std::make_integer_sequence<int, Count>{}) &&
+    takes_any_sum_from<Second, Count, T...>(
+        std::make_integer_sequence<int, sizeof...(T) - Count>{});
 
 }  // namespace detail
 

@@ -44,22 +44,23 @@ class ExtraTensor {
   ExtraTensor(const void* data, const Extra& extra)
       : data_(data),
         extra_(extra),
-        in_chunks_(
-            extra.col_stride == 1 &&
-            in_whole_chunks(data, extra.row_stride | extra.batch_stride, info(extra.type).bytes)) {}
+        in_chunks_(extra.col_stride == 1 &&
+                   in_whole_chunks(data, extra.row_stride | extra.batch_stride | extra.outer_stride,
+                                   info(extra.type).bytes)) {}
 
   [[nodiscard]] CK_HOST_DEVICE bool in_chunks() const { return in_chunks_; }
   [[nodiscard]] CK_DEVICE std::int64_t row_stride() const { return extra_.row_stride; }
 
   template <class T>
-  [[nodiscard]] CK_DEVICE const T* at(int batch, int row, int col) const {
+  [[nodiscard]] CK_DEVICE const T* at(BatchIndex batch, int row, int col) const {
     return static_cast<const T*>(data_) +
-           (batch * extra_.batch_stride + row * extra_.row_stride + col * extra_.col_stride);
+           (BatchStrides{extra_.batch_stride, extra_.outer_stride}.offset(batch) +
+            row * extra_.row_stride + col * extra_.col_stride);
   }
 
   // The first `count` values of a run whose column is a multiple of N.
   template <class Types, class Held, int N>
-  CK_DEVICE void load(Vec<Held, N>& values, int batch, int row, int col, int count) const {
+  CK_DEVICE void load(Vec<Held, N>& values, BatchIndex batch, int row, int col, int count) const {
     if (!Types::fixed && data_ == nullptr) return;
     const std::int64_t step = extra_.col_stride;
     Types::visit(extra_.type, [&](auto zero) CK_INLINE {
@@ -92,6 +93,14 @@ class FusedEpilogue {
   static constexpr bool fixed = ElementTypes<Out>::fixed && (ElementTypes<Extras>::fixed && ...);
 
  public:
+  // Whether int32 sums reach the functor as int64 or float where alpha needs that.
+  static constexpr bool widens_sums = [] {
+    if constexpr (std::is_integral_v<Sum>) {
+      return takes_any_sum<Functor, typename ElementTypes<Extras>::Given...>;
+    }
+    return false;
+  }();
+
   // What a kernel may round to by itself.
   using Output = std::conditional_t<fixed && std::is_same_v<Sum, float>, Out, Sum>;
   using Accumulator = Sum;
@@ -106,9 +115,9 @@ class FusedEpilogue {
 
   FusedEpilogue(const GemmProblem& p, const GemmCall& call)
       : functor_(*static_cast<const Functor*>(call.functor)),
-        d_(call.d, p.d, p.batch, info(p.output).bytes),
+        d_(call.d, p.d, info(p.output).bytes),
         n_(static_cast<int>(p.n)),
-        alpha_(from_scalar<Sum>(p.alpha)),
+        scaling_(p),
         scales_(p.alpha != 1),
         output_(p.output),
         suits_boxes_(d_.aligned()) {
@@ -126,48 +135,50 @@ class FusedEpilogue {
   [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
   [[nodiscard]] CK_DEVICE static bool is_regular_up_to(int /*col*/) { return true; }
 
-  CK_DEVICE void operator()(const Run& sums, int batch, int row, int col) const {
+  CK_DEVICE void operator()(const Run& sums, BatchIndex batch, int row, int col) const {
     Fetched fetched{};
     fetch(fetched, batch, row, col);
     finish(sums, fetched, batch, row, col);
   }
 
-  CK_DEVICE void fetch(Fetched& fetched, int batch, int row, int col) const {
+  CK_DEVICE void fetch(Fetched& fetched, BatchIndex batch, int row, int col) const {
     fetch_each(fetched, batch, row, col, Indices{});
   }
 
-  CK_DEVICE void finish(const Run& sums, const Fetched& fetched, int batch, int row,
+  CK_DEVICE void finish(const Run& sums, const Fetched& fetched, BatchIndex batch, int row,
                         int col) const {
-    const auto results = apply_to(sums, fetched);
-    ElementTypes<Out>::visit(output_, [&](auto zero) CK_INLINE {
-      d_.store<decltype(zero)>(results, batch, row, col, n_ - col);
+    scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
+      const auto results = apply_to(factors.alpha, converted<T>(sums), fetched, Indices{});
+      ElementTypes<Out>::visit(output_, [&](auto zero) CK_INLINE {
+        d_.store<decltype(zero)>(results, batch, row, col, n_ - col);
+      });
     });
   }
 
   template <int N, class Inputs>
   [[nodiscard]] CK_DEVICE auto apply_to(const Vec<Sum, N>& sums, const Inputs& inputs) const {
-    return apply_to(sums, inputs, Indices{});
+    return apply_to(scaling_.alpha(), sums, inputs, Indices{});
   }
 
  private:
   template <int... I>
-  CK_DEVICE void fetch_each([[maybe_unused]] Fetched& fetched, [[maybe_unused]] int batch,
+  CK_DEVICE void fetch_each([[maybe_unused]] Fetched& fetched, [[maybe_unused]] BatchIndex batch,
                             [[maybe_unused]] int row, [[maybe_unused]] int col,
                             std::integer_sequence<int, I...> /*all*/) const {
     (extras_[I].template load<ElementTypes<Extras>>(slot<I>(fetched), batch, row, col, n_ - col),
      ...);
   }
 
-  template <int N, class Inputs, int... I>
-  [[nodiscard]] CK_DEVICE auto apply_to(const Vec<Sum, N>& sums,
+  template <class T, int N, class Inputs, int... I>
+  [[nodiscard]] CK_DEVICE auto apply_to(T alpha, const Vec<T, N>& sums,
                                         [[maybe_unused]] const Inputs& fetched,
                                         std::integer_sequence<int, I...> /*all*/) const {
-    Vec<decltype(apply_functor(functor_, Sum{}, typename ElementTypes<Extras>::Given{}...)), N>
+    Vec<decltype(apply_functor(functor_, T{}, typename ElementTypes<Extras>::Given{}...)), N>
         results;
     CK_UNROLL
     for (int i = 0; i < N; ++i) {
       // A real product with 1 is exact, and is free if the functor begins by adding.
-      const Sum sum = std::is_arithmetic_v<Sum> || scales_ ? multiply(alpha_, sums[i]) : sums[i];
+      const T sum = std::is_arithmetic_v<T> || scales_ ? multiply(alpha, sums[i]) : sums[i];
       results[i] = apply_functor(
           functor_, sum, convert<typename ElementTypes<Extras>::Given>(slot<I>(fetched)[i])...);
     }
@@ -178,7 +189,7 @@ class FusedEpilogue {
   RowMajorTensor d_;
   ExtraTensor extras_[max_of(int{sizeof...(Extras)}, 1)];
   int n_;
-  Sum alpha_;
+  Scaling<Sum, std::conditional_t<widens_sums, std::int64_t, Sum>> scaling_;
   bool scales_;
   DataType output_;
   bool suits_boxes_;

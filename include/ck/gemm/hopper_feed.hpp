@@ -67,8 +67,9 @@ class TmaFeed {
 
   Status describe(const GemmCall& call) {
     const GemmProblem& p = call.problem;
-    if (Status s = a_.describe(call.a, p.a, p.m, p.k, p.batch, p.experts == 0); !s) return s;
-    return b_.describe(call.b, p.b, p.n, p.k, p.batch_of_b());
+    if (Status s = a_.describe(call.a, p.a, p.m, p.k, p.batch, p.outer_batch, p.experts == 0); !s)
+      return s;
+    return b_.describe(call.b, p.b, p.n, p.k, p.batch_of_b(), p.outer_batch);
   }
 
   CK_DEVICE static bool takes_part(int warp) { return warp == 0 && arch::elected(); }

@@ -38,7 +38,6 @@ struct AddingC<LinearEpilogue<Out>> {
     GemmProblem& p = call.problem;
     const PlusScaled functor{from_scalar<float>(p.beta)};
     p.extras[0] = extra_of(p.output, p.c);
-    if (p.batch == 1) p.extras[0].batch_stride = 0;  // An unused stride must not look unaligned.
     p.extra_count = 1;
     call.extras[0] = call.c;
     call.functor = &functor;

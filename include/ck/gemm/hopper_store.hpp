@@ -24,12 +24,12 @@ struct HopperOutput {
     const std::int64_t cols = p.n / 8 * 8;
     if constexpr (sizeof(typename Epilogue::Output) == 2) {
       by_tma = epilogue.suits_boxes() && cols > 0 && p.d.ld > 0 &&
-               max_of(p.d.ld, p.d.batch_stride) < std::int64_t{1} << 39;
+               (p.d.ld | p.d.batch_stride | p.d.outer_stride) < std::int64_t{1} << 39;
     }
     if (!by_tma) return {};
     tma_cols = cols == p.n ? std::numeric_limits<int>::max() : static_cast<int>(cols);
-    return arch::encode(
-        map, {call.d, cols, p.m, p.batch, p.d.ld, p.d.batch_stride, BoxCols, strip_rows});
+    return arch::encode(map, {call.d, cols, p.m, p.batch, p.outer_batch, p.d.ld, p.d.batch_stride,
+                              p.d.outer_stride, BoxCols, strip_rows});
   }
 };
 
@@ -77,7 +77,7 @@ class WarpStore {
 
   // Leaves the sums free for the next tile.
   CK_DEVICE void take(const Sums& sums, const Work& work, SlabPlace at) {
-    origin_ = {at.col, at.row, ByExpert ? 0 : at.batch};
+    origin_ = {at.col, at.row, ByExpert ? BatchIndex{} : at.batch};
     if constexpr (in_boxes) {
       if (!work.cut && way_ == Way::boxes) return take_boxes(sums, rounding_, at);
       if constexpr (scales) {

@@ -32,7 +32,7 @@ struct KCuts {
 
   // For a canonical problem that is not empty. `resident` workers run at once.
   KCuts(const GemmProblem& p, GemmShape tile_shape, int split_k, int resident) : tile(tile_shape) {
-    if (__builtin_mul_overflow(tile_rows(p, tile.m) * ceil_div(p.n, tile.n), p.batch,
+    if (__builtin_mul_overflow(tile_rows(p, tile.m) * ceil_div(p.n, tile.n), p.matrices(),
                                &whole_tiles) ||
         whole_tiles > max_size) {
       whole_tiles = max_size + 1;

@@ -31,7 +31,7 @@ class PartialSums {
     return data_ + (first_ + std::int64_t{row} * ld_ + col);
   }
 
-  CK_DEVICE void operator()(const Run& sums, int /*batch*/, int row, int col) const {
+  CK_DEVICE void operator()(const Run& sums, BatchIndex /*batch*/, int row, int col) const {
     const auto pieces = bit_cast<Vec<Chunk, chunks>>(sums);
     CK_UNROLL
     for (int i = 0; i < chunks; ++i) {

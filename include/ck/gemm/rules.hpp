@@ -75,6 +75,15 @@ constexpr Rule first_broken_rule(const Plan& plan, Target target) {
   return Rule::none;
 }
 
+// What to change in a config that breaks a rule; null for none.
+constexpr const char* advice_for(Rule broken) {
+#define CK_RULE_ADVICE(name, condition, advice) \
+  if (broken == Rule::name) return advice;
+  CK_GEMM_RULES(CK_RULE_ADVICE)
+#undef CK_RULE_ADVICE
+  return nullptr;
+}
+
 template <Rule Broken>
 struct RequireLegalConfig {
 #define CK_RULE_ASSERT(name, condition, advice) static_assert(Broken != Rule::name, advice);

@@ -8,7 +8,7 @@
 namespace ck::inline v1::detail {
 
 struct Work {
-  int batch;
+  BatchIndex batch;
   int row;
   int col;
   int end_row;  // Of the matrix, or of an expert's part of it.
@@ -40,7 +40,8 @@ class TileScheduler {
         partial_ld_(cuts.partial_ld),
         partial_stride_(cuts.partial_stride),
         cut_tiles_(max_of(static_cast<int>(cuts.cut_tiles), 1)),
-        dies_(dies) {
+        dies_(dies),
+        inner_batch_(static_cast<int>(p.batch)) {
     const auto tiles_m = static_cast<int>(tile_rows(p, tile_.m));
     const auto tiles_n = static_cast<int>(ceil_div(p.n, tile_.n));
     band = min_of(band, tiles_m);
@@ -79,7 +80,8 @@ class TileScheduler {
   }
 
   [[nodiscard]] Region output_of(const Work& work) const {
-    return {work.batch, work.row, work.col, max_of(min_of(work.end_row - work.row, tile_.m), 0),
+    const int matrix = work.batch.outer * inner_batch_.value() + work.batch.inner;
+    return {matrix, work.row, work.col, max_of(min_of(work.end_row - work.row, tile_.m), 0),
             tile_.n};
   }
 
@@ -92,8 +94,8 @@ class TileScheduler {
   }
 
   [[nodiscard]] CK_HOST_DEVICE Work part_of(bool cut, int tile, int slice) const {
-    int batch = cut ? whole_tiles_ + tile : tile;
-    int band = tiles_.take_digit(batch);
+    int matrix = cut ? whole_tiles_ + tile : tile;
+    int band = tiles_.take_digit(matrix);
     int col = band_tiles_.take_digit(band);
     int row =
         band < whole_bands_ ? band_height_.take_digit(col) : last_band_height_.take_digit(col);
@@ -103,8 +105,10 @@ class TileScheduler {
     const int first_k = slice * slice_depth_;
     const int depth = cut ? min_of(slice_depth_, k_ - first_k) : k_;
     // Split-K keeps a matrix for each slice, and stream-K only a tile.
-    const std::int64_t start = ((streams_ ? tile : batch) * slices_ + slice) * partial_stride_;
+    const std::int64_t start = ((streams_ ? tile : matrix) * slices_ + slice) * partial_stride_;
     const std::int64_t corner = streams_ ? std::int64_t{row} * partial_ld_ + col : 0;
+    BatchIndex batch{0, matrix};
+    batch.inner = inner_batch_.take_digit(batch.outer);
     return {batch, row, col, m_, first_k, depth, cut, start - corner};
   }
 
@@ -119,7 +123,7 @@ class TileScheduler {
   int partial_ld_;
   std::int64_t partial_stride_;
   int whole_bands_;
-  Divisor cut_tiles_, dies_, tiles_, band_tiles_, band_height_, last_band_height_;
+  Divisor cut_tiles_, dies_, inner_batch_, tiles_, band_tiles_, band_height_, last_band_height_;
 };
 
 }  // namespace ck::inline v1::detail

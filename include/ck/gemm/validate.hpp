@@ -1,14 +1,12 @@
 // The rules that make a call valid.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <string_view>
 #include <utility>
 
-#include "ck/core/footprint.hpp"
 #include "ck/core/status.hpp"
-#include "ck/gemm/call.hpp"
+#include "ck/gemm/overlaps.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -21,50 +19,38 @@ inline Status check_workgroups(std::int64_t count) {
 inline constexpr double max_span = 0x1p56;
 
 // Strides may be 0 or make an input overlap itself, but addresses must not overflow.
-inline Status check_storage(const char* name, const Storage& storage, std::int64_t batch,
-                            std::int64_t rows, std::int64_t cols) {
-  const auto lines = static_cast<double>(lines_of(storage.order, rows, cols).count);
-  if (storage.ld < 0 || storage.batch_stride < 0) {
-    return failure({name, " has a negative stride"});
+inline Status check_strides(const char* name, const GemmProblem& p, const Extra& tensor,
+                            std::int64_t batch, std::int64_t rows, std::int64_t cols) {
+  double span = 0;
+  for (const auto& [length, stride] : {std::pair{p.outer_batch, tensor.outer_stride},
+                                       {batch, tensor.batch_stride},
+                                       {rows, tensor.row_stride},
+                                       {cols, tensor.col_stride}}) {
+    if (stride < 0) return failure({name, " has a negative stride"});
+    span += static_cast<double>(length - 1) * static_cast<double>(stride);
   }
-  if ((lines - 1) * static_cast<double>(storage.ld) +
-          static_cast<double>(batch - 1) * static_cast<double>(storage.batch_stride) >
-      max_span) {
-    return failure({name, "'s strides overflow the address space"});
-  }
-  return {};
+  return span <= max_span ? Status{} : failure({name, "'s strides overflow the address space"});
 }
 
-// Whether two elements of the output share an address. Matrices of a batch may interleave.
-inline bool overlaps_itself(const GemmProblem& p) {
-  const auto [lines, length] = lines_of(p.d.order, p.m, p.n);
-  // Lines start at i * near.step + j * far.step; any two must be `length` apart.
-  struct Axis {
-    std::int64_t count, step;
-  } near{lines, p.d.ld}, far{p.batch, p.d.batch_stride};
-  if (near.count == 1 || (far.count > 1 && far.step < near.step)) std::swap(near, far);
-  if (near.count == 1) return false;
-  if (near.step < length) return true;
-  const std::int64_t reach = (near.count - 1) * near.step;
-  for (std::int64_t j = 1; j < far.count && j * far.step < reach + length; ++j) {
-    const std::int64_t past = j * far.step % near.step;
-    if (j * far.step > reach || past < length || near.step - past < length) return true;
-  }
-  return false;
-}
-
-inline Status check_scalar(const char* name, Scalar value, DataType input) {
-  if (value.imag != 0 && !is_complex(input)) {
+inline Status check_scalar(const char* name, Scalar value, DataType type, bool must_be_whole) {
+  if (value.imag != 0 && !is_complex(type)) {
     return failure({name, " is complex, but the data are real"});
   }
-  // The range is tested on the bits, since -ffast-math would let a NaN through a comparison.
-  const bool in_range = bit_cast<std::uint64_t>(value.real) << 1 < bit_cast<std::uint64_t>(0x1p31)
-                                                                       << 1;
-  const bool is_int32 = in_range && value.real == std::trunc(value.real);
-  if (info(input).accumulator == DataType::i32 && !is_int32) {
+  if (must_be_whole && !is_int32(value)) {
     return failure({name, " must be a 32-bit integer for integer data"});
   }
+  // An integer output could not show a NaN.
+  if (type == DataType::i8 && !is_real_below(value, 0x1p127)) {
+    return failure({name, " must be a finite fp32 number for int8 inputs"});
+  }
   return {};
+}
+
+// What operands of two types are multiplied as.
+constexpr DataType common_input(DataType a, DataType b) {
+  if (a == b) return a;
+  if (is_float8(a) && is_float8(b)) return DataType::bf16;
+  return info(a).bytes > info(b).bytes ? a : b;
 }
 
 // Whether an operand of this type converts to the input's: a byte widens to 16 bits, or the
@@ -77,6 +63,7 @@ constexpr bool converts_to(DataType stored, DataType input) {
 
 constexpr bool has_output(const GemmProblem& p) {
   if (p.fused || p.output == p.input || p.output == info(p.input).accumulator) return true;
+  if (p.input == DataType::i8) return info(p.output).bytes == 2 || p.output == DataType::f32;
   const bool of_float8 = is_float8(p.input) || (is_float8(p.type_a()) && is_float8(p.type_b()));
   return of_float8 && (info(p.output).bytes == 2 || is_float8(p.output));
 }
@@ -86,15 +73,8 @@ inline Status check_fusion(const GemmProblem& p) {
     return failure({"a fused epilogue takes no beta: give it C as one of its tensors"});
   }
   for (int i = 0; i < p.extra_count; ++i) {
-    const Extra& extra = p.extras[i];
-    // Rows and columns each have a stride of their own.
-    for (const Order order : {Order::row_major, Order::col_major}) {
-      const Storage storage{order, order == Order::row_major ? extra.row_stride : extra.col_stride,
-                            extra.batch_stride};
-      if (Status s = check_storage("an epilogue's tensor", storage, p.batch_of_b(), p.m, p.n); !s) {
-        return s;
-      }
-    }
+    Status s = check_strides("an epilogue's tensor", p, p.extras[i], p.batch_of_b(), p.m, p.n);
+    if (!s) return s;
   }
   return {};
 }
@@ -104,7 +84,8 @@ inline Status check_experts(const GemmProblem& p) {
   if (p.experts < 0 || p.experts > most) {
     return failure({"there are ", p.experts, " experts, but at most ", most, " can be"});
   }
-  if (p.experts != 0 && (p.batch != 1 || p.a.batch_stride != 0 || p.d.order != Order::row_major)) {
+  if (p.experts != 0 && (p.batch != 1 || p.outer_batch != 1 || p.a.batch_stride != 0 ||
+                         p.d.order != Order::row_major)) {
     return failure({"with experts, A and the output are not batched, and the output is row-major"});
   }
   if (p.experts != 0 && p.m > max_size / 2) return failure({"the experts have too many rows"});
@@ -118,26 +99,37 @@ inline Status validate(const GemmProblem& p) {
     return failure({"there is no GEMM from ", a, a == b ? "" : " and ", a == b ? "" : b, " to ",
                     info(p.output).name});
   }
-  for (const auto& [name, size] :
-       {std::pair{"M", p.m}, {"N", p.n}, {"K", p.k}, {"the batch count", p.batch}}) {
+  for (const auto& [name, size] : {std::pair{"M", p.m},
+                                   {"N", p.n},
+                                   {"K", p.k},
+                                   {"the batch count", p.batch},
+                                   {"the outer batch count", p.outer_batch}}) {
     if (size < 0 || size > max_size) {
       return failure({name, " is ", size, ", but must be from 0 to ", max_size});
     }
   }
+  if (p.matrices() > max_size) {
+    return failure(
+        {"the batches hold ", p.matrices(), " matrices, but at most ", max_size, " can be"});
+  }
   if (Status s = check_experts(p); !s) return s;
   if (Status s = check_fusion(p); !s) return s;
-  if (Status s = check_storage("A", p.a, p.batch, p.m, p.k); !s) return s;
-  if (Status s = check_storage("B", p.b, p.batch_of_b(), p.k, p.n); !s) return s;
-  if (Status s = check_storage("C", p.c, p.batch, p.m, p.n); !s) return s;
-  if (Status s = check_storage("the output", p.d, p.batch, p.m, p.n); !s) return s;
-  if (Status s = check_scalar("alpha", p.alpha, p.input); !s) return s;
-  if (Status s = check_scalar("beta", p.beta, p.input); !s) return s;
+  const auto check = [&p](const char* name, const Storage& storage, std::int64_t batch,
+                          std::int64_t rows, std::int64_t cols) {
+    return check_strides(name, p, extra_of(p.output, storage), batch, rows, cols);
+  };
+  if (Status s = check("A", p.a, p.batch, p.m, p.k); !s) return s;
+  if (Status s = check("B", p.b, p.batch_of_b(), p.k, p.n); !s) return s;
+  if (Status s = check("C", p.c, p.batch, p.m, p.n); !s) return s;
+  if (Status s = check("the output", p.d, p.batch, p.m, p.n); !s) return s;
+  if (Status s = check_scalar("alpha", p.alpha, p.input, p.wraps_int8()); !s) return s;
+  if (Status s = check_scalar("beta", p.beta, p.input, p.wraps_int8()); !s) return s;
   if (p.precision != Precision::full && p.input != DataType::f32) {
     return failure({"only f32 inputs have a choice of precision"});
   }
   if (p.reads_c() && p.c.order != p.d.order) return failure({"C and D differ in order"});
   if (p.c.conjugate || p.d.conjugate) return failure({"only A and B can be conjugated"});
-  if (!p.empty() && overlaps_itself(p)) {
+  if (output_footprint(p, nullptr).overlaps_itself()) {
     return failure({"the output's strides make its elements overlap"});
   }
   return {};
@@ -166,39 +158,6 @@ inline Status check_workspace(const GemmCall& call) {
     return failure({"the workspace is not aligned to 16 bytes"});
   }
   return check_workspace_size(call, workspace_bytes(call.problem, call.split_k));
-}
-
-// Workgroups would read what others have overwritten.
-inline Status check_overlaps(const GemmCall& call) {
-  const GemmProblem& p = call.problem;
-  const auto footprint = [](const void* data, const Extra& tensor, std::int64_t batch,
-                            std::int64_t rows, std::int64_t cols) {
-    const std::int64_t lengths[] = {batch, rows, cols};
-    const std::int64_t strides[] = {tensor.batch_stride, tensor.row_stride, tensor.col_stride};
-    return Footprint<3>(data, info(tensor.type).bytes, lengths, strides);
-  };
-  const auto output = footprint(call.d, extra_of(p.output, p.d), p.batch, p.m, p.n);
-  if (p.reads_inputs()) {
-    if (output.overlaps(footprint(call.a, extra_of(p.type_a(), p.a), p.batch, p.m, p.k))) {
-      return failure({"the output overlaps A"});
-    }
-    if (output.overlaps(footprint(call.b, extra_of(p.type_b(), p.b), p.batch_of_b(), p.k, p.n))) {
-      return failure({"the output overlaps B"});
-    }
-  }
-  const auto clashes = [&](const void* data, const Extra& tensor, std::int64_t batch) {
-    const auto input = footprint(data, tensor, batch, p.m, p.n);
-    return input != output && input.overlaps(output);
-  };
-  if (p.reads_c() && clashes(call.c, extra_of(p.output, p.c), p.batch)) {
-    return failure({"the output overlaps C without being C"});
-  }
-  for (int i = 0; i < p.extra_count; ++i) {
-    if (clashes(call.extras[i], p.extras[i], p.batch_of_b())) {
-      return failure({"the output overlaps an epilogue's tensor without being that tensor"});
-    }
-  }
-  return {};
 }
 
 inline Status validate(const GemmCall& call) {

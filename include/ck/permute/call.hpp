@@ -11,7 +11,6 @@
 
 namespace ck::inline v1::detail {
 
-inline constexpr int max_rank = 8;
 using Dimensions = std::array<std::int64_t, max_rank>;  // Entries past the rank are unused.
 
 // out[i] = scale * in[i] at every index i. Strides are in elements.
@@ -42,7 +41,8 @@ inline Status validate(const PermuteProblem& p) {
   if (p.rank < 1 || p.rank > max_rank) {
     return failure({"the rank is ", p.rank, ", but must be from 1 to 8"});
   }
-  if (Status s = check_scalar("the scale", p.scale, p.type); !s) return s;
+  const bool integers = info(p.type).accumulator == DataType::i32;
+  if (Status s = check_scalar("the scale", p.scale, p.type, integers); !s) return s;
   double reach = 0;
   for (int i = 0; i < p.rank; ++i) {
     if (p.lengths[i] < 0 || p.in_strides[i] < 0 || p.out_strides[i] < 0) {
@@ -75,7 +75,7 @@ inline Status validate(const PermuteCall& call) {
   if (Status s = check_pointer("the input", call.in, p.type); !s) return s;
   if (Status s = check_pointer("the output", call.out, p.type); !s) return s;
   const auto footprint = [&](const void* data, const Dimensions& strides) {
-    return Footprint<max_rank>(data, info(p.type).bytes, p.lengths.data(), strides.data(), p.rank);
+    return Footprint(data, info(p.type).bytes, p.rank, p.lengths.data(), strides.data());
   };
   const auto in = footprint(call.in, p.in_strides), out = footprint(call.out, p.out_strides);
   if (in == out || !in.overlaps(out)) return {};

@@ -54,10 +54,16 @@ class PermuteKernel {
     std::uint32_t excess;
   };
 
+  // Any int8 but 0 saturates under a scale of 128, so a larger one could only overflow the product.
+  static Factor factor_for(Scalar scale) {
+    if (std::is_same_v<T, std::int8_t>) scale.real = max_of(min_of(scale.real, 128), -128);
+    return from_scalar<Factor>(scale);
+  }
+
   PermuteKernel(const PermuteCall& call, const PermuteTiling& tiling)
       : in_(static_cast<const T*>(call.in)),
         out_(static_cast<T*>(call.out)),
-        scale_(from_scalar<Factor>(call.problem.scale)),
+        scale_(factor_for(call.problem.scale)),
         intermediate_(call.intermediate),
         tiling_(tiling) {}
 
@@ -149,7 +155,7 @@ class PermuteKernel {
         for (int i = 0; i < write_width; ++i) {
           const T value =
               arch::lds_load<T>(lds + moved<Writes::width_bits>(place, tiling_.write, i).lds);
-          run.values[i] = static_cast<T>(multiply(scale_, static_cast<Factor>(value)));
+          run.values[i] = convert<T>(multiply(scale_, convert<Factor>(value)));
         }
         if (inside(place)) arch::global_store(reinterpret_cast<Run*>(out_ + place.global), run);
       }

@@ -19,20 +19,23 @@ class TmaCopy {
   // What one block fetches of a panel's tiles.
   struct Share {
     const arch::TensorMap* map;  // Null if nothing.
-    int batch, row, first_line;
+    BatchIndex batch;
+    int row, first_line;
     int bytes;  // That all sharers bring together.
   };
 
   // Filling the rows past a matrix with zeros takes longer than loading real ones. So if tiles
   // start `on_grid`, at multiples of their height, a second map with a shorter box serves the last.
   Status describe(const void* data, const Storage& storage, std::int64_t rows, std::int64_t k,
-                  std::int64_t batch, bool on_grid = true) {
+                  std::int64_t batch, std::int64_t outer_batch, bool on_grid = true) {
     batched_ = storage.batch_stride != 0;
+    outer_batched_ = storage.outer_stride != 0;
     if (along_k && on_grid) end_row_ = static_cast<int>(rows);
     const auto encode = [&](arch::TensorMap& map, int lines) {
-      return arch::encode(
-          map, {data, along_k ? k : rows, along_k ? rows : k, batched_ ? batch : 1, storage.ld,
-                storage.batch_stride, Tile::line_length, lines, Tile::element_bytes});
+      return arch::encode(map,
+                          {data, along_k ? k : rows, along_k ? rows : k, batched_ ? batch : 1,
+                           outer_batched_ ? outer_batch : 1, storage.ld, storage.batch_stride,
+                           storage.outer_stride, Tile::line_length, lines, Tile::element_bytes});
     };
     if (end_row_ % box_lines != 0) {
       if (Status status = encode(edge_map_, end_row_ % box_lines); !status) return status;
@@ -46,8 +49,9 @@ class TmaCopy {
     if (end_row_ % box_lines != 0) visit(edge_map_);
   }
 
-  [[nodiscard]] CK_DEVICE Share share(int batch, int row, int sharer) const {
-    Share share{&map_, batched_ ? batch : 0, row, sharer * box_lines, Tile::bytes};
+  [[nodiscard]] CK_DEVICE Share share(BatchIndex batch, int row, int sharer) const {
+    batch = {batched_ ? batch.inner : 0, outer_batched_ ? batch.outer : 0};
+    Share share{&map_, batch, row, sharer * box_lines, Tile::bytes};
     if (along_k && end_row_ - row < Tile::rows) {
       const int own_rows = end_row_ - row - share.first_line;
       if (own_rows < box_lines) share.map = own_rows > 0 ? &edge_map_ : nullptr;
@@ -87,7 +91,7 @@ class TmaCopy {
 
   arch::TensorMap map_{}, edge_map_{};
   int end_row_ = std::numeric_limits<int>::max() / box_lines * box_lines;  // No edge.
-  bool batched_ = false;
+  bool batched_ = false, outer_batched_ = false;  // A map has one matrix where the stride is 0.
 };
 
 }  // namespace ck::inline v1::detail

@@ -36,6 +36,8 @@ static_assert(a.ld == 3 && ck::row_major(data, 2, 3, 8).ld == 8 &&
               ck::col_major(data, 2, 3).ld == 2);
 static_assert(b.data == data && b.rows == 3 && b.cols == 4 && b.ld == 5 && b.batch == 6 &&
               b.batch_stride == 7 && b.conjugate);
+static_assert(b.batched(8, 9).batch == 6 && b.batched(8, 9).outer_batch == 8 &&
+              b.batched(8, 9).outer_stride == 9);
 constexpr ck::ExpertRows<float, Order::row_major> experts = ck::by_expert(a, nullptr);
 static_assert(experts.matrix.rows == 2 && experts.rows == nullptr);
 
@@ -68,11 +70,11 @@ static_assert(ck::Family::xdl != ck::Family::wmma && ck::Family::dl != ck::Famil
 
 struct Functor {
   CK_HOST_DEVICE float operator()(float sum, float x) const {
-    return ck::Relu{}(sum) + ck::Gelu{}(x) + ck::FastGelu{}(x) + ck::Silu{}(x);
+    return ck::Relu{}(sum) + ck::Gelu{}(x) + ck::FastGelu{}(x) + ck::Silu{}(x) + ck::Sigmoid{}(x);
   }
 };
 using Fusion = decltype(ck::fuse(Functor{}, a) | ck::plus(a) | ck::times(b) | ck::relu() |
-                        ck::gelu() | ck::fast_gelu() | ck::silu());
+                        ck::gelu() | ck::fast_gelu() | ck::silu() | ck::sigmoid());
 static_assert(same_as<decltype(ck::relu()), ck::Epilogue<ck::Relu>>);
 
 template <ck::GemmConfig... Config>

@@ -7,19 +7,19 @@
 #include <cstdint>
 #include <string>
 
-#include "ck/core/math.hpp"
+#include "ck/core/matrix.hpp"
 #include "ck/core/status.hpp"
 
 namespace ck::inline v1::detail::arch {
 
 using TensorMap = CUtensorMap;
 
-// A batch of matrices of 8- or 16-bit elements, each `lines` lines of `length`, and the box that
+// Batches of matrices of 8- or 16-bit elements, each `lines` lines of `length`, and the box that
 // one copy moves. In shared memory the box's lines are swizzled over their own width.
 struct TensorShape {
   const void* data;
-  std::int64_t length, lines, batch;
-  std::int64_t ld, batch_stride;
+  std::int64_t length, lines, batch, outer_batch;
+  std::int64_t ld, batch_stride, outer_stride;
   int box_length, box_lines;
   int element_bytes = 2;
 };
@@ -35,17 +35,19 @@ inline Status encode(TensorMap& map, const TensorShape& shape) {
 
   using Size = cuuint64_t;
   const int bytes = shape.element_bytes, line_bytes = bytes * shape.box_length;
-  const Size sizes[] = {Size(shape.length), Size(shape.lines), Size(shape.batch)};
+  const Size sizes[] = {Size(shape.length), Size(shape.lines), Size(shape.batch),
+                        Size(shape.outer_batch)};
   const Size strides[] = {Size(bytes * shape.ld),
-                          Size(bytes * (shape.batch > 1 ? shape.batch_stride : shape.ld))};
-  const cuuint32_t box[] = {cuuint32_t(shape.box_length), cuuint32_t(shape.box_lines), 1};
-  const cuuint32_t steps[] = {1, 1, 1};
+                          Size(bytes * (shape.batch > 1 ? shape.batch_stride : shape.ld)),
+                          Size(bytes * (shape.outer_batch > 1 ? shape.outer_stride : shape.ld))};
+  const cuuint32_t box[] = {cuuint32_t(shape.box_length), cuuint32_t(shape.box_lines), 1, 1};
+  const cuuint32_t steps[] = {1, 1, 1, 1};
   const CUtensorMapSwizzle swizzle = line_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                                      : line_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                                                         : CU_TENSOR_MAP_SWIZZLE_32B;
   const auto try_encoding = [&] {
     return encode_tiled(
-        &map, bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16, 3,
+        &map, bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16, 4,
         const_cast<void*>(shape.data), sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
         swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   };
@@ -148,31 +150,34 @@ struct Mbarrier {
 };
 
 struct BoxOrigin {
-  int position, line, batch;
+  int position, line;
+  BatchIndex batch;
 };
 
 // Elements outside the tensor arrive as zeros.
 CK_DEVICE void load_box(std::uint32_t to, const TensorMap& map, BoxOrigin at, Mbarrier full) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
-      "l"(&map), "r"(at.position), "r"(at.line), "r"(at.batch), "r"(full.address)
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+      "l"(&map), "r"(at.position), "r"(at.line), "r"(at.batch.inner), "r"(at.batch.outer),
+      "r"(full.address)
       : "memory");
 }
 
 // Only as far as L2.
 CK_DEVICE void prefetch_box(const TensorMap& map, BoxOrigin at) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
-               "r"(at.position), "r"(at.line), "r"(at.batch));
+  asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
+               "r"(at.position), "r"(at.line), "r"(at.batch.inner), "r"(at.batch.outer));
 }
 
 // To the same place, and barrier, in each block of the cluster that has a bit in `blocks`.
 CK_DEVICE void multicast_box(std::uint32_t to, const TensorMap& map, BoxOrigin at, Mbarrier full,
                              std::uint16_t blocks) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-      "l"(&map), "r"(at.position), "r"(at.line), "r"(at.batch), "r"(full.address), "h"(blocks)
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+      "l"(&map), "r"(at.position), "r"(at.line), "r"(at.batch.inner), "r"(at.batch.outer),
+      "r"(full.address), "h"(blocks)
       : "memory");
 }
 
@@ -182,9 +187,9 @@ CK_DEVICE void fence_for_copies() { asm volatile("fence.proxy.async.shared::cta;
 // Elements outside the tensor are dropped.
 CK_DEVICE void store_box(const TensorMap& map, BoxOrigin at, std::uint32_t from) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];"
       "cp.async.bulk.commit_group;" ::"l"(&map),
-      "r"(at.position), "r"(at.line), "r"(at.batch), "r"(from)
+      "r"(at.position), "r"(at.line), "r"(at.batch.inner), "r"(at.batch.outer), "r"(from)
       : "memory");
 }
 
