@@ -1,6 +1,7 @@
 // The kernels that are compiled once for ckProfiler and the tests.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -33,11 +34,12 @@ struct Variant {
   Fusion fusion = Fusion::plain;
   Grouping grouping = Grouping::none;
   TargetSet targets = targets::all;
-  // Unless it is fused, it writes this or the accumulator's type.
-  DataType output = usual_output(type_a == type_b ? type_a : input);
+  std::optional<DataType> output{};  // By default its operands' type, or bf16 for fp8.
 
+  // Unless it is fused, it writes that output or the accumulator's type.
   [[nodiscard]] constexpr Signature signature(Order a, Order b) const {
-    return {input, a, b, type_a, type_b, output};
+    const DataType usual = usual_output(type_a == type_b ? type_a : input);
+    return {input, a, b, type_a, type_b, output.value_or(usual)};
   }
 };
 

@@ -42,11 +42,12 @@ template <int Part, int Index>
 std::span<const GemmInstance> instances_at() {
   constexpr Variant v = variant_rows::table[Index / 4];
   if constexpr (v.part == Part && v.layouts[Index % 4] != '-') {
-    using Out = TypeOf<v.output>;
-    using Epilogue = std::tuple_element_t<
-        static_cast<int>(v.fusion),
-        std::tuple<LinearEpilogueFor<v.input, v.output>, RecipeEpilogue<v.input>,
-                   FusedEpilogue<float, Recipe, Out, Out>>>;
+    constexpr DataType output = v.signature({}, {}).output;
+    using Out = TypeOf<output>;
+    using Epilogue =
+        std::tuple_element_t<static_cast<int>(v.fusion),
+                             std::tuple<LinearEpilogueFor<v.input, output>, RecipeEpilogue<v.input>,
+                                        FusedEpilogue<float, Recipe, Out, Out>>>;
     return instances_of<variant_plans<Index / 4, Index % 4>, Epilogue, v.grouping>();
   } else {
     return {};

@@ -151,7 +151,7 @@ std::vector<const GemmInstance*> instances_here(DataType input) {
 }
 
 bool is_plain(const Variant& v) {
-  return v.output == v.input && v.type_a == v.input && v.type_b == v.input &&
+  return !v.output && !is_float8(v.input) && v.type_a == v.input && v.type_b == v.input &&
          v.fusion == Fusion::plain && v.grouping == Grouping::none;
 }
 

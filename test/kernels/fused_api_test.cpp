@@ -63,14 +63,12 @@ struct Shifted {
   }
 };
 
-struct Halved {
-  CK_HOST_DEVICE float operator()(float sum) const { return sum / 2; }
+struct Capped {
+  CK_HOST_DEVICE float operator()(float sum) const { return sum < 1000 ? sum : 1000; }
 };
 
-template <class Epilogue, class... T>
-constexpr bool takes_any_sum = ck::detail::takes_any_sum<decltype(Epilogue::functor), T...>;
-static_assert(takes_any_sum<decltype(ck::fuse(Halved{}) | ck::relu())>);
-static_assert(!takes_any_sum<decltype(ck::relu() | ck::fuse(Shifted{}))>);
+// A float must not be tried on this template, for which it would not compile.
+static_assert(!ck::detail::takes_any_sum<decltype((ck::relu() | ck::fuse(Shifted{})).functor)>);
 
 // The sums are 200, -200, and one with more bits than a float.
 TEST_F(FusedApi, ScalesInt8SumsByWholeAndRealFactors) {
@@ -85,10 +83,10 @@ TEST_F(FusedApi, ScalesInt8SumsByWholeAndRealFactors) {
   const Array<int8_t> a(rows), b(column), e(Values(3));
   const auto result = [&](double alpha, const Values& biases) {
     const Array<int32_t> bias(biases);
-    EXPECT_TRUE(succeeds(ck::gemm<dl>(row_major(a.get(), 3, k), col_major(b.get(), k, 1),
-                                      row_major(e.get(), 3, 1),
-                                      ck::plus(row_major(bias.get(), 3, 1)) | ck::relu(),
-                                      {.alpha = alpha, .stream = thread_stream()})));
+    EXPECT_TRUE(succeeds(
+        ck::gemm<dl>(row_major(a.get(), 3, k), col_major(b.get(), k, 1), row_major(e.get(), 3, 1),
+                     ck::plus(row_major(bias.get(), 3, 1)) | ck::relu() | ck::fuse(Capped{}),
+                     {.alpha = alpha, .stream = thread_stream()})));
     return e.read();
   };
   constexpr double long_sum = 126 * (100 + 127) + 127 * 127 * (k - 2);
