@@ -5,6 +5,7 @@
 
 #include <ck/gemm.hpp>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -73,7 +74,12 @@ class Array {
         wrong += std::abs((*this)(row, col) - right) <= 5e-3 * (1 + std::abs(right)) ? 0 : 1;
       }
     }
-    std::printf("%s: %d of %zu values are wrong\n", name, wrong, host_.size());
+    std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails like any other.
+    if (std::printf("%s: %d of %zu values are wrong\n", name, wrong, host_.size()) < 0 ||
+        std::fflush(stdout) != 0) {
+      std::perror("cannot write to standard output");
+      std::_Exit(2);
+    }
     if (wrong != 0) std::exit(1);  // NOLINT(concurrency-mt-unsafe)
   }
 

@@ -1,5 +1,6 @@
 // A program against Composable Kernel's client API, in C++17: runs each instance that takes a
 // problem, and checks its result.
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
@@ -39,6 +40,7 @@ int count_wrong(const std::vector<float>& host) {
 }  // namespace
 
 int main() try {
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails like any other.
   const auto instances = device::instance::DeviceOperationInstanceFactory<Gemm>::GetInstances();
 
   constexpr std::size_t count = m * k + k * n + m * n, bytes = count * sizeof(float);
@@ -56,7 +58,11 @@ int main() try {
     gemm->MakeInvokerPointer()->Run(argument.get());
     check(hipMemcpy(result.data(), a, bytes, hipMemcpyDeviceToHost));
     const int its_wrong = count_wrong(result);
-    std::printf("%s: %d values are wrong\n", gemm->GetTypeString().c_str(), its_wrong);
+    if (std::printf("%s: %d values are wrong\n", gemm->GetTypeString().c_str(), its_wrong) < 0 ||
+        std::fflush(stdout) != 0) {
+      std::perror("cannot write to standard output");
+      return 2;
+    }
     wrong += its_wrong;
     ++ran;
   }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ck/arch/emu/settings.hpp"
+#include "failure.hpp"
 #include "harness/fill.hpp"
 #include "harness/fixture.hpp"
 #include "harness/numbers.hpp"
@@ -19,10 +20,13 @@ namespace {
 
 using namespace profiler;
 
-[[noreturn]] void quit(int status, std::string_view cause) {
-  std::fflush(stdout);
-  fmt::print(stderr, "{}\n", cause);
+[[noreturn]] void quit(int status) {
   std::exit(status);  // NOLINT(concurrency-mt-unsafe): no other thread is at work.
+}
+
+[[noreturn]] void quit(int status, const std::string& cause) {
+  std::fprintf(stderr, "%s\n", cause.c_str());
+  quit(status);
 }
 
 Inputs inputs_for(std::int64_t init) {
@@ -95,6 +99,7 @@ void HostGemm::parse(int argc, char** argv, ck::detail::Signature signature) {
 }
 
 HostGemm::HostGemm(int argc, char** argv, ck::detail::Signature signature) try {
+  make_failed_writes_throw();
   parse(argc, argv, signature);
   check(ck::detail::current_device().status);
   const Extents extents = extents_of(problem_);
@@ -113,10 +118,8 @@ HostGemm::HostGemm(int argc, char** argv, ck::detail::Signature signature) try {
   sample_ = choose_sample(problem_);
   ck::detail::emu::settings.sample = sample_;
   fmt::print("{}", tensor_lines(problem_, Format::gemm));
-} catch (const UsageError& error) {
-  quit(2, error.what());
 } catch (const std::exception& error) {
-  quit(1, error.what());
+  quit(report_failure(error));
 }
 
 double HostGemm::time(const Launch& launch) const {
@@ -151,7 +154,7 @@ int HostGemm::report(const ck::GemmConfig& config, const Launch& launch) const t
   fmt::print("The result is right.\n");
   return 0;
 } catch (const std::exception& error) {
-  quit(1, error.what());
+  return report_failure(error);
 }
 
 }  // namespace example

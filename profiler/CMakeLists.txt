@@ -24,7 +24,8 @@ target_link_libraries(ck_harness PUBLIC ckgemm Threads::Threads PRIVATE BLAS::BL
 
 # All of ckProfiler that needs no kernels.
 add_library(ck_profile STATIC
-  candidates.cpp json.cpp operation_output.cpp overrides.cpp profile.cpp shard.cpp text.cpp)
+  candidates.cpp failure.cpp files.cpp json.cpp operation_output.cpp overrides.cpp profile.cpp
+  shard.cpp text.cpp)
 target_link_libraries(ck_profile PUBLIC ck_harness ck_operations
                                  PRIVATE nlohmann_json::nlohmann_json)
 
@@ -38,5 +39,6 @@ target_link_libraries(ckProfiler PRIVATE ck_instances ck_lists ck_peers ck_profi
                                          ck_selftest ck_tune CLI11::CLI11)
 
 # Parsing and printing take no time to run, but would take most of the time to compile.
-set_source_files_properties(candidates.cpp commands.cpp json.cpp main.cpp shard.cpp text.cpp
+set_source_files_properties(
+  candidates.cpp commands.cpp failure.cpp files.cpp json.cpp main.cpp shard.cpp text.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <set>
+#include <sstream>
 #include <unordered_map>
 
 #include "ck/arch/emu/settings.hpp"
@@ -24,12 +24,6 @@ namespace {
 using ck::detail::GemmInstance;
 
 constexpr const char* permute_name = "permute";
-
-// At once, so that a run that is cut short has left what it finished.
-void print(const std::string& text) {
-  fmt::print("{}", text);
-  std::fflush(stdout);
-}
 
 struct BuiltInstance {
   const GemmInstance* instance;
@@ -173,6 +167,28 @@ Distribution default_init(const Problem& problem) {
   return std::holds_alternative<PermuteProblem>(problem.what) ? reals(-1, 1) : integers(-5, 5);
 }
 
+// The self-test prints to a std::ostream, partly from threads that must not throw. This buffer
+// keeps the first failed write until they have ended.
+class SelftestOutput : public std::stringbuf {
+ public:
+  void finish() {
+    if (sync() != 0) std::rethrow_exception(failure_);
+  }
+
+ private:
+  int sync() override {
+    try {
+      if (!failure_) fmt::print("{}", str());
+    } catch (const std::system_error&) {
+      failure_ = std::current_exception();
+    }
+    str("");
+    return failure_ ? -1 : 0;
+  }
+
+  std::exception_ptr failure_;
+};
+
 }  // namespace
 
 int run_operation(const Request& request, RunOptions options) {
@@ -186,14 +202,16 @@ int run_operation(const Request& request, RunOptions options) {
   profile.log = request.log && !options.json;
   profile.timer = {request.warmup, request.iterations, request.rotate_mib};
 
-  if (!options.json) print(tensor_lines(request.problem, request.operation->format));
+  if (!options.json) fmt::print("{}", tensor_lines(request.problem, request.operation->format));
   const Result result = run(request.problem, request.operation->split_ks, options);
-  if (options.json) print(json_line(request.problem, result));
-  if (!options.json && !result.too_large) print(result_lines(request, result));
+  // A run is stored before it is printed, as printing may fail.
+  const ListRow row{request.problem, std::string(request.operation->name)};
+  const Run stored = database.store(row, result, method_of(options));
+  if (options.json) fmt::print("{}", json_line(request.problem, result));
+  if (!options.json && !result.too_large) fmt::print("{}", result_lines(request, result));
   if (!result.peer_absence.empty()) print_peer_absence(result);
   fmt::print(stderr, "{}", failure_text(result, ""));
-  const ListRow row{request.problem, std::string(request.operation->name)};
-  return exit_status(database.store(row, result, method_of(options)));
+  return exit_status(stored);
 }
 
 int run_sweep(const SweepOptions& sweep, RunOptions options) {
@@ -228,10 +246,11 @@ int run_sweep(const SweepOptions& sweep, RunOptions options) {
     const auto [entry, is_new] = results.try_emplace(identity_of(problem));
     Result& result = entry->second;
     if (is_new) result = run(problem, {}, options);
+    Run done = database.store(row, result, method, sweep.resume);
     fmt::print(stderr, "{}\n{}", is_new ? progress_text(result) : "as before",
                is_new ? failure_text(result, problem.origin + ": ") : "");
     if (absences.insert(result.peer_absence).second) print_peer_absence(result);
-    return database.store(row, result, method, sweep.resume);
+    return done;
   };
 
   std::vector<Run> runs;
@@ -239,12 +258,20 @@ int run_sweep(const SweepOptions& sweep, RunOptions options) {
     fmt::print(stderr, "[{}/{}] {} {} {} ... ", runs.size() + 1, rows.size(),
                type_text(row.problem), layout_text(row.problem), shape_text(row.problem));
     const Run& done = runs.emplace_back(run_row(row));
-    if (options.json) print(done.json + "\n");
+    if (options.json) fmt::print("{}\n", done.json);
     // A wrong result must not hide behind a bad row.
     if (status != exit_failed && !done.ok()) status = exit_status(done);
   }
-  if (!options.json) print(table(runs));
+  if (!options.json) fmt::print("{}", table(runs));
   return status;
+}
+
+int run_selftest(const selftest::Options& options) {
+  SelftestOutput buffer;
+  std::ostream out(&buffer);
+  const bool passed = selftest::run(options, out << std::unitbuf);
+  buffer.finish();
+  return passed ? exit_ok : exit_failed;
 }
 
 int list_instances(bool json) {
@@ -252,9 +279,12 @@ int list_instances(bool json) {
   if (!json) fmt::print(columns, "type", "layout", "form", "instance", "targets");
   for (const auto& [instance, form] : all_instances()) {
     const ck::detail::Plan& plan = instance->plan;
-    print(json ? json_line(*instance, form)
-               : fmt::format(columns, info(plan.signature.input).name, layout_code(plan.signature),
-                             form, instance->name(), fmt::join(chip_names(plan.targets), " ")));
+    if (json) {
+      fmt::print("{}", json_line(*instance, form));
+    } else {
+      fmt::print(columns, info(plan.signature.input).name, layout_code(plan.signature), form,
+                 instance->name(), fmt::join(chip_names(plan.targets), " "));
+    }
   }
   return exit_ok;
 }

@@ -6,16 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "failure.hpp"
 #include "operation.hpp"
 #include "overrides.hpp"
 #include "profile.hpp"
+#include "selftest/selftest.hpp"
 #include "shard.hpp"
 
 namespace profiler {
-
-inline constexpr int exit_ok = 0;
-inline constexpr int exit_failed = 1;  // A wrong result, or a run that failed.
-inline constexpr int exit_usage = 2;   // Bad arguments or input.
 
 // What every command that runs problems takes.
 struct RunOptions {
@@ -39,6 +37,7 @@ struct SweepOptions {
 
 int run_operation(const Request& request, RunOptions options);
 int run_sweep(const SweepOptions& sweep, RunOptions options);
+int run_selftest(const selftest::Options& options);
 int list_instances(bool json);
 
 }  // namespace profiler

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <iostream>
+#include <sstream>
 
 #include "commands.hpp"
 #include "explain.hpp"
@@ -25,7 +25,8 @@ constexpr const char* footer = R"(Examples:
   ckProfiler gemm 1 1 1 1 0 1 384 768 768 -1 -1 -1
   ckProfiler gemm --help
 
-Exit status: 0 all is well; 1 a wrong result, a failed run or a regression; 2 bad usage or input.)";
+Exit status: 0 all is well; 1 a wrong result, a failed run or a regression; 2 bad usage, bad input
+or a failed write.)";
 
 std::string arguments_help(const Operation& operation) {
   std::vector<std::string> types;
@@ -190,7 +191,6 @@ int list_operations() {
     fmt::print("\t{}: {}\n", operation.name, operation.description);
   }
   fmt::print("}}\n");
-  std::fflush(stdout);
   fmt::print(stderr, "ckProfiler --help also shows sweep, report and the other commands.\n");
   return exit_ok;
 }
@@ -256,7 +256,10 @@ int run(std::vector<std::string> words) {
     std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
     app.parse(words);
   } catch (const CLI::Success& help) {
-    return app.exit(help);
+    std::ostringstream text;
+    app.exit(help, text);
+    fmt::print("{}", text.str());
+    return exit_ok;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
@@ -267,7 +270,7 @@ int run(std::vector<std::string> words) {
   if (report_command->parsed()) return run_report(report);
   if (compare_command->parsed()) return run_compare(compare);
   if (merge_command->parsed()) return run_merge(target, sources);
-  if (selftest_command->parsed()) return selftest::run(self, std::cout) ? exit_ok : exit_failed;
+  if (selftest_command->parsed()) return run_selftest(self);
   if (instances_command->parsed()) return list_instances(options.json);
   return run_operation(parse_operation(positionals), options);
 }
@@ -277,12 +280,9 @@ int run(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   try {
+    profiler::make_failed_writes_throw();
     return profiler::run({argv + 1, argv + argc});
-  } catch (const profiler::UsageError& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return profiler::exit_usage;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return profiler::exit_failed;
+    return profiler::report_failure(error);
   }
 }

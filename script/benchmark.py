@@ -9,6 +9,7 @@ Every result is verified. Exits 1 if one is wrong or lacks a peer; a missed targ
 import argparse
 import html
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,8 +19,11 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+import checked_output
+
 Runs = list[dict[str, Any]]
 COLUMNS = "type,layout,M,N,K,lda,ldb,ldc"
+TITLE = "Speed over the peer's on "  # Plots are recognised by it.
 
 
 @dataclass
@@ -139,7 +143,7 @@ def plot(rows: list[Row], device: str) -> str:
     def x(ratio: float) -> int:
         return round(190 + 260 * (min(max(ratio, 0.5), 2.5) - 0.5))
 
-    title = f"Speed over the peer's on {device}. Dots: problems; bar: mean"
+    title = f"{TITLE}{device}. Dots: problems; bar: mean"
     marks = [f'<text x="10" y="20">{html.escape(title)}</text>']
     for tick in 0.5, 1.0, 1.5, 2.0, 2.5:
         colour = "#444" if tick == 1 else "#ddd"
@@ -158,6 +162,26 @@ def plot(rows: list[Row], device: str) -> str:
     return "\n".join([head, *marks, "</svg>\n"])
 
 
+def is_plot_or_empty(path: Path) -> bool:
+    if not path.is_file():
+        return not path.exists() or path.is_fifo() or path.is_char_device()
+    with path.open(errors="replace") as file:
+        start = file.read(400)
+    return not start or (start.startswith("<svg ") and html.escape(TITLE) in start)
+
+
+def write_plot(path: Path, text: str) -> None:
+    """Replaces an earlier plot in one step, so that a failure leaves it whole."""
+    if not path.is_file():
+        path.write_text(text)
+        return
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(shutil.copy(target, folder))  # The copy has the permissions.
+        draft.write_text(text)
+        draft.replace(target)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -168,6 +192,8 @@ def main() -> int:
     arguments = parser.parse_args()
     if not arguments.profiler.is_file():
         parser.error(f"{arguments.profiler} is not a file")
+    if arguments.plot and not is_plot_or_empty(arguments.plot):
+        parser.error(f"{arguments.plot} is not a plot of this script's, and is left as it is")
 
     stored = ["--db", arguments.db, "--resume"] if arguments.db else []
     profiler = Profiler(arguments.profiler.resolve(), stored)
@@ -183,9 +209,9 @@ def main() -> int:
         sys.exit(f"ckProfiler exited with {error.returncode} on {error.cmd[2]}")
     print(f"\nOn {profiler.device}")
     if arguments.plot:
-        arguments.plot.write_text(plot(rows, profiler.device))
+        write_plot(arguments.plot, plot(rows, profiler.device))
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    checked_output.run(main)

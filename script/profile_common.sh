@@ -29,7 +29,8 @@ begin() {
   status=0
 }
 
-# profile SIZE... runs one shape. A failure lets the other shapes run, but bad usage ends the script.
+# profile SIZE... runs one shape. A wrong result lets the other shapes run, but bad usage or a
+# failed write ends the script.
 profile() {
   "$profiler" "${leading[@]}" "$@" "${options[@]}"
   case $? in

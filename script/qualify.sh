@@ -11,6 +11,11 @@ if (($# > 1)) || [[ ${1:-} == -* ]]; then
   exit 2
 fi
 report=${1:-qualify-$(date -u +%Y%m%d-%H%M%S).txt}
+if [[ -s $report && $(head -n 3 -- "$report" | cut -d ' ' -f 1 | tr -d '\0\n') != date:commit:system: ]]; then
+  echo "$report is not a report of this script's, and is left as it is" >&2
+  exit 2
+fi
+trap '' XFSZ # A write past `ulimit -f` then fails with a message, like any other.
 profiler=${CK_PROFILER:-$root/build/bin/ckProfiler}
 summary=()
 status=0

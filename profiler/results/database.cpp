@@ -1,5 +1,6 @@
 #include "results/database.hpp"
 
+#include "files.hpp"
 #include "json.hpp"
 #include "results/build_info.hpp"
 #include "results/sqlite.hpp"
@@ -7,8 +8,6 @@
 
 namespace profiler {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int application_id = 0x636b676d;  // "ckgm"
 constexpr int format_version = 1;
@@ -129,6 +128,28 @@ std::vector<Run> select_runs(const Sqlite& sqlite, const std::string& clauses,
   return runs;
 }
 
+// Even a read lets SQLite change a database, by applying the journal that lies beside it. So it
+// gets only a file that is empty or has our application id in its header.
+void refuse_foreign_database(const fs::path& path) {
+  const std::string header = contents_of(path, 72);
+  if (header.empty() || (header.starts_with("SQLite format 3") && header.ends_with("ckgm"))) return;
+  throw UsageError(path.string() + ": not a database of ckProfiler's");
+}
+
+// SQLite overwrites or deletes whatever has the name of one of the database's journals.
+void refuse_foreign_journals(const fs::path& database) {
+  const std::pair<const char*, std::string_view> journals[] = {{"-journal", "\xd9\xd5\x05"},
+                                                               {"-wal", "\x37\x7f\x06"}};
+  for (const auto& [suffix, magic] : journals) {
+    const std::string path = fs::weakly_canonical(database).string() + suffix;
+    const std::string start = contents_of(path, 8);
+    // A journal starts with zeros until it is complete.
+    if (start.starts_with(magic) || start.find_first_not_of('\0') == std::string::npos) continue;
+    throw UsageError(path +
+                     " has the name of the database's journal, and would be lost: rename it");
+  }
+}
+
 std::shared_ptr<const Sqlite> connect(const fs::path& path, bool write) {
   if (path.empty()) throw UsageError("the name of the database is empty");
   std::error_code error;
@@ -136,6 +157,8 @@ std::shared_ptr<const Sqlite> connect(const fs::path& path, bool write) {
   if (fs::exists(status) ? !fs::is_regular_file(status) : !write) {
     throw UsageError(path.string() + ": " + (error ? error.message() : "not a regular file"));
   }
+  refuse_foreign_database(path);
+  refuse_foreign_journals(path);
   // A reader may have to roll back what a killed writer left. To SQLite, some relative names, such
   // as ":memory:", are not files.
   return std::make_shared<Sqlite>(path.string(), fs::absolute(path).string(),
@@ -151,7 +174,7 @@ Database::Database(const std::optional<fs::path>& path, bool write)
     : sqlite_(path ? connect(*path, write)
                    : std::make_shared<Sqlite>("results", ":memory:", SQLITE_OPEN_READWRITE)) {
   const auto stored_id = [&] { return sqlite_->integer("PRAGMA application_id"); };
-  if (write && stored_id() == 0 && (!path || fs::is_empty(*path))) {
+  if (write && stored_id() == 0) {
     in_transaction(*sqlite_, [&] {
       if (stored_id() != 0) return;  // Another process came first.
       sqlite_->execute(schema + set_version +

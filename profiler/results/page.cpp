@@ -11,10 +11,13 @@
 namespace profiler {
 namespace {
 
-constexpr const char* head = R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
+// Pages are recognised by these three, so they must never change.
+constexpr std::string_view opening =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n";
+constexpr std::string_view title_start = "</style>\n<title>ckProfiler: ";
+constexpr std::string_view ending = "</html>\n";
+
+constexpr const char* head = R"(<meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
 :root { color-scheme: light dark; --ours: #2f7ed8; --peer: #e08a1e; --faint: #8884 }
@@ -41,7 +44,6 @@ circle.ours { fill: var(--ours); fill-opacity: .7 }
 circle.peer { fill: transparent; stroke: var(--peer); stroke-width: 1.5 }
 .grid { stroke: var(--faint) }
 .roof { fill: none; stroke: currentColor; stroke-width: 1.5 }
-</style>
 )";
 
 std::string escaped(const std::string& text) {
@@ -292,15 +294,21 @@ std::string page(const std::string& title, std::span<const Run> runs, Peaks peak
     reached[run.device].add(run, run.ms());
     reached[run.device].add(run, run.peer_ms());
   }
-  std::string html =
-      head +
-      fmt::format("<title>ckProfiler: {0}</title>\n<h1>ckProfiler: {0}</h1>\n", escaped(title));
+  std::string html = fmt::format("{0}{1}{2}{3}</title>\n<h1>ckProfiler: {3}</h1>\n", opening, head,
+                                 title_start, escaped(title));
   if (runs.empty()) html += "<p>0 problems\n";
   for (const std::span<const Run> section : sections(runs)) {
     html += heading(section) + time_table(section) +
             roofline(section, reached[section[0].device], peaks) + speed_table(section);
   }
-  return html + "</html>\n";
+  return html.append(ending);
+}
+
+bool is_page(const fs::path& path) {
+  if (contents_of(path, opening.size()) != opening) return false;
+  const std::string html = contents_of(path);
+  return html.find(title_start) != std::string::npos &&
+         html.find(ending) == html.size() - ending.size();
 }
 
 }  // namespace profiler

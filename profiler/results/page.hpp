@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "files.hpp"
 #include "results/run.hpp"
 
 namespace profiler {
@@ -15,5 +16,8 @@ struct Peaks {
 };
 
 std::string page(const std::string& title, std::span<const Run> runs, Peaks peaks);
+
+// Whether the file holds one whole page from any release, with nothing before or after it.
+bool is_page(const fs::path& path);
 
 }  // namespace profiler

@@ -3,21 +3,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cerrno>
-#include <fstream>
-
 #include "commands.hpp"
+#include "files.hpp"
 #include "printable.hpp"
 #include "results/database.hpp"
 #include "results/table.hpp"
 
 namespace profiler {
 namespace {
-
-bool same_file(const std::string& a, const std::string& b) {
-  std::error_code one_is_missing;
-  return std::filesystem::equivalent(a, b, one_is_missing);
-}
 
 // Spreadsheets take a cell that starts with = + - or @ for a formula, even in quotes.
 std::string csv_text(std::string_view text) {
@@ -84,10 +77,21 @@ void print_tables(std::span<const Run> runs) {
   }
 }
 
-void write_file(const std::string& path, const std::string& text) {
-  std::ofstream file(path);
-  file << text << std::flush;
-  if (!file) throw UsageError(path + ": " + std::generic_category().message(errno));
+// Replaces nothing but an empty file or an earlier page.
+void write_page(const fs::path& path, const std::string& html) {
+  // Behind /dev/stdout there may be a file that the shell has opened, perhaps to append to it.
+  if (leads_to(path, STDOUT_FILENO)) return fmt::print("{}", html);
+  const fs::file_status status = fs::status(path);
+  if (fs::is_fifo(status) || fs::is_character_file(status)) {
+    return OpenFile(path, O_WRONLY).write(html);
+  }
+  if (fs::exists(status) &&
+      !(fs::is_regular_file(status) && (fs::is_empty(path) || is_page(path)))) {
+    throw UsageError(
+        path.string() +
+        " is not a page of ckProfiler's, and is left as it is: give --html another name");
+  }
+  replace_file(path, html);
 }
 
 }  // namespace
@@ -103,8 +107,8 @@ int run_report(const ReportOptions& options) {
   const std::int64_t stored = database.size();
   const std::vector<Run> runs = database.runs(options.all);
   if (options.page) {
-    const std::string title = std::filesystem::path(options.database).filename().string();
-    write_file(*options.page, page(title, runs, options.peaks));
+    const std::string title = fs::path(options.database).filename().string();
+    write_page(*options.page, page(title, runs, options.peaks));
   } else if (options.csv) {
     print_csv(runs);
   } else if (options.json) {
@@ -112,7 +116,6 @@ int run_report(const ReportOptions& options) {
   } else {
     print_tables(runs);
   }
-  if (std::fflush(stdout) != 0) throw UsageError("cannot write to standard output");
   if (stored > std::ssize(runs)) {
     fmt::print(stderr, "Showing each row's latest run: {} of {}. --csv --all prints them all.\n",
                runs.size(), stored);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <variant>
 
 #include "operation.hpp"
@@ -83,7 +84,11 @@ class Sqlite {
  private:
   int check(int code) const {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return code;
-    fail(sqlite3_errmsg(handle_.get()));
+    std::string cause = sqlite3_errmsg(handle_.get());
+    if (const int error = sqlite3_system_errno(handle_.get()); code == SQLITE_IOERR && error != 0) {
+      cause += ": " + std::generic_category().message(error);
+    }
+    fail(cause);
   }
 
   std::string name_;

@@ -12,6 +12,7 @@
 #include "ck/arch/emu/settings.hpp"
 #include "operation.hpp"
 #include "toolchain.hpp"
+#include "tune/digest.hpp"
 
 namespace profiler::tune {
 namespace {
@@ -34,30 +35,42 @@ class Workshop {
 
   [[nodiscard]] fs::path file(const char* name) const { return path_ / name; }
 
-  // Whether the command succeeded. What it prints goes into the file "log".
-  [[nodiscard]] bool run(std::vector<std::string> command) const {
+  struct Exit {
+    bool succeeded;
+    std::string output;
+  };
+
+  // The output comes through a pipe, so that even on a full disk the compiler can say what failed.
+  [[nodiscard]] Exit run(std::vector<std::string> command) const {
+    int ends[2];
+    check_call(pipe2(ends, O_CLOEXEC) == 0, "make a pipe");
+    const OpenFile from_compiler(ends[0], "the compiler's output");
+    const pid_t child = start(std::move(command), OpenFile(ends[1], "the compiler's output"));
+    const rlimit cpu_seconds{300, 300};  // Ends a compiler that loops.
+    prlimit(child, RLIMIT_CPU, &cpu_seconds, nullptr);
+    std::string output = from_compiler.read();
+    int status = 0;
+    check_call(waitpid(child, &status, 0) == child, "wait for the compiler");
+    return {status == 0, std::move(output)};
+  }
+
+ private:
+  [[nodiscard]] pid_t start(std::vector<std::string> command, const OpenFile& output) const {
     std::vector<char*> argv(command.size() + 1);
     for (std::size_t i = 0; i < command.size(); ++i) argv[i] = command[i].data();
-    const OpenFile log(file("log"), O_WRONLY | O_CREAT);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, path_.c_str());
-    posix_spawn_file_actions_adddup2(&actions, log.descriptor(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, log.descriptor(), STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDERR_FILENO);
     pid_t child = 0;
     const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     errno = error;
     check_call(error == 0, "run the compiler " + command[0] + " (see --compiler)");
-
-    const rlimit cpu_seconds{300, 300};  // Ends a compiler that loops.
-    prlimit(child, RLIMIT_CPU, &cpu_seconds, nullptr);
-    int status = 0;
-    check_call(waitpid(child, &status, 0) == child, "wait for the compiler");
-    return status == 0;
+    return child;
   }
 
- private:
   fs::path path_;
 };
 
@@ -94,6 +107,19 @@ bool reports_spill(const std::string& log) {
   return log.find("Local memory used") != std::string::npos;
 }
 
+// A compiler that could not write its files has found no fault in the kernel.
+void throw_if_out_of_room(const std::string& log, const fs::path& folder) {
+  const std::pair<const char*, int> causes[] = {{"No space left on device", ENOSPC},
+                                                {"Disk quota exceeded", EDQUOT},
+                                                {"File too large", EFBIG},
+                                                {"File size limit exceeded", EFBIG}};
+  for (const auto& [words, error] : causes) {
+    if (log.find(words) == std::string::npos) continue;
+    throw std::system_error(error, std::generic_category(),
+                            "the compiler cannot write in TMPDIR or in " + folder.string());
+  }
+}
+
 // It takes the way that a table's row takes, so that a program gets the kernel that was timed.
 std::string source_of(const Plan& plan, const std::string& chip) {
   return fmt::format(R"(#include "ck/tuning.hpp"
@@ -109,7 +135,7 @@ extern "C" __attribute__((visibility("default"))) const GemmInstance* ck_candida
 
 }  // namespace
 
-Compiler::Compiler(const CompilerOptions& options) try {
+Compiler::Compiler(const CompilerOptions& options) {
   const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
   headers_ = options.headers.empty() ? prefix / "include" : fs::absolute(options.headers);
   const std::string program = options.program.empty() ? toolchain::compiler : options.program;
@@ -125,13 +151,10 @@ Compiler::Compiler(const CompilerOptions& options) try {
   for (const std::string& flag : command_) {
     if (flag.starts_with("--offload-arch=")) ask_version.push_back(flag);
   }
-  const bool runs = workshop.run(ask_version);
-  const std::string version = contents_of(workshop.file("log"));
+  const auto [runs, version] = workshop.run(ask_version);
   if (!runs) throw UsageError(fmt::format("{} --version fails: {}", program, version));
   folder_ = cache / digest(fmt::format("{}\n{}{}", fmt::join(command_, "\n"), version, sources));
   fs::create_directories(folder_);
-} catch (const std::system_error& error) {
-  throw UsageError(error.what());
 }
 
 fs::path Compiler::path_of(const Plan& plan, const std::string& chip) const {
@@ -156,14 +179,19 @@ std::string Compiler::compile(const Plan& plan, const std::string& chip) const {
   });
   command.insert(command.end(), {"kernel.cpp", "-o", "kernel.so"});
 
-  const bool compiled = workshop.run(command);
-  if (reports_spill(contents_of(workshop.file("log")))) {
-    fs::rename(workshop.file("log"), spill_mark);
+  const Workshop::Exit compiler = workshop.run(command);
+  const auto keep_log = [&](const fs::path& name) {
+    OpenFile(workshop.file("log"), O_WRONLY | O_CREAT).write(compiler.output);
+    fs::rename(workshop.file("log"), name);
+  };
+  if (reports_spill(compiler.output)) {
+    keep_log(spill_mark);
     return "spills registers";
   }
-  if (!compiled) {
+  if (!compiler.succeeded) {
+    throw_if_out_of_room(compiler.output, folder_);
     const fs::path kept = path_of(plan, chip).replace_extension("log");
-    fs::rename(workshop.file("log"), kept);
+    keep_log(kept);
     return "does not compile: see " + kept.string();
   }
   fs::rename(workshop.file("kernel.so"), path_of(plan, chip));

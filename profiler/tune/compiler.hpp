@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "files.hpp"
 #include "tune/configs.hpp"
-#include "tune/files.hpp"
 
 namespace profiler::tune {
 
@@ -17,7 +17,7 @@ struct CompilerOptions {
 
 class Compiler {
  public:
-  // Throws UsageError if the compiler, the headers or the cache cannot be used.
+  // Throws if the compiler, the headers or the cache cannot be used.
   explicit Compiler(const CompilerOptions& options);
 
   // Within the cache: one for each compiler, set of flags and state of the headers.

@@ -3,17 +3,19 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 #include <string>
 
-#include "tune/files.hpp"
+#include "files.hpp"
 
 namespace profiler::tune {
 
 // A map of strings, as lines of "key<tab>value". A later line replaces an earlier one.
 class Journal {
  public:
-  explicit Journal(const fs::path& path) : path_(path), file_(path, O_WRONLY | O_CREAT | O_APPEND) {
-    std::istringstream lines(contents_of(path));
+  explicit Journal(const fs::path& path)
+      : path_(path), file_(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW) {
+    std::istringstream lines(file_.read());
     std::size_t whole_lines = 0;
     for (std::string line; std::getline(lines, line) && !lines.eof();) {
       const std::size_t tab = line.find('\t');

@@ -15,7 +15,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "tune/files.hpp"
+#include "files.hpp"
 
 namespace profiler::tune {
 
@@ -75,7 +75,6 @@ inline int supervise(const std::function<int(const Death&)>& work) {
   Suspect::Record& record = *(Suspect::record = static_cast<Suspect::Record*>(shared));
   for (Death death;;) {
     record = {};
-    std::fflush(nullptr);
     const pid_t child = fork();
     check_call(child >= 0, "start a process");
     if (child == 0) {
@@ -87,7 +86,8 @@ inline int supervise(const std::function<int(const Death&)>& work) {
     int status = 0;
     check_call(waitpid(child, &status, 0) == child, "wait for a process");
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    const bool was_stopped = signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+    const bool was_stopped =
+        signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGPIPE;
     if (record.name[0] == '\0' || was_stopped) {
       if (signal == 0) return WEXITSTATUS(status);
       throw std::runtime_error("the run was ended by signal " + std::to_string(signal));

@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 
 #include <cinttypes>
+#include <fstream>
 #include <map>
 
 #include "lists/text.hpp"
 #include "operation.hpp"
+#include "tune/digest.hpp"
 
 namespace profiler::tune {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "ck/device/tuned.hpp"
+#include "files.hpp"
 #include "tune/configs.hpp"
-#include "tune/files.hpp"
 
 namespace profiler::tune {
 

@@ -16,6 +16,7 @@
 #include "results/database.hpp"
 #include "text.hpp"
 #include "tune/compiler.hpp"
+#include "tune/digest.hpp"
 #include "tune/progress.hpp"
 #include "tune/race.hpp"
 #include "tune/table.hpp"

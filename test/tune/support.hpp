@@ -2,10 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <string>
 
 #include "../profiler/support.hpp"
-#include "tune/files.hpp"
+#include "files.hpp"
 
 namespace profiler::tune {
 

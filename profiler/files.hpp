@@ -1,0 +1,55 @@
+// Whole files, and the descriptors behind them. Failures throw std::system_error.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace profiler {
+
+namespace fs = std::filesystem;
+
+// Throws what errno says, unless the call succeeded.
+inline void check_call(bool succeeded, const std::string& action) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), "cannot " + action);
+}
+
+class OpenFile {
+ public:
+  OpenFile(const fs::path& path, int flags)
+      : OpenFile(open(path.c_str(), flags | O_CLOEXEC, 0666), path.native()) {}
+  // Takes over what a call such as open() has just returned. The name is for messages.
+  OpenFile(int descriptor, const std::string& name);
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() { close(descriptor_); }
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  [[nodiscard]] std::string read(std::size_t most = std::string::npos) const;
+  void write(std::string_view text) const;
+
+ private:
+  std::string name_;
+  int descriptor_;
+};
+
+// The file's first bytes, or all of them. Empty if there is no such file.
+std::string contents_of(const fs::path& path, std::size_t most = std::string::npos);
+
+// Whether both exist and are one file, under whatever names.
+bool same_file(const fs::path& a, const fs::path& b);
+
+// Whether the path leads to the file that the descriptor has open.
+bool leads_to(const fs::path& path, int descriptor);
+
+// Creates or replaces a regular file in one step, so that a failure leaves the old one whole. The
+// file keeps its permissions, and symbolic links to it stay links.
+void replace_file(const fs::path& path, std::string_view text);
+
+}  // namespace profiler
