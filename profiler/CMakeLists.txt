@@ -29,16 +29,19 @@ add_library(ck_profile STATIC
 target_link_libraries(ck_profile PUBLIC ck_harness ck_operations
                                  PRIVATE nlohmann_json::nlohmann_json)
 
+add_library(ck_named_lists STATIC named_lists.cpp)
+target_link_libraries(ck_named_lists PUBLIC ck_lists ck_profile)
+
 add_subdirectory(peers)
 add_subdirectory(results)
 add_subdirectory(tune)
 
 add_executable(ckProfiler commands.cpp explain.cpp main.cpp)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS CK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ckProfiler PRIVATE ck_instances ck_lists ck_peers ck_profile ck_results
+target_link_libraries(ckProfiler PRIVATE ck_instances ck_named_lists ck_peers ck_results
                                          ck_selftest ck_tune CLI11::CLI11)
 
 # Parsing and printing take no time to run, but would take most of the time to compile.
 set_source_files_properties(
-  candidates.cpp commands.cpp failure.cpp files.cpp json.cpp main.cpp shard.cpp text.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+  candidates.cpp commands.cpp failure.cpp files.cpp json.cpp main.cpp named_lists.cpp shard.cpp
+  text.cpp PROPERTIES COMPILE_OPTIONS -O0)

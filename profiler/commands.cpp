@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <sstream>
 #include <unordered_map>
@@ -11,7 +12,7 @@
 #include "ck/arch/emu/settings.hpp"
 #include "instances.hpp"
 #include "json.hpp"
-#include "lists/lists.hpp"
+#include "named_lists.hpp"
 #include "operation_output.hpp"
 #include "printable.hpp"
 #include "results/database.hpp"
@@ -131,12 +132,11 @@ ck::Status check_built(const Problem& problem) {
                                        epilogue.empty() ? "" : " with the epilogue " + epilogue));
 }
 
-// Prints what is wrong with the list, and sets `status` if anything is.
-std::vector<Problem> read_problems(const SweepOptions& sweep, int& status) {
-  List list = read_list(sweep.list, sweep.include_dirs);
+// The problems that can run. Prints what is wrong with the list, and sets `status` if anything is.
+std::vector<Problem> usable_problems(List list, const Overrides& overrides, int& status) {
   std::vector<Problem> problems;
   for (Problem& problem : list.problems) {
-    ck::Status valid = sweep.overrides.apply_to(problem);
+    ck::Status valid = overrides.apply_to(problem);
     if (valid) valid = check_built(problem);
     if (!valid) {
       list.errors.push_back({problem.origin, valid.message()});
@@ -150,13 +150,22 @@ std::vector<Problem> read_problems(const SweepOptions& sweep, int& status) {
   return problems;
 }
 
-std::vector<ListRow> rows_of(std::span<const Problem> problems, const std::filesystem::path& list,
-                             const Shard& shard) {
+// This shard's part of all the lists together. A row's position and repeat count in its own list.
+std::vector<ListRow> rows_of(const SweepOptions& sweep, const Shard& shard, int& status) {
+  std::vector<Problem> problems;
+  std::vector<std::pair<std::string, std::int64_t>> places;
+  for (auto& [name, list] : read_lists(sweep.lists, sweep.include_dirs)) {
+    std::int64_t position = 0;
+    for (Problem& problem : usable_problems(std::move(list), sweep.overrides, status)) {
+      problems.push_back(std::move(problem));
+      places.emplace_back(name, position++);
+    }
+  }
   std::vector<ListRow> rows;
-  std::unordered_map<std::string, std::int64_t> repeats;
+  std::map<std::pair<std::string, std::string>, std::int64_t> repeats;
   for (const std::size_t i : share_of(problems, shard)) {
-    rows.push_back({problems[i], list.filename().string(), static_cast<std::int64_t>(i),
-                    repeats[identity_of(problems[i])]++});
+    const auto& [list, position] = places[i];
+    rows.push_back({problems[i], list, position, repeats[{list, identity_of(problems[i])}]++});
   }
   return rows;
 }
@@ -216,8 +225,7 @@ int run_operation(const Request& request, RunOptions options) {
 
 int run_sweep(const SweepOptions& sweep, RunOptions options) {
   int status = exit_ok;
-  const std::vector<ListRow> rows =
-      rows_of(read_problems(sweep, status), sweep.list, options.shard);
+  const std::vector<ListRow> rows = rows_of(sweep, options.shard, status);
   if (sweep.only_list) {
     for (const ListRow& row : rows) {
       fmt::print("{}", options.json ? json_line(row.problem) : describe(row.problem) + "\n");
@@ -262,7 +270,7 @@ int run_sweep(const SweepOptions& sweep, RunOptions options) {
     // A wrong result must not hide behind a bad row.
     if (status != exit_failed && !done.ok()) status = exit_status(done);
   }
-  if (!options.json) fmt::print("{}", table(runs));
+  if (!options.json) fmt::print("{}", sweep.lists.size() == 1 ? table(runs) : titled_tables(runs));
   return status;
 }
 

@@ -27,7 +27,7 @@ struct RunOptions {
 };
 
 struct SweepOptions {
-  std::string list;
+  std::vector<std::string> lists;
   std::vector<std::filesystem::path> include_dirs;
   bool only_list = false;
   bool resume = false;

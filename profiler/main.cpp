@@ -93,7 +93,7 @@ void add_choice(CLI::App& command, const char* name, std::optional<T>& value,
   command.add_option(name)->description(help)->type_name(listed)->each(set);
 }
 
-void add_type_and_layout(CLI::App& command, Overrides& overrides) {
+void add_overrides(CLI::App& command, Overrides& overrides) {
   std::map<std::string, DataType> types;
   for (const DataType type : ck::detail::gemm_inputs) types.emplace(info(type).name, type);
   add_choice(command, "--type", overrides.type, types, "Give every problem this type");
@@ -105,10 +105,6 @@ void add_type_and_layout(CLI::App& command, Overrides& overrides) {
         throw UsageError(
             fmt::format("--layout is {}, but must be {}", in_quotes(name), layout_names));
       });
-}
-
-void add_overrides(CLI::App& command, Overrides& overrides) {
-  add_type_and_layout(command, overrides);
   using enum ck::Precision;
   add_choice(command, "--precision", overrides.precision,
              {{"full", full}, {"split", split}, {"tf32", tf32}}, "What f32 problems allow");
@@ -130,7 +126,8 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
 }
 
 void add_sweep_options(CLI::App& command, SweepOptions& sweep, ProfileOptions& profile) {
-  command.add_option("LIST", sweep.list, "onnx, bert, zgemm, permute, or a file")->required();
+  command.add_option("LIST", sweep.lists, "onnx, bert, zgemm, permute or a file; or several")
+      ->required();
   command.add_flag("--list", sweep.only_list, "Only print the problems, one a line");
   command
       .add_option_function<std::string>(
@@ -203,7 +200,7 @@ int run(std::vector<std::string> words) {
   app.footer(footer)->require_subcommand(1);
   app.set_version_flag("--version", fmt::format("ckgemm {}, commit {}, built by {}", CK_VERSION,
                                                 build_commit, build_compiler));
-  CLI::App* sweep_command = app.add_subcommand("sweep", "Run a list of problems");
+  CLI::App* sweep_command = app.add_subcommand("sweep", "Run lists of problems");
   add_sweep_options(*sweep_command, sweep, options.profile);
   add_run_options(*sweep_command, options);
   sweep_command->add_flag("--resume", sweep.resume, "Skip the rows that the database holds")
@@ -213,7 +210,7 @@ int run(std::vector<std::string> words) {
   add_explain_options(*explain_command, explain);
   tune::Options tuning;
   CLI::App* tune_command = tune::add_command(app, tuning);
-  add_type_and_layout(*tune_command, tuning.overrides);
+  add_overrides(*tune_command, tuning.overrides);
   ReportOptions report;
   CLI::App* report_command = app.add_subcommand("report", "Show stored runs: a table, CSV or HTML");
   add_report_options(*report_command, report);

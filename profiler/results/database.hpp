@@ -16,7 +16,7 @@ class Sqlite;
 // A problem, and where it stands in its list.
 struct ListRow {
   Problem problem;
-  std::string list;           // Without its directory; or the name of an operation.
+  std::string list;           // A NamedList's name, or an operation's.
   std::int64_t position = 0;  // Orders reports.
   std::int64_t repeat = 0;    // How many earlier rows of the list hold the same problem.
 };

@@ -5,7 +5,6 @@
 
 #include "commands.hpp"
 #include "files.hpp"
-#include "printable.hpp"
 #include "results/database.hpp"
 #include "results/table.hpp"
 
@@ -67,16 +66,6 @@ void print_csv(std::span<const Run> runs) {
   for (const Run& run : runs) print_line(run, &Cell::second);
 }
 
-void print_tables(std::span<const Run> runs) {
-  if (runs.empty()) fmt::print("{}", table(runs));
-  for (const std::span<const Run> section : sections(runs)) {
-    fmt::print("{}{} on {}\n", section.data() == runs.data() ? "" : "\n",
-               printable(section[0].list), printable(section[0].device));
-    for (const std::string& setup : setups(section)) fmt::print("{}\n", printable(setup));
-    fmt::print("{}", table(section));
-  }
-}
-
 // Replaces nothing but an empty file or an earlier page.
 void write_page(const fs::path& path, const std::string& html) {
   // Behind /dev/stdout there may be a file that the shell has opened, perhaps to append to it.
@@ -114,7 +103,7 @@ int run_report(const ReportOptions& options) {
   } else if (options.json) {
     for (const Run& run : runs) fmt::print("{}\n", run.json);
   } else {
-    print_tables(runs);
+    fmt::print("{}", titled_tables(runs));
   }
   if (stored > std::ssize(runs)) {
     fmt::print(stderr, "Showing each row's latest run: {} of {}. --csv --all prints them all.\n",

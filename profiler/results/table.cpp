@@ -137,6 +137,18 @@ std::string table(std::span<const Run> runs) {
   return text + summary(runs);
 }
 
+std::string titled_tables(std::span<const Run> runs) {
+  if (runs.empty()) return table(runs);
+  std::string text;
+  for (const std::span<const Run> section : sections(runs)) {
+    text += fmt::format("{}{} on {}\n", text.empty() ? "" : "\n", printable(section[0].list),
+                        printable(section[0].device));
+    for (const std::string& setup : setups(section)) text += printable(setup) + "\n";
+    text += table(section);
+  }
+  return text;
+}
+
 std::string summary(std::span<const Run> runs) {
   const bool weighted = std::ranges::any_of(runs, [](const Run& run) { return run.calls != 1; });
   std::string text = comparison(runs, "best/peer", &Run::best, &Run::peer, weighted) +

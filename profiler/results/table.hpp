@@ -15,6 +15,9 @@ std::string number_text(double value);
 // A line for each run, and then the summary.
 std::string table(std::span<const Run> runs);
 
+// A table for each of the sections, under its list, its device and its setups.
+std::string titled_tables(std::span<const Run> runs);
+
 // Lines with the means of the ratios, the weighted total and the count of verdicts.
 std::string summary(std::span<const Run> runs);
 
