@@ -51,13 +51,15 @@ list(JOIN flags ",\n    " flags)
 configure_file(toolchain.hpp.in toolchain.hpp @ONLY)
 
 ck_kernel_sources(legal.cpp)
-add_library(ck_tune STATIC compiler.cpp configs.cpp legal.cpp race.cpp table.cpp tasks.cpp tune.cpp)
+add_library(ck_tune STATIC compiler.cpp configs.cpp legal.cpp race.cpp row.cpp table.cpp
+  table_reader.cpp tasks.cpp tokens.cpp tune.cpp)
 target_include_directories(ck_tune PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(ck_tune PUBLIC ck_instances ck_lists ck_profile ck_results ${CMAKE_DL_LIBS})
+target_link_libraries(ck_tune PUBLIC ck_instances ck_named_lists ck_results ${CMAKE_DL_LIBS})
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
   target_link_options(ck_tune INTERFACE -rdynamic) # Candidates must share the emulator's state.
 endif()
 
 # Only the search through configs is worth optimising.
-set_source_files_properties(compiler.cpp race.cpp table.cpp tasks.cpp tune.cpp
+set_source_files_properties(
+  compiler.cpp race.cpp row.cpp table.cpp table_reader.cpp tasks.cpp tokens.cpp tune.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

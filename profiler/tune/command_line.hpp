@@ -8,12 +8,12 @@
 namespace profiler::tune {
 
 inline CLI::App* add_command(CLI::App& app, Options& options) {
-  CLI::App* command = app.add_subcommand("tune", "Search kernels for a list, and write a table");
+  CLI::App* command = app.add_subcommand("tune", "Search kernels for lists, and write a table");
   const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
     return command->add_option(name, value, help)->type_name(type);
   };
   const CLI::Range seconds(1e-3, 1e8, "");
-  add("LIST", options.list, "", "onnx, bert, zgemm, a file, or one problem's M N K")->required();
+  add("LIST", options.lists, "", "onnx, bert, zgemm or files; or one problem's M N K")->required();
   add("--output", options.table, "FILE", "The table to write or add to")->capture_default_str();
   add("--budget", options.budget, "SECONDS", "Stop after this time; the same command goes on")
       ->check(seconds);

@@ -159,7 +159,7 @@ std::string config_text(const GemmConfig& config) {
     using ck::detail::joined;
     return joined({"{", x.m, ", ", x.n, x.k == 1 ? "" : joined({", ", x.k}), "}"});
   };
-  const std::string family(config.family == Family::mma_sync ? "mma_sync" : name_of(config.family));
+  const std::string family(family_names[static_cast<int>(config.family)]);
   const GemmConfig usual{};
   std::string text = "{.tile = " + shape(config.tile);
   if (config.waves != usual.waves) text += ", .waves = " + shape(config.waves);
@@ -173,6 +173,9 @@ std::string config_text(const GemmConfig& config) {
   if (config.occupancy != usual.occupancy)
     text += ", .occupancy = " + std::to_string(config.occupancy);
   if (config.cluster != usual.cluster) text += ", .cluster = " + shape(config.cluster);
+  if (config.precision != usual.precision) {
+    text.append(", .precision = ck::Precision::").append(name_of(config.precision));
+  }
   return text + "}";
 }
 
@@ -203,12 +206,14 @@ std::vector<Plan> plans_in(const SearchSpace& space, const GemmProblem& problem,
   for (const Family family :
        {Family::wgmma, Family::xdl, Family::wmma, Family::mma_sync, Family::dl}) {
     const auto has_instruction = [&](int xdl_size) {
-      const GemmConfig config{.tile = {}, .family = family, .xdl_size = xdl_size};
+      const GemmConfig config{
+          .tile = {}, .family = family, .xdl_size = xdl_size, .precision = problem.precision};
       return make_plan(config, signature, target).mma != no_mma;
     };
     if (family == Family::wgmma ? target != Target::sm_90 : !has_instruction(16)) continue;
     // DL never beats a matrix instruction.
-    if (family == Family::dl && make_plan({.tile = {}}, signature, target).config.family != family)
+    const GemmConfig usual{.tile = {}, .precision = problem.precision};
+    if (family == Family::dl && make_plan(usual, signature, target).config.family != family)
       continue;
     for (SearchSpace::Tiling tiling :
          space.tilings.empty() ? std::set{SearchSpace::Tiling{}} : space.tilings) {
@@ -217,7 +222,8 @@ std::vector<Plan> plans_in(const SearchSpace& space, const GemmProblem& problem,
       }
       if (!has_instruction(32)) tiling.xdl_size = 16;
       if (std::max(tiling.m, tiling.n) > 1024) continue;
-      const GemmConfig base{.tile = {}, .family = family, .aligned = aligned};
+      const GemmConfig base{
+          .tile = {}, .family = family, .aligned = aligned, .precision = problem.precision};
       for (const GemmConfig& tiled : tilings_of(base, tiling, target)) {
         for (const GemmConfig& config :
              pipelines_of(tiled, space, info(problem.input).bytes, target)) {

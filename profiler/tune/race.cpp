@@ -38,9 +38,12 @@ class Race {
   void enter(std::span<const GemmInstance> instances, std::span<const int> split_ks,
              bool built_in) {
     for (Candidate& candidate : gemm_candidates(gemm_, problem_.split_k, instances, split_ks)) {
-      const bool is_plain = std::any_of(instances.begin(), instances.end(), [&](const auto& one) {
-        return one.name() == candidate.kernel.name;
-      });
+      const auto instance =
+          std::ranges::find(instances, candidate.kernel.name, &GemmInstance::name);
+      const bool is_plain = instance != instances.end();
+      // A row serves only calls of its own precision, so a finer kernel runs only as the pick.
+      if (is_plain && instance->plan.config.precision != gemm_.precision && !candidate.picked)
+        continue;
       const bool is_greedy =
           problem_.split_k == 0 && candidate.kernel.workspace_bytes > offered_workspace;
       if (!candidate.refusal.empty() || (!built_in && (!is_plain || is_greedy))) continue;
@@ -167,7 +170,8 @@ Standings race(const Problem& problem, std::span<const GemmInstance> compiled,
   const std::string key = "the race on " + identity_of(problem);
   if (journal.has(key + ", again,")) return {{.errors = {"it " + journal.at(key + ", again,")}}};
 
-  const auto built_in = built_instances(std::get<GemmProblem>(problem.what).signature());
+  const auto& gemm = std::get<GemmProblem>(problem.what);
+  const auto built_in = built_instances(gemm.signature());
   Race race(problem, options, journal);
   race.enter(built_in, {}, true);
   race.enter(compiled, split_ks, false);
@@ -178,7 +182,8 @@ Standings race(const Problem& problem, std::span<const GemmInstance> compiled,
   for (const auto instances : {built_in, compiled}) {
     for (const GemmInstance& instance : instances) {
       if (standings.result.best && instance.plan.targets.has(target) &&
-          instance.name() == standings.result.best->name) {
+          instance.name() == standings.result.best->name &&
+          instance.plan.config.precision == gemm.precision) {
         standings.plan = instance.plan;
       }
     }

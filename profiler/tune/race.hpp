@@ -27,8 +27,9 @@ void reject(Journal& journal, const std::string& key, const std::string& reason)
 void record_death(Journal& journal, const Death& death);
 
 struct Standings {
-  Result result;               // `best` is the winner; if there is none, `errors` says why.
-  std::optional<Plan> plan{};  // The winner's, unless it must first copy its inputs.
+  Result result;  // `best` is the winner; if there is none, `errors` says why.
+  // The winner's, unless it must first copy its inputs or has another precision than the problem.
+  std::optional<Plan> plan{};
 };
 
 // The compiled instances run with each of `split_ks`, or if there are none, with those that might

@@ -2,101 +2,106 @@
 
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
-#include <cinttypes>
-#include <fstream>
+#include <algorithm>
+#include <cctype>
 #include <map>
 
-#include "lists/text.hpp"
 #include "operation.hpp"
+#include "printable.hpp"
 #include "tune/digest.hpp"
+#include "tune/table_reader.hpp"
 
 namespace profiler::tune {
 namespace {
 
-constexpr int table_format = 1;  // Raise it, and CK_TUNING_FORMAT, when rows can name more.
-constexpr std::string_view first_words = "// ckgemm tuning table, format ";
-constexpr std::string_view rows_start = "constexpr ck::TunedGemm rows[] = {";
-constexpr std::string_view no_rows = "// No problem needs a row.";
-constexpr std::string_view estimate_mark = "// estimated";
+constexpr std::size_t npos = std::string_view::npos;
+constexpr std::string_view guard_prefix = "CK_TUNING_TABLE_";
+constexpr std::string_view estimated_mark = "// estimated", measured_mark = "// measured";
 
-constexpr std::string_view table_text = R"({first_words}{format}
+// C++ has no empty arrays, so this takes the place of a table's last row. It serves no call.
+constexpr std::string_view filler = R"({"none", "f16", "RRR", 0, 0, 0, 0, {}, 1})";
+
+constexpr std::string_view new_table = R"({first_words}{format}
 // Include it in one kernel source, or pass it to ck_use_tuning_table() in CMake.
-// `ckProfiler tune` rewrites this file, and keeps the rows that it does not tune anew.
+// `ckProfiler tune` changes only the rows that it tunes anew, and the name of the guard.
 // clang-format off
 #pragma once
 #include <ck/tuning.hpp>
 
 static_assert(CK_TUNING_FORMAT >= {format}, "this tuning table is newer than ckgemm: update ckgemm, or tune again");
 
-#if CK_TUNING_FORMAT >= {format} && !defined(CK_TUNING_TABLE_{id})
-#define CK_TUNING_TABLE_{id}
-namespace ck_tuning_table_{id} {{
+#if CK_TUNING_FORMAT >= {format} && !defined({guard}0)
+#define {guard}0
+namespace {space}0 {{
 // chip, type, layout, m, n, k, batch, config, split_k
-{rows_start}
-{rows}}};
+constexpr ck::TunedGemm rows[] = {{
+}};
 const ck::TuningTable<rows> table;
 }}
 #endif
 )";
 
-using Key = std::pair<std::string, ck::detail::TuningKey>;
-using Rows = std::map<Key, std::string>;  // Each row's line, which is kept as it was written.
-
-std::optional<Key> key_of(const std::string& line) {
-  char chip[32], type[8], layout[4];
-  GemmProblem p{.input = DataType::i32};
-  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the compiler reads them too.
-  if (std::sscanf(line.c_str(),
-                  R"( { "%31[^"]" , "%7[^"]" , "%3[RC]" , %)" SCNd64 " , %" SCNd64 " , %" SCNd64
-                  " , %" SCNd64,
-                  chip, type, layout, &p.m, &p.n, &p.k, &p.batch) != 7 ||
-      !lists::trim(std::string_view(line).substr(0, line.find("//"))).ends_with("},")) {
-    return std::nullopt;
+std::string replace_all(std::string text, std::string_view old, std::string_view with) {
+  for (std::size_t at = text.find(old); at != npos; at = text.find(old, at + with.size())) {
+    text.replace(at, old.size(), with);
   }
-  p = ck::detail::tuned_problem(type, layout, p.m, p.n, p.k, p.batch);
-  if (p.input == DataType::i32) return std::nullopt;
-  return Key{chip, tuning_key(p)};
+  return text;
 }
 
-Rows read_rows(const fs::path& path) {
-  const auto refusal = [&](const std::string& cause) {
-    return UsageError(fmt::format("{} {}, and is left as it is", path.string(), cause));
-  };
-  std::ifstream file(path);
-  if (file.peek() == EOF) return {};
-  std::string line(first_words.size(), ' ');
-  int format = 0;
-  file.read(line.data(), std::ssize(line)) >> format;
-  if (line != first_words || format < 1) throw refusal("is not a tuning table");
-  if (format > table_format) {
-    throw refusal(fmt::format("has format {}, newer than this release's {}", format, table_format));
+// The file's own way to end a line.
+std::string line_break_of(std::string_view text) {
+  return text.substr(0, text.find('\n')).ends_with('\r') ? "\r\n" : "\n";
+}
+
+// Collects changes to parts of a text, which must not overlap, and then makes them all at once.
+class Editor {
+ public:
+  explicit Editor(std::string_view text) : text_(text) {}
+
+  void replace(std::string_view part, const std::string& with) {
+    changes_.emplace(part.data() - text_.data(),
+                     Change{part.size(), replace_all(with, "\n", line_break_of(text_))});
   }
 
-  Rows rows;
-  bool within = false;
-  for (int number = 1; std::getline(file, line); ++number) {
-    const std::string_view text = lists::trim(line);
-    if (text == (within ? "};" : no_rows)) return rows;
-    if (within && !text.empty() && !text.starts_with("//")) {
-      const std::optional<Key> key = key_of(line);
-      if (!key) throw refusal(fmt::format("has no whole row in line {}", number));
-      rows[*key] = line;
+  // For lines that end in a // comment, which must not swallow what follows the part.
+  void replace_with_lines(std::string_view part, const std::string& lines) {
+    replace(part, ends_line(part) ? lines : lines + "\n    ");
+  }
+
+  // Takes the part's line too, if nothing else is on it.
+  void erase(std::string_view part) {
+    const std::size_t at = part.data() - text_.data();
+    const std::size_t before = text_.find_last_not_of(" \t", at - 1);
+    const bool is_alone = text_[before] == '\n' && ends_line(part);
+    const std::size_t end = text_.find('\n', at + part.size());
+    replace(is_alone ? text_.substr(before + 1, end - before) : part, "");
+  }
+
+  [[nodiscard]] std::string result() const {
+    std::string text;
+    std::size_t done = 0;
+    for (const auto& [at, change] : changes_) {
+      text.append(text_.substr(done, at - done)).append(change.with);
+      done = at + change.size;
     }
-    within = within || text == rows_start;
+    return text.append(text_.substr(done));
   }
-  throw refusal("lacks the start or the end of its rows");
-}
 
-std::string text_of(const Rows& rows) {
-  if (rows.empty()) return fmt::format("{}{}\n{}\n", first_words, table_format, no_rows);
-  std::string lines;
-  for (const auto& [key, line] : rows) lines += line + '\n';
-  return fmt::format(table_text, fmt::arg("first_words", first_words),
-                     fmt::arg("format", table_format), fmt::arg("id", digest(lines)),
-                     fmt::arg("rows_start", rows_start), fmt::arg("rows", lines));
-}
+ private:
+  struct Change {
+    std::size_t size;
+    std::string with;
+  };
+
+  [[nodiscard]] bool ends_line(std::string_view part) const {
+    const std::string_view rest(part.end(), text_.end());
+    return rest.find_first_not_of(" \t\r") == rest.find('\n');
+  }
+
+  std::string_view text_;
+  std::multimap<std::size_t, Change> changes_;
+};
 
 std::string line_of(const TableRow& row) {
   const GemmProblem& p = row.problem;
@@ -109,34 +114,174 @@ std::string line_of(const TableRow& row) {
   for (char& c : remark) {
     if (c < ' ' || c > '~' || c == '\\' || c == '?') c = '_';
   }
-  return fmt::format(R"(    {{"{}", "{}", "{}", {}, {}, {}, {}, {}, {}}},  {}: {})", row.chip,
+  return fmt::format(R"({{"{}", "{}", "{}", {}, {}, {}, {}, {}, {}}},  {}: {})", row.chip,
                      info(p.input).name, layout, p.m, p.n, p.k, p.batch, row.config, row.split_k,
-                     row.estimated ? estimate_mark : "// measured", remark);
+                     row.estimated ? estimated_mark : measured_mark, remark);
 }
 
-bool is_still_at(const OpenFile& file, const fs::path& path) {
-  struct stat opened{}, named{};
-  return fstat(file.descriptor(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
-         opened.st_ino == named.st_ino;
+// A comment without the remark that tune wrote at its start, which runs up to "; LIST:LINE".
+std::string users_part(std::string_view comment) {
+  if (comment == no_rows) return {};
+  const bool is_marked = comment.starts_with(estimated_mark) || comment.starts_with(measured_mark);
+  const std::size_t colon = comment.find(':', comment.find("; "));
+  if (!is_marked || colon == npos || comment.find_first_of("0123456789", colon) != colon + 1) {
+    return std::string(comment);
+  }
+  const std::size_t rest =
+      comment.find_first_not_of(' ', comment.find_first_not_of("0123456789", colon + 1));
+  if (rest == npos) return {};
+  return fmt::format("{}{}", comment.substr(rest).starts_with("//") ? "" : "// ",
+                     comment.substr(rest));
+}
+
+bool is_estimated(const Row& row) {
+  return !row.comments.empty() && row.comments.back().starts_with(estimated_mark);
+}
+
+bool may_be_in_use(const Table& table, const Row& row) {
+  return !table.is_shut_out && row.meaning.key && row.meaning.fault.empty();
+}
+
+// The user's comments move to lines of their own, above the new row. An empty one erases the old.
+void replace_row(Editor& editor, const Row& old, const std::string& line) {
+  std::string lines;
+  const auto add = [&](const std::string& text) {
+    if (!text.empty()) lines += (lines.empty() ? "" : "\n    ") + replace_all(text, "\r\n", "\n");
+  };
+  for (const std::string_view comment : old.comments) add(users_part(comment));
+  add(line);
+  lines.empty() ? editor.erase(old.whole) : editor.replace_with_lines(old.whole, lines);
+}
+
+// Rows are kept in the order of their keys, so that the order of tuning leaves no trace.
+void insert_row(Editor& editor, const Table& table, const RowKey& key, const std::string& line) {
+  if (!table.rows.empty() && table.rows[0].braces == filler) {
+    return replace_row(editor, table.rows[0], line);
+  }
+  const auto next = std::ranges::find_if(
+      table.rows, [&](const Row& row) { return row.meaning.key && *row.meaning.key >= key; });
+  std::string_view before = table.opening;
+  if (next != table.rows.begin()) {
+    const Row& previous = next[-1];
+    if (!previous.has_comma) editor.replace(previous.braces.substr(previous.braces.size()), ",");
+    before = previous.whole;
+  }
+  editor.replace_with_lines(before.substr(before.size()), "\n    " + line);
+}
+
+// Names the edited tables after their rows. Otherwise a table and a copy of it that was tuned
+// further would share an include guard, and a source that includes both would get only one.
+std::string with_fresh_ids(const std::string& text, const std::set<std::string_view>& edited,
+                           const std::string& name) {
+  const std::vector<Table> tables = read_tables(text, name);
+  std::map<std::string_view, std::string> contents;
+  for (const Table& table : tables) {
+    const bool is_digest =
+        !table.id.empty() && table.id.find_first_not_of("0123456789abcdef") == npos;
+    if (!is_digest || !edited.contains(table.id)) continue;
+    // Two tables of one file must differ in name even where their rows are the same.
+    if (tables.size() > 1) contents[table.id] += table.id;
+    for (const Row& row : table.rows) contents[table.id] += row.braces;
+  }
+  Editor editor(text);
+  for (const std::string_view prefix : {guard_prefix, namespace_prefix}) {
+    for (std::size_t at = text.find(prefix); at != npos; at = text.find(prefix, at + 1)) {
+      const auto start = text.begin() + static_cast<std::ptrdiff_t>(at + prefix.size());
+      const auto ends_name = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
+      const std::string_view id(start, std::find_if(start, text.end(), ends_name));
+      if (contents.contains(id)) editor.replace(id, digest(contents[id]));
+    }
+  }
+  return editor.result();
+}
+
+// The text with the row in it, or nothing if a measured row must stay.
+std::optional<std::string> with_row(std::string text, const TableRow& row,
+                                    const std::string& name) {
+  const std::string line = row.config.empty() ? "" : line_of(row);
+  const std::string empty_table = fmt::format("{}{}\n{}\n", first_words, table_format, no_rows);
+  std::vector<Table> tables = read_tables(text, name);
+  if (tables.empty()) {
+    if (line.empty()) return text.empty() ? empty_table : text;
+    const std::string table = fmt::format(
+        new_table, fmt::arg("first_words", first_words), fmt::arg("format", table_format),
+        fmt::arg("guard", guard_prefix), fmt::arg("space", namespace_prefix));
+    text = text.empty() || text == empty_table
+               ? table
+               : text + replace_all("\n" + table, "\n", line_break_of(text));
+    tables = read_tables(text, name);
+  }
+
+  // Any table of the file may be the one that serves the call, so each one's row is replaced.
+  const RowKey key = row_key(row.chip, row.problem);
+  Editor editor(text);
+  std::set<std::string_view> edited;
+  for (const Table& table : tables) {
+    const auto old = std::ranges::find_if(table.rows, [&](const Row& other) {
+      return may_be_in_use(table, other) && other.meaning.key == key;
+    });
+    if (old == table.rows.end()) continue;
+    if (row.estimated && !is_estimated(*old)) return std::nullopt;
+    if (!old->meaning.unread.empty()) continue;
+    const bool is_emptied = line.empty() && table.rows.size() == 1;
+    replace_row(editor, *old, is_emptied ? fmt::format("{},  {}", filler, no_rows) : line);
+    edited.insert(table.id);
+  }
+  if (edited.empty() && !line.empty()) {
+    insert_row(editor, tables[0], key, line);
+    edited.insert(tables[0].id);
+  }
+  return with_fresh_ids(editor.result(), edited, name);
 }
 
 }  // namespace
 
-void check_table(const fs::path& path) try {
+std::vector<ListError> check_table(const fs::path& path) {
+  if (path.empty()) throw UsageError("the name of the table is empty");
   const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path();
+  if (fs::exists(path)) {
+    if (!fs::is_regular_file(path)) throw UsageError(path.string() + " is not a tuning table");
+    if (leads_to(path, STDOUT_FILENO) || leads_to(path, STDERR_FILENO)) {
+      throw UsageError(path.string() + " also takes what tune prints: give --output its own file");
+    }
+    check_call(access(path.c_str(), R_OK | W_OK) == 0, "change " + path.string());
+  }
   check_call(access(folder.c_str(), W_OK) == 0, "write in " + folder.string());
-  if (!fs::exists(path)) return;
-  if (!fs::is_regular_file(path)) throw UsageError(path.string() + " is not a tuning table");
-  check_call(access(path.c_str(), R_OK | W_OK) == 0, "change " + path.string());
-  read_rows(path);
-} catch (const std::system_error& error) {
-  throw UsageError(error.what());
+
+  std::vector<ListError> reports;
+  std::map<RowKey, std::pair<const Table*, int>> firsts;
+  const std::string text = contents_of(path);
+  for (const Table& table : read_tables(text, path)) {
+    for (const Row& row : table.rows) {
+      if (row.braces == filler) continue;
+      const auto report = [&](const std::string& cause) {
+        reports.push_back({fmt::format("{}:{}", path.string(), row.line), printable(cause)});
+      };
+      if (table.is_shut_out) {
+        report("this row cannot be used: an earlier table has the same include guard");
+      } else if (!row.meaning.fault.empty()) {
+        report("this row cannot be used: " + row.meaning.fault);
+      } else if (!row.meaning.unread.empty()) {
+        report("this row is neither checked nor replaced: tune cannot read " + row.meaning.unread);
+      } else if (const auto [first, is_new] =
+                     firsts.try_emplace(*row.meaning.key, &table, row.line);
+                 !is_new) {
+        const auto [home, line] = first->second;
+        report(fmt::format("this row {} the one in line {}, which is for the same problem",
+                           home == &table ? "is hidden by" : "hides or is hidden by", line));
+      }
+    }
+  }
+  return reports;
 }
 
-std::set<ck::detail::TuningKey> keys_in_table(const fs::path& path, const std::string& chip) {
-  std::set<ck::detail::TuningKey> keys;
-  for (const auto& [key, line] : read_rows(path)) {
-    if (key.first == chip) keys.insert(key.second);
+std::set<RowKey> keys_in_table(const fs::path& path) {
+  std::set<RowKey> keys;
+  const std::string text = contents_of(path);
+  for (const Table& table : read_tables(text, path)) {
+    for (const Row& row : table.rows) {
+      if (may_be_in_use(table, row)) keys.insert(*row.meaning.key);
+    }
   }
   return keys;
 }
@@ -145,23 +290,12 @@ bool update_table(const fs::path& path, const TableRow& row) {
   while (true) {
     const OpenFile old(path, O_RDWR | O_CREAT);
     check_call(flock(old.descriptor(), LOCK_EX) == 0, "lock " + path.string());
-    if (!is_still_at(old, path)) continue;  // Another process has replaced it meanwhile.
+    if (!leads_to(path, old.descriptor())) continue;  // Another process has replaced it meanwhile.
 
-    Rows rows = read_rows(path);
-    const Key key{row.chip, tuning_key(row.problem)};
-    if (row.estimated && rows.contains(key) && rows[key].find(estimate_mark) == std::string::npos) {
-      return false;
-    }
-    rows[key] = line_of(row);
-    if (row.config.empty()) rows.erase(key);
-
-    const fs::path target = fs::canonical(path), draft = target.string() + ".draft";
-    const OpenFile file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-    file.write(text_of(rows));
-    check_call(fsync(file.descriptor()) == 0, "write " + draft.string());
-    fs::permissions(draft, fs::status(target).permissions());
-    fs::rename(draft, target);
-    return true;
+    const std::string before = old.read();
+    const std::optional<std::string> after = with_row(before, row, path);
+    if (after && *after != before) replace_file(path, *after);
+    return after.has_value();
   }
 }
 

@@ -1,12 +1,13 @@
-// Tuning tables as files. A run adds its rows to those that the file holds.
+// Tuning tables as files. A run edits the rows that it tunes, and leaves the rest of the text.
 #pragma once
 
 #include <set>
 #include <string>
+#include <vector>
 
-#include "ck/device/tuned.hpp"
 #include "files.hpp"
-#include "tune/configs.hpp"
+#include "lists/lists.hpp"
+#include "tune/row.hpp"
 
 namespace profiler::tune {
 
@@ -20,11 +21,12 @@ struct TableRow {
   bool estimated = false;  // Such a row never replaces a measured one.
 };
 
-// Throws UsageError unless the path can be written and holds nothing, or a table that this release
-// reads.
-void check_table(const fs::path& path);
+// Returns the rows that a program cannot use, each with the cause. Throws unless the path can be
+// written and holds nothing, or tables that this release can edit.
+std::vector<ListError> check_table(const fs::path& path);
 
-std::set<ck::detail::TuningKey> keys_in_table(const fs::path& path, const std::string& chip);
+// Of the rows that may be in use.
+std::set<RowKey> keys_in_table(const fs::path& path);
 
 // Atomic, and safe beside other processes that do the same. False if a measured row had to stay.
 bool update_table(const fs::path& path, const TableRow& row);

@@ -33,8 +33,8 @@ class Catalogue {
                          in_whole_chunks(nullptr, p.b, p.batch, bytes) && p.b.ld != 0;
     std::map<std::string, Plan> all;
     for (const auto& space : task.spaces) {
-      const auto [entry, is_new] =
-          known_.try_emplace({space.get(), p.input, p.a.order, p.b.order, p.d.order, aligned});
+      const auto [entry, is_new] = known_.try_emplace(
+          {space.get(), p.input, p.a.order, p.b.order, p.d.order, p.precision, aligned});
       if (is_new) entry->second = list(space ? *space : SearchSpace{}, task, aligned);
       if (task.spaces.size() == 1) return entry->second;
       for (const Plan& plan : entry->second) all.emplace(kernel_key(plan), plan);
@@ -73,7 +73,8 @@ class Catalogue {
   }
 
   Target target_;
-  std::map<std::tuple<const SearchSpace*, DataType, Order, Order, Order, bool>, std::vector<Plan>>
+  std::map<std::tuple<const SearchSpace*, DataType, Order, Order, Order, ck::Precision, bool>,
+           std::vector<Plan>>
       known_;
   std::optional<std::set<std::string>> kept_;
 };
@@ -87,11 +88,26 @@ std::vector<int> split_ks_of(const Task& task) {
   return {all.begin(), all.end()};
 }
 
+// Null if a table's row can serve the GEMM.
+const char* why_no_row_serves(const Problem& problem) {
+  const GemmProblem& p = first_gemm(problem);
+  if (p.input == DataType::i8 && p.output != DataType::i8 && p.output != DataType::i32) {
+    return "int8 GEMMs with a float output are not tuned";
+  }
+  if (is_grouped(problem) || p.fused || p.signature().mixed() || is_float8(p.input)) {
+    return "fused, grouped, fp8 and mixed-input GEMMs are not tuned";
+  }
+  if (p.precision == ck::Precision::split && p.k < ck::detail::shortest_split_precision_k) {
+    return "over so short a K, ck::gemm prefers full precision to split";
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::vector<Task> tasks_of(List& list, const Overrides& overrides) {
   std::vector<Task> tasks;
-  std::map<ck::detail::TuningKey, std::size_t> places;
+  std::map<std::pair<ck::detail::TuningKey, ck::Precision>, std::size_t> places;
   for (std::size_t i = 0; i < list.problems.size(); ++i) {
     Problem& problem = list.problems[i];
     const auto* p = std::get_if<GemmProblem>(&problem.what);
@@ -99,14 +115,12 @@ std::vector<Task> tasks_of(List& list, const Overrides& overrides) {
       list.errors.push_back({problem.origin, "a permute has nothing to tune"});
     } else if (const ck::Status valid = overrides.apply_to(problem); !valid) {
       list.errors.push_back({problem.origin, valid.message()});
-    } else if (is_grouped(problem) || p->fused || p->signature().mixed() || is_float8(p->input)) {
-      list.notes.push_back(
-          {problem.origin,
-           "it is skipped: fused, grouped, fp8 and mixed-input GEMMs are not tuned"});
+    } else if (const char* reason = why_no_row_serves(problem)) {
+      list.notes.push_back({problem.origin, std::string("it is skipped: ") + reason});
     } else if (!p->reads_inputs()) {
       list.notes.push_back({problem.origin, "it multiplies nothing, and is not tuned"});
     } else {
-      const auto [place, is_new] = places.try_emplace(tuning_key(*p), tasks.size());
+      const auto [place, is_new] = places.try_emplace({tuning_key(*p), p->precision}, tasks.size());
       if (is_new) tasks.push_back({problem, i});
       Task& task = tasks[place->second];
       if (problem.calls > task.problem.calls) task = {problem, i, task.spaces};

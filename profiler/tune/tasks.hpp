@@ -13,7 +13,7 @@ namespace profiler::tune {
 // One row of the table.
 struct Task {
   Problem problem;           // The most called of those that share the row.
-  std::size_t position = 0;  // Its place in the list.
+  std::size_t position = 0;  // Its place among the list's problems.
   std::vector<std::shared_ptr<const SearchSpace>> spaces{};
   std::vector<Plan> plans{};    // To try beside the built-in instances, best first.
   std::vector<int> split_ks{};  // For those; empty if open.

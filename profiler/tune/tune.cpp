@@ -13,6 +13,7 @@
 #include "commands.hpp"
 #include "instances.hpp"
 #include "json.hpp"
+#include "named_lists.hpp"
 #include "results/database.hpp"
 #include "text.hpp"
 #include "tune/compiler.hpp"
@@ -36,31 +37,53 @@ int default_jobs() {
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? std::min(CPU_COUNT(&cores), 16) : 16;
 }
 
-std::string list_name(const Options& options) {
-  return fmt::to_string(fmt::join(options.list, "x"));
-}
-
-List list_of(const Options& options) {
-  const std::vector<std::string>& words = options.list;
-  if (words.size() == 1) {
-    return read_list(words[0], {options.include_dirs.begin(), options.include_dirs.end()});
-  }
+// The lists of the command line, or its three sizes as a list of one problem.
+std::vector<NamedList> lists_of(const Options& options) {
+  const std::vector<std::string>& words = options.lists;
   const auto is_size = [](const std::string& word) {
     return word.find_first_not_of("0123456789") == std::string::npos;
   };
-  if (words.size() != 3 || !std::all_of(words.begin(), words.end(), is_size)) {
-    throw UsageError("give tune one list, or the three sizes M N K");
+  if (words.size() == 1 || !std::ranges::all_of(words, is_size)) {
+    return read_lists(words, {options.include_dirs.begin(), options.include_dirs.end()});
   }
-  return read_list_text(fmt::format("M,N,K\n{}", fmt::join(words, ",")), list_name(options));
+  if (words.size() != 3) throw UsageError("give tune lists, or the three sizes M N K");
+  const std::string name = fmt::to_string(fmt::join(words, "x"));
+  return {{name, read_list_text(fmt::format("M,N,K\n{}", fmt::join(words, ",")), name)}};
+}
+
+// One table serves all the lists, so they are tuned as one.
+List joined(const std::vector<NamedList>& lists) {
+  const auto append = [](auto& all, const auto& more) {
+    all.insert(all.end(), more.begin(), more.end());
+  };
+  List all;
+  for (const auto& [name, list] : lists) {
+    append(all.problems, list.problems);
+    append(all.errors, list.errors);
+    append(all.notes, list.notes);
+    append(all.spaces, list.spaces);
+    append(all.space_errors, list.space_errors);
+    append(all.space_notes, list.space_notes);
+  }
+  return all;
+}
+
+// Where a task's problem stands in its own list.
+ListRow row_of(const Task& task, const std::vector<NamedList>& lists) {
+  std::size_t position = task.position;
+  auto own = lists.begin();
+  for (; position >= own->list.problems.size(); ++own) position -= own->list.problems.size();
+  return {task.problem, own->name, static_cast<std::int64_t>(position)};
 }
 
 // Runs that differ in any of this may go on side by side.
 std::string journal_name(const Options& options, const ck::detail::Device& device) {
   const Overrides& overrides = options.overrides;
-  std::string run =
-      fmt::format("{} {} {} {} {}/{} ", fs::absolute(options.table).string(), list_name(options),
-                  device.product, device.chip, options.shard.index, options.shard.count);
+  std::string run = fmt::format("{} {} {} {} {}/{} ", fs::absolute(options.table).string(),
+                                fmt::join(options.lists, "x"), device.product, device.chip,
+                                options.shard.index, options.shard.count);
   if (overrides.type) run += info(*overrides.type).name;
+  if (overrides.precision) run += ck::detail::name_of(*overrides.precision);
   if (overrides.layout) {
     for (const Order order : *overrides.layout) run += letter_of(order);
   }
@@ -83,8 +106,10 @@ std::string winner_text(const Result& result) {
 // What one process does. The journal tells it what those before it did.
 class Tuner {
  public:
-  Tuner(const Options& options, const Compiler& compiler, Clock::time_point start)
+  Tuner(const Options& options, const std::vector<NamedList>& lists, const Compiler& compiler,
+        Clock::time_point start)
       : options_(options),
+        lists_(lists),
         compiler_(compiler),
         start_(start),
         device_(select_device(options.shard)),
@@ -182,13 +207,13 @@ class Tuner {
   }
 
   [[nodiscard]] std::vector<const Task*> unfinished() const {
-    const auto in_table = keys_in_table(options_.table, device_.chip);
+    const auto in_table = keys_in_table(options_.table);
     std::vector<const Task*> tasks;
     for (const Task& task : tasks_) {
       if (const std::string key = winner_key(task); journal_.has(key)) {
         const std::string& winner = journal_.at(key);
         const bool has_row =
-            in_table.contains(tuning_key(std::get<GemmProblem>(task.problem.what)));
+            in_table.contains(row_key(device_.chip, std::get<GemmProblem>(task.problem.what)));
         if (winner == untuned || winner == failed || winner == too_large) continue;
         if (has_row && !journal_.has(winner)) continue;
       }
@@ -214,22 +239,29 @@ class Tuner {
 
   void tune(const Task& task) {
     const Problem& problem = task.problem;
-    const auto [result, plan] = race(problem, load(task), task.split_ks, race_options_, journal_);
+    const Standings standings = race(problem, load(task), task.split_ks, race_options_, journal_);
+    const Result& result = standings.result;
     Progress::erase();
-    fmt::print(stderr, "{}", failure_text(result, problem.origin + ": "));
+    // The outcome is stored before it is printed, as printing may fail.
     database_.store(
-        {problem, fs::path(list_name(options_)).filename(),
-         static_cast<std::int64_t>(task.position)},
-        result,
+        row_of(task, lists_), result,
         method_text(race_options_.profile) + (emulated ? "; tuned by estimate" : "; tuned"));
+    if (result.best) {
+      store_winner(task, standings);
+    } else {
+      journal_.set(winner_key(task), result.too_large ? too_large : failed);
+    }
+    fmt::print(stderr, "{}", failure_text(result, problem.origin + ": "));
     if (options_.json) fmt::print("{}", json_line(problem, result));
     if (result.best && !options_.json) {
       fmt::print("{} {} {}: {}{}\n", type_text(problem), layout_text(problem), shape_text(problem),
                  emulated ? "estimated: " : "", winner_text(result));
     }
-    std::fflush(stdout);
-    if (!result.best) return journal_.set(winner_key(task), result.too_large ? too_large : failed);
+  }
 
+  void store_winner(const Task& task, const Standings& standings) {
+    const Problem& problem = task.problem;
+    const auto& [result, plan] = standings;
     const TableRow row{
         device_.chip,
         std::get<GemmProblem>(problem.what),
@@ -237,10 +269,10 @@ class Tuner {
         result.best->split_k,
         fmt::format("{}; {}", winner_text(result), fs::path(problem.origin).filename().string()),
         emulated};
-    if (!update_table(options_.table, row)) {
-      fmt::print(stderr, "{}: note: the table keeps its measured row\n", problem.origin);
-    }
+    const bool is_stored = update_table(options_.table, row);
     journal_.set(winner_key(task), plan ? kernel_key(*plan) : untuned);
+    if (!is_stored)
+      fmt::print(stderr, "{}: note: the table keeps its measured row\n", problem.origin);
   }
 
   // Says how it went, and returns the exit status.
@@ -282,6 +314,7 @@ class Tuner {
   static constexpr const char *untuned = "untuned", *failed = "failed", *too_large = "too large";
 
   const Options& options_;
+  const std::vector<NamedList>& lists_;
   const Compiler& compiler_;
   Clock::time_point start_;
   const ck::detail::Device& device_;
@@ -296,11 +329,13 @@ class Tuner {
 
 int run(const Options& options) {
   const Clock::time_point start = Clock::now();
-  check_table(options.table);
-  List list = list_of(options);
+  print_reports(check_table(options.table), "warning");
+  const std::vector<NamedList> lists = lists_of(options);
+  List list = joined(lists);
   const std::vector<Task> tasks = tasks_of(list, options.overrides);
   if (tasks.empty() && list.errors.empty()) {
-    list.errors.push_back({list_name(options), "it holds no problem that can be tuned"});
+    for (const NamedList& one : lists)
+      list.errors.push_back({one.name, "it holds no problem that can be tuned"});
   }
   print_reports(list.notes, "note");
   print_reports(list.space_notes, "note");
@@ -310,7 +345,7 @@ int run(const Options& options) {
 
   const Compiler compiler({options.compiler, options.headers, options.cache});
   const int status = supervise(
-      [&](const Death& death) { return Tuner(options, compiler, start).run(tasks, death); });
+      [&](const Death& death) { return Tuner(options, lists, compiler, start).run(tasks, death); });
   return status == exit_ok && !list.errors.empty() ? exit_usage : status;
 }
 

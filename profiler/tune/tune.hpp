@@ -13,7 +13,7 @@
 namespace profiler::tune {
 
 struct Options {
-  std::vector<std::string> list;  // Its name, or one problem's M, N and K.
+  std::vector<std::string> lists;  // Their names, or one problem's M, N and K.
   Overrides overrides;
   std::vector<std::string> include_dirs;
   std::string table = "tuning_table.hpp";

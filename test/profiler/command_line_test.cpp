@@ -39,7 +39,7 @@ TEST(Usage, ErrorsTakeOneLineAndExit2) {
       {"sweep onnx --layout 4", "--layout"},
       {"explain 8 8 8 --layout RC", "R or C for each of A, B and C"},
       {"tune 8 8", "M N K"},
-      {"tune one.csv two.csv three.csv", "one list"},
+      {"tune 64 64", "three sizes"},
       {"sweep onnx --type f8", "--type"},
   };
   for (const auto& [arguments, cause] : cases) {

@@ -36,6 +36,12 @@ class Tune : public InFolder {
                          arguments));
   }
 
+  int check_syntax(const std::string& file) {
+    return shell("'" CK_COMPILER "' -std=c++20 -fsyntax-only -I'" CK_SOURCE_DIR
+                 "/include' -I'" CK_SOURCE_DIR "/include/ck/arch/emu/shim' -x c++ " +
+                 file);
+  }
+
   [[nodiscard]] std::vector<std::string> rows() const {
     return lines_with(read("table.hpp"), "    {\"");
   }
@@ -144,6 +150,71 @@ TEST_F(Tune, OtherRowsStayAndAnEstimateReplacesNoMeasurement) {
   EXPECT_EQ(read("table.hpp"), table);
 }
 
+// The first release's `tune` wrote this fixture: never edit it.
+TEST_F(Tune, AReleasedTableKeepsItsRowsAndStillCompiles) {
+  fs::copy(CK_SOURCE_DIR "/test/tune/released_table.hpp", folder_ / "table.hpp");
+  const std::vector<std::string> before = rows();
+  ASSERT_EQ(tune("one.csv --kernels 0"), 0) << err_;
+  EXPECT_FALSE(holds(err_, "warning"));
+  ASSERT_EQ(rows().size(), 3);
+  for (const std::string& row : before) EXPECT_TRUE(holds(read("table.hpp"), row));
+  write("both.cpp",
+        "#include \"" CK_SOURCE_DIR "/test/tune/released_table.hpp\"\n#include \"table.hpp\"\n");
+  EXPECT_EQ(check_syntax("both.cpp"), 0) << err_;
+}
+
+TEST_F(Tune, ARowOfNoUseIsNamedAndStays) {
+  ASSERT_EQ(tune("one.csv --kernels 0"), 0) << err_;
+  ASSERT_EQ(shell("sed -i 's/.tile = {[0-9]*/.tile = {17/' table.hpp"), 0);
+  const std::string illegal = rows().at(0);
+  EXPECT_EQ(tune("one.csv --kernels 0"), 0) << err_;
+  EXPECT_TRUE(holds(lines_with(err_, "table.hpp:15: warning: ").at(0), "multiples of 16"));
+  EXPECT_EQ(rows().at(1), illegal);
+}
+
+TEST_F(Tune, AFailedWriteEndsTheRunAndLosesNothing) {
+  EXPECT_EQ(tune("three.csv --kernels 0 --db runs.db >/dev/full"), 2);
+  EXPECT_TRUE(holds(err_, "cannot write to standard output: No space left on device"));
+  ASSERT_EQ(rows().size(), 1);
+
+  const std::string table = read("table.hpp") + std::string(4096, '\n');
+  write("table.hpp", table);
+  EXPECT_EQ(shell("ulimit -f 4; " + command("three.csv --kernels 0")), 2);
+  EXPECT_TRUE(holds(err_, "cannot write table.hpp: File too large"));
+  EXPECT_EQ(read("table.hpp"), table);
+  EXPECT_NE(shell("ls .ckProfiler*"), 0);
+
+  EXPECT_EQ(tune_with_faults("full", "one.csv --candidates 1"), 2);
+  EXPECT_TRUE(holds(lines_with(err_, "the compiler cannot write").at(0), "No space left"));
+
+  write("table.hpp.draft", "mine");
+  EXPECT_EQ(tune("three.csv --kernels 0"), 0) << err_;
+  EXPECT_EQ(lines_with(out_).size(), 2);
+  EXPECT_EQ(read("table.hpp.draft"), "mine");
+}
+
+TEST_F(Tune, SeveralListsShareATableAndKeepTheirNames) {
+  write("two.csv", "M,N,K,type\n32,32,32,f64\n8,8,8,f64\n");
+  EXPECT_EQ(tune("one.csv absent.csv two.csv --kernels 0 --db runs.db"), 2);
+  EXPECT_TRUE(holds(err_, "absent.csv: error"));
+  EXPECT_EQ(rows().size(), 2);
+  ASSERT_EQ(shell("'" CK_PROFILER "' report runs.db --csv"), 0) << err_;
+  EXPECT_TRUE(holds(out_, "\n\"one.csv\",\"one.csv:2\","));
+  EXPECT_TRUE(holds(out_, "\n\"two.csv\",\"two.csv:3\","));
+}
+
+TEST_F(Tune, EachPrecisionHasItsOwnRow) {
+  if (ck::detail::current_device().target != ck::detail::Target::cdna3) GTEST_SKIP() << "no tf32";
+  const std::string problem = "16 16 64 --type f32 ";
+  ASSERT_EQ(tune(problem + "--kernels 0"), 0) << err_;
+  const std::string full = rows().at(0);
+  ASSERT_EQ(tune(problem + "--precision tf32 --kernels 1"), 0) << err_;
+  EXPECT_TRUE(holds(err_, "with 1 more kernels, of which 0 were skipped"));
+  ASSERT_EQ(rows().size(), 2) << out_;
+  EXPECT_EQ(rows()[0], full);
+  EXPECT_TRUE(holds(rows()[1], ".precision = ck::Precision::tf32}"));
+}
+
 TEST_F(Tune, AListsNameStaysAComment) {
   write("a\n#error b\\", read("one.csv"));
   ASSERT_EQ(tune("a?#error* --kernels 0"), 0) << err_;
@@ -160,8 +231,7 @@ TEST_F(Tune, ANewerTableIsRefusedInOneSentence) {
   EXPECT_TRUE(holds(err_, "table.hpp has format 99, newer than"));
   EXPECT_EQ(read("table.hpp"), newer);
 
-  shell("'" CK_COMPILER "' -std=c++20 -fsyntax-only -I'" CK_SOURCE_DIR "/include' -I'" CK_SOURCE_DIR
-        "/include/ck/arch/emu/shim' -x c++ table.hpp");
+  check_syntax("table.hpp");
   ASSERT_EQ(lines_with(err_, "error:").size(), 1) << err_;
   EXPECT_TRUE(holds(lines_with(err_, "error:")[0], "this tuning table is newer than ckgemm"));
 }
@@ -190,7 +260,7 @@ TEST_F(Tune, BadInputIsRefusedAndNothingIsLost) {
       "// ckgemm tuning table, format 1\nconstexpr ck::TunedGemm rows[] = {\n";
   const std::pair<std::string, const char*> files[] = {
       {"int main() {}\n", "is not a tuning table"},
-      {start, "lacks the start or the end"},
+      {start, "rows that never end"},
       {start + "{\"gfx942\", \"f16\", \"RCR\", 1, 2, 3, 1,\n};\n", "no whole row in line 3"}};
   for (const auto& [text, cause] : files) {
     write("table.hpp", text);

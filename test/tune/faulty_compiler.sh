@@ -5,6 +5,7 @@
 echo >>"$COUNT"
 case $(echo "$FAULTS " | cut -d ' ' -f "$(wc -l <"$COUNT")") in
   error) echo "no such luck" && exit 1 ;;
+  full) echo "ld: final link failed: No space left on device" && exit 1 ;;
   spill) echo "remark: ScratchSize [bytes/lane]: 16" && exit 0 ;;
   interrupt) kill -KILL "$PPID" && exit 1 ;;
   crash) body='std::abort();' ;;

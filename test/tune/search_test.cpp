@@ -103,6 +103,12 @@ TEST(Search, ProblemsShareABoundedAndVariedSetOfKernels) {
   EXPECT_LE(all.size(), 40);
 }
 
+TEST(Search, ProblemsShareATaskOnlyIfTheyShareARow) {
+  List list = read_list_text("M,N,K,type\n8,8,8,f32\n8,8,8,f32\n8,8,8,f32\n", "list");
+  std::get<GemmProblem>(list.problems.at(1).what).precision = ck::Precision::tf32;
+  EXPECT_EQ(tasks_of(list).size(), 2);
+}
+
 using TimedRace = InFolder;
 
 // The emulator's clock stands in for a GPU's.

@@ -1,0 +1,174 @@
+// Editing a tuning table that people have edited too, and naming the rows that are of no use.
+#include "tune/table.hpp"
+
+#include "support.hpp"
+
+namespace profiler::tune {
+namespace {
+
+const std::string small = "{.tile = {32, 32, 32}}";
+
+std::string row(int m, const std::string& config = small, const std::string& type = "f32") {
+  return R"({"gfx942", ")" + type + R"(", "RCR", )" + std::to_string(m) + ", 8, 8, 1, " + config +
+         ", 1}";
+}
+
+// Its first row is in line 6. As the id is no digest, tune leaves it alone.
+std::string table(const std::string& rows, const std::string& id = "mine") {
+  return "// ckgemm tuning table, format 1\n#if !defined(CK_TUNING_TABLE_" + id +
+         ")\n#define CK_TUNING_TABLE_" + id + "\nnamespace ck_tuning_table_" + id +
+         " {\nconstexpr ck::TunedGemm rows[] = {\n" + rows +
+         "};\nconst ck::TuningTable<rows> table;\n}\n#endif\n";
+}
+
+std::string with_crlf(const std::string& text) {
+  std::string result;
+  for (const std::string& line : lines_with(text)) result += line + "\r\n";
+  return result;
+}
+
+class TableFile : public InFolder {
+ protected:
+  // Measures a winner for row(m), and returns the file's new text.
+  std::string tuned(const std::string& text, int m, const std::string& config = winner_) {
+    write("t.hpp", text);
+    const GemmProblem problem = ck::detail::tuned_problem("f32", "RCR", m, 8, 8, 1);
+    EXPECT_TRUE(update_table(path_, {"gfx942", problem, config, 1, "won; list:2"}));
+    return read("t.hpp");
+  }
+  static std::string won(int m) { return row(m, winner_) + ",  // measured: won; list:2"; }
+
+  std::string reports(const std::string& text) {
+    write("t.hpp", text);
+    std::string all;
+    for (const auto& [origin, cause] : check_table(path_)) all += origin + ": " + cause + '\n';
+    return all;
+  }
+
+  static inline const std::string winner_ = "{.tile = {64, 64, 32}}";
+  const fs::path path_ = folder_ / "t.hpp";
+};
+
+TEST_F(TableFile, ANewRowChangesNothingElse) {
+  const std::string split = "{.tile = {64, 64, 32}, .precision = ck::Precision::split}";
+  const std::string others[] = {
+      row(16, split) + ",\n",
+      row(24) + ",\n" + row(24) + ",  // Twice.\n",
+      "// " + row(16) + ",\n/* " + row(16) + ",\n}; */\n" + row(24) + "\n",
+      "// Swallows the next line: \\\n" + row(16) + ",\n" + row(24) + ",\n",
+      "#if 0\n" + row(16) + ", it's off\n#endif\n" + row(24) + ",\n",
+      "{\"gfx942\", \"f32\",  // Why.\n \"RCR\", 24, 8, 8, 1,\n " + small + ", 1\n},\n",
+      row(16, "{.tile = {33, 32, 32}}") + ",\n",
+      row(16, "my_config") + ",\n"};
+  for (const std::string& rows : others) {
+    const auto file = [&](const std::string& added) {
+      return "\xef\xbb\xbf// Ours.\n" + table(added + rows) + "const char* s = \"/* {\";\n" +
+             table(row(40) + ",\n", "second");
+    };
+    EXPECT_EQ(tuned(file(""), 16), file("    " + won(16) + "\n"));
+    EXPECT_EQ(tuned(with_crlf(file("")), 16), with_crlf(file("    " + won(16) + "\n")));
+  }
+}
+
+TEST_F(TableFile, ANewRowFitsAfterAnyOther) {
+  EXPECT_EQ(tuned(table(row(8) + " /* Last. */\n"), 16),
+            table(row(8) + ", /* Last. */\n    " + won(16) + "\n"));
+  EXPECT_EQ(tuned(table(row(8) + "," + row(24)), 16),
+            table(row(8) + ",\n    " + won(16) + "\n    " + row(24)));
+  EXPECT_EQ(tuned(table(row(8)), 16), table(row(8) + ",\n    " + won(16) + "\n    "));
+}
+
+TEST_F(TableFile, AReplacedRowLeavesItsCommentsAndItsNeighbours) {
+  EXPECT_EQ(tuned(table(row(16) + ",  // estimated: slow; a.csv:12\n"), 16), table(won(16) + "\n"));
+  EXPECT_EQ(tuned(table(row(16, "/* Why. */ " + small) + ",  // measured: x; a:1 Ask Kim.\n"), 16),
+            table("/* Why. */\n    // Ask Kim.\n    " + won(16) + "\n"));
+  EXPECT_EQ(tuned(table(row(16) + "," + row(16) + ",\n"), 16),
+            table(won(16) + "\n    " + row(16) + ",\n"));
+  EXPECT_EQ(tuned(table(row(8) + ",\n") + table(row(16) + ",\n", "second"), 16),
+            table(row(8) + ",\n") + table(won(16) + "\n", "second"));
+}
+
+TEST_F(TableFile, AnErasedRowLeavesNoEmptyArray) {
+  EXPECT_EQ(tuned(table("  " + row(16) + ",\n" + row(24) + ",\n"), 16, ""), table(row(24) + ",\n"));
+  const std::string emptied = tuned(table(row(16) + ",\n"), 16, "");
+  EXPECT_TRUE(holds(emptied, "{\n{\"none\", "));
+  EXPECT_EQ(reports(emptied), "");
+  EXPECT_EQ(tuned(emptied, 24), table(won(24) + "\n"));
+  EXPECT_EQ(tuned(tuned("", 16, ""), 24), tuned("", 24));
+}
+
+TEST_F(TableFile, ACopyThatIsTunedFurtherGetsAGuardOfItsOwn) {
+  const std::string first = tuned("", 16), second = tuned(first, 24);
+  EXPECT_FALSE(holds(reports(first + second), "include guard"));
+  EXPECT_TRUE(holds(reports(first + first), "include guard"));
+  const std::string id = words_of(lines_with(second, "#define").at(0)).at(1).substr(16);
+  EXPECT_EQ(lines_with(second, id).size(), 3);
+}
+
+TEST_F(TableFile, EachRowOfNoUseIsNamedWithItsCause) {
+  const auto other = [](const std::string& start) {
+    return "{" + start + ", {.tile = {32, 32, 32}}, 1}";
+  };
+  const std::pair<std::string, const char*> cases[] = {
+      {row(9, "{.tile = {24, 32, 32}}"), "make .tile's M and N multiples of 16"},
+      {row(9, "{.tile = {512, 512, 64}, .waves = {2, 2}}"), "do not fit in LDS"},
+      {row(9, "{.tile = {32, 32, 32}, .waves = {0, 1}}"), "power of two"},
+      {row(9, "{.tile = {32, 32, 32}, .waves = {268435456, 1}}"), "too large"},
+      {row(9, "{.tile = {32, 32, 32}, .family = ck::Family::wgmma}"), "lacks the family wgmma"},
+      {row(9, "{.tile = {32, 32, 32}, .family = ck::Family::xld}"), "must be one of"},
+      {row(9, "{.tile = {32, 32, 32}, .stagse = 1}"), ".stagse has no place"},
+      {row(9, "{.tile = {32, 32, 32}, .precision = ck::Precision::tf32}", "f16"), "only float"},
+      {R"({"gfx90a", "f32", "RCR", 9, 8, 8, 1, {.tile = {32, 32, 32}, .precision = ck::Precision::tf32}, 1})",
+       "gfx90a lacks the precision tf32"},
+      {row(9, small, "fp16"), "the type is \"fp16\""},
+      {row(9, "my_config"), "cannot read my_config"},
+      {other(R"("MI300X", "f32", "RCR", 9, 8, 8, 1)"), "the chip is \"MI300X\""},
+      {other(R"("gfx942:xnack-", "f32", "RCR", 9, 8, 8, 1)"), "the chip is"},
+      {other(R"("gfx11-generic", "f32", "RCR", 9, 8, 8, 1)"), "the chip is"},
+      {other(R"("gfx942", "f32", "NT", 9, 8, 8, 1)"), "the layout is \"NT\""},
+      {other(R"("gfx942", "f32", "RCR", 9, 8, 8, 0)"), "batch is 0"},
+      {other(R"("gfx942", "f32", "RCR", 9, 4'294'967'296, 8, 1)"), "n is 4'294'967'296"},
+      {R"({"gfx942", "f32", "RCR", 9, 8, 8, 1, {.tile = {32, 32, 32}}, -2})", "split_k is -2"},
+      {R"({"gfx942", "f32", "RCR", 9, 8})", "lacks a field"},
+      {other(R"("gfx942", "f32", "RCC", 8, 16, 8, 1)"), "hidden by the one in line 6"}};
+  for (const auto& [text, cause] : cases) {
+    const std::vector<std::string> lines = lines_with(reports(table(row(16) + ",\n" + text)));
+    ASSERT_EQ(lines.size(), 1) << text;
+    EXPECT_TRUE(holds(lines[0], "t.hpp:7: "));
+    EXPECT_TRUE(holds(lines[0], cause));
+  }
+}
+
+TEST_F(TableFile, GoodRowsOfAnyChipOrSpellingAreNotNamed) {
+  EXPECT_EQ(reports(table(row(16) + ",\n" + row(16, "{{32, 32, 32}, {1, 1}, 1}", "f16") + R"(,
+      {"gfx942", "f32", "RCR", 16, 8, 8, 1, {.tile{64, 64, 32}, .precision = ck::Precision::tf32}, 1},
+      {"gfx1100", "f16", "RCR", 16, 8, 8, 1, ck::GemmConfig{.tile = {32, 32, 32}}, ck::stream_k},
+      {.chip = "sm_90", .type = "bf16", .layout = "RCR", .m = 0x10, .n = 8LL, .k = 8, .batch = 1,
+       .config = {.tile = {64, 64, 64}, .stages = 4, .family = ck::Family::wgmma}, .split_k = 2})")),
+            "");
+}
+
+TEST_F(TableFile, WhatCannotBeEditedSafelyIsRefused) {
+  const std::string good = table(row(16) + ",\n");
+  const std::pair<std::string, const char*> cases[] = {
+      {"puts(\"// ckgemm tuning table, format 1\");\n", "is not a tuning table"},
+      {"// ckgemm tuning table, format 1\nSome notes.\n", "lacks its rows"},
+      {good + "// ckgemm tuning table, format 2\n", "has format 2"},
+      {good.substr(0, good.find("#endif")), "an #if without an #endif in line 2"},
+      {good + "/* ", "a comment that never ends"},
+      {good + "std::array<ck::TunedGemm, 1> more;\n", "not declared as tune declares"},
+      {table("#ifdef BIG\n" + row(16) + ",\n#endif\n"), "a directive among its rows in line 6"},
+      {table(row(16) + "\n" + row(24) + "\n"), "no whole row in line 6"},
+      {table("=======\n" + row(16) + ",\n"), "no whole row in line 6"},
+      {table(std::string(100000, '{')), "no whole row in line 6"}};
+  for (const auto& [text, cause] : cases) {
+    try {
+      ADD_FAILURE() << cause << " was accepted: " << reports(text);
+    } catch (const UsageError& error) {
+      EXPECT_TRUE(holds(error.what(), cause));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace profiler::tune
