@@ -11,6 +11,8 @@ def run(main: Callable[[], int]) -> None:
         # Python drops whatever is printed to a closed standard output.
         if sys.stdout is None:
             raise OSError(errno.EBADF, "standard output is closed")
+        # argparse hides a failed write of its help, so that text must wait in a buffer.
+        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", closefd=False)
         try:
             sys.exit(main())
         finally:

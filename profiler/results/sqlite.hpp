@@ -85,8 +85,12 @@ class Sqlite {
   int check(int code) const {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return code;
     std::string cause = sqlite3_errmsg(handle_.get());
-    if (const int error = sqlite3_system_errno(handle_.get()); code == SQLITE_IOERR && error != 0) {
-      cause += ": " + std::generic_category().message(error);
+    if (code == SQLITE_IOERR) {
+      // SQLite keeps the errno of a failed commit with the file, and others with the connection.
+      int error = 0;
+      sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &error);
+      if (error == 0) error = sqlite3_system_errno(handle_.get());
+      if (error != 0) cause += ": " + std::generic_category().message(error);
     }
     fail(cause);
   }

@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 ck_add_test(test_profiler
   SOURCES command_line_test.cpp operation_test.cpp profile_test.cpp results_test.cpp
-          verifier_test.cpp
+          verifier_test.cpp writes_test.cpp
   LIBRARIES ck_results nlohmann_json::nlohmann_json)
 target_compile_options(test_profiler PRIVATE -O0) # Compiling these takes longer than running them.
 # The programs that these tests start need the emulator too, if there is one.

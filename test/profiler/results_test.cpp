@@ -2,7 +2,6 @@
 #include <fcntl.h>
 
 #include <csignal>
-#include <filesystem>
 
 #include "results/sqlite.hpp"
 #include "shell.hpp"
@@ -10,7 +9,6 @@
 namespace profiler {
 namespace {
 
-namespace fs = std::filesystem;
 using Lines = std::vector<std::string>;
 
 const std::string ck = command_of("ckProfiler");
@@ -18,22 +16,7 @@ const std::string rows_query =
     "SELECT position || ' ' || repeat || ' ' || problem || ' ' || calls || ' ' || origin || ' ' || "
     "verdict AS x FROM runs ORDER BY position";
 
-// Each test works in an empty directory of its own.
-class Stored : public testing::Test {
- protected:
-  void SetUp() override {
-    fs::create_directory(directory_);
-    fs::current_path(directory_);
-  }
-  void TearDown() override {
-    fs::current_path(previous_);
-    fs::remove_all(directory_);
-  }
-
- private:
-  fs::path previous_ = fs::current_path();
-  fs::path directory_ = testing::TempDir() + "results" + std::to_string(getpid());
-};
+using Stored = InEmptyFolder;
 
 class Sweeps : public Stored {
   void SetUp() override {
@@ -67,12 +50,6 @@ std::string first_run_with(const std::string& fields) {
   return "UPDATE runs SET json = json_set(json, " + fields + ") WHERE rowid = 1;";
 }
 
-testing::AssertionResult gives(const Output& output, int status, const std::string& part) {
-  if (output.status == status) return holds(output.out + output.err, part);
-  return testing::AssertionFailure()
-         << "exit " << output.status << ": " << output.out << output.err;
-}
-
 TEST_F(Stored, AVersion1DatabaseIsRead) {
   make_v1("v1.db");
   const Output report = profiler("report v1.db");
@@ -95,6 +72,52 @@ TEST_F(Stored, ProblemsKeepTheNamesThatVersion1GaveThem) {
   std::ofstream("b.csv") << "lengths,in_order,out_order\n8 16,0 1,1 0\n";
   EXPECT_EQ(lines_with(profiler("sweep a.csv --list").out + profiler("sweep b.csv --list").out),
             ask("v1.db", "SELECT problem AS x FROM runs ORDER BY rowid"));
+}
+
+// The first release's ckProfiler wrote this database and this page from that list: never edit them.
+TEST_F(Sweeps, AReleasedDatabaseAndPageServeEveryCommand) {
+  fs::copy(CK_SOURCE_DIR "/test/profiler/released", ".");
+  EXPECT_TRUE(gives(profiler("report results.db"), 0, "5 problems: 5 verified"));
+  EXPECT_EQ(lines_with(profiler("sweep model.txt --list").out),
+            ask("results.db", "SELECT problem AS x FROM runs ORDER BY position"));
+  EXPECT_TRUE(gives(profiler("merge copy.db results.db"), 0, "results.db: 5 added"));
+  const std::string old_runs = profiler("report results.db --json").out;
+  EXPECT_EQ(profiler("report copy.db --json").out, old_runs);
+
+  ASSERT_TRUE(gives(profiler("sweep model.txt --db results.db"), 0, "5 verified"));
+  const Lines all = lines_with(profiler("report results.db --json --all").out);
+  EXPECT_EQ(all.size(), 10U);
+  for (const std::string& run : lines_with(old_runs)) EXPECT_EQ(std::ranges::count(all, run), 1);
+  EXPECT_EQ(lines_with(profiler("sweep model.txt --db results.db --resume").err, "stored: ").size(),
+            5U);
+  if (ck::detail::emulated) {
+    EXPECT_TRUE(gives(profiler("compare copy.db results.db"), 0, "; 0 regressions"));
+  }
+  ASSERT_EQ(profiler("report copy.db --html page.html").status, 0);
+  EXPECT_TRUE(holds(read_file("page.html"), "<h1>ckProfiler: copy.db</h1>"));
+}
+
+TEST_F(Sweeps, SeveralListsKeepTheirRowsApart) {
+  for (const char* folder : {"a", "b"}) {
+    fs::create_directory(folder);
+    std::ofstream(fs::path(folder) / "x.csv") << "M,N,K\n8,8,8\n16,8,8\n8,8,8\n";
+  }
+  std::ofstream("y.csv") << "M,N,K\n24,8,8\n";
+  const std::string sweep =
+      "sweep a/x.csv absent.csv b/x.csv ./a/../a/x.csv y.csv --db a.db --resume";
+  const Output shard = profiler(sweep + " --shard 0/2");
+  EXPECT_TRUE(gives(shard, 2, "absent.csv: error"));
+  EXPECT_TRUE(holds(shard.err, "given twice"));
+  const Output whole = profiler(sweep);
+  EXPECT_TRUE(gives(whole, 2, "\nb/x.csv on "));
+  EXPECT_EQ(lines_with(whole.err, "stored: ").size(), lines_with(shard.err, " ... ").size());
+  EXPECT_EQ(ask("a.db", "SELECT list || position || repeat AS x FROM runs ORDER BY x"),
+            words_of("a/x.csv00 a/x.csv10 a/x.csv21 b/x.csv00 b/x.csv10 b/x.csv21 y.csv00"));
+  EXPECT_EQ(profiler("report a.db").out, whole.out);
+
+  fs::copy("y.csv", "onnx");
+  EXPECT_EQ(profiler("sweep onnx ./onnx --list").out,
+            profiler("sweep onnx --list").out + profiler("sweep y.csv --list").out);
 }
 
 TEST_F(Sweeps, ANewerOrForeignFileIsRefusedUntouched) {

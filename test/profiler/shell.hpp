@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "files.hpp"
 #include "support.hpp"
 
 namespace profiler {
@@ -50,5 +51,28 @@ inline Output program(const std::string& name, const std::string& arguments) {
 }
 
 inline Output profiler(const std::string& arguments) { return program("ckProfiler", arguments); }
+
+inline testing::AssertionResult gives(const Output& output, int status, const std::string& part) {
+  if (output.status == status) return holds(output.out + output.err, part);
+  return testing::AssertionFailure()
+         << "exit " << output.status << ": " << output.out << output.err;
+}
+
+// Each test works in an empty directory of its own.
+class InEmptyFolder : public testing::Test {
+ protected:
+  void SetUp() override {
+    fs::create_directory(directory_);
+    fs::current_path(directory_);
+  }
+  void TearDown() override {
+    fs::current_path(previous_);
+    fs::remove_all(directory_);
+  }
+
+ private:
+  fs::path previous_ = fs::current_path();
+  fs::path directory_ = testing::TempDir() + "results" + std::to_string(getpid());
+};
 
 }  // namespace profiler
