@@ -1,6 +1,8 @@
 // Editing a tuning table that people have edited too, and naming the rows that are of no use.
 #include "tune/table.hpp"
 
+#include <fmt/format.h>
+
 #include "support.hpp"
 
 namespace profiler::tune {
@@ -41,7 +43,8 @@ class TableFile : public InFolder {
   std::string reports(const std::string& text) {
     write("t.hpp", text);
     std::string all;
-    for (const auto& [origin, cause] : check_table(path_)) all += origin + ": " + cause + '\n';
+    for (const auto& [origin, cause] : check_table(path_))
+      all += fmt::format("{}: {}\n", origin, cause);
     return all;
   }
 
