@@ -126,7 +126,7 @@ std::string source_of(const Plan& plan, const std::string& chip) {
 using namespace ck::detail;
 constexpr ck::TunedGemm rows[] = {{{{"{}", "{}", "{}{}R", 1, 1, 1, 1, {}, 1}}}};
 extern "C" __attribute__((visibility("default"))) const GemmInstance* ck_candidate() {{
-  return instance_of_row<rows, 0>().data();
+  return tuned_row<rows, 0>().instances.data();
 }}
 )",
                      chip, info(plan.signature.input).name, letter_of(plan.signature.a),

@@ -115,8 +115,8 @@ std::string line_of(const TableRow& row) {
     if (c < ' ' || c > '~' || c == '\\' || c == '?') c = '_';
   }
   return fmt::format(R"({{"{}", "{}", "{}", {}, {}, {}, {}, {}, {}}},  {}: {})", row.chip,
-                     info(p.input).name, layout, p.m, p.n, p.k, p.batch, row.config, row.split_k,
-                     row.estimated ? estimated_mark : measured_mark, remark);
+                     info(p.input).name, layout, p.m, p.n, p.k, p.matrices(), row.config,
+                     row.split_k, row.estimated ? estimated_mark : measured_mark, remark);
 }
 
 // A comment without the remark that tune wrote at its start, which runs up to "; LIST:LINE".

@@ -109,6 +109,14 @@ TEST(Search, ProblemsShareATaskOnlyIfTheyShareARow) {
   EXPECT_EQ(tasks_of(list).size(), 2);
 }
 
+TEST(Search, Int8WithAFloatOutputIsSkipped) {
+  List list = read_list_text("M,N,K,type\n8,8,8,int8\n", "list");
+  set_types(std::get<GemmProblem>(list.problems.at(0).what),
+            {DataType::i8, DataType::i8, DataType::f32});
+  EXPECT_TRUE(tasks_of(list).empty());
+  EXPECT_TRUE(holds(list.notes.at(0).cause, "int8 GEMMs with a float output"));
+}
+
 using TimedRace = InFolder;
 
 // The emulator's clock stands in for a GPU's.
