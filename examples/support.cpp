@@ -93,6 +93,7 @@ void HostGemm::parse(int argc, char** argv, ck::detail::Signature signature) {
   problem_ = request.problem;
   auto& p = std::get<GemmProblem>(problem_.what);
   p.input = p.output = signature.input;
+  p.wraps = false;  // The positional commands wrap an int8 output, but ck::gemm saturates it.
   inputs_ = inputs_for(std::stoll(given[1]));
   verify_ = request.verify;
   runs_ = static_cast<int>(runs);
