@@ -4,14 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <map>
 #include <set>
+#include <sstream>
 #include <unordered_map>
 
 #include "ck/arch/emu/settings.hpp"
 #include "instances.hpp"
 #include "json.hpp"
-#include "lists/lists.hpp"
+#include "named_lists.hpp"
 #include "operation_output.hpp"
 #include "printable.hpp"
 #include "results/database.hpp"
@@ -24,12 +25,6 @@ namespace {
 using ck::detail::GemmInstance;
 
 constexpr const char* permute_name = "permute";
-
-// At once, so that a run that is cut short has left what it finished.
-void print(const std::string& text) {
-  fmt::print("{}", text);
-  std::fflush(stdout);
-}
 
 struct BuiltInstance {
   const GemmInstance* instance;
@@ -137,12 +132,11 @@ ck::Status check_built(const Problem& problem) {
                                        epilogue.empty() ? "" : " with the epilogue " + epilogue));
 }
 
-// Prints what is wrong with the list, and sets `status` if anything is.
-std::vector<Problem> read_problems(const SweepOptions& sweep, int& status) {
-  List list = read_list(sweep.list, sweep.include_dirs);
+// The problems that can run. Prints what is wrong with the list, and sets `status` if anything is.
+std::vector<Problem> usable_problems(List list, const Overrides& overrides, int& status) {
   std::vector<Problem> problems;
   for (Problem& problem : list.problems) {
-    ck::Status valid = sweep.overrides.apply_to(problem);
+    ck::Status valid = overrides.apply_to(problem);
     if (valid) valid = check_built(problem);
     if (!valid) {
       list.errors.push_back({problem.origin, valid.message()});
@@ -156,13 +150,22 @@ std::vector<Problem> read_problems(const SweepOptions& sweep, int& status) {
   return problems;
 }
 
-std::vector<ListRow> rows_of(std::span<const Problem> problems, const std::filesystem::path& list,
-                             const Shard& shard) {
+// This shard's part of all the lists together. A row's position and repeat count in its own list.
+std::vector<ListRow> rows_of(const SweepOptions& sweep, const Shard& shard, int& status) {
+  std::vector<Problem> problems;
+  std::vector<std::pair<std::string, std::int64_t>> places;
+  for (auto& [name, list] : read_lists(sweep.lists, sweep.include_dirs)) {
+    std::int64_t position = 0;
+    for (Problem& problem : usable_problems(std::move(list), sweep.overrides, status)) {
+      problems.push_back(std::move(problem));
+      places.emplace_back(name, position++);
+    }
+  }
   std::vector<ListRow> rows;
-  std::unordered_map<std::string, std::int64_t> repeats;
+  std::map<std::pair<std::string, std::string>, std::int64_t> repeats;
   for (const std::size_t i : share_of(problems, shard)) {
-    rows.push_back({problems[i], list.filename().string(), static_cast<std::int64_t>(i),
-                    repeats[identity_of(problems[i])]++});
+    const auto& [list, position] = places[i];
+    rows.push_back({problems[i], list, position, repeats[{list, identity_of(problems[i])}]++});
   }
   return rows;
 }
@@ -172,6 +175,28 @@ std::vector<ListRow> rows_of(std::span<const Problem> problems, const std::files
 Distribution default_init(const Problem& problem) {
   return std::holds_alternative<PermuteProblem>(problem.what) ? reals(-1, 1) : integers(-5, 5);
 }
+
+// The self-test prints to a std::ostream, partly from threads that must not throw. This buffer
+// keeps the first failed write until they have ended.
+class SelftestOutput : public std::stringbuf {
+ public:
+  void finish() {
+    if (sync() != 0) std::rethrow_exception(failure_);
+  }
+
+ private:
+  int sync() override {
+    try {
+      if (!failure_) fmt::print("{}", str());
+    } catch (const std::system_error&) {
+      failure_ = std::current_exception();
+    }
+    str("");
+    return failure_ ? -1 : 0;
+  }
+
+  std::exception_ptr failure_;
+};
 
 }  // namespace
 
@@ -186,20 +211,21 @@ int run_operation(const Request& request, RunOptions options) {
   profile.log = request.log && !options.json;
   profile.timer = {request.warmup, request.iterations, request.rotate_mib};
 
-  if (!options.json) print(tensor_lines(request.problem, request.operation->format));
+  if (!options.json) fmt::print("{}", tensor_lines(request.problem, request.operation->format));
   const Result result = run(request.problem, request.operation->split_ks, options);
-  if (options.json) print(json_line(request.problem, result));
-  if (!options.json && !result.too_large) print(result_lines(request, result));
+  // A run is stored before it is printed, as printing may fail.
+  const ListRow row{request.problem, std::string(request.operation->name)};
+  const Run stored = database.store(row, result, method_of(options));
+  if (options.json) fmt::print("{}", json_line(request.problem, result));
+  if (!options.json && !result.too_large) fmt::print("{}", result_lines(request, result));
   if (!result.peer_absence.empty()) print_peer_absence(result);
   fmt::print(stderr, "{}", failure_text(result, ""));
-  const ListRow row{request.problem, std::string(request.operation->name)};
-  return exit_status(database.store(row, result, method_of(options)));
+  return exit_status(stored);
 }
 
 int run_sweep(const SweepOptions& sweep, RunOptions options) {
   int status = exit_ok;
-  const std::vector<ListRow> rows =
-      rows_of(read_problems(sweep, status), sweep.list, options.shard);
+  const std::vector<ListRow> rows = rows_of(sweep, options.shard, status);
   if (sweep.only_list) {
     for (const ListRow& row : rows) {
       fmt::print("{}", options.json ? json_line(row.problem) : describe(row.problem) + "\n");
@@ -228,10 +254,11 @@ int run_sweep(const SweepOptions& sweep, RunOptions options) {
     const auto [entry, is_new] = results.try_emplace(identity_of(problem));
     Result& result = entry->second;
     if (is_new) result = run(problem, {}, options);
+    Run done = database.store(row, result, method, sweep.resume);
     fmt::print(stderr, "{}\n{}", is_new ? progress_text(result) : "as before",
                is_new ? failure_text(result, problem.origin + ": ") : "");
     if (absences.insert(result.peer_absence).second) print_peer_absence(result);
-    return database.store(row, result, method, sweep.resume);
+    return done;
   };
 
   std::vector<Run> runs;
@@ -239,12 +266,20 @@ int run_sweep(const SweepOptions& sweep, RunOptions options) {
     fmt::print(stderr, "[{}/{}] {} {} {} ... ", runs.size() + 1, rows.size(),
                type_text(row.problem), layout_text(row.problem), shape_text(row.problem));
     const Run& done = runs.emplace_back(run_row(row));
-    if (options.json) print(done.json + "\n");
+    if (options.json) fmt::print("{}\n", done.json);
     // A wrong result must not hide behind a bad row.
     if (status != exit_failed && !done.ok()) status = exit_status(done);
   }
-  if (!options.json) print(table(runs));
+  if (!options.json) fmt::print("{}", sweep.lists.size() == 1 ? table(runs) : titled_tables(runs));
   return status;
+}
+
+int run_selftest(const selftest::Options& options) {
+  SelftestOutput buffer;
+  std::ostream out(&buffer);
+  const bool passed = selftest::run(options, out << std::unitbuf);
+  buffer.finish();
+  return passed ? exit_ok : exit_failed;
 }
 
 int list_instances(bool json) {
@@ -252,9 +287,12 @@ int list_instances(bool json) {
   if (!json) fmt::print(columns, "type", "layout", "form", "instance", "targets");
   for (const auto& [instance, form] : all_instances()) {
     const ck::detail::Plan& plan = instance->plan;
-    print(json ? json_line(*instance, form)
-               : fmt::format(columns, info(plan.signature.input).name, layout_code(plan.signature),
-                             form, instance->name(), fmt::join(chip_names(plan.targets), " ")));
+    if (json) {
+      fmt::print("{}", json_line(*instance, form));
+    } else {
+      fmt::print(columns, info(plan.signature.input).name, layout_code(plan.signature), form,
+                 instance->name(), fmt::join(chip_names(plan.targets), " "));
+    }
   }
   return exit_ok;
 }

@@ -6,16 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "failure.hpp"
 #include "operation.hpp"
 #include "overrides.hpp"
 #include "profile.hpp"
+#include "selftest/selftest.hpp"
 #include "shard.hpp"
 
 namespace profiler {
-
-inline constexpr int exit_ok = 0;
-inline constexpr int exit_failed = 1;  // A wrong result, or a run that failed.
-inline constexpr int exit_usage = 2;   // Bad arguments or input.
 
 // What every command that runs problems takes.
 struct RunOptions {
@@ -29,7 +27,7 @@ struct RunOptions {
 };
 
 struct SweepOptions {
-  std::string list;
+  std::vector<std::string> lists;
   std::vector<std::filesystem::path> include_dirs;
   bool only_list = false;
   bool resume = false;
@@ -39,6 +37,7 @@ struct SweepOptions {
 
 int run_operation(const Request& request, RunOptions options);
 int run_sweep(const SweepOptions& sweep, RunOptions options);
+int run_selftest(const selftest::Options& options);
 int list_instances(bool json);
 
 }  // namespace profiler

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <iostream>
+#include <sstream>
 
 #include "commands.hpp"
 #include "explain.hpp"
@@ -25,7 +25,8 @@ constexpr const char* footer = R"(Examples:
   ckProfiler gemm 1 1 1 1 0 1 384 768 768 -1 -1 -1
   ckProfiler gemm --help
 
-Exit status: 0 all is well; 1 a wrong result, a failed run or a regression; 2 bad usage or input.)";
+Exit status: 0 all is well; 1 a wrong result, a failed run or a regression; 2 bad usage, bad input
+or a failed write.)";
 
 std::string arguments_help(const Operation& operation) {
   std::vector<std::string> types;
@@ -92,7 +93,7 @@ void add_choice(CLI::App& command, const char* name, std::optional<T>& value,
   command.add_option(name)->description(help)->type_name(listed)->each(set);
 }
 
-void add_type_and_layout(CLI::App& command, Overrides& overrides) {
+void add_overrides(CLI::App& command, Overrides& overrides) {
   std::map<std::string, DataType> types;
   for (const DataType type : ck::detail::gemm_inputs) types.emplace(info(type).name, type);
   add_choice(command, "--type", overrides.type, types, "Give every problem this type");
@@ -104,10 +105,6 @@ void add_type_and_layout(CLI::App& command, Overrides& overrides) {
         throw UsageError(
             fmt::format("--layout is {}, but must be {}", in_quotes(name), layout_names));
       });
-}
-
-void add_overrides(CLI::App& command, Overrides& overrides) {
-  add_type_and_layout(command, overrides);
   using enum ck::Precision;
   add_choice(command, "--precision", overrides.precision,
              {{"full", full}, {"split", split}, {"tf32", tf32}}, "What f32 problems allow");
@@ -129,7 +126,8 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
 }
 
 void add_sweep_options(CLI::App& command, SweepOptions& sweep, ProfileOptions& profile) {
-  command.add_option("LIST", sweep.list, "onnx, bert, zgemm, permute, or a file")->required();
+  command.add_option("LIST", sweep.lists, "onnx, bert, zgemm, permute or a file; or several")
+      ->required();
   command.add_flag("--list", sweep.only_list, "Only print the problems, one a line");
   command
       .add_option_function<std::string>(
@@ -190,7 +188,6 @@ int list_operations() {
     fmt::print("\t{}: {}\n", operation.name, operation.description);
   }
   fmt::print("}}\n");
-  std::fflush(stdout);
   fmt::print(stderr, "ckProfiler --help also shows sweep, report and the other commands.\n");
   return exit_ok;
 }
@@ -203,7 +200,7 @@ int run(std::vector<std::string> words) {
   app.footer(footer)->require_subcommand(1);
   app.set_version_flag("--version", fmt::format("ckgemm {}, commit {}, built by {}", CK_VERSION,
                                                 build_commit, build_compiler));
-  CLI::App* sweep_command = app.add_subcommand("sweep", "Run a list of problems");
+  CLI::App* sweep_command = app.add_subcommand("sweep", "Run lists of problems");
   add_sweep_options(*sweep_command, sweep, options.profile);
   add_run_options(*sweep_command, options);
   sweep_command->add_flag("--resume", sweep.resume, "Skip the rows that the database holds")
@@ -213,7 +210,7 @@ int run(std::vector<std::string> words) {
   add_explain_options(*explain_command, explain);
   tune::Options tuning;
   CLI::App* tune_command = tune::add_command(app, tuning);
-  add_type_and_layout(*tune_command, tuning.overrides);
+  add_overrides(*tune_command, tuning.overrides);
   ReportOptions report;
   CLI::App* report_command = app.add_subcommand("report", "Show stored runs: a table, CSV or HTML");
   add_report_options(*report_command, report);
@@ -256,7 +253,10 @@ int run(std::vector<std::string> words) {
     std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
     app.parse(words);
   } catch (const CLI::Success& help) {
-    return app.exit(help);
+    std::ostringstream text;
+    app.exit(help, text);
+    fmt::print("{}", text.str());
+    return exit_ok;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
@@ -267,7 +267,7 @@ int run(std::vector<std::string> words) {
   if (report_command->parsed()) return run_report(report);
   if (compare_command->parsed()) return run_compare(compare);
   if (merge_command->parsed()) return run_merge(target, sources);
-  if (selftest_command->parsed()) return selftest::run(self, std::cout) ? exit_ok : exit_failed;
+  if (selftest_command->parsed()) return run_selftest(self);
   if (instances_command->parsed()) return list_instances(options.json);
   return run_operation(parse_operation(positionals), options);
 }
@@ -277,12 +277,9 @@ int run(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   try {
+    profiler::make_failed_writes_throw();
     return profiler::run({argv + 1, argv + argc});
-  } catch (const profiler::UsageError& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return profiler::exit_usage;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return profiler::exit_failed;
+    return profiler::report_failure(error);
   }
 }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <variant>
 
 #include "operation.hpp"
@@ -83,7 +84,15 @@ class Sqlite {
  private:
   int check(int code) const {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return code;
-    fail(sqlite3_errmsg(handle_.get()));
+    std::string cause = sqlite3_errmsg(handle_.get());
+    if (code == SQLITE_IOERR) {
+      // SQLite keeps the errno of a failed commit with the file, and others with the connection.
+      int error = 0;
+      sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &error);
+      if (error == 0) error = sqlite3_system_errno(handle_.get());
+      if (error != 0) cause += ": " + std::generic_category().message(error);
+    }
+    fail(cause);
   }
 
   std::string name_;

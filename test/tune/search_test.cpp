@@ -103,6 +103,20 @@ TEST(Search, ProblemsShareABoundedAndVariedSetOfKernels) {
   EXPECT_LE(all.size(), 40);
 }
 
+TEST(Search, ProblemsShareATaskOnlyIfTheyShareARow) {
+  List list = read_list_text("M,N,K,type\n8,8,8,f32\n8,8,8,f32\n8,8,8,f32\n", "list");
+  std::get<GemmProblem>(list.problems.at(1).what).precision = ck::Precision::tf32;
+  EXPECT_EQ(tasks_of(list).size(), 2);
+}
+
+TEST(Search, Int8WithAFloatOutputIsSkipped) {
+  List list = read_list_text("M,N,K,type\n8,8,8,int8\n", "list");
+  set_types(std::get<GemmProblem>(list.problems.at(0).what),
+            {DataType::i8, DataType::i8, DataType::f32});
+  EXPECT_TRUE(tasks_of(list).empty());
+  EXPECT_TRUE(holds(list.notes.at(0).cause, "int8 GEMMs with a float output"));
+}
+
 using TimedRace = InFolder;
 
 // The emulator's clock stands in for a GPU's.
