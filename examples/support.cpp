@@ -153,6 +153,9 @@ int HostGemm::report(const ck::GemmConfig& config, const Launch& launch) const t
   fmt::print("Running verification on CPU.\n");
   check(expect(problem_, InputValues(problem_, inputs_), sample_).check(c.data()));
   fmt::print("The result is right.\n");
+  if (!sample_.empty()) {
+    fmt::print("Sampled: {}\n", sample_text(share_of_output(problem_, sample_)));
+  }
   return 0;
 } catch (const std::exception& error) {
   return report_failure(error);

@@ -60,8 +60,9 @@ TunedRow tuned_row() {
 template <const auto& Rows, std::size_t... I>
 auto sorted_rows(std::index_sequence<I...> /*all*/) {
   std::array rows{tuned_row<Rows, I>()...};
-  std::sort(rows.begin(), rows.end(),
-            [](const TunedRow& a, const TunedRow& b) { return a.key < b.key; });
+  // Of two rows for one problem, the first serves.
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const TunedRow& a, const TunedRow& b) { return a.key < b.key; });
   return rows;
 }
 

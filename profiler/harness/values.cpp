@@ -8,6 +8,20 @@
 #include "harness/numbers.hpp"
 
 namespace profiler {
+namespace {
+
+// A result that saturates hides its errors. So for such an int8 output, the integers that stand in
+// for real inputs are only large enough to give results of about 100.
+Distribution of_operand(const Problem& problem, Distribution given) {
+  const auto* p = std::get_if<GemmProblem>(&problem.what);
+  const bool saturates = p != nullptr && p->output == DataType::i8 && !p->wraps;
+  if (!saturates || given.kind != Distribution::Kind::reals) return given;
+  const double growth = std::abs(p->alpha.real) * std::sqrt(p->k);
+  const double reach = std::clamp(std::floor(std::sqrt(300 / growth)), 1.0, 127.0);
+  return integers(-reach, reach);
+}
+
+}  // namespace
 
 Values::Values(DataType type, Distribution distribution, std::uint64_t seed)
     : type_(type), palette_(1 << palette_bits) {
@@ -53,8 +67,8 @@ void Values::write(std::byte* array, std::int64_t first, std::int64_t count) con
 }
 
 InputValues::InputValues(const Problem& problem, const Inputs& inputs)
-    : a(extents_of(problem).a.type, inputs.a, 3 * inputs.seed),
-      b(extents_of(problem).b.type, inputs.b, 3 * inputs.seed + 1),
+    : a(extents_of(problem).a.type, of_operand(problem, inputs.a), 3 * inputs.seed),
+      b(extents_of(problem).b.type, of_operand(problem, inputs.b), 3 * inputs.seed + 1),
       c(extents_of(problem).c.type, inputs.c, 3 * inputs.seed + 2) {
   const auto* p = std::get_if<GemmProblem>(&problem.what);
   if (p == nullptr) return;

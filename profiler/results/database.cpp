@@ -83,7 +83,7 @@ Run run_of(Sqlite::Columns row) {
     if (row.text(name).empty()) return std::optional<Finalist>();
     return std::optional(Finalist{.name = row.text(name), .ms = row.real(prefix + "ms")});
   };
-  const auto spread = [&](const char* name) {
+  const auto if_stored = [&](const char* name) {
     return row.text(name).empty() ? std::nullopt : std::optional(row.real(name));
   };
   Run run{.finished = row.text("finished"),
@@ -102,6 +102,7 @@ Run run_of(Sqlite::Columns row) {
           .peer = finalist("peer", "peer_"),
           .plain_peer = finalist("plain_peer", "plain_peer_"),
           .emulated = row.integer("emulated") != 0,
+          .checked = if_stored("checked"),
           .device = row.text("device"),
           .compiler = row.text("compiler"),
           .commit = row.text("commit_id"),
@@ -110,21 +111,21 @@ Run run_of(Sqlite::Columns row) {
   if (run.best) {
     run.best->split_k = static_cast<int>(row.integer("split_k"));
     run.best->share = row.real("share");
-    run.best->spread = spread("spread");
+    run.best->spread = if_stored("spread");
   }
   if (run.pick) {
     run.pick->split_k = static_cast<int>(row.integer("pick_split_k"));
-    run.pick->spread = spread("pick_spread");
+    run.pick->spread = if_stored("pick_spread");
   }
-  if (run.peer) run.peer->spread = spread("peer_spread");
+  if (run.peer) run.peer->spread = if_stored("peer_spread");
   return run;
 }
 
 std::vector<Run> select_runs(const Sqlite& sqlite, const std::string& clauses,
                              Sqlite::Parameters parameters = {}) {
   std::vector<Run> runs;
-  sqlite.query("SELECT * FROM runs " + clauses, parameters,
-               [&](Sqlite::Columns row) { runs.push_back(run_of(row)); });
+  sqlite.query("SELECT *, json_extract(json, '$.checked') AS checked FROM runs " + clauses,
+               parameters, [&](Sqlite::Columns row) { runs.push_back(run_of(row)); });
   return runs;
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "results/table.hpp"
+#include "text.hpp"
 
 namespace profiler {
 namespace {
@@ -150,7 +151,7 @@ std::string speed_table(std::span<const Run> runs) {
         R"(<td>{}<td>{}<td class="text">{}{}<td class="text{}">{})", number_text(best.ms),
         best.spread ? fmt::format("{:.1f}%", 100 * *best.spread) : "", escaped(best.name),
         best.split_k != 1 ? ", " + ck::detail::cut_text(best.split_k) : "", run.ok() ? "" : " bad",
-        escaped(run.verdict) + "\n");
+        escaped(run.verdict) + (run.sampled() ? ", " + sample_text(*run.checked) : "") + "\n");
   }
   return fmt::format(R"(<h3>Speed per shape{0}</h3>
 <div class="wide"><table>

@@ -52,6 +52,7 @@ std::vector<std::pair<const char*, std::string>> csv_cells(const Run& run) {
       {"commit", csv_text(run.commit)},
       {"method", csv_text(run.method)},
       {"finished", csv_text(run.finished)},
+      {"checked", number(run.checked)},
   };
 }
 

@@ -22,11 +22,13 @@ struct Run {
   std::string verdict{};  // name_of() it, or "too large".
   std::optional<Finalist> best{}, pick{}, peer{}, plain_peer{};
   bool emulated = false;
+  std::optional<double> checked{};  // As in Result. The first release did not store it.
 
   std::string device{}, compiler{}, commit{}, method{};
   std::string json{};
 
   [[nodiscard]] bool ok() const { return verdict == "verified" || verdict == "unverified"; }
+  [[nodiscard]] bool sampled() const { return checked > 0.0 && checked < 1.0; }
   [[nodiscard]] double ms() const { return best ? best->ms : 0; }
   [[nodiscard]] double peer_ms() const { return peer ? peer->ms : 0; }
   [[nodiscard]] double weighted_ms() const { return static_cast<double>(calls) * ms(); }

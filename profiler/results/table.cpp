@@ -8,6 +8,7 @@
 #include <map>
 
 #include "printable.hpp"
+#include "text.hpp"
 
 namespace profiler {
 namespace {
@@ -43,6 +44,7 @@ std::vector<Cell> cells_of(const Run& run) {
       {"best/peer", true, ratio_text(ratio(run.best, run.peer))},
       {"pick/plain", true, ratio_text(ratio(run.pick, run.plain_peer))},
       {"emulated", true, run.emulated && run.best ? fmt::format("{:.3g}%", 100 * best.share) : ""},
+      {"checked", true, run.sampled() ? fmt::format("{:.3g}%", 100 * *run.checked) : ""},
       {"verdict", false, printable(run.verdict)},
   };
 }
@@ -117,6 +119,17 @@ std::string weighted_total(std::span<const Run> runs) {
                      number_text(ms), flop / 1e9 / ms, runs[0].emulated ? " (emulated)" : "");
 }
 
+std::string sampling(std::span<const Run> runs) {
+  std::vector<double> parts;
+  for (const Run& run : runs) {
+    if (run.sampled()) parts.push_back(*run.checked);
+  }
+  if (parts.empty()) return {};
+  return fmt::format("sampled: {} of {} problems, with {}{}; --full checks all of it\n",
+                     parts.size(), runs.size(), parts.size() == 1 ? "" : "at least ",
+                     sample_text(std::ranges::min(parts)));
+}
+
 }  // namespace
 
 std::string number_text(double value) {
@@ -156,6 +169,7 @@ std::string summary(std::span<const Run> runs) {
                      libraries(runs, "peer", &Run::peer) +
                      libraries(runs, "plain", &Run::plain_peer);
   if (weighted) text += weighted_total(runs);
+  text += sampling(runs);
 
   std::map<std::string, int> verdicts;
   for (const Run& run : runs) ++verdicts[printable(run.verdict)];

@@ -18,7 +18,8 @@ std::string table(std::span<const Run> runs);
 // A table for each of the sections, under its list, its device and its setups.
 std::string titled_tables(std::span<const Run> runs);
 
-// Lines with the means of the ratios, the weighted total and the count of verdicts.
+// Lines with the means of the ratios, the weighted total, how much was sampled, and the count of
+// verdicts.
 std::string summary(std::span<const Run> runs);
 
 // Cuts the runs wherever the device or the list changes: totals mean something only within those.

@@ -95,6 +95,8 @@ std::string winner_text(const Result& result) {
   const Finalist& best = *result.best;
   std::string text = best.name;
   if (best.split_k != 1) text += " " + ck::detail::cut_text(best.split_k);
+  if (const std::string sample = sample_text(result.checked); !sample.empty())
+    text += ", " + sample;
   if (result.emulated) return text + ", by the model alone";
   text += fmt::format(", {:.4g} us", 1000 * best.ms);
   if (const std::optional<double> gain = ratio(result.best, result.pick)) {

@@ -52,7 +52,7 @@ TEST_F(Groups, AListIsRefusedExactlyIfAnOutputMeetsAnotherProblem) {
       written |= output;
       touched |= output | inputs;
     }
-    ASSERT_EQ(!check_overlaps(std::span<const ck::detail::GemmCall>(calls)), meet) << index;
+    ASSERT_EQ(!check_overlaps(calls), meet) << index;
     refused += meet ? 1 : 0;
   }
   EXPECT_TRUE(refused > lists / 5 && refused < lists * 4 / 5) << refused;

@@ -1,4 +1,6 @@
 // The programs and the scripts, as a user runs them.
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "shell.hpp"
@@ -133,7 +135,27 @@ TEST_F(CommandLine, GroupsAreVerifiedInSamplesToo) {
   for (const Output& output : {list, profiler("expert_gemm 2 3 1 1 0 1 70,0,5000,300 4000 128")}) {
     EXPECT_EQ(output.status, 0) << output.err;
     EXPECT_EQ(bool(holds(output.out, "% of workgroups")), ck::detail::emulated);
+    EXPECT_EQ(bool(holds(output.out, "% of the output checked")), ck::detail::emulated);
   }
+}
+
+// The large output is 256 windows, of which the sample takes five to ten.
+TEST_F(CommandLine, SaysHowMuchASampleChecked) {
+  if (!ck::detail::emulated) GTEST_SKIP() << "only the emulator samples";
+  const TemporaryFile list(".csv", "M,N,K,type\n4096,4096,256,int8\n8,8,8,int8\n"), stored(".db");
+  const Output sweep = profiler("sweep " + list.path + " --no-time --db " + stored.path);
+  const auto runs = lines_with(profiler("report --json " + stored.path).out);
+  ASSERT_EQ(runs.size(), 2U) << sweep.err;
+  const double windows = 256 * Json::parse(runs[0])["checked"].get<double>();
+  EXPECT_TRUE(windows >= 5 && windows <= 10 && windows == std::floor(windows)) << windows;
+  EXPECT_EQ(Json::parse(runs[1])["checked"], 1);
+
+  const std::string percent = fmt::format("{:.3g}%", windows / 2.56);
+  EXPECT_TRUE(holds(sweep.err, percent + " of the output checked"));
+  EXPECT_TRUE(holds(sweep.out, percent + "  verified"));
+  const std::string summary = "sampled: 1 of 2 problems, with " + percent;
+  EXPECT_TRUE(holds(sweep.out, summary));
+  EXPECT_TRUE(holds(profiler("report --html /dev/stdout " + stored.path).out, summary));
 }
 
 TEST_F(CommandLine, ASweepRunsEpiloguesAndStoresEachApart) {

@@ -38,6 +38,7 @@ struct PlainGemm {
         Number result = Number(p.alpha.real, p.alpha.imag) * sum;
         if (p.reads_c()) result += Number(p.beta.real, p.beta.imag) * c.at(batch, row, col);
         if (spoil) result = spoil(result, product, batch == p.batch - 1 && i == p.m * p.n - 1);
+        if (wraps_around(p)) result = low_bits(p.output, std::llround(result.real()));
         d.set(batch, row, col, result);
       }
     }

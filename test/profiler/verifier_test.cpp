@@ -144,6 +144,18 @@ TEST_F(Verifier, ChecksEveryGroupAndTheSpaceBetweenThem) {
   }
 }
 
+// With inputs of int8's whole range, nearly every result would saturate, right or wrong.
+TEST_F(Verifier, SeesALostProductBehindASaturatingOutput) {
+  for (const double alpha : {1.0, 0.01}) {
+    Problem problem = packed_gemm(i8, 6, 6, 1024);
+    std::get<GemmProblem>(problem.what).alpha = alpha;
+    Fixture fixture(problem, {.inputs = {reals(-1, 1)}});
+    EXPECT_EQ(fixture.run({PlainGemm{problem}}).verdict, Verdict::verified);
+    const auto short_of_one = [=](Number x, Number last, bool) { return x - alpha * last; };
+    EXPECT_EQ(fixture.run({PlainGemm{problem, false, short_of_one}}).verdict, Verdict::wrong);
+  }
+}
+
 TEST_F(Verifier, PassesRightResultsOfEveryTypeAndForm) {
   for (const DataType type : {f16, bf16, f32, f64, i8, c32, c64}) {
     for (int form = 0; form < 16; ++form) {
@@ -161,7 +173,8 @@ TEST_F(Verifier, PassesRightResultsOfEveryTypeAndForm) {
                     .c = {order, 20, separate ? 200 : 8},
                     .d = {order, 20, 8},
                     .alpha = {integral ? 3 : 1.2, is_complex(type) ? -2.0 : 0.0},
-                    .beta = {form % 7 == 0 ? 0.0 : -2.0}};
+                    .beta = {form % 7 == 0 ? 0.0 : -2.0},
+                    .wraps = true};
       ASSERT_TRUE(validate(p));
       const Problem problem{p, !separate};
       Fixture fixture(problem, {.inputs = {form < 8 ? integers(-5, 5) : normal()}, .offset = 1});

@@ -219,7 +219,9 @@ CK_HOST_DEVICE To convert(From from) {
   } else if constexpr (is_complex_v<To>) {
     return {convert<RealOf<To>>(from), 0};
   } else if constexpr (std::is_same_v<To, std::int8_t>) {
-    using Whole = std::conditional_t<std::is_integral_v<From>, std::int64_t, std::int32_t>;
+    constexpr bool exceeds_int32 =
+        std::is_unsigned_v<From> || (std::is_integral_v<From> && sizeof(From) > 4);
+    using Whole = std::conditional_t<exceeds_int32, std::int64_t, std::int32_t>;
     return static_cast<To>(max_of(min_of(convert<Whole>(from), 127), -128));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     const From whole = sizeof(From) == 4 ? __builtin_rintf(from) : __builtin_rint(from);

@@ -137,8 +137,11 @@ class LinearEpilogue {
       for (int i = 0; i < run; ++i) sums[i] = multiply_add(factors.beta, c[i], sums[i]);
     }
     if constexpr (std::is_integral_v<T>) {
-      CK_UNROLL
-      for (int i = 0; i < run; ++i) sums[i] = wraps_ ? sums[i] << 24 >> 24 : sums[i];
+      if (wraps_) {
+        CK_UNROLL
+        for (int i = 0; i < run; ++i) sums[i] = sums[i] << 24 >> 24;
+        arch::keep_branch_apart();
+      }
     }
     return sums;
   }

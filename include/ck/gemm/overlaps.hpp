@@ -15,8 +15,9 @@
 namespace ck::inline v1::detail {
 
 // Of `batch` matrices in each of the problem's outer batches.
-inline Footprint footprint_of(const GemmProblem& p, const void* data, const Extra& tensor,
-                              std::int64_t batch, std::int64_t rows, std::int64_t cols) {
+[[gnu::noinline]] inline Footprint footprint_of(const GemmProblem& p, const void* data,
+                                                const Extra& tensor, std::int64_t batch,
+                                                std::int64_t rows, std::int64_t cols) {
   const std::int64_t lengths[] = {p.outer_batch, batch, rows, cols};
   const std::int64_t strides[] = {tensor.outer_stride, tensor.batch_stride, tensor.row_stride,
                                   tensor.col_stride};
@@ -30,68 +31,71 @@ inline Footprint output_footprint(const GemmProblem& p, const void* data) {
 
 // A tensor that a call reads or writes.
 struct Access {
-  const char* name;
-  Footprint footprint;
+  const char* name = nullptr;
+  Footprint footprint{};
   // Set if the output may replace it in place, as each element is read by the thread that then
   // stores there. It is how a message refers back to the tensor.
   const char* in_place = nullptr;
 };
 
-// The first failure that `check` gives for the tensors of a call whose problem is valid.
-template <class F>
-Status check_accesses(const GemmCall& call, const F& check) {
-  const GemmProblem& p = call.problem;
-  if (p.empty()) return {};
-  Status status;
-  const auto visit = [&](const Access& access) {
-    if (status) status = check(access);
-  };
-  visit({"the output", output_footprint(p, call.d), "itself"});
-  if (p.reads_inputs()) {
-    visit({"A", footprint_of(p, call.a, extra_of(p.type_a(), p.a), p.batch, p.m, p.k)});
-    visit({"B", footprint_of(p, call.b, extra_of(p.type_b(), p.b), p.batch_of_b(), p.k, p.n)});
-  }
-  if (p.reads_c()) {
-    visit({"C", footprint_of(p, call.c, extra_of(p.output, p.c), p.batch, p.m, p.n), "C"});
-  }
-  for (int i = 0; i < p.extra_count; ++i) {
-    visit({"an epilogue's tensor",
+// All tensors of a call whose problem is valid, the output first.
+class Accesses {
+ public:
+  explicit Accesses(const GemmCall& call) {
+    const GemmProblem& p = call.problem;
+    if (p.empty()) return;
+    add({"the output", output_footprint(p, call.d), "itself"});
+    if (p.reads_inputs()) {
+      add({"A", footprint_of(p, call.a, extra_of(p.type_a(), p.a), p.batch, p.m, p.k)});
+      add({"B", footprint_of(p, call.b, extra_of(p.type_b(), p.b), p.batch_of_b(), p.k, p.n)});
+    }
+    if (p.reads_c()) {
+      add({"C", footprint_of(p, call.c, extra_of(p.output, p.c), p.batch, p.m, p.n), "C"});
+    }
+    for (int i = 0; i < p.extra_count; ++i) {
+      add({"an epilogue's tensor",
            footprint_of(p, call.extras[i], p.extras[i], p.batch_of_b(), p.m, p.n), "that tensor"});
+    }
+    if (p.experts != 0) {
+      add({"the row counts", {call.expert_rows, p.experts * info(DataType::i32).bytes}});
+    }
   }
-  if (p.experts != 0) {
-    visit({"the row counts", {call.expert_rows, p.experts * info(DataType::i32).bytes}});
-  }
-  return status;
-}
+
+  [[nodiscard]] const Access* begin() const { return all_; }
+  [[nodiscard]] const Access* end() const { return all_ + count_; }
+
+ private:
+  void add(const Access& access) { all_[count_++] = access; }
+
+  Access all_[5 + max_extras];
+  int count_ = 0;
+};
 
 inline Status check_overlaps(const GemmCall& call) {
   constexpr std::size_t all_memory = std::size_t{1} << 60;
-  const Footprint output = output_footprint(call.problem, call.d);
   const Footprint workspace(call.workspace,
                             static_cast<std::int64_t>(min_of(call.workspace_bytes, all_memory)));
-  return check_accesses(call, [&](const Access& access) -> Status {
-    if (workspace.overlaps(access.footprint)) {
-      return failure({"the workspace overlaps ", access.name});
-    }
-    if (access.in_place != nullptr && access.footprint == output) return {};
-    if (!output.overlaps(access.footprint)) return {};
-    if (access.in_place == nullptr) return failure({"the output overlaps ", access.name});
-    return failure({"the output overlaps ", access.name, " without being ", access.in_place});
-  });
+  const Accesses accesses(call);
+  const Footprint& output = accesses.begin()->footprint;
+  for (const auto& [name, footprint, in_place] : accesses) {
+    if (workspace.overlaps(footprint)) return failure({"the workspace overlaps ", name});
+    if ((in_place != nullptr && footprint == output) || !output.overlaps(footprint)) continue;
+    if (in_place == nullptr) return failure({"the output overlaps ", name});
+    return failure({"the output overlaps ", name, " without being ", in_place});
+  }
+  return {};
 }
 
 // Between the problems of a list, which may run in any order. Each tensor meets only the outputs
-// whose spans meet its own, so a long list takes little longer than sorting it. A template, so that
-// only programs with lists compile the sort.
-template <class Call>
-Status check_overlaps(std::span<const Call> calls) {
+// whose spans meet its own, so a long list takes little longer than sorting it.
+inline Status check_overlaps(std::span<const GemmCall> calls) {
   struct Output {
     std::uintptr_t start, furthest_end;  // The end is that of this or any earlier output.
     std::size_t problem;
   };
   std::vector<Footprint> footprints;
   std::vector<Output> outputs;
-  for (const Call& call : calls) {
+  for (const GemmCall& call : calls) {
     const Footprint& footprint = footprints.emplace_back(output_footprint(call.problem, call.d));
     outputs.push_back({footprint.start(), footprint.end(), outputs.size()});
   }
@@ -102,7 +106,7 @@ Status check_overlaps(std::span<const Call> calls) {
   }
 
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    Status status = check_accesses(calls[i], [&](const Access& access) -> Status {
+    for (const Access& access : Accesses(calls[i])) {
       const Footprint& tensor = access.footprint;
       auto output = std::partition_point(outputs.begin(), outputs.end(), [&](const Output& one) {
         return one.furthest_end <= tensor.start();
@@ -112,9 +116,7 @@ Status check_overlaps(std::span<const Call> calls) {
         return failure({"the output of problem ", output->problem, " overlaps ", access.name,
                         " of problem ", i});
       }
-      return {};
-    });
-    if (!status) return status;
+    }
   }
   return {};
 }

@@ -19,8 +19,9 @@ inline Status check_workgroups(std::int64_t count) {
 inline constexpr double max_span = 0x1p56;
 
 // Strides may be 0 or make an input overlap itself, but addresses must not overflow.
-inline Status check_strides(const char* name, const GemmProblem& p, const Extra& tensor,
-                            std::int64_t batch, std::int64_t rows, std::int64_t cols) {
+[[gnu::noinline]] inline Status check_strides(const char* name, const GemmProblem& p,
+                                              const Extra& tensor, std::int64_t batch,
+                                              std::int64_t rows, std::int64_t cols) {
   double span = 0;
   for (const auto& [length, stride] : {std::pair{p.outer_batch, tensor.outer_stride},
                                        {batch, tensor.batch_stride},
