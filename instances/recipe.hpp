@@ -58,4 +58,7 @@ struct Recipe {
   }
 };
 
+template <class... T>
+inline constexpr SumWidening sum_widening<Recipe, T...>{.allowed = true, .needed = false};
+
 }  // namespace ck::inline v1::detail

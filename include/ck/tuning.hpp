@@ -53,13 +53,17 @@ TunedRow tuned_row() {
   constexpr GemmConfig config = Rows[I].config;
   constexpr Signature signature = problem_of(Rows[I]).signature();
   constexpr const PlanList& list = tuned_plans<config, signature, targets_serving(Rows[I].chip)>;
-  return {tuning_key(problem_of(Rows[I])), Rows[I].chip, legal_instances_of<list>(),
-          Rows[I].split_k, advice_for(list.broken)};
+  return {tuning_key(problem_of(Rows[I])),
+          Rows[I].chip,
+          legal_instances_of<list>(),
+          config.precision,
+          Rows[I].split_k,
+          advice_for(list.broken)};
 }
 
 template <const auto& Rows, std::size_t... I>
 auto sorted_rows(std::index_sequence<I...> /*all*/) {
-  std::array rows{tuned_row<Rows, I>()...};
+  std::array<TunedRow, sizeof...(I)> rows{tuned_row<Rows, I>()...};
   // Of two rows for one problem, the first serves.
   std::stable_sort(rows.begin(), rows.end(),
                    [](const TunedRow& a, const TunedRow& b) { return a.key < b.key; });

@@ -32,7 +32,7 @@ std::vector<std::byte> encode(DataType type, std::span<const double> parts);
 
 // Whether a problem's output keeps only the low bits of its result, and those of a whole number.
 inline bool wraps_around(const GemmProblem& p) {
-  return p.wraps_int8() || (p.output == DataType::i32 && p.has_whole_factors());
+  return p.wraps_int8() || (p.output == DataType::i32 && !p.fused && p.has_whole_factors());
 }
 constexpr double low_bits(DataType type, std::int64_t whole) {
   return type == DataType::i8 ? static_cast<std::int8_t>(whole) : static_cast<std::int32_t>(whole);

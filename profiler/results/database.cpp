@@ -158,6 +158,9 @@ std::shared_ptr<const Sqlite> connect(const fs::path& path, bool write) {
   if (fs::exists(status) ? !fs::is_regular_file(status) : !write) {
     throw UsageError(path.string() + ": " + (error ? error.message() : "not a regular file"));
   }
+  if (leads_to(path, STDOUT_FILENO) || leads_to(path, STDERR_FILENO)) {
+    throw UsageError(path.string() + " also takes what is printed: give the database its own file");
+  }
   refuse_foreign_database(path);
   refuse_foreign_journals(path);
   // A reader may have to roll back what a killed writer left. To SQLite, some relative names, such

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <regex>
 
 #include "operation.hpp"
 #include "printable.hpp"
@@ -119,16 +120,20 @@ std::string line_of(const TableRow& row) {
                      row.split_k, row.estimated ? estimated_mark : measured_mark, remark);
 }
 
-// A comment without the remark that tune wrote at its start, which runs up to "; LIST:LINE".
+// A comment without the remark that tune wrote at its start. One that differs from such a remark in
+// any way is the user's, whole.
 std::string users_part(std::string_view comment) {
+  static const std::regex remark(
+      R"(// (estimated|measured): \w{1,99}( split_k=\d{1,10}| stream_k)?)"
+      R"((, by the model alone|, [-+.e\d]{1,12}( us|% of the output checked| times the untuned speed)){0,3})"
+      R"(; [^;]{0,255}?:\d{1,10}( |$))");
   if (comment == no_rows) return {};
-  const bool is_marked = comment.starts_with(estimated_mark) || comment.starts_with(measured_mark);
-  const std::size_t colon = comment.find(':', comment.find("; "));
-  if (!is_marked || colon == npos || comment.find_first_of("0123456789", colon) != colon + 1) {
+  std::match_results<std::string_view::iterator> match;
+  if (!std::regex_search(comment.begin(), comment.end(), match, remark,
+                         std::regex_constants::match_continuous)) {
     return std::string(comment);
   }
-  const std::size_t rest =
-      comment.find_first_not_of(' ', comment.find_first_not_of("0123456789", colon + 1));
+  const std::size_t rest = comment.find_first_not_of(' ', match.length());
   if (rest == npos) return {};
   return fmt::format("{}{}", comment.substr(rest).starts_with("//") ? "" : "// ",
                      comment.substr(rest));
@@ -195,7 +200,7 @@ std::string with_fresh_ids(const std::string& text, const std::set<std::string_v
   return editor.result();
 }
 
-// The text with the row in it, or nothing if a measured row must stay.
+// The text with the row in it, or nothing if the old row must stay.
 std::optional<std::string> with_row(std::string text, const TableRow& row,
                                     const std::string& name) {
   const std::string line = row.config.empty() ? "" : line_of(row);
@@ -221,8 +226,7 @@ std::optional<std::string> with_row(std::string text, const TableRow& row,
       return may_be_in_use(table, other) && other.meaning.key == key;
     });
     if (old == table.rows.end()) continue;
-    if (row.estimated && !is_estimated(*old)) return std::nullopt;
-    if (!old->meaning.unread.empty()) continue;
+    if (!old->meaning.unread.empty() || (row.estimated && !is_estimated(*old))) return std::nullopt;
     const bool is_emptied = line.empty() && table.rows.size() == 1;
     replace_row(editor, *old, is_emptied ? fmt::format("{},  {}", filler, no_rows) : line);
     edited.insert(table.id);

@@ -28,7 +28,8 @@ std::vector<ListError> check_table(const fs::path& path);
 // Of the rows that may be in use.
 std::set<RowKey> keys_in_table(const fs::path& path);
 
-// Atomic, and safe beside other processes that do the same. False if a measured row had to stay.
+// Atomic, and safe beside other processes that do the same. False if the old row had to stay: it is
+// measured and this one is not, or it holds an expression.
 bool update_table(const fs::path& path, const TableRow& row);
 
 }  // namespace profiler::tune

@@ -248,16 +248,18 @@ class Tuner {
     database_.store(
         row_of(task, lists_), result,
         method_text(race_options_.profile) + (emulated ? "; tuned by estimate" : "; tuned"));
-    if (result.best) {
-      store_winner(task, standings);
-    } else {
-      journal_.set(winner_key(task), result.too_large ? too_large : failed);
-    }
+    if (result.best) store_winner(task, standings);
     fmt::print(stderr, "{}", failure_text(result, problem.origin + ": "));
     if (options_.json) fmt::print("{}", json_line(problem, result));
     if (result.best && !options_.json) {
       fmt::print("{} {} {}: {}{}\n", type_text(problem), layout_text(problem), shape_text(problem),
                  emulated ? "estimated: " : "", winner_text(result));
+    }
+    // Only now is the problem done: after a failed write, the next run prints its line.
+    if (result.best) {
+      journal_.set(winner_key(task), standings.plan ? kernel_key(*standings.plan) : untuned);
+    } else {
+      journal_.set(winner_key(task), result.too_large ? too_large : failed);
     }
   }
 
@@ -271,10 +273,9 @@ class Tuner {
         result.best->split_k,
         fmt::format("{}; {}", winner_text(result), fs::path(problem.origin).filename().string()),
         emulated};
-    const bool is_stored = update_table(options_.table, row);
-    journal_.set(winner_key(task), plan ? kernel_key(*plan) : untuned);
-    if (!is_stored)
-      fmt::print(stderr, "{}: note: the table keeps its measured row\n", problem.origin);
+    if (update_table(options_.table, row)) return;
+    fmt::print(stderr, "{}: note: the table keeps its measured row, or one with an expression\n",
+               problem.origin);
   }
 
   // Says how it went, and returns the exit status.

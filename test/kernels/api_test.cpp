@@ -179,6 +179,8 @@ TEST_F(Misuse, OfTwoLevels) {
                  "A is 3 batches of 2 of 1 x 128");
   expect_refusal(gemm(row.batched(2, 0).batched(2, 0), b, out.batched(4, 3)), "the output is 4 of");
   expect_refusal(gemm(row.batched(1, 0).batched(1, 0).batched(2, 0), b, nested), "3 levels");
+  const Rows by_hand{row.data, 1, 128, 128, 2, 0, false, 2, 0};
+  expect_refusal(gemm(by_hand.batched(2, 0), b, nested), "3 levels");
   expect_refusal(gemm(row, b, out.batched(2, 3).batched(2, 0)), "overlap");
   expect_refusal(gemm(row, b, out.batched(2, 3).batched(2, 5)), "overlap");
   expect_refusal(gemm(row.batched(2, 0).batched(2, -4), b, nested), "A has a negative stride");

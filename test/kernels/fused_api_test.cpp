@@ -58,7 +58,8 @@ TEST_F(FusedApi, RequantizesIntoAColumnMajorOutput) {
 
 struct Shifted {
   template <class T>
-  CK_HOST_DEVICE auto operator()(T sum) const {
+  CK_HOST_DEVICE T operator()(T sum) const {
+    static_assert(std::is_same_v<T, int32_t>);
     return sum >> 1;
   }
 };
@@ -66,9 +67,6 @@ struct Shifted {
 struct Capped {
   CK_HOST_DEVICE float operator()(float sum) const { return sum < 1000 ? sum : 1000; }
 };
-
-// A float must not be tried on this template, for which it would not compile.
-static_assert(!ck::detail::takes_any_sum<decltype((ck::relu() | ck::fuse(Shifted{})).functor)>);
 
 // The sums are 200, -200, and one with more bits than a float.
 TEST_F(FusedApi, ScalesInt8SumsByWholeAndRealFactors) {
@@ -95,6 +93,28 @@ TEST_F(FusedApi, ScalesInt8SumsByWholeAndRealFactors) {
   EXPECT_EQ(result(3, {-500, 601, 7 - 3 * long_sum}), (Values{100, 1, 7}));
   EXPECT_EQ(result(1 << 24, {0, 0, 0}), (Values{127, 0, 127}));
   EXPECT_EQ(result(0x1p-4, {0, 16, 0}), (Values{12, 4, 127}));
+}
+
+// The sums are 16,129 and its negative, and the factor makes each overflow 32 bits.
+TEST_F(FusedApi, NoIntegerStepWraps) {
+  constexpr int factor = 200000;
+  const Array<int8_t> a({127, -127}), b({127});
+  const Array<int32_t> factors({factor}), biases({INT32_MAX, INT32_MIN}), whole(Values(2));
+  const Array<float> real(Values(2));
+  const auto result = [&](const auto& output, const auto& epilogue, double alpha) {
+    EXPECT_TRUE(succeeds(ck::gemm<dl>(row_major(a.get(), 2, 1), col_major(b.get(), 1, 1),
+                                      row_major(output.get(), 2, 1), epilogue,
+                                      {.alpha = alpha, .stream = thread_stream()})));
+    return output.read();
+  };
+  constexpr float product = 16129.0 * factor;
+  EXPECT_EQ(result(real, ck::times(row_major(factors.get(), 1, 1)), 1),
+            (Values{product, -product}));
+  const auto biased = ck::plus(row_major(biases.get(), 2, 1)) | ck::relu();
+  EXPECT_EQ(result(whole, biased, 1), (Values{INT32_MAX, 0}));
+  EXPECT_EQ(result(whole, biased, factor), (Values{INT32_MAX, 0}));
+  EXPECT_EQ(result(whole, ck::fuse(Shifted{}), factor),
+            (Values{INT32_MAX / 2.0 - 0.5, INT32_MIN / 2.0}));
 }
 
 TEST_F(FusedApi, TakesInt8InputsToAFloatOutput) {
@@ -338,6 +358,16 @@ TEST_F(FusedApi, RunsExpertsAndRefusesTheirMisuse) {
     ASSERT_TRUE(succeeds(run(a, rows.get(), b, c)));
     EXPECT_EQ(y.read(), (Values{10, 33, 51, 7}));
   });
+}
+
+TEST_F(FusedApi, AddsExpertsToAResidualInPlace) {
+  const Array<float> x({1, 2}), weights({10, 100}), y({3, 4});
+  const Array<int32_t> rows({1, 1});
+  const auto c = row_major(y.get(), 2, 1);
+  ASSERT_TRUE(succeeds(ck::gemm<dl>(ck::by_expert(row_major(x.get(), 2, 1), rows.get()),
+                                    col_major(weights.get(), 1, 1).batched(2, 1), c, ck::plus(c),
+                                    {.stream = thread_stream()})));
+  EXPECT_EQ(y.read(), (Values{13, 204}));
 }
 
 // The second expert's rows start 12 bytes into each column, where no wide load can begin.

@@ -238,6 +238,8 @@ TEST(Footprint, FindsEveryOverlapAndInventsNone) {
     const bool share = std::inner_product(in_x.begin(), in_x.end(), in_y.begin(), 0) != 0;
     ASSERT_EQ(x.overlaps(y), share) << i;
     ASSERT_EQ(x.overlaps_itself(), std::ranges::max(in_x) > 1) << i;
+    const int pitch = 1 + i % 40;
+    ASSERT_TRUE(!share || x.columns(pitch).meet(y.columns(pitch), pitch)) << i;
     ASSERT_TRUE(x != y || in_x == in_y) << i;
     interleaved += !share && x.start() < y.start() && y.start() < x.end() ? 1 : 0;
   }
@@ -251,6 +253,9 @@ TEST(Footprint, TellsHugeInterleavedTensorsApart) {
   const char memory[16]{};
   const Footprint left(memory, 1, 3, lengths, by_rows);
   EXPECT_FALSE(left.overlaps({memory + 8, 1, 3, lengths, by_columns}));
+  EXPECT_EQ(left.pitch(), 16);
+  EXPECT_FALSE(
+      left.columns(16).meet(Footprint(memory + 8, 1, 3, lengths, by_rows).columns(16), 16));
   EXPECT_TRUE(left.overlaps({memory + 7, 1, 3, lengths, by_columns}));
   EXPECT_FALSE(Footprint(memory, 1, 3, lengths, by_columns).overlaps_itself());
 }

@@ -90,6 +90,10 @@ TEST_F(Writes, APageKeepsLinksAndPermissionsAndGoesDownPipes) {
   EXPECT_EQ(read_file("log"), "mine\n" + page);
 }
 
+TEST_F(Writes, ADatabaseDoesNotTakeStandardOutputToo) {
+  EXPECT_TRUE(gives(profiler("sweep list.csv --db new.db >new.db"), 2, "its own file"));
+}
+
 TEST_F(Writes, AFileWithAJournalsNameIsNotDeleted) {
   for (const std::string file : {"results.db-journal", "results.db-wal"}) {
     fs::copy("list.csv", file);

@@ -91,6 +91,27 @@ TEST_F(TableFile, AReplacedRowLeavesItsCommentsAndItsNeighbours) {
             table(row(8) + ",\n") + table(won(16) + "\n", "second"));
 }
 
+TEST_F(TableFile, OnlyItsOwnRemarksAreReplaced) {
+  for (const std::string own :
+       {"// measured: x split_k=2, 1.5e+04 us, 1.25 times the untuned speed; run:a b.csv:3",
+        "// estimated: x, 3.91% of the output checked, by the model alone; a:1"}) {
+    EXPECT_EQ(tuned(table(row(16) + ",  " + own + "\n"), 16), table(won(16) + "\n"));
+  }
+  for (const std::string users :
+       {"// estimated by Kim; see ticket:42 for why", "// measured: x, in a hot room; a.csv:3"}) {
+    EXPECT_EQ(tuned(table(row(16) + ",  " + users + "\n"), 16),
+              table(users + "\n    " + won(16) + "\n"));
+  }
+}
+
+TEST_F(TableFile, ARowWithAnExpressionIsNeitherReplacedNorHidden) {
+  const std::string text = table(row(16, "my_config") + ",\n");
+  write("t.hpp", text);
+  const GemmProblem problem = ck::detail::tuned_problem("f32", "RCR", 16, 8, 8, 1);
+  EXPECT_FALSE(update_table("t.hpp", {"gfx942", problem, small, 1, "won; list:2"}));
+  EXPECT_EQ(read("t.hpp"), text);
+}
+
 TEST_F(TableFile, AnErasedRowLeavesNoEmptyArray) {
   EXPECT_EQ(tuned(table("  " + row(16) + ",\n" + row(24) + ",\n"), 16, ""), table(row(24) + ",\n"));
   const std::string emptied = tuned(table(row(16) + ",\n"), 16, "");

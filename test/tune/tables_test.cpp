@@ -2,6 +2,7 @@
 // one here. In the emulator, host memory serves as the device's.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <vector>
 
 #include "ck/gemm.hpp"
@@ -84,6 +85,16 @@ TEST_F(Tables, TheModelTakesWhatARowCannotAndTheNameSaysWhy) {
   EXPECT_PRED2(passes_over, run(5, 6), "the chip lacks its config's family");
   EXPECT_PRED2(passes_over, run(5, 7), "its split_k is negative");
 }
+
+constexpr auto many_rows = [] {
+  std::array<ck::TunedGemm, 300> all{};
+  all.fill({"gfx942", "f64", "RCR", 21, 22, 64, 1, other, 1});
+  all[0].config = config;
+  return all;
+}();
+const ck::TuningTable<many_rows> long_table;
+
+TEST_F(Tables, TheFirstOfManyRowsServes) { EXPECT_EQ(run(21, 22), tuned); }
 
 constexpr ck::TunedGemm late_rows[] = {{"gfx942", "f64", "RCR", 19, 20, 64, 1, config, 1}};
 

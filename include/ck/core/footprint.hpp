@@ -54,6 +54,32 @@ class Footprint {
     return false;
   }
 
+  // The bytes of which all steps between its lines are multiples; 0 if it is one line.
+  [[nodiscard]] std::int64_t pitch() const {
+    std::int64_t divisor = 0;
+    for (const Axis& axis : axes_)
+      divisor = std::gcd(divisor, axis.step == element_ ? 0 : axis.step);
+    return divisor;
+  }
+
+  // With all memory seen as rows of `pitch` bytes, the columns that it lies in. They may wrap
+  // round.
+  struct Columns {
+    std::int64_t first, count;
+
+    [[nodiscard]] bool meet(Columns other, std::int64_t pitch) const {
+      const std::int64_t ahead = other.first - first + (other.first < first ? pitch : 0);
+      return ahead < count || pitch - ahead < other.count;
+    }
+  };
+
+  [[nodiscard]] Columns columns(std::int64_t pitch) const {
+    Columns all{static_cast<std::int64_t>(start_ % pitch), element_};
+    for (const Axis& axis : axes_)
+      all.count += axis.last == 0 ? 0 : axis.last * (axis.step % pitch);
+    return all;
+  }
+
   // Whether each index has the same address in both, so that one may replace the other in place.
   friend bool operator==(const Footprint&, const Footprint&) = default;
 

@@ -25,10 +25,9 @@ struct Matrix {
   // `count` such matrices, `stride` elements apart. Stride 0 gives every product the same input.
   // A second call nests: it gives `count` such batches.
   [[nodiscard]] constexpr Matrix batched(std::int64_t count, std::int64_t stride) const {
-    if (batch_levels == 0 && batch == 1) {
-      return {data, rows, cols, ld, count, stride, conjugate, 1, 0, 1};
-    }
-    const int levels = detail::max_of(batch_levels, 1) + 1;
+    const int set_by_hand = outer_batch != 1 ? 2 : batch != 1 ? 1 : 0;
+    const int levels = detail::max_of(batch_levels, set_by_hand) + 1;
+    if (levels == 1) return {data, rows, cols, ld, count, stride, conjugate, 1, 0, levels};
     return {data, rows, cols, ld, batch, batch_stride, conjugate, count, stride, levels};
   }
 };

@@ -202,9 +202,10 @@ template <class T>
 using AccumulatorOf = TypeOf<info(data_type<T>).accumulator>;
 
 // Rounds to nearest, and a real number goes through float to a narrower one. To an integer, a real
-// number saturates and NaN gives 0. Integers saturate to int8, and wrap to int32 as the sums do.
+// number saturates and NaN gives 0. Any integer saturates to int8, and a 64-bit one to int32.
 template <class To, class From>
 CK_HOST_DEVICE To convert(From from) {
+  [[maybe_unused]] constexpr bool is_int64 = std::is_integral_v<From> && sizeof(From) == 8;
   if constexpr (std::is_same_v<To, From>) {
     return from;
   } else if constexpr (!std::is_same_v<From, OwnType<From>>) {
@@ -219,10 +220,10 @@ CK_HOST_DEVICE To convert(From from) {
   } else if constexpr (is_complex_v<To>) {
     return {convert<RealOf<To>>(from), 0};
   } else if constexpr (std::is_same_v<To, std::int8_t>) {
-    constexpr bool exceeds_int32 =
-        std::is_unsigned_v<From> || (std::is_integral_v<From> && sizeof(From) > 4);
-    using Whole = std::conditional_t<exceeds_int32, std::int64_t, std::int32_t>;
+    using Whole = std::conditional_t<std::is_unsigned_v<From>, std::int64_t, std::int32_t>;
     return static_cast<To>(max_of(min_of(convert<Whole>(from), 127), -128));
+  } else if constexpr (std::is_same_v<To, std::int32_t> && is_int64) {
+    return static_cast<To>(max_of(min_of(static_cast<std::int64_t>(from), INT32_MAX), INT32_MIN));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     const From whole = sizeof(From) == 4 ? __builtin_rintf(from) : __builtin_rint(from);
     if (whole >= From{0x1p31}) return INT32_MAX;

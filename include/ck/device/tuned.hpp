@@ -44,6 +44,7 @@ struct TunedRow {
   TuningKey key;
   std::string_view chip;
   std::span<const GemmInstance> instances;  // For the families that may serve the chip.
+  Precision precision;
   int split_k;
   const char* broken_rule;  // Its advice, if the config is illegal on any of those; else null.
 };
@@ -65,7 +66,7 @@ inline const char* refusal(const TunedRow& row, GemmCall call, Target target) {
                                       : "the chip lacks its config's family or precision";
   }
   if (row.split_k < stream_k) return "its split_k is negative, and not ck::stream_k";
-  if (instance->plan.config.precision != call.problem.precision) {
+  if (row.precision != call.problem.precision) {
     return "the call's precision is not its config's";
   }
   if (const char* reason = instance->refusal(canonical(call), target)) return reason;
@@ -87,9 +88,12 @@ struct UnusedRow {
 };
 
 // Narrows the choice to a tuned kernel, if there is one that takes the call as it stands. Otherwise
-// it sets `unused`, by a row for this chip if there is one.
+// it sets `unused`, by the row that comes nearest: for this chip, and then in this precision.
 inline Dispatch apply_tuning(const Dispatch& untuned, UnusedRow* unused) {
-  const TuningKey key = tuning_key(untuned.call.problem);
+  const GemmProblem& p = untuned.call.problem;
+  const Signature signature = p.signature();
+  if (signature.mixed() || signature.output != usual_output(p.input)) return untuned;  // No row's.
+  const TuningKey key = tuning_key(p);
   UnusedRow passed;
   for (const TunedRows* table = tuning_tables; table != nullptr; table = table->next) {
     auto row = std::partition_point(table->sorted.begin(), table->sorted.end(),
@@ -99,7 +103,7 @@ inline Dispatch apply_tuning(const Dispatch& untuned, UnusedRow* unused) {
       if (row->chip != device.chip) {
         if (passed.row == nullptr) passed.row = &*row;
       } else if (const char* cause = refusal(*row, untuned.call, device.target)) {
-        passed = {&*row, cause};
+        if (passed.cause == nullptr || row->precision == p.precision) passed = {&*row, cause};
       } else {
         Dispatch tuned{row->instances, untuned.call};
         tuned.call.split_k = row->split_k;

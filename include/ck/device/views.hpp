@@ -147,10 +147,10 @@ struct GemmViews {
     if (levels > 2)
       return failure({"a matrix has ", levels, " levels of batches, but at most 2 can be"});
     if constexpr (fused && input == DataType::i8) {
-      if (!KernelEpilogue::widens_sums && !is_int32(options.alpha)) {
+      if (!KernelEpilogue::widening.allowed && !is_int32(options.alpha)) {
         return failure(
-            {"alpha must be a 32-bit integer, unless each functor of the epilogue takes "
-             "its sum as float"});
+            {"alpha must be a 32-bit integer, unless each functor of the epilogue has one "
+             "operator(), which takes its sum as float"});
       }
     }
     if (G == Grouping::experts && b.batch == 1 && b.batch_stride == 0 && b.rows != 0 &&

@@ -64,7 +64,10 @@ struct GemmProblem {
   [[nodiscard]] constexpr DataType type_a() const { return stored_a.value_or(input); }
   [[nodiscard]] constexpr DataType type_b() const { return stored_b.value_or(input); }
   [[nodiscard]] constexpr std::int64_t batch_of_b() const { return experts != 0 ? experts : batch; }
-  [[nodiscard]] constexpr std::int64_t matrices() const { return batch * outer_batch; }
+  // Unsigned, since a call looks for its tuning row before its counts are checked.
+  [[nodiscard]] constexpr std::int64_t matrices() const {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(batch) * outer_batch);
+  }
   [[nodiscard]] constexpr bool wraps_int8() const { return wraps && output == DataType::i8; }
   [[nodiscard]] bool has_whole_factors() const { return is_int32(alpha) && is_int32(beta); }
 

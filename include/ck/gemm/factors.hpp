@@ -17,7 +17,7 @@ struct Factors {
 template <class Sum, class Wide = Sum>
 class Scaling {
  public:
-  explicit Scaling(const GemmProblem& p)
+  explicit Scaling(const GemmProblem& p, bool /*needs_wide*/ = false)
       : factors_{from_scalar<Sum>(p.alpha), from_scalar<Sum>(p.beta)} {}
 
   [[nodiscard]] CK_DEVICE Sum alpha() const { return factors_.alpha; }
@@ -38,8 +38,8 @@ template <class Wide>
   requires(!std::is_same_v<Wide, std::int32_t>)
 class Scaling<std::int32_t, Wide> {
  public:
-  explicit Scaling(const GemmProblem& p)
-      : type_(type_for(p)),
+  explicit Scaling(const GemmProblem& p, bool needs_wide = false)
+      : type_(type_for(p, needs_wide)),
         int32_(factors_of<std::int32_t>(p)),
         wide_(factors_of<Wide>(p)),
         fp32_(factors_of<float>(p)) {}
@@ -53,8 +53,8 @@ class Scaling<std::int32_t, Wide> {
  private:
   enum class Type : std::uint8_t { int32, wide, fp32 };
 
-  static Type type_for(const GemmProblem& p) {
-    if (p.alpha == 1 && p.beta == 0) return Type::int32;
+  static Type type_for(const GemmProblem& p, bool needs_wide) {
+    if (p.alpha == 1 && p.beta == 0 && !needs_wide) return Type::int32;
     const bool plain_int32 = p.output == DataType::i32 && !p.fused;
     if (p.has_whole_factors()) return plain_int32 || p.wraps_int8() ? Type::int32 : Type::wide;
     return plain_int32 ? Type::wide : Type::fp32;  // fp32 has fewer bits than that output.

@@ -129,6 +129,10 @@ CK_DEVICE auto apply_functor(const Functor& functor, Sum sum, T... elements) {
 template <class T, class U, class Real = std::common_type_t<RealOf<Widened<T>>, RealOf<U>>>
 using Common = std::conditional_t<is_complex_v<T> || is_complex_v<U>, complex<Real>, Real>;
 
+// Integers meet in 64 bits, so that a result too large for their own type saturates.
+template <class T>
+using Exact = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
+
 namespace held {
 
 // In place of an Epilogue: alpha and beta alone.
@@ -137,14 +141,14 @@ struct Linear {};
 struct Plus {
   template <class T, class U, class Both = Common<T, U>>
   CK_HOST_DEVICE Both operator()(T x, U y) const {
-    return add(convert<Both>(x), convert<Both>(y));
+    return convert<Both>(add(convert<Exact<Both>>(x), convert<Exact<Both>>(y)));
   }
 };
 
 struct Times {
   template <class T, class U, class Both = Common<T, U>>
   CK_HOST_DEVICE Both operator()(T x, U y) const {
-    return multiply(convert<Both>(x), convert<Both>(y));
+    return convert<Both>(multiply(convert<Exact<Both>>(x), convert<Exact<Both>>(y)));
   }
 };
 
@@ -174,31 +178,40 @@ struct Then {
 
 using held::Linear;
 
-// Whether a functor takes a sum as float and as int64, beside elements of these types. The braces
-// rule out a parameter that would cut the fraction off, and a user's template, which might not
-// compile for those types.
+// In which other types than int32 a functor gets the sums of int8 products.
+struct SumWidening {
+  bool allowed;  // It can take them as int64 and as float.
+  bool needed;   // It multiplies them by integers, which would overflow 32 bits.
+};
+
+// For a functor beside elements of the types T. A user's must have a single operator(), as a
+// template might not compile for other types. The braces rule out one that would drop a fraction.
 template <class Functor, class... T>
-inline constexpr bool takes_any_sum =
-    requires(const Functor functor, float real, std::int64_t whole, T... elements) {
+inline constexpr SumWidening sum_widening{
+    requires(const Functor functor, float real, T... elements) {
+      &Functor::operator();
       functor({real}, elements...);
-      functor(whole, elements...);
-    };
+    }, false};
 
 template <class Functor, class... T>
-  requires(TypeList<Relu, Gelu, FastGelu, Silu, Sigmoid, held::Plus,
-                    held::Times>::index_of<Functor>() >= 0)
-inline constexpr bool takes_any_sum<Functor, T...> = true;
+  requires(TypeList<Relu, Gelu, FastGelu, Silu, Sigmoid, held::Plus>::index_of<Functor>() >= 0)
+inline constexpr SumWidening sum_widening<Functor, T...>{true, false};
+
+template <class T>
+inline constexpr SumWidening sum_widening<held::Times, T>{true, std::is_integral_v<T>};
 
 template <class Functor, int First, class... T, int... I>
-constexpr bool takes_any_sum_from(std::integer_sequence<int, I...> /*its*/) {
-  return takes_any_sum<Functor, typename TypeList<T...>::template Nth<First + I>...>;
+constexpr SumWidening sum_widening_from(std::integer_sequence<int, I...> /*its*/) {
+  return sum_widening<Functor, typename TypeList<T...>::template Nth<First + I>...>;
 }
 
 template <class First, int Count, class Second, class... T>
-inline constexpr bool takes_any_sum<held::Then<First, Count, Second>, T...> =
-    takes_any_sum_from<First, 0, T...>(std::make_integer_sequence<int, Count>{}) &&
-    takes_any_sum_from<Second, Count, T...>(
-        std::make_integer_sequence<int, sizeof...(T) - Count>{});
+inline constexpr SumWidening sum_widening<held::Then<First, Count, Second>, T...> = [] {
+  const auto first = sum_widening_from<First, 0, T...>(std::make_integer_sequence<int, Count>{});
+  const auto second = sum_widening_from<Second, Count, T...>(
+      std::make_integer_sequence<int, sizeof...(T) - Count>{});
+  return SumWidening{first.allowed && second.allowed, first.needed || second.needed};
+}();
 
 }  // namespace detail
 

@@ -93,12 +93,11 @@ class FusedEpilogue {
   static constexpr bool fixed = ElementTypes<Out>::fixed && (ElementTypes<Extras>::fixed && ...);
 
  public:
-  // Whether int32 sums reach the functor as int64 or float where alpha needs that.
-  static constexpr bool widens_sums = [] {
+  static constexpr SumWidening widening = [] {
     if constexpr (std::is_integral_v<Sum>) {
-      return takes_any_sum<Functor, typename ElementTypes<Extras>::Given...>;
+      return sum_widening<Functor, typename ElementTypes<Extras>::Given...>;
     }
-    return false;
+    return SumWidening{};
   }();
 
   // What a kernel may round to by itself.
@@ -117,7 +116,7 @@ class FusedEpilogue {
       : functor_(*static_cast<const Functor*>(call.functor)),
         d_(call.d, p.d, info(p.output).bytes),
         n_(static_cast<int>(p.n)),
-        scaling_(p),
+        scaling_(p, widening.needed),
         scales_(p.alpha != 1),
         output_(p.output),
         suits_boxes_(d_.aligned()) {
@@ -178,7 +177,8 @@ class FusedEpilogue {
     CK_UNROLL
     for (int i = 0; i < N; ++i) {
       // A real product with 1 is exact, and is free if the functor begins by adding.
-      const T sum = std::is_arithmetic_v<T> || scales_ ? multiply(alpha, sums[i]) : sums[i];
+      const T sum =
+          std::is_floating_point_v<T> || scales_ ? held::Times{}(alpha, sums[i]) : sums[i];
       results[i] = apply_functor(
           functor_, sum, convert<typename ElementTypes<Extras>::Given>(slot<I>(fetched)[i])...);
     }
@@ -189,7 +189,7 @@ class FusedEpilogue {
   RowMajorTensor d_;
   ExtraTensor extras_[max_of(int{sizeof...(Extras)}, 1)];
   int n_;
-  Scaling<Sum, std::conditional_t<widens_sums, std::int64_t, Sum>> scaling_;
+  Scaling<Sum, std::conditional_t<widening.allowed, std::int64_t, Sum>> scaling_;
   bool scales_;
   DataType output_;
   bool suits_boxes_;

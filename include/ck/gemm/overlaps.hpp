@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -53,8 +54,10 @@ class Accesses {
       add({"C", footprint_of(p, call.c, extra_of(p.output, p.c), p.batch, p.m, p.n), "C"});
     }
     for (int i = 0; i < p.extra_count; ++i) {
-      add({"an epilogue's tensor",
-           footprint_of(p, call.extras[i], p.extras[i], p.batch_of_b(), p.m, p.n), "that tensor"});
+      // One matrix for all experts has the output's own footprint, and so may be the output.
+      const std::int64_t batch = p.extras[i].batch_stride == 0 ? 1 : p.batch_of_b();
+      add({"an epilogue's tensor", footprint_of(p, call.extras[i], p.extras[i], batch, p.m, p.n),
+           "that tensor"});
     }
     if (p.experts != 0) {
       add({"the row counts", {call.expert_rows, p.experts * info(DataType::i32).bytes}});
@@ -86,18 +89,28 @@ inline Status check_overlaps(const GemmCall& call) {
   return {};
 }
 
-// Between the problems of a list, which may run in any order. Each tensor meets only the outputs
-// whose spans meet its own, so a long list takes little longer than sorting it.
+// Between the problems of a list, which may run in any order. Two quick tests keep nearly all pairs
+// from the exact one: tensors that lie apart have disjoint spans, and blocks that lie side by side
+// in one matrix have disjoint columns.
 inline Status check_overlaps(std::span<const GemmCall> calls) {
+  std::vector<Footprint> footprints;
+  footprints.reserve(calls.size());
+  std::int64_t pitch = 0;
+  for (const GemmCall& call : calls) {
+    pitch =
+        std::gcd(pitch, footprints.emplace_back(output_footprint(call.problem, call.d)).pitch());
+  }
+  pitch = max_of(pitch, 1);
+
   struct Output {
     std::uintptr_t start, furthest_end;  // The end is that of this or any earlier output.
+    Footprint::Columns columns;
     std::size_t problem;
   };
-  std::vector<Footprint> footprints;
   std::vector<Output> outputs;
-  for (const GemmCall& call : calls) {
-    const Footprint& footprint = footprints.emplace_back(output_footprint(call.problem, call.d));
-    outputs.push_back({footprint.start(), footprint.end(), outputs.size()});
+  outputs.reserve(calls.size());
+  for (const Footprint& one : footprints) {
+    outputs.push_back({one.start(), one.end(), one.columns(pitch), outputs.size()});
   }
   std::sort(outputs.begin(), outputs.end(),
             [](const Output& x, const Output& y) { return x.start < y.start; });
@@ -108,11 +121,15 @@ inline Status check_overlaps(std::span<const GemmCall> calls) {
   for (std::size_t i = 0; i < calls.size(); ++i) {
     for (const Access& access : Accesses(calls[i])) {
       const Footprint& tensor = access.footprint;
+      const Footprint::Columns columns = tensor.columns(pitch);
       auto output = std::partition_point(outputs.begin(), outputs.end(), [&](const Output& one) {
         return one.furthest_end <= tensor.start();
       });
       for (; output != outputs.end() && output->start < tensor.end(); ++output) {
-        if (output->problem == i || !footprints[output->problem].overlaps(tensor)) continue;
+        if (output->problem == i || !output->columns.meet(columns, pitch) ||
+            !footprints[output->problem].overlaps(tensor)) {
+          continue;
+        }
         return failure({"the output of problem ", output->problem, " overlaps ", access.name,
                         " of problem ", i});
       }

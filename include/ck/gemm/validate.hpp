@@ -41,7 +41,7 @@ inline Status check_scalar(const char* name, Scalar value, DataType type, bool m
     return failure({name, " must be a 32-bit integer for integer data"});
   }
   // An integer output could not show a NaN.
-  if (type == DataType::i8 && !is_real_below(value, 0x1p127)) {
+  if (type == DataType::i8 && !is_real_below(value, 0x1.ffffffp127)) {
     return failure({name, " must be a finite fp32 number for int8 inputs"});
   }
   return {};
