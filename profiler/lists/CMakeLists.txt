@@ -14,8 +14,9 @@ configure_file(built_in.cpp.in built_in.cpp @ONLY)
 
 add_library(ck_lists STATIC
   lists.cpp text.cpp includes.cpp shell.cpp yaml_tree.cpp
-  csv.cpp commands.cpp yaml.cpp suite.cpp tensile.cpp tensile_forks.cpp
-  row.cpp blas_problem.cpp epilogue.cpp gemm_problem.cpp permute_problem.cpp builder.cpp
+  log.cpp table.cpp commands.cpp profile_log.cpp tunable_op.cpp
+  suite.cpp tensile.cpp tensile_forks.cpp
+  fields.cpp row.cpp blas_problem.cpp epilogue.cpp gemm_problem.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
 target_include_directories(ck_lists PUBLIC ${PROJECT_SOURCE_DIR}/profiler)
 target_link_libraries(ck_lists

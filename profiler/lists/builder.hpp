@@ -3,34 +3,51 @@
 
 #include <functional>
 #include <set>
-#include <string>
-#include <utility>
 
-#include "lists/lists.hpp"
+#include "ck/gemm/validate.hpp"
+#include "lists/limits.hpp"
 #include "lists/row.hpp"
 
 namespace profiler::lists {
 
-class ListBuilder {
+class ListBuilder : public List {
  public:
-  // Adds the problem that `read` returns, with the notes that it leaves in the row, or the BadRow
-  // that it throws.
-  void add(const std::string& origin, Row row, const std::function<Problem(Row&)>& read,
-           std::shared_ptr<const SearchSpace> space = nullptr);
+  double expanded = 0;  // Rows are counted before they are made, so that a refusal is quick.
+
+  // Runs `read`, or reports the BadRow that it throws and returns false.
+  bool attempt(const Line& line, const std::function<void()>& read) try {
+    read();
+    return true;
+  } catch (const BadRow& bad) {
+    report(errors, line, bad.what());
+    return false;
+  }
+
+  // Adds the problem that was made of a row, with the row's weight and notes. Throws BadRow.
+  void add(const Line& line, Problem problem, const Row& row,
+           std::shared_ptr<const SearchSpace> space = nullptr) {
+    if (const auto* gemm = std::get_if<GemmProblem>(&problem.what)) {
+      if (const ck::Status status = validate(*gemm); !status) throw BadRow(status.message());
+    }
+    const std::int64_t calls = row.integer("call_count", 1);
+    if (calls < 0 || __builtin_mul_overflow(problem.calls, calls, &problem.calls)) {
+      row.refuse("call_count", "a count");
+    }
+    max_problems.check(problems.size() + 1, line.origin);
+    problem.origin = line.origin;
+    problems.push_back(std::move(problem));
+    spaces.push_back(std::move(space));
+    for (const std::string& cause : row.notes) report(notes, line, cause);
+  }
 
   // A line that expands into many problems makes each complaint once.
-  void error(const std::string& origin, const std::string& cause);
-  void note(const std::string& origin, const std::string& cause);
-
-  void space_error(const std::string& origin, const std::string& cause);
-  void space_note(const std::string& origin, const std::string& cause);  // Once in all the file.
-
-  List take() { return std::move(list_); }
+  void report(std::vector<ListError>& to, const Line& line, const std::string& cause) {
+    if (is_new(line.origin + cause)) to.push_back({line.origin, cause});
+  }
+  bool is_new(const std::string& complaint) { return said_.insert(complaint).second; }
 
  private:
-  List list_;
-  std::set<std::pair<std::string, std::string>> said_;
-  std::int64_t rows_ = 0;
+  std::set<std::string> said_;
 };
 
 }  // namespace profiler::lists

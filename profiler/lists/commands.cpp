@@ -1,153 +1,169 @@
-// Command lines of rocblas-bench, hipblaslt-bench and ckProfiler, among other shell.
-#include <fmt/format.h>
-
+// Command lines of rocblas-bench, hipblaslt-bench and ckProfiler, among other shell and prose.
 #include <algorithm>
+#include <locale>
 
 #include "lists/readers.hpp"
-#include "lists/row_problem.hpp"
-#include "lists/shell.hpp"
 #include "operation.hpp"
 
 namespace profiler::lists {
 namespace {
 
-enum class Program : std::uint8_t { other, rocblas, hipblaslt, ck_profiler };
-
-// What each shell variable was last set to, if that is one of the programs.
-using Variables = std::map<std::string, Program>;
+const std::string trace_it = "; run the script under `bash -x`, and sweep that log";
 
 bool is_flag(std::string_view word) {
-  return word.size() > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9');
+  const std::size_t dashes = word.find_first_not_of('-');
+  return (dashes == 1 || dashes == 2) && std::isalpha(word[dashes], std::locale::classic());
 }
 
-Program program_named(const std::string& word, const Variables& variables) {
-  std::string name = word.substr(word.find_last_of("/\\=") + 1);
-  if (name.starts_with('$')) {
-    std::erase_if(name, [](char c) { return c == '$' || c == '{' || c == '}'; });
-    const auto found = variables.find(name);
-    return found == variables.end() ? Program::other : found->second;
+bool is_value(const std::string& word) { return to_integer(word) || word.starts_with('$'); }
+
+// The program that a word ends in. A path or a launcher's label may stand before it.
+std::string program_in(const std::string& word) {
+  const std::string name = lower(word.substr(0, word.find_last_not_of(")}") + 1));
+  for (const std::string program : {"rocblas-bench", "hipblaslt-bench", "ckprofiler"}) {
+    if (name.ends_with(program) || name.ends_with(program + ".exe")) return program;
   }
-  name = lower(name);
-  if (name.ends_with(".exe")) name.resize(name.rfind('.'));
-  if (name == "rocblas-bench") return Program::rocblas;
-  if (name == "hipblaslt-bench") return Program::hipblaslt;
-  return name == "ckprofiler" ? Program::ck_profiler : Program::other;
+  return "";
 }
 
-// Lists of ckProfiler's arguments leave the program out.
-bool looks_like_operation(Words words) {
-  if (words.empty()) return false;
-  const std::string name = lower(words[0]);
-  if (find_operation(name) != nullptr) return true;
-  return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos &&
-         !to_integer(name) && words.size() > 6 &&
-         std::ranges::all_of(words.subspan(1, 6),
-                             [](const auto& word) { return to_integer(word).has_value(); });
-}
-
-// For a program that is a variable from outside the file, or has another name.
-Program program_taking(Words arguments) {
-  const auto has = [&](std::string_view flags) {
-    return std::ranges::any_of(arguments,
-                               [&](const auto& word) { return is_one_of(lower(word), flags); });
-  };
-  if (has("--transa --transb --api_method matmul")) return Program::hipblaslt;
-  if (has("--transposea --transposeb --function")) return Program::rocblas;
-  if (has("-m --sizem") && has("-n --sizen -f"))
-    return has("-f") ? Program::rocblas : Program::hipblaslt;
-  return Program::other;
-}
-
-std::string flag_key(std::string_view flag) {
-  static const std::map<std::string_view, std::string_view> letters = {
-      {"f", "function"}, {"r", "precision"}, {"i", "iters"}, {"j", "cold_iters"}, {"v", "verify"}};
-  const std::string key = key_of(flag.substr(flag.starts_with("--") ? 2 : 1));
-  const auto found = letters.find(key);
-  return found == letters.end() ? key : std::string(found->second);
-}
-
-Problem bench_problem(Program program, Words arguments, Row& row) {
-  if (program == Program::hipblaslt) row.values["function"] = "matmul";
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& word = arguments[i];
-    if (!is_flag(word))
-      throw BadRow(fmt::format("{} is neither a flag nor the value of one", quote(word)));
-    // --flag=value, -m64 or a value in the next word
-    const std::size_t end = word[1] == '-' ? word.find('=') : word.find_first_of("=0123456789");
-    const std::string flag = word.substr(0, end);
-    std::string value;
-    if (end != std::string::npos) {
-      value = word.substr(word[end] == '=' ? end + 1 : end);
-    } else if (i + 1 < arguments.size() && !is_flag(arguments[i + 1])) {
-      value = arguments[++i];
+// The one tool that has these flags, if they tell.
+std::string program_taking(WordSpan words) {
+  for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+    const std::string flag = lower(words[i]), value = lower(words[i + 1]);
+    const bool is_function = is_one_of(flag, "-f --function");
+    if (flag.starts_with("--transpose") || (is_function && value.starts_with("gemm"))) {
+      return "rocblas-bench";
     }
-    const std::string key = flag_key(flag);
-    if (is_one_of(key, "yaml data")) throw BadRow("the problems are in another file; sweep that");
-    if (is_one_of(key, "h help version")) throw BadRow(quote(flag) + " runs no problem");
-    if (!is_known(key)) row.notes.push_back(fmt::format("the flag {} is ignored", quote(flag)));
-    row.values[key] = lower(value);
+    if (is_one_of(flag, "--transa --transb --api_method") || (is_function && value == "matmul")) {
+      return "hipblaslt-bench";
+    }
   }
-  return blas_problem(row, Source::command_line);
+  return "";
 }
 
-Problem ck_profiler_problem(Words arguments) try {
-  std::vector<std::string> words(arguments.begin(), arguments.end());
-  if (!words.empty()) words[0] = lower(words[0]);
-  return parse_operation(words).problem;
-} catch (const UsageError& error) {
-  throw BadRow(error.what());
+// Anything may stand before the program: `time`, a launcher, a prompt or a log's labels.
+std::optional<Command> find_call(Words words) {
+  // `bash -x` shows a function's call or an eval, and then the command that it comes to.
+  const bool is_traced = std::ranges::count(words, "+") + std::ranges::count(words, "++") > 0;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (is_one_of(*word, "echo printf grep make ninja") || (is_traced && *word == "eval"))
+      return {};
+    if (!match(*word, R"(.*((rocblas|hipblaslt)-bench\S*\s+[-$]|ckprofiler ).*)", " ").empty()) {
+      return Command{.fault = "the call is inside quotes or a variable" + trace_it};
+    }
+    const auto next = [&](std::ptrdiff_t count) {
+      return WordSpan(word + 1, std::min(count, words.end() - word - 1));
+    };
+    const std::string program = program_in(*word);
+    if (!program.empty() &&
+        (std::ranges::any_of(next(2), is_flag) || std::ranges::any_of(next(2), is_value))) {
+      return Command{program, {word + 1, words.end()}};
+    }
+    // Lists of ckProfiler's arguments leave the program out.
+    const std::string name = lower(word->substr(word->find_last_of(":]") + 1));
+    const bool is_operation = find_operation(name) != nullptr;
+    const std::ptrdiff_t needed = is_operation && word == words.begin() ? 2 : 6;
+    if ((is_operation || holds(name, "gemm") || name.starts_with("conv")) &&
+        std::ranges::count_if(next(needed), is_value) == needed) {
+      *word = name;
+      return Command{"ckprofiler", {word, words.end()}};
+    }
+  }
+
+  // Only a variable may stand for the program, and the flags must then tell which it is.
+  const auto flags = std::ranges::find_if(words, is_flag);
+  const std::string program = program_taking(words);
+  const std::string before = flags == words.begin() ? "" : flags[-1];
+  if (before.size() > 1 && before.starts_with('$')) {
+    if (!program.empty() && !holds(before, " -")) return Command{program, {flags, words.end()}};
+    if (std::ranges::count(words, "-m") > 0 && std::ranges::count(words, "-n") > 0) {
+      return Command{.fault = quote(before) + " may hold any program and flags" + trace_it};
+    }
+  }
+  if (is_traced || program.empty()) return {};
+  return Command{.fault = "these flags follow no " + program + "; put the whole call on one line"};
 }
 
-struct Call {
-  Program program = Program::other;
-  Words arguments;
-};
-
-Call find_call(Words words, const Variables& variables) {
-  if (is_one_of(words[0], "echo printf")) return {};
-  // `time`, `env`, `do` or a log's prefix may come before the program.
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const Words rest = words.subspan(i + 1);
-    const Program program = program_named(words[i], variables);
-    const bool takes_rest = program == Program::ck_profiler ? looks_like_operation(rest)
-                                                            : !rest.empty() && is_flag(rest[0]);
-    if (program != Program::other && (i == 0 || takes_rest)) return {program, rest};
-    if (words[i].starts_with('$') && looks_like_operation(rest))
-      return {Program::ck_profiler, rest};
+// Whether the words read as the rest of the command above: they are no call, and either only values
+// and labels come before their flags, or one of those defines a GEMM.
+bool is_tail(const Words& words) {
+  if (const auto call = find_call(words); call && !call->program.empty()) return false;
+  bool has_command = false;
+  for (const std::string& word : words) {
+    if (word == "echo" || (word.size() > 1 && word.starts_with('$'))) return false;
+    if (is_flag(word) && !has_command) return true;
+    if (word.starts_with("--") && role_of(key_of(word)) == Role::defines_problem) return true;
+    has_command = has_command || match(word, R"(.|[\d_].*|\w+_\w+|.*[:\]])").empty();
   }
-  if (looks_like_operation(words)) return {Program::ck_profiler, words};
-  const Words flags(std::ranges::find_if(words, is_flag), words.end());
-  return {program_taking(flags), flags};
-}
-
-// Takes any NAME=value words off the front.
-Words assign(Words words, Variables& variables) {
-  if (words[0] == "export") words = words.subspan(1);
-  for (; !words.empty() && !is_flag(words[0]); words = words.subspan(1)) {
-    const std::size_t equals = words[0].find('=');
-    if (equals == std::string::npos) break;
-    variables[words[0].substr(0, equals)] = program_named(words[0], variables);
-  }
-  return words;
+  return false;
 }
 
 }  // namespace
 
-void read_commands(const Lines& lines, ListBuilder& list) {
-  std::int64_t commands = 0;  // Counted first, so that a refusal is quick.
-  for_each_command(lines,
-                   [&](Words, const Line& line) { max_commands.check(++commands, line.origin); });
+std::vector<Command> take_commands(LineSpan& lines, Variables& variables) {
+  std::string text;
+  for (bool continues = true; continues && !lines.empty(); lines = lines.subspan(1)) {
+    text += trim(without_comment(lines[0].text));
+    continues = text.ends_with('\\');
+    if (continues) text.back() = ' ';
+  }
+  std::vector<Command> commands;
+  for (Words& words : split_commands(text)) {
+    track_variables(words, variables);
+    if (auto command = find_call(std::move(words))) commands.push_back(std::move(*command));
+  }
+  if (commands.empty()) return {};
+  const auto next = std::ranges::find_if_not(lines, is_blank_or_comment, &Line::text);
+  const std::string_view below = next == lines.end() ? "" : without_comment(next->text);
+  const bool is_number_cut = text.size() == 80 && to_integer(below);  // By a terminal's width.
+  if (is_number_cut || std::ranges::any_of(split_commands(below), is_tail)) {
+    commands.back().fault = "the next line seems to continue this one; join them";
+  }
+  return commands;
+}
 
-  Variables variables;
-  for_each_command(lines, [&](Words words, const Line& line) {
-    words = assign(words, variables);
-    const Call call = words.empty() ? Call{} : find_call(words, variables);
-    if (call.program == Program::other) return;
-    list.add(line.origin, {}, [&](Row& row) {
-      if (call.program == Program::ck_profiler) return ck_profiler_problem(call.arguments);
-      return bench_problem(call.program, call.arguments, row);
-    });
-  });
+Problem command_problem(const Command& command, Row& row) {
+  if (!command.fault.empty()) throw BadRow(command.fault);
+  Words words;  // Less redirections. A prompt's > before a flag is none.
+  for (const std::string& word : command.arguments) {
+    if (word.starts_with('#')) break;
+    const bool is_redirected = !words.empty() && words.back() == ">";
+    if (is_redirected) words.pop_back();
+    if (is_redirected && !is_flag(word)) continue;
+    // A variable after a switch may hold more flags. After these it is only a setting.
+    if (holds(word, "$") &&
+        (words.empty() || !is_one_of(key_of(words.back()), "iters cold_iters device"))) {
+      throw BadRow(quote(word) + " is a variable" + trace_it);
+    }
+    words.push_back(word);
+  }
+  if (command.program == "ckprofiler") return operation_problem(words);
+
+  if (command.program == "hipblaslt-bench") row.set("function", "matmul");
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (!is_flag(word)) throw BadRow(quote(word) + " is neither a flag nor its value; remove it");
+    // --flag=value, -m64 or a value in the next word
+    const std::size_t end = word[1] == '-' ? word.find('=') : word.find_first_of("=0123456789");
+    const std::string key = key_of(word.substr(0, end));
+    std::string value;
+    if (end != std::string::npos) {
+      value = word.substr(word[end] == '=' ? end + 1 : end);
+    } else if (i + 1 < words.size() && !is_flag(words[i + 1]) && program_in(words[i + 1]).empty()) {
+      value = words[++i];
+    }
+    if (is_one_of(key, "yaml data")) throw BadRow("the problems are in another file; sweep that");
+    if (is_one_of(key, "h help version")) throw BadRow(quote(word) + " runs no problem; remove it");
+    row.set(key, value);
+  }
+  return blas_problem(row, Source::command_line);
+}
+
+Problem operation_problem(Words arguments) try {
+  if (!arguments.empty()) arguments[0] = lower(arguments[0]);
+  return parse_operation(arguments).problem;
+} catch (const UsageError& error) {
+  throw BadRow(error.what());
 }
 
 }  // namespace profiler::lists

@@ -1,10 +1,6 @@
 // How large a list may be. The limits lie far above real files and keep a refusal quick.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-
 #include "lists/lists.hpp"
 
 namespace profiler::lists {
@@ -27,9 +23,8 @@ struct Limit {
 inline constexpr Limit max_bytes{16 << 20, "bytes"};
 inline constexpr Limit max_lines{250'000, "lines"};
 inline constexpr Limit max_line_bytes{1 << 20, "bytes in a line"};
-inline constexpr Limit max_commands{250'000, "commands"};
-inline constexpr Limit max_words{10'000, "words in a command"};
 inline constexpr Limit max_problems{250'000, "problems after expansion"};
+inline constexpr Limit max_fields{300, "keys in a call or a problem type"};
 inline constexpr Limit max_includes{100, "includes (does a file include itself?)"};
 inline constexpr Limit max_nesting{200, "levels of nesting"};
 inline constexpr Limit max_values{1'000'000, "YAML values, with aliases expanded"};

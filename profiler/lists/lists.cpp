@@ -2,14 +2,44 @@
 
 #include <fmt/format.h>
 
-#include "lists/built_in.hpp"
-#include "lists/includes.hpp"
-#include "lists/limits.hpp"
+#include <algorithm>
+
 #include "lists/readers.hpp"
 
 namespace profiler {
+namespace {
 
 using namespace lists;
+
+// A suite or a Tensile config has a list under one of two keys. "Tests: 5 passed" is no such key.
+bool is_document(const Lines& lines) {
+  bool follows_key = false;
+  for (const Line& line : lines) {
+    std::string_view text = trim(line.text);
+    const std::size_t colon = text.find(':');
+    if (holds(text, ":") &&
+        is_one_of(lower(trim(text.substr(0, colon))), "tests benchmarkproblems")) {
+      follows_key = true;
+      text = trim(text.substr(colon + 1));
+    }
+    if (is_blank_or_comment(text)) continue;
+    if (follows_key && text.find_first_of("-[{&*") == 0) return true;
+    follows_key = false;
+  }
+  return false;
+}
+
+BadFile without_problems(const Lines& lines, const std::string& name) {
+  const auto numbers = std::ranges::find_if(lines, [](const Line& line) {
+    const Words cells = split(without_comment(line.text), " \t,;");
+    return std::ranges::count_if(cells, [](const auto& cell) { return !!to_integer(cell); }) >= 3;
+  });
+  return {{numbers == lines.end() ? name : numbers->origin,
+           "holds no problems: no benchmark commands, no rocBLAS, hipBLASLt, Tensile or TunableOp "
+           "entries, and no rows under a header; if it is a table, add a header such as M,N,K"}};
+}
+
+}  // namespace
 
 List read_list(const std::string& name_or_path,
                const std::vector<std::filesystem::path>& include_dirs) try {
@@ -23,21 +53,19 @@ List read_list(const std::string& name_or_path,
 List read_list_text(std::string_view bytes, const std::string& name,
                     const std::vector<std::filesystem::path>& include_dirs) try {
   Lines lines = split_lines(bytes, name);
-  ListBuilder builder;
-  if (is_csv(lines)) {
-    read_csv(lines, builder);
-  } else if (is_yaml(lines)) {
-    read_yaml(paste_includes(std::move(lines), name, include_dirs), builder);
+  ListBuilder list;
+  if (is_document(lines)) {
+    paste_includes(lines, include_dirs);
+    YamlParser parser;
+    for (const Node* document : parser.parse(join_lines(lines), lines)) {
+      read_suite(*document, list);
+      read_tensile(*document, list);
+    }
   } else {
-    read_commands(lines, builder);
+    read_log(lines, list);
   }
-  List list = builder.take();
-  if (list.problems.empty() && list.errors.empty()) {
-    throw BadFile{{name,
-                   "holds no problems: no CSV rows under an M, N, K header, no benchmark commands, "
-                   "and no rocBLAS, hipBLASLt or Tensile YAML entries"}};
-  }
-  return list;
+  if (list.problems.empty() && list.errors.empty()) throw without_problems(lines, name);
+  return std::move(static_cast<List&>(list));
 } catch (const BadFile& bad) {
   return {{}, {bad}, {}};
 }

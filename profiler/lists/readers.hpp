@@ -1,31 +1,60 @@
-// One reader for each format. A reader turns its input into rows; a BadFile may escape it.
+// The formats. Each cuts its text into rows; a BadFile may escape it.
 #pragma once
 
-#include <span>
-
 #include "lists/builder.hpp"
-#include "lists/text.hpp"
 #include "lists/yaml_tree.hpp"
 
 namespace profiler::lists {
 
-bool is_csv(const Lines& lines);
-void read_csv(const Lines& lines, ListBuilder& list);
+// The files in data/, which the build puts into the program, by their names.
+const std::map<std::string_view, std::string_view>& built_in_lists();
 
-// Command lines of rocblas-bench, hipblaslt-bench and ckProfiler, among other shell.
-void read_commands(const Lines& lines, ListBuilder& list);
-
-// Hands the file to one of the three below.
-bool is_yaml(const Lines& lines);
-void read_yaml(const Lines& lines, ListBuilder& list);
-
-// rocBLAS and hipBLASLt describe a call alike in their profile logs and in their suites.
-void read_log(std::span<const Node* const> calls, ListBuilder& list);
+// Suites and Tensile configs are YAML documents.
+void paste_includes(Lines& lines, const std::vector<std::filesystem::path>& include_dirs);
 void read_suite(const Node& document, ListBuilder& list);
-
 void read_tensile(const Node& document, ListBuilder& list);
+SearchSpace read_forks(const Node& group, ListBuilder& list);  // A Tensile group's kernels.
 
-// The kernel parameters of one of a Tensile config's groups.
-SearchSpace read_forks(const Node& group, ListBuilder& list);
+// Any other file is a log, which is read line by line. It may hold all that is declared below.
+void read_log(LineSpan lines, ListBuilder& list);
+
+// CSV, or the results that rocblas-bench or hipblaslt-bench printed.
+struct Table {
+  char separator = ',';
+  Words keys;
+  bool is_commented = false;
+  std::string tool{};  // Whose results these are: "rocblas" or "hipblaslt".
+};
+std::optional<Table> table_headed_by(LineSpan lines);
+bool looks_like_row(const Table& table, const Line& line);
+void read_csv_row(const Table& table, const Line& line, ListBuilder& list);
+std::optional<Row> result_row(const Table& table, const std::string& text);
+Problem result_problem(const Table& table, Row& row);
+
+// The commands on a line of shell, as words. Nothing is expanded, and a redirection starts with
+// ">".
+std::vector<Words> split_commands(std::string_view text);
+std::string_view without_comment(std::string_view text);
+// Empties the words that set a variable, and writes those that use one as "$NAME=value".
+using Variables = std::map<std::string, std::string>;
+void track_variables(Words& words, Variables& variables);
+
+// A call of rocblas-bench, hipblaslt-bench or ckProfiler.
+struct Command {
+  std::string program{};
+  Words arguments{};
+  std::string fault{};  // Why it is refused, if it is.
+};
+// Takes the first line off `lines`, and those that continue it.
+std::vector<Command> take_commands(LineSpan& lines, Variables& variables);
+Problem command_problem(const Command& command, Row& row);
+Problem operation_problem(Words arguments);  // ckProfiler's.
+
+// The YAML of the calls that start on the first line. It takes their lines off `lines`.
+Words take_profile_items(LineSpan& lines);
+Row profile_row(const std::string& item, LineSpan lines, YamlParser& parser);
+Row row_of(const Node& mapping);
+
+Problem tunable_op_problem(const Line& line, Row& row);
 
 }  // namespace profiler::lists

@@ -4,37 +4,9 @@
 
 #include <algorithm>
 
-#include "lists/text.hpp"
-
 namespace profiler::lists {
-namespace {
 
-constexpr std::string_view problem_keys =
-    "function m n k batch_count transa transb layout lda ldb ldc ldd stride_a stride_b stride_c "
-    "stride_d any_stride alpha alphai beta betai precision a_type b_type c_type d_type "
-    "compute_type compute_input_typea compute_input_typeb composite_compute_type c_equal_d "
-    "bias_type call_count split_k scan lengths in_order out_order";
-
-constexpr std::string_view epilogue_keys =
-    "bias bias_vector activation activation_type scalea scaleb scalealpha_vector";
-
-// Each asks for more than a GEMM and those epilogues. The last row is TensileLite's.
-constexpr std::string_view extra_keys =
-    "scalec scaled scalee amaxscalea amaxscaleb amaxd use_e gradient grouped_gemm swizzlea "
-    "swizzleb "
-    "math_mode "
-    "usebias usee usescaleab usescalecd usescalealphavec outputamaxd groupedgemm sparse "
-    "swizzletensora swizzletensorb";
-
-constexpr std::string_view harmless_keys =
-    "name category gpu_arch iters cold_iters rotating flush flush_batch_count flush_memory_size "
-    "algo algo_method api api_method solution_index requested_solution requested_solution_num "
-    "flags workspace workspace_size initialization verify norm_check unit_check timing device "
-    "splitk wgm scale_type bias_source aux_type activation_arg1 activation_arg2 lde "
-    "stride_e incx incy atomics_mode atomics_allowed atomics_not_allowed outofplace "
-    "use_gpu_timer print_kernel_info";
-
-}  // namespace
+void Row::set(const std::string& key, std::string_view value) { values[key] = lower(value); }
 
 std::string Row::text(std::string_view key, std::string_view fallback) const {
   const auto found = values.find(key);
@@ -43,46 +15,68 @@ std::string Row::text(std::string_view key, std::string_view fallback) const {
 
 std::int64_t Row::integer(std::string_view key, std::optional<std::int64_t> fallback) const {
   if (const auto value = has(key) ? to_integer(text(key)) : fallback) return *value;
-  if (!has(key)) throw BadRow(fmt::format("{} is missing", key));
-  throw BadRow(
-      fmt::format("{} is {}, not a 64-bit integer without separators", key, quote(text(key))));
+  refuse(key, "a 64-bit integer without separators");
 }
 
 double Row::real(std::string_view key, double fallback) const {
   if (const auto value = has(key) ? to_real(text(key)) : fallback) return *value;
-  throw BadRow(fmt::format("{} is {}, not a finite number", key, quote(text(key))));
+  refuse(key, "a finite number");
 }
 
-bool Row::is_on(std::string_view key) const {
-  return has(key) && !is_one_of(text(key), "0 false no off none");
+DataType Row::type(std::string_view key, std::optional<DataType> fallback) const {
+  using enum DataType;
+  constexpr std::pair<DataType, std::string_view> names[] = {
+      {f16, "f16 f16_r fp16 fp16_r float16 half h"},
+      {bf16, "bf16 bf16_r bfloat16 b"},
+      {f32, "f32 f32_r fp32 float32 float single s tf32 xf32 xf32_r x"},
+      {f64, "f64 f64_r fp64 float64 double d"},
+      {i8, "int8 i8 i8_r"},
+      {i32, "int32 i32 i32_r i"},
+      {c32, "c32 f32_c single_complex complexsingle complex64 c10::complex<float> c"},
+      {c64, "c64 f64_c double_complex complexdouble complex128 c10::complex<double> z"},
+      {e4m3, "e4m3 f8_ocp_r float8_e4m3fn"},
+      {e5m2, "e5m2 bf8_ocp_r float8_e5m2"},
+      {e4m3_fnuz, "e4m3fnuz f8_fnuz_r float8_e4m3fnuz f8n"},
+      {e5m2_fnuz, "e5m2fnuz bf8_fnuz_r float8_e5m2fnuz b8n"},
+  };
+  if (!has(key) && fallback) return *fallback;
+  std::string word = text(key);
+  if (word.starts_with("torch.")) word.erase(0, word.find('.') + 1);
+  std::ranges::replace(word, ' ', '_');
+  if (is_one_of(word, "fp8 f8 f8_r float8")) return own_flavour(e4m3);
+  if (is_one_of(word, "bf8 bf8_r b8 bfloat8")) return own_flavour(e5m2);
+  for (const auto& [type, spellings] : names) {
+    if (is_one_of(word, spellings)) return type;
+  }
+  refuse(key, "a supported type, such as f16, bf16, f32, f64, int8 or fp8");
 }
 
-std::string key_of(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> synonyms = {
-      {"sizem", "m"},
-      {"sizen", "n"},
-      {"sizek", "k"},
-      {"transposea", "transa"},
-      {"transposeb", "transb"},
-      {"batch", "batch_count"},
-      {"rocblas_function", "function"}};
-  std::string key = lower(trim(name));
-  std::ranges::replace_if(key, [](char c) { return c == ' ' || c == '-'; }, '_');
-  const auto found = synonyms.find(key);
-  return found == synonyms.end() ? key : std::string(found->second);
+bool Row::is_off(std::string_view key) const {
+  return !has(key) || to_real(text(key)) == 0 || is_one_of(text(key), "false f no n off none");
 }
 
-bool is_known(std::string_view key) {
-  return is_one_of(key, problem_keys) || is_one_of(key, epilogue_keys) ||
-         is_one_of(key, extra_keys) || is_one_of(key, harmless_keys);
+bool Row::is_on(std::string_view key, bool fallback) const {
+  if (is_off(key)) return !has(key) && fallback;
+  const std::string value = text(key);  // A flag without a value is empty.
+  if (value.empty() || to_real(value) == 1 || is_one_of(value, "true t yes y on")) return true;
+  refuse(key, "yes or no, true or false, or 1 or 0");
 }
 
-void refuse_extras(const Row& row, bool epilogues_too) {
-  for (const auto& [key, value] : row.values) {
-    const bool refused =
-        is_one_of(key, extra_keys) || (epilogues_too && is_one_of(key, epilogue_keys));
-    if (refused && row.is_on(key)) {
-      throw BadRow(fmt::format("{} is {}, which is not supported", key,
+void Row::refuse(std::string_view key, std::string_view expected) const {
+  const std::string value = has(key) ? quote(text(key)) : "missing";
+  throw BadRow(fmt::format("{} is {}; give {}", key, value, expected));
+}
+
+void Row::check_fields() const {
+  for (const auto& [key, value] : values) {
+    const Role role = role_of(key);
+    if (role == Role::unknown) {
+      throw BadRow(quote(key) +
+                   " is unknown, and may define the problem; remove it, or rename it " +
+                   "to a known field, or to 'note' if it is only a label");
+    }
+    if (role == Role::must_be_off && !is_off(key)) {
+      throw BadRow(fmt::format("{} is {}, which is not supported; remove it to run without it", key,
                                value.empty() ? "on" : quote(value)));
     }
   }

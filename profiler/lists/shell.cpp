@@ -1,65 +1,75 @@
-#include "lists/shell.hpp"
-
+// Splits shell into words. Libraries for that refuse a log's prose, or run what they expand.
 #include <algorithm>
-#include <vector>
+#include <utility>
 
-#include "lists/limits.hpp"
+#include "lists/readers.hpp"
 
 namespace profiler::lists {
 namespace {
 
-bool is_operator(char c) { return c == ';' || c == '|' || c == '&' || c == '<' || c == '>'; }
+bool is_among(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
-// Takes a word off the front of `rest`. A quote ends with its line, so that an apostrophe in a
-// log's prose cannot swallow the commands below it.
+// Takes a word off the front of `rest`. A quote that nothing closes is an apostrophe.
 std::string take_word(std::string_view& rest) {
   std::string word;
-  for (char open_quote = 0; !rest.empty(); rest.remove_prefix(1)) {
-    const char c = rest.front();
-    if (open_quote == 0 && (c == ' ' || c == '\t' || is_operator(c))) break;
-    if (c == open_quote) {
-      open_quote = 0;
-    } else if (open_quote == 0 && (c == '"' || c == '\'') &&
-               rest.find(c, 1) != std::string_view::npos) {
-      open_quote = c;
-    } else {
-      word += c;
-    }
+  while (!rest.empty() && !is_among(rest[0], " \t;|&)<>")) {
+    const std::size_t close = is_among(rest[0], "\"'") ? rest.find(rest[0], 1) : std::string::npos;
+    word += close == std::string::npos ? rest.substr(0, 1) : rest.substr(1, close - 1);
+    rest.remove_prefix(close == std::string::npos ? 1 : close + 1);
   }
   return word;
 }
 
 }  // namespace
 
-void for_each_command(const Lines& lines, const std::function<void(Words, const Line&)>& visit) {
-  std::vector<std::string> words;
-  auto start = lines.begin();
-  const auto finish = [&] {
-    if (!words.empty()) visit(words, *start);
-    words.clear();
-  };
-  for (auto line = lines.begin(); line != lines.end(); ++line) {
-    std::string_view rest = trim(line->text);
-    const bool continues = rest.ends_with('\\');
-    if (continues) rest.remove_suffix(1);
-    while (!is_blank_or_comment(rest)) {
-      rest = trim(rest);
-      if (rest.starts_with('>') || rest.starts_with('<')) {
-        rest.remove_prefix(std::min(rest.find_first_not_of("<>& \t"), rest.size()));
-        take_word(rest);
-      } else if (is_operator(rest.front())) {
-        rest.remove_prefix(1);
-        finish();
-      } else {
-        if (words.empty()) start = line;
-        words.push_back(take_word(rest));
-        if (rest.starts_with('>') && is_one_of(words.back(), "1 2")) words.pop_back();  // 2>log
-        max_words.check(words.size(), line->origin);
-      }
-    }
-    if (!continues || !trim(rest).empty()) finish();
+std::string_view without_comment(std::string_view text) {
+  if (is_blank_or_comment(text)) return {};
+  char open_quote = 0;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (is_among(text[i], "\"'") && (open_quote == 0 || open_quote == text[i]))
+      open_quote ^= text[i];
+    if (text[i] != '#' || open_quote != 0 || !is_among(text[i - 1], " \t:")) continue;
+    // A worker's number, a progress bar and root's prompt, as in "host:~ # ", are no comments.
+    const bool is_prompt = i < 100 && !match(text.substr(0, i), R"(\S+:[~/]\S* )").empty();
+    if (!is_prompt && match(text.substr(i, 3), R"(#\d.?|###)").empty()) return text.substr(0, i);
   }
-  finish();
+  return text;
+}
+
+std::vector<Words> split_commands(std::string_view text) {
+  std::vector<Words> commands(1);
+  for (text = trim(text); !text.empty(); text = trim(text)) {
+    if (text.starts_with("1>") || text.starts_with("2>") || is_among(text[0], "<>")) {
+      text.remove_prefix(std::min(text.find_first_not_of("<>&", 1), text.size()));
+      commands.back().emplace_back(">");
+    } else if (is_among(text[0], ";|&)")) {
+      text.remove_prefix(1);
+      if (!commands.back().empty()) commands.emplace_back();
+    } else {
+      commands.back().push_back(take_word(text));
+    }
+  }
+  return commands;
+}
+
+void track_variables(Words& words, Variables& variables) {
+  const auto with_value = [&](const std::string& word) {
+    const Words use = match(word, R"(\$\{?(\w+)(?:\S*?\})?(.*))", "$");
+    if (use.empty() || !variables.contains(use[1])) return word;
+    return "$" + use[1] + "=" + variables[use[1]] + use[2];
+  };
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const Words set = match(words[i], R"((\w+)(\+?)=(.*))", "=");
+    words[i] = with_value(words[i]);
+    if (set.empty() || words[0] == "alias") continue;
+    std::string value = (set[2].empty() ? "" : variables[set[1]]) + with_value(set[3]);
+    for (std::size_t j = i + 1; set[3].starts_with('(') && j < words.size(); ++j) {
+      value.append(" ").append(std::exchange(words[j], ""));  // The rest of an array.
+    }
+    variables[set[1]] =
+        value.substr(0, 500);  // Doubling it again and again must not fill the memory.
+    if (!holds(set[3], "$(")) words[i].clear();
+  }
 }
 
 }  // namespace profiler::lists

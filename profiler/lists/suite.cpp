@@ -1,28 +1,22 @@
-// The entries of rocBLAS and hipBLASLt YAML, in which every list and range multiplies the entry.
-#include <fmt/format.h>
-
+// The entries of rocBLAS and hipBLASLt suites, in which every list and range multiplies the entry.
 #include <algorithm>
-#include <array>
-#include <optional>
 #include <unordered_set>
 
 #include "lists/readers.hpp"
-#include "lists/row_problem.hpp"
 
 namespace profiler::lists {
 namespace {
 
 // These hold mappings, which are laid over the entry's own keys in this order.
-constexpr std::array<std::string_view, 7> groups = {"arguments",    "transa_transb", "alpha_beta",
-                                                    "alphai_betai", "matrix_size",   "precision",
-                                                    "function"};
+const Words groups = split(
+    "arguments transa_transb alpha_beta alphai_betai incx_incy matrix_size precision function "
+    "threads_streams");
 
 // Other keys come after the groups.
 std::ptrdiff_t turn_of(std::string_view key) {
   return std::ranges::find(groups, key) - groups.begin();
 }
 bool is_group(std::string_view key) { return turn_of(key) < std::ssize(groups); }
-bool matters(std::string_view key) { return is_group(key) || is_known(key); }
 
 // `A..B` or `A..B..step`, with B included.
 struct Range {
@@ -33,20 +27,13 @@ struct Range {
 
 // What is not a range stays a word, and is refused wherever a number is needed.
 std::optional<Range> to_range(std::string_view text) {
-  const std::size_t dots = text.find("..");
-  if (dots == std::string_view::npos) return std::nullopt;
-  const std::string_view rest = text.substr(dots + 2);
-  const std::size_t more_dots = rest.find("..");
-  const auto first = to_integer(trim(text.substr(0, dots)));
-  const auto last = to_integer(trim(rest.substr(0, more_dots)));
-  const auto step =
-      more_dots == std::string_view::npos ? 1 : to_integer(trim(rest.substr(more_dots + 2)));
-  std::int64_t span = 0;
-  if (!first || !last || !step || *step <= 0 || *last < *first ||
-      __builtin_sub_overflow(*last, *first, &span)) {
-    return std::nullopt;
-  }
-  return Range{*first, *step, std::min(span / *step, max_problems.most) + 1};
+  const Words parts =
+      match(text, R"((-?\d{1,18}) *\.\. *(-?\d{1,18})(?: *\.\. *(\d{1,18}))?)", "..");
+  if (parts.empty()) return std::nullopt;
+  const std::int64_t first = std::stoll(parts[1]), last = std::stoll(parts[2]);
+  const std::int64_t step = parts[3].empty() ? 1 : std::stoll(parts[3]);
+  if (step == 0 || last < first) return std::nullopt;
+  return Range{first, step, (last - first) / step + 1};
 }
 
 // At most so many problems come of a value, found without making them.
@@ -57,8 +44,8 @@ double count_problems(const Node& node, std::string_view key = "") {
   for (const auto& [name, child] : node.children) {
     if (node.kind == Node::list || key == "function") {
       sum += count_problems(*child, node.kind == Node::list ? key : "precision");
-    } else if (const std::string child_key = key_of(name); matters(child_key)) {
-      product *= count_problems(*child, child_key);
+    } else {
+      product *= count_problems(*child, key_of(name));
     }
   }
   return std::max(sum, product);
@@ -73,17 +60,16 @@ struct Record {
   void set(const std::string& key, const Node& value) {
     std::erase_if(choices, [&](const Node::Child& choice) { return choice.key == key; });
     row.values.erase(key);
-    if (value.kind == Node::scalar && !to_range(value.text) && is_known(key)) {
-      row.values[key] = value.text;
+    max_fields.check(row.values.size() + choices.size(), value.line->origin);
+    if (value.kind == Node::scalar && !to_range(value.text)) {
+      row.set(key, value.text);
     } else if (value.kind != Node::null) {
       choices.push_back({key, &value});
     }
   }
 
   void merge(const Node& mapping) {
-    for (const auto& [name, value] : mapping.children) {
-      if (const std::string key = key_of(name); matters(key)) set(key, *value);
-    }
+    for (const auto& [name, value] : mapping.children) set(key_of(name), *value);
   }
 };
 
@@ -105,11 +91,10 @@ void expand(Record record, int depth, ListBuilder& list, const Visitor& visit) {
 
   if (const auto range = to_range(value.text)) {
     for (std::int64_t i = 0; i < range->count; ++i) {
-      branch(
-          [&](Record& r) { r.row.values[key] = std::to_string(range->first + i * range->step); });
+      branch([&](Record& r) { r.row.set(key, std::to_string(range->first + i * range->step)); });
     }
   } else if (value.children.empty() || (value.kind == Node::mapping && !is_group(key))) {
-    list.error(record.line->origin, fmt::format("{} has no usable value", key));
+    list.report(list.errors, *record.line, quote(key) + " has no usable value; give it one");
   } else if (value.kind == Node::list) {
     for (const Node::Child& item : value.children) {
       branch([&](Record& r) { r.set(key, *item.node); });
@@ -117,7 +102,7 @@ void expand(Record record, int depth, ListBuilder& list, const Visitor& visit) {
   } else if (key == "function") {  // {routine: precision, ...}
     for (const Node::Child& routine : value.children) {
       branch([&](Record& r) {
-        r.row.values[key] = routine.key;
+        r.row.set(key, routine.key);
         r.set("precision", *routine.node);
       });
     }
@@ -125,27 +110,6 @@ void expand(Record record, int depth, ListBuilder& list, const Visitor& visit) {
     // Sizes written out in the entry are its rows. Those that an alias brings lie above it.
     if (key == "matrix_size") record.line = std::max(record.line, value.line);
     branch([&](Record& r) { r.merge(value); });
-  }
-}
-
-void expand_all(std::span<const Node* const> entries, const Node& defaults, ListBuilder& list,
-                const Visitor& visit) {
-  const double per_entry = count_problems(defaults);
-  double total = 0;
-  for (const Node* entry : entries) {
-    max_problems.check(total += per_entry * count_problems(*entry), entry->line->origin);
-  }
-  Record start;
-  start.merge(defaults);
-  for (const Node* entry : entries) {
-    if (entry->kind == Node::mapping) {
-      Record record = start;
-      record.line = entry->line;
-      record.merge(*entry);
-      expand(std::move(record), 0, list, visit);
-    } else if (entry->kind != Node::null) {
-      list.error(entry->line->origin, "expected a call, as a mapping of keys to values");
-    }
   }
 }
 
@@ -160,32 +124,34 @@ Problem record_problem(Row& row) {
 
 }  // namespace
 
-void read_log(std::span<const Node* const> calls, ListBuilder& list) {
-  expand_all(calls, Node{}, list, [&](Record& record) {
-    list.add(record.line->origin, std::move(record.row), record_problem);
-  });
-}
-
 void read_suite(const Node& document, ListBuilder& list) {
-  std::vector<const Node*> entries;
+  std::unordered_set<std::string> seen;
+  const Visitor add_once = [&](Record& record) {
+    std::string fields;
+    for (const auto& [key, value] : record.row.values) fields.append(key + "=") += value + '\n';
+    if (seen.insert(std::move(fields)).second) {
+      list.attempt(*record.line,
+                   [&] { list.add(*record.line, record_problem(record.row), record.row); });
+    } else {
+      list.report(list.notes, *record.line, "records that are the same in every field run once");
+    }
+  };
+  Record defaults;
+  defaults.merge(document["defaults"]);
+  const double per_entry = count_problems(document["defaults"]);
   for (const auto& [key, tests] : document.children) {
     if (key != "tests") continue;  // An included file may have tests of its own.
-    if (tests->kind != Node::list)
-      entries.push_back(tests);
-    else
-      for (const Node::Child& entry : tests->children) entries.push_back(entry.node);
-  }
-  std::unordered_set<std::string> seen;
-  expand_all(entries, document["defaults"], list, [&](Record& record) {
-    std::string fields;
-    for (const auto& [key, value] : record.row.values)
-      fields.append(key).append("=").append(value).append("\n");
-    if (seen.insert(std::move(fields)).second) {
-      list.add(record.line->origin, std::move(record.row), record_problem);
-    } else {
-      list.note(record.line->origin, "records that are the same in every field run once");
+    for (const auto& [name, entry] : tests->children) {
+      max_problems.check(list.expanded += per_entry * count_problems(*entry), entry->line->origin);
+      if (entry->kind == Node::mapping) {
+        Record record{entry->line, defaults.row, defaults.choices};
+        record.merge(*entry);
+        expand(std::move(record), 0, list, add_once);
+      } else if (entry->kind != Node::null) {
+        list.report(list.errors, *entry->line, "expected a call, as a mapping of keys to values");
+      }
     }
-  });
+  }
 }
 
 }  // namespace profiler::lists

@@ -9,156 +9,111 @@ namespace {
 constexpr int largest_value = 1024;
 constexpr std::size_t most_values = 1000;
 
-int number_of(const Node& node) {
+// A parameter's values. Each is a list of numbers, or a single one.
+using Numbers = std::vector<int>;
+using Values = std::vector<Numbers>;
+
+// The parameters that have a meaning here, and how many numbers a value of each may have.
+const std::map<std::string_view, std::string_view> lengths = {
+    {"matrixinstruction", "0 4 9"}, {"workgroup", "3"},  {"threadtile", "2"},
+    {"prefetchglobalread", "1"},    {"depthu", "1"},     {"globalsplitu", "1"},
+    {"prefetchlocalread", "1"},     {"1ldsbuffer", "1"}, {"directtolds", "1"}};
+
+int number_of(const Node& node, int least) {
   if (node.text == "true" || node.text == "false") return node.text == "true" ? 1 : 0;
   const auto value = to_integer(node.text);
-  if (value && std::abs(*value) <= largest_value) return static_cast<int>(*value);
-  throw BadRow(quote(node.text) + " is not a whole number up to " + std::to_string(largest_value));
+  if (value && *value >= least && *value <= largest_value) return static_cast<int>(*value);
+  throw BadRow(quote(node.text) + " is not a whole number from " + std::to_string(least) + " to " +
+               std::to_string(largest_value));
 }
 
-std::vector<int> positive_numbers_of(const Node& node) {
-  if (node.kind != Node::list) throw BadRow("each value must be a list of numbers");
-  std::vector<int> numbers;
-  for (const Node::Child& item : node.children) {
-    numbers.push_back(number_of(*item.node));
-    if (numbers.back() <= 0) throw BadRow(quote(item.node->text) + " is not positive");
-  }
-  return numbers;
+// [m, n, k, blocks, blocks along M, repeats along M and N, waves along M and N]. The form with four
+// numbers names no tile.
+SearchSpace::Tiling tiling_of(const Numbers& x) {
+  const int xdl_size = x[0] == 32 ? 32 : 16;
+  if (x.size() == 4) return {.xdl_size = xdl_size};
+  const std::int64_t m = std::int64_t{x[0]} * x[4] * x[5] * x[7];
+  const std::int64_t n = std::int64_t{x[1]} * (x[3] / x[4]) * x[6] * x[8];
+  if (n == 0 || std::max(m, n) > 4 * largest_value) throw BadRow("the macro tile is impossible");
+  return {static_cast<int>(m), static_cast<int>(n), x[7], x[8], xdl_size};
 }
 
-// Below 1, Tensile chooses, and so do we.
-std::set<int> sizes_of(const Node& values) {
-  std::set<int> sizes;
-  for (const Node::Child& value : values.children) sizes.insert(number_of(*value.node));
-  return *sizes.begin() > 0 ? sizes : std::set<int>{};
+Values read_values(const Node& list, std::string_view allowed_lengths) {
+  if (list.kind != Node::list || list.children.empty() || list.children.size() > most_values) {
+    throw BadRow("expected a list of 1 to " + std::to_string(most_values) + " values");
+  }
+  Values values;
+  for (const auto& [key, value] : list.children) {
+    Numbers numbers;
+    if (value->kind != Node::list) numbers.push_back(number_of(*value, -largest_value));
+    for (const Node::Child& item : value->children) numbers.push_back(number_of(*item.node, 1));
+    if (!is_one_of(std::to_string(numbers.size()), allowed_lengths)) {
+      throw BadRow("a value must have one of these lengths: " + std::string(allowed_lengths));
+    }
+    if (numbers.size() == 9) tiling_of(numbers);  // This is the place to refuse it.
+    if (!numbers.empty()) values.push_back(numbers);
+  }
+  return values;
 }
 
-class Forks {
- public:
-  // False if the parameter has no meaning here. A later list replaces an earlier one.
-  bool read(const std::string& name, const Node& values) {
-    if (!is_one_of(name,
-                   "matrixinstruction workgroup threadtile depthu globalsplitu prefetchglobalread "
-                   "prefetchlocalread 1ldsbuffer directtolds globalsplitualgorithm")) {
-      return false;
+SearchSpace space_of(std::map<std::string, Values> forks) {
+  SearchSpace space;
+  for (const Numbers& x : forks["matrixinstruction"]) space.tilings.insert(tiling_of(x));
+  for (const Numbers& group : forks["workgroup"]) {
+    space.waves_k.insert(group[2]);
+    if (!forks["matrixinstruction"].empty()) continue;
+    for (const Numbers& tile : forks["threadtile"]) {
+      space.tilings.insert({group[0] * tile[0], group[1] * tile[1]});
     }
-    if (values.kind != Node::list || values.children.empty() ||
-        values.children.size() > most_values) {
-      throw BadRow("expected a list of 1 to " + std::to_string(most_values) + " values");
-    }
-    if (name == "globalsplitualgorithm") {  // Ours is MultipleBuffer.
-      return values.children.size() == 1 && values.children[0].node->text == "multiplebuffer";
-    }
-    if (name == "matrixinstruction") return read_instructions(values);
-    if (name == "workgroup") workgroups_ = read_lists(values, 3);
-    if (name == "threadtile") thread_tiles_ = read_lists(values, 2);
-    if (name == "depthu") space_.tile_k = sizes_of(values);
-    if (name == "globalsplitu") space_.split_k = sizes_of(values);
-    if (name == "prefetchglobalread") {  // One tile is always on its way.
-      space_.prefetch = mapped(values, [](int x) { return std::set{std::max(x, 1)}; });
-    }
-    if (name == "prefetchlocalread") {  // Only ping-pong does not read LDS a step ahead.
-      space_.ping_pong = mapped(values, [](int x) { return std::set{0, x == 0 ? 1 : 0}; });
-    }
-    if (name == "1ldsbuffer") {
-      space_.stages = mapped(values, [](int x) { return std::set{x == 0 ? 2 : 1, x > 0 ? 1 : 2}; });
-    }
-    if (name == "directtolds") {
-      space_.direct = mapped(values, [](int x) { return std::set{x != 0 ? 1 : 0}; });
-    }
-    return true;
   }
-
-  [[nodiscard]] SearchSpace space() const {
-    SearchSpace space = space_;
-    for (const std::vector<int>& group : workgroups_) {
-      space.waves_k.insert(group[2]);
-      if (has_instructions_) continue;
-      for (const std::vector<int>& tile : thread_tiles_) {
-        space.tilings.insert({group[0] * tile[0], group[1] * tile[1]});
-      }
-    }
-    return space;
+  for (const auto& [name, sizes] :
+       {std::pair{"depthu", &space.tile_k}, {"globalsplitu", &space.split_k}}) {
+    for (const Numbers& x : forks[name]) sizes->insert(x[0]);
+    if (!sizes->empty() && *sizes->begin() < 1) sizes->clear();  // Tensile chooses, and so do we.
   }
-
- private:
-  template <class F>
-  static std::set<int> mapped(const Node& values, const F& ours) {
-    std::set<int> all;
-    for (const Node::Child& value : values.children) all.merge(ours(number_of(*value.node)));
-    return all;
-  }
-
-  static std::vector<std::vector<int>> read_lists(const Node& values, std::size_t length) {
-    std::vector<std::vector<int>> lists;
-    for (const Node::Child& value : values.children) {
-      lists.push_back(positive_numbers_of(*value.node));
-      if (lists.back().size() != length) {
-        throw BadRow("each value must have " + std::to_string(length) + " numbers");
-      }
-    }
-    return lists;
-  }
-
-  // [m, n, k, blocks, blocks along M, repeats along M and N, waves along M and N]. The form with
-  // four numbers names no tile, and an empty one no instruction.
-  bool read_instructions(const Node& values) {
-    space_.tilings.clear();
-    has_instructions_ = false;
-    for (const Node::Child& value : values.children) {
-      const std::vector<int> x = positive_numbers_of(*value.node);
-      if (x.empty()) continue;
-      if (x.size() != 4 && x.size() != 9) throw BadRow("each value must have 4 or 9 numbers");
-      has_instructions_ = true;
-      const int xdl_size = x[0] == 32 ? 32 : 16;
-      if (x.size() == 4) {
-        space_.tilings.insert({.xdl_size = xdl_size});
-        continue;
-      }
-      const std::int64_t m = std::int64_t{x[0]} * x[4] * x[5] * x[7];
-      const std::int64_t n = std::int64_t{x[1]} * (x[3] / x[4]) * x[6] * x[8];
-      if (n == 0 || std::max(m, n) > 4 * largest_value)
-        throw BadRow("the macro tile is impossible");
-      space_.tilings.insert({static_cast<int>(m), static_cast<int>(n), x[7], x[8], xdl_size});
-    }
-    return true;
-  }
-
-  SearchSpace space_;
-  bool has_instructions_ = false;
-  std::vector<std::vector<int>> workgroups_, thread_tiles_;
-};
-
-// The tree's keys are in lower case, but a message should have the file's spelling.
-std::string spelling(const std::string& key, const Line& line) {
-  const std::size_t at = lower(line.text).find(key);
-  return quote(at == std::string::npos ? key : line.text.substr(at, key.size()));
+  // One tile is always on its way, and only ping-pong does not read LDS a step ahead.
+  for (const Numbers& x : forks["prefetchglobalread"]) space.prefetch.insert(std::max(x[0], 1));
+  for (const Numbers& x : forks["prefetchlocalread"])
+    space.ping_pong.insert({0, x[0] == 0 ? 1 : 0});
+  for (const Numbers& x : forks["1ldsbuffer"])
+    space.stages.insert({x[0] == 0 ? 2 : 1, x[0] > 0 ? 1 : 2});
+  for (const Numbers& x : forks["directtolds"]) space.direct.insert(x[0] != 0 ? 1 : 0);
+  return space;
 }
 
 }  // namespace
 
 SearchSpace read_forks(const Node& group, ListBuilder& list) {
-  Forks forks;
+  std::map<std::string, Values> forks;  // A later list replaces an earlier one.
   const auto read = [&](const std::string& key, const Node& values, const Line& line) {
+    // The tree's keys are in lower case, but a message should have the file's spelling.
+    const std::size_t at = lower(line.text).find(key);
+    const std::string name =
+        quote(at == std::string::npos ? key : line.text.substr(at, key.size()));
+    const bool is_our_split =
+        values.children.size() == 1 && values.children[0].node->text == "multiplebuffer";
     try {
-      if (forks.read(key, values)) return;
-      list.space_note(line.origin, spelling(key, line) + " has no meaning here, and is ignored");
+      if (lengths.contains(key)) {
+        forks[key] = read_values(values, lengths.at(key));
+      } else if (!is_our_split && list.is_new(key)) {
+        list.space_notes.push_back({line.origin, name + " has no meaning here, and is ignored"});
+      }
     } catch (const BadRow& bad) {
-      list.space_error(line.origin, spelling(key, line) + ": " + bad.what());
+      list.report(list.space_errors, line, name + ": " + bad.what());
     }
   };
   for (const char* step : {"benchmarkcommonparameters", "forkparameters"}) {
-    for (const Node::Child& item : group[step].children) {
-      if (!item.key.empty()) {
-        read(item.key, *item.node, *item.node->line);
-      } else if (item.node->kind == Node::mapping) {
-        for (const auto& [key, values] : item.node->children) read(key, *values, *item.node->line);
+    for (const auto& [name, item] : group[step].children) {
+      if (!name.empty()) {
+        read(name, *item, *item->line);
+      } else if (item->kind == Node::mapping) {
+        for (const auto& [key, values] : item->children) read(key, *values, *item->line);
       } else {
-        list.space_error(item.node->line->origin, "expected a parameter and its list of values");
+        list.report(list.space_errors, *item->line, "expected a parameter and its values");
       }
     }
   }
-  return forks.space();
+  return space_of(std::move(forks));
 }
 
 }  // namespace profiler::lists

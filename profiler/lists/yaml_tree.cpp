@@ -12,9 +12,7 @@ std::string as_string(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
-std::string join_lines(std::span<const Line> lines) {
-  std::string text;
-  for (const Line& line : lines) text.append(line.text).push_back('\n');
+std::string repaired(std::string text) {
   // Some builds of hipBLASLt log nameless pairs, as in `M: 8, : , N: 8`.
   for (auto at = text.find(", : "); at != std::string::npos; at = text.find(", : ", at + 1)) {
     text[at + 1] = '_';
@@ -28,7 +26,7 @@ std::string join_lines(std::span<const Line> lines) {
 // libyaml's stream of events, with the current one in view.
 class YamlParser::Events {
  public:
-  explicit Events(std::span<const Line> lines) : lines_(lines), text_(join_lines(lines)) {
+  Events(std::string text, LineSpan lines) : lines_(lines), text_(repaired(std::move(text))) {
     yaml_parser_initialize(&parser_);
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text_.data()),
                                  text_.size());
@@ -68,7 +66,7 @@ class YamlParser::Events {
     throw BadYaml{{{line_at(index).origin, "not valid YAML: " + problem}}};
   }
 
-  std::span<const Line> lines_;
+  LineSpan lines_;
   std::string text_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
@@ -81,8 +79,8 @@ const Node& Node::operator[](std::string_view key) const {
   return found == children.rend() ? none : *found->node;
 }
 
-std::vector<const Node*> YamlParser::parse(std::span<const Line> lines) {
-  Events events(lines);
+std::vector<const Node*> YamlParser::parse(std::string text, LineSpan lines) {
+  Events events(std::move(text), lines);
   std::vector<const Node*> documents;
   while (events.next() != YAML_STREAM_END_EVENT) {
     if (events->type != YAML_DOCUMENT_START_EVENT) continue;

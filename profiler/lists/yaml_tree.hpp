@@ -1,13 +1,8 @@
 // YAML as a tree that knows its lines, with aliases and `<<` merges resolved.
 #pragma once
 
-#include <cstdint>
 #include <deque>
 #include <map>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "lists/limits.hpp"
 #include "lists/text.hpp"
@@ -36,8 +31,8 @@ struct BadYaml : BadFile {};
 // Owns the nodes. Anchors and limits carry over from one call of parse() to the next.
 class YamlParser {
  public:
-  // The documents in `lines`, which must outlive them. Throws BadYaml, or BadFile at a limit.
-  std::vector<const Node*> parse(std::span<const Line> lines);
+  // The documents in `text`, which was cut from `lines`. Throws BadYaml, or BadFile at a limit.
+  std::vector<const Node*> parse(std::string text, LineSpan lines);
 
  private:
   class Events;

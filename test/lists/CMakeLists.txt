@@ -1,6 +1,8 @@
+find_package(fmt REQUIRED)
 ck_add_test(test_lists
-  SOURCES csv_test.cpp commands_test.cpp yaml_test.cpp files_test.cpp
-  LIBRARIES ck_lists)
+  SOURCES csv_test.cpp commands_test.cpp log_test.cpp yaml_test.cpp files_test.cpp
+          round_trip_test.cpp
+  LIBRARIES ck_lists fmt::fmt)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzz_lists fuzz.cpp)

@@ -31,11 +31,10 @@ TEST(Commands, EveryAdjustmentIsNoted) {
       "rocblas-bench -f gemm --batch_count 4\n"
       "rocblas-bench -f gemm -r h\n"
       "hipblaslt-bench -m 2 -k 3 --batch_count 2 --stride_a 0\n"
-      "hipblaslt-bench -m 2 -k 3 --batch_count 2 --stride_a 0 --any_stride --ldaa 4\n");
-  EXPECT_TRUE(says(list.notes,
-                   {"list:1: lda is raised from 2 to 8", "list:2: batch_count is set to 1",
-                    "list:3: f16 is accumulated in f32", "list:4: stride_a is raised from 0 to 6",
-                    "list:5: the flag '--ldaa' is ignored"}));
+      "hipblaslt-bench -m 2 -k 3 --batch_count 2 --stride_a 0 --any_stride\n");
+  EXPECT_TRUE(says(
+      list.notes, {"list:1: lda is raised from 2 to 8", "list:2: batch_count is set to 1",
+                   "list:3: f16 is accumulated in f32", "list:4: stride_a is raised from 0 to 6"}));
   EXPECT_EQ(gemm(list, 0).a.ld, 8);
   EXPECT_EQ(gemm(list, 1).batch, 1);
   EXPECT_EQ(gemm(list, 3).a.batch_stride, 6);
@@ -46,7 +45,7 @@ TEST(Commands, FindsCallsAmongOrdinaryShell) {
   const List list = parse(R"(#!/bin/bash
 set -e; cd /opt/rocblas-bench && echo rocblas-bench -f gemm -m 99
 export BENCH="$ROOT/hipblaslt-bench"
-DEVICE=1 time "${BENCH}" -m 1 -n=1 -k1 >out.txt 2>&1 | tee log # -m 99
+DEVICE=1 time "${BENCH}" -i $N -m 1 -n=1 -k1 >out.txt 2>&1 | tee log # -m 99
 # rocblas-bench -f gemm -m 99
 ROCBLAS-BENCH -F GEMM --sizem 2 \
   --sizen=2 -k '2'; $OUTSIDE -f gemm -m 3 -n 3 -k 3;
@@ -100,15 +99,63 @@ TEST(Commands, Float8IsTheDevicesOwnUnlessItsFlavourIsNamed) {
   EXPECT_TRUE(gemm(list, 3).input == own_flavour(e4m3) && gemm(list, 3).stored_b == f16);
 }
 
+TEST(Commands, ReadsTheSpellingsOfEachRocm) {
+  const std::string call = "hipblaslt-bench -m 1 -n 2 -k 3 ";
+  const std::string fp8 = call + "-r bf16_r --a_type f8_ocp_r --b_type f8_ocp_r ";
+  EXPECT_EQ(reading(fp8 + "--scaleA s --scaleB v"), Texts{"e4m3>bf16 CCC 1x2x3 *f32 *f32-"});
+  EXPECT_EQ(reading(fp8 + "--scaleA=2 --scaleB=0"), Texts{"e4m3>bf16 CCC 1x2x3 *f32|"});
+  EXPECT_EQ(reading(fp8 + "--b_type bf8_ocp_r --compute_input_typeA f8_ocp_r"
+                          " --compute_input_typeB bf8_ocp_r"),
+            Texts{"e4m3,e5m2>bf16 CCC 1x2x3"});
+  EXPECT_EQ(reading(call + "-r f32_r --compute_type xf32_r --activation_type sigmoid --batch_mode 0"
+                           " --algo_method index --solution_index 7 --any_stride --rotating 0"),
+            Texts{"f32>f32 CCC 1x2x3 tf32 sigmoid"});
+  EXPECT_EQ(reading(call + "-r f32_c --compute_type f32_r"), Texts{"c32>c32 CCC 1x2x3"});
+  EXPECT_EQ(reading("rocblas-bench -f gemm -m 1 -n 2 -k 3 --math_mode 1 --atomics_allowed"),
+            Texts{"f32>f32 CCC 1x2x3 tf32"});
+}
+
+TEST(Commands, AVariableThatHoldsFlagsRefusesItsUses) {
+  for (const std::string script : {
+           "B='rocblas-bench -r d'\n$B -f gemm",
+           "B=(rocblas-bench -r d)\n\"${B[@]}\" -f gemm",
+           "B=./rocblas-bench; B+=' -r d'\n$B -f gemm",
+           "A=$X; B=\"$A -r d\"\n${B} -f gemm",
+           "A='rocblas-bench -r d'; B=$A\neval $B -f gemm",
+           "F='-r d'\nrocblas-bench -f gemm $F",
+           "for m in 1 2; do\nrocblas-bench -f gemm -m $m; done",
+       }) {
+    EXPECT_TRUE(is_refused(script, "list:2: "));
+  }
+}
+
+TEST(Commands, AScriptsTraceGivesEachCallOnce) {
+  EXPECT_EQ(reading("+ B='rocblas-bench -r d'\n+ for m in 1 2\n+ run -f gemm -m 1\n"
+                    "+ eval rocblas-bench -r d -f gemm -m 1\n++ rocblas-bench -r d -f gemm -m 1\n"),
+            Texts{"f64>f64 CCC 1x128x128"});
+}
+
+TEST(Commands, OneThatIsWrappedIsRefused) {
+  for (const std::string rest : {"\n -k 3", "\n\n--bias_vector", "4 -k 3", "\n0: -k 3", "\n> -k 3",
+                                 " --algo_method in\ndex --activation_type relu", "\n-i 5\n-k 3"}) {
+    const std::string gap = rest.starts_with('4') ? "\n" : "";
+    EXPECT_TRUE(is_refused("hipblaslt-bench -m 1 -n 2" + gap + rest, "list:1: the next line"));
+  }
+  EXPECT_TRUE(
+      is_refused("hipblaslt-bench" + std::string(60, ' ') + "-k 51\n2", "list:1: the next"));
+  EXPECT_EQ(reading("hipblaslt-bench -m 1 -n 2 \\\n> --bias_vector -k 3\nhead -n 5 log\n"),
+            Texts{"f16>f16 CCC 1x2x3 +f16|"});
+}
+
 TEST(Commands, ABadLineIsReportedAndTheOthersStay) {
   const std::pair<const char*, const char*> cases[] = {
-      {"rocblas-bench -f gemv -m 4", "the routine 'gemv'"},
-      {"rocblas-bench -m 4", "the row names no function"},
-      {"rocblas-bench -f gemm -m $M", "m is '$m'"},
+      {"rocblas-bench -f gemv -m 4", "function is 'gemv'"},
+      {"rocblas-bench -m 4", "function is missing"},
+      {"rocblas-bench -f gemm -m $M", "'$M' is a variable"},
       {"rocblas-bench -f gemm -m", "m is ''"},
       {"rocblas-bench -f gemm -m 4 5", "'5' is neither a flag"},
       {"rocblas-bench -f gemm --transposeA X", "transa is 'x'"},
-      {"rocblas-bench -f gemm --lda -1", "lda is negative"},
+      {"rocblas-bench -f gemm --lda -1", "lda is '-1'"},
       {"rocblas-bench -f gemm --alphai 1", "alpha is complex"},
       {"rocblas-bench -f gemm_ex --a_type f16_r", "there is no GEMM from f16 and f32"},
       {"rocblas-bench -f gemm_ex --compute_type f64_r", "f32 is accumulated in f32, not in f64"},
@@ -116,10 +163,18 @@ TEST(Commands, ABadLineIsReportedAndTheOthersStay) {
       {"rocblas-bench --yaml more.yaml", "the problems are in another file"},
       {"hipblaslt-bench --batch_count 2 --lda 9000000000000000000", "lda is too large"},
       {"hipblaslt-bench --a_type f4_r", "a_type is 'f4_r'"},
-      {"rocblas-bench -f gemm_ex3 --composite_compute_type f8_bf8_f32", "compute_input_typea and"},
-      {"hipblaslt-bench -r f32_r --compute_type xf32_r", "compute_type is 'xf32_r'"},
+      {"rocblas-bench -f gemm_ex3 --composite_compute_type f8_bf8_f32", "compute_input_typeb is"},
+      {"hipblaslt-bench --compute_type xf32_r", "only f32 inputs"},
+      {"hipblaslt-bench --ldaa 4", "'ldaa' is unknown"},
+      {"hipblaslt-bench --bias_vector --bias_stride 128", "bias_stride is '128'"},
+      {"hipblaslt-bench --swizzleA", "swizzlea is on"},
+      {"hipblaslt-bench --flush $MORE", "'$MORE' is a variable"},
+      {"bash -c 'hipblaslt-bench -m 4'", "the call is inside quotes"},
+      {"alias b='hipblaslt-bench -r d'", "the call is inside quotes"},
+      {"./old-bench -f gemm -m 4", "these flags follow no rocblas-bench"},
+      {"$B -m 1 -n 2 -k 3", "'$B' may hold any program"},
       {"hipblaslt-bench --gradient -m 4", "gradient is on"},
-      {"hipblaslt-bench --activation_type clamp", "activation_type is 'clamp'"},
+      {"hipblaslt-bench --activation_type clamp", "activation is 'clamp'"},
       {"hipblaslt-bench --scaleA 3", "scalea is '3'"},
       {"hipblaslt-bench --scaleD 1", "scaled is '1'"},
       {"hipblaslt-bench --scaleA --scaleB --scaleAlpha_vector --beta 1 --bias_vector",

@@ -18,7 +18,7 @@ TEST(Csv, ReadsOptionalColumns) {
   EXPECT_FALSE(list.problems[0].in_place);
   EXPECT_EQ(list.problems[0].calls, 12);
   EXPECT_EQ(list.problems[0].split_k, 2);
-  EXPECT_TRUE(says(list.notes, {"list:1: the column 'owner' is ignored"}));
+  EXPECT_TRUE(says(list.notes, {}));
 }
 
 TEST(Csv, TransposesMakeItColumnMajor) {
@@ -57,11 +57,10 @@ TEST(Csv, ABadRowIsReportedAndTheOthersStay) {
       {"1,2,3,,,,,#N/A", "call_count is '#n/a'"},
       {"1,2,3,,,,,,9", "the row has 9 cells"},
       {"1,2,3,fp4", "precision is 'fp4'"},
-      {"1,2,3,,2", "lda is 2, but must be at least 3"},
+      {"1,2,3,,2", "lda is '2'; give at least 3"},
       {"1,2,3,,,nan", "alpha is 'nan'"},
-      {"1,2,3,int8,,0.5", "alpha must be a 32-bit integer"},
       {"1,2,3,,,,tanh", "activation is 'tanh'"},
-      {"1,2,3,,,,,-1", "call_count is negative"},
+      {"1,2,3,,,,,-1", "call_count is '-1'"},
   };
   for (const auto& [row, cause] : cases) {
     const List list =
@@ -72,7 +71,93 @@ TEST(Csv, ABadRowIsReportedAndTheOthersStay) {
 }
 
 TEST(Csv, RefusesAColumnGivenTwice) {
-  EXPECT_TRUE(says(parse("M,N,K,m\n1,2,3,4\n").errors, {"list:1: two columns give m"}));
+  EXPECT_TRUE(says(parse("M,N,K,m\n1,2,3,4\n").errors, {"list:1: two columns give 'm'"}));
+}
+
+TEST(Csv, AColumnIsUnderstoodOrHarmlessOrRefusesItsRows) {
+  EXPECT_EQ(reading("Batch size,m,n,k,Input type,Output type\n6,1,2,3,half,float\n"),
+            Texts{"f16>f32 RCR 6*1x2x3"});
+  EXPECT_EQ(reading(",Unnamed: 0,Layer name,M,N,K,time (s),torch_ms,TFLOP/s,GB/s,kernel id,us,us\n"
+                    "0,0,fc,1,2,3,1,1,1,1,1,1,1\n"),
+            Texts{"f16>f16 RCR 1x2x3"});
+  for (const std::string name : {"heads", "dtype name", "time steps", "S", "批", "batch id"}) {
+    EXPECT_TRUE(is_refused("M,N,K," + name + "\n1,2,3,4\n", "list:2: '"));
+  }
+  EXPECT_TRUE(is_refused("M,N,K,,name\n1,2,3,8,fc\n", "list:2: 'column 4' is unknown"));
+  EXPECT_EQ(reading("M,N,K,heads\n1,2,3,\n"), Texts{"f16>f16 RCR 1x2x3"});
+}
+
+TEST(Csv, YesAndNoAreReadAsPeopleAndPandasWriteThem) {
+  for (const std::string yes : {"1", "1.0", "True", "TRUE", "yes", "Y", "t", "on"}) {
+    EXPECT_EQ(reading("M,N,K,bias\n1,2,3," + yes), Texts{"f16>f16 RCR 1x2x3 +f16-"}) << yes;
+    EXPECT_TRUE(parse("M,N,K,ldd,in_place\n1,2,3,2," + yes).problems.at(0).in_place) << yes;
+  }
+  for (const std::string no : {"0", "0.0", "False", "no", "N", "f", "off", "None"}) {
+    EXPECT_EQ(reading("M,N,K,bias,scaleA,gradient\n1,2,3" + repeated("," + no, 3)),
+              Texts{"f16>f16 RCR 1x2x3"});
+    EXPECT_FALSE(parse("M,N,K,in_place\n1,2,3," + no).problems.at(0).in_place) << no;
+  }
+  for (const std::string other : {"2", "0.5", "nan", "maybe", "-"}) {
+    EXPECT_TRUE(is_refused("M,N,K,bias\n1,2,3," + other, "list:2: bias is '" + other));
+    EXPECT_TRUE(is_refused("M,N,K,in_place\n1,2,3," + other, "list:2: c_equal_d is"));
+  }
+  EXPECT_EQ(reading("m,n,k,a_t,b_t\n1,2,3,true,false\n"), Texts{"f16>f16 RCC 1x2x3"});
+}
+
+TEST(Csv, ReadsAitersTables) {
+  EXPECT_EQ(reading("gfx,cu_num,B,M,N,K,kernelId,splitK,us,kernelName,tflops,bw,errRatio\n"
+                    "gfx942,304,4,1,2,3,7,2,1.5,some_kernel,0.1,2.0,0.0\n"),
+            Texts{"f16>f16 RCR 4*1x2x3"});
+  EXPECT_EQ(parse("M,N,K,splitK\n1,2,3,2\n").problems.at(0).split_k, 0);
+  EXPECT_EQ(reading("M,N,K,q_dtype_w\n1,2,3,torch.int8\n1,2,3,torch.float8_e4m3fn\n"),
+            (Texts{"int8>int8 RCR 1x2x3", "e4m3>e4m3 RCR 1x2x3"}));
+  const std::string header = "M,N,K,bias,dtype,outdtype,scaleAB,bpreshuffle,libtype,solidx\n";
+  EXPECT_EQ(reading(header + "1,2,3,True,torch.float8_e4m3fnuz,torch.bfloat16,True,False,asm,5"),
+            Texts{"e4m3fnuz>bf16 RCR 1x2x3 *f32 *f32 +bf16-"});
+  EXPECT_TRUE(is_refused(header + "1,2,3,False,torch.half,torch.half,False,True,asm,5",
+                         "list:2: swizzleb is 'true', which is not supported"));
+}
+
+TEST(Csv, AHashStartsANameOnlyWhereItCannotStartAComment) {
+  const List list = parse("name,M,N,K\n#7,1,2,3\n# old,9,9,9\n\"#fc\",4,5,6\n#fc,9,9,9\n#prose\n");
+  EXPECT_EQ(sizes(list), (Texts{"1x2x3", "4x5x6"}));
+  EXPECT_TRUE(says(list.errors, {"list:5: the # may start a name or a comment"}));
+}
+
+TEST(Csv, AStrayQuoteSwallowsNoCells) {
+  const std::string header = "M,N,K,name,type,note\n";
+  EXPECT_TRUE(is_refused(header + "1,2,3,5\" disk,f32\n", "list:2: a cell has a stray quote"));
+  EXPECT_TRUE(is_refused(header + "1,2,3,5\",f32,3\"\n", "list:2: a cell has a stray quote"));
+  EXPECT_EQ(reading(header + "1,2,3,\"5\"\", or so\",f32\n"), Texts{"f32>f32 RCR 1x2x3"});
+}
+
+TEST(Csv, NumPysHeaderIsAComment) {
+  EXPECT_EQ(reading("# K,M,N\n3.0e+00,1.0e+00,2.0e+00\n# M N K\n4.000000 5.000000 6.000000\n"),
+            (Texts{"f16>f16 RCR 1x2x3", "f16>f16 RCR 4x5x6"}));
+  EXPECT_EQ(sizes(parse("# K,N,M\nM,N,K\n# N,K,M\n1,2,3\n")), Texts{"1x2x3"});
+  EXPECT_EQ(sizes(parse("# M,N,K\nhipblaslt-bench -m 1 -n 2 -k 3\n")), Texts{"1x2x3"});
+}
+
+TEST(Csv, JoinedFilesEachKeepTheirHeader) {
+  EXPECT_EQ(reading("M,N,K\n1,2,3\nK,N,M,type\n1,2,3,f32\n"),
+            (Texts{"f16>f16 RCR 1x2x3", "f32>f32 RCR 3x2x1"}));
+}
+
+TEST(Csv, RowsAboveTheHeaderAreNoTitle) {
+  EXPECT_TRUE(
+      says(parse("fc,1,2,3\nname,M,N,K\nqkv,4,5,6\n").errors, {"list:2: rows stand above"}));
+}
+
+TEST(Csv, RowsWithoutAHeaderAskForOne) {
+  const List list = parse("\n1, 2, 3\n4, 5, 6\n");
+  ASSERT_TRUE(says(list.errors, {"list:2: holds no problems"}));
+  EXPECT_TRUE(list.errors[0].cause.ends_with("add a header such as M,N,K"));
+}
+
+TEST(Csv, Int8TakesFloatOutputsAndRealFactors) {
+  EXPECT_EQ(reading("M,N,K,type,out_type,alpha,bias\n"
+                    "1,2,3,int8,bf16,1,0\n1,2,3,int8,f32,0.5,0\n1,2,3,int8,f16,0.5,1\n"),
+            (Texts{"int8>bf16 RCR 1x2x3", "int8>f32 RCR 1x2x3", "int8>f16 RCR 1x2x3 +f16-"}));
 }
 
 TEST(Csv, ReadsPermutes) {
@@ -80,7 +165,9 @@ TEST(Csv, ReadsPermutes) {
       parse("type,lengths,in_order,out_order\nf32,2 3 5,0 1 2,1 2 0\nf32,2 3,0 0,0 1\n");
   EXPECT_EQ(std::get<PermuteProblem>(list.problems.at(0).what),
             (PermuteProblem{DataType::f32, 3, {2, 3, 5}, {15, 5, 1}, {1, 10, 2}, 2}));
-  EXPECT_TRUE(says(list.errors, {"list:3: in_order must name each dimension"}));
+  EXPECT_TRUE(says(list.errors, {"list:3: permute_scale: input-order names"}));
+  EXPECT_TRUE(
+      is_refused("lengths,in_order,out_order,batch\n2,0,0,4\n", "list:2: a permute has no"));
 }
 
 }  // namespace

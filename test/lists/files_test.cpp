@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 
 #include "support.hpp"
 
@@ -30,12 +31,10 @@ TEST(Limits, AFilePastOneIsRefusedWhole) {
       {std::string(17 << 20, 'x'), "16777216 bytes"},
       {std::string(2 << 20, 'x'), "bytes in a line"},
       {"M,N,K\n" + repeated("1,1,1\n", 250'000), "lines"},
-      {repeated(repeated("a;", 1000) + "\n", 251), "commands"},
-      {repeated("a ", 10'001), "words"},
       {"Tests: " + std::string(10'000, '['), "nesting"},
       {aliases, "aliases expanded"},
       {"Tests: [{M: 1..1000, N: 1..1000}]", "problems"},
-      {"- {function: matmul, M: 0..9223372036854775807}", "problems"},
+      {"Tests: [{function: matmul, M: 0..999999999999999999}]", "problems"},
       {"BenchmarkProblems: [[{DataType: s}, {BenchmarkFinalParameters: [{ProblemSizes: [{Range: "
        "[[1, 999], [1, 999]]}]}]}]]",
        "problems"},
@@ -151,6 +150,29 @@ TEST_F(AmdLists, EachGivesItsPublishedCounts) {
     EXPECT_EQ(list.errors.size(), expected.errors) << expected.name;
   }
   EXPECT_TRUE(load("public/sgemm_bert3.sh").errors.at(0).origin.ends_with(":48"));
+}
+
+TEST(ReportedLists, EachIsReadOrRefusedWithItsRemedy) {
+  const fs::path dir = fs::path(CK_SHARED_DIR) / "cases/lists";
+  if (!fs::exists(dir)) GTEST_SKIP() << "The reported lists are not in " << dir;
+  const std::map<std::string, std::string> remedies = {
+      {"deepbench_no_header.csv", "add a header"},
+      {"hipblaslt_trace.log", "HIPBLASLT_LOG_MASK"},
+      {"inch.csv", "put the cell in quotes"},
+      {"shell_loops.sh", "bash -x"},
+      {"trace_layer1.log", "ROCBLAS_LAYER"},
+      {"var_with_flags.sh", "bash -x"},
+      {"wrapped.sh", "join them"}};
+  for (const fs::path& path : fs::directory_iterator(dir)) {
+    const List list = read_list(path, {});
+    const auto remedy = remedies.find(path.filename());
+    if (remedy == remedies.end()) {
+      EXPECT_TRUE(says(list.errors, {}));
+    } else {
+      EXPECT_TRUE(list.problems.empty()) << path;
+      EXPECT_NE(list.errors.at(0).cause.find(remedy->second), std::string::npos) << path;
+    }
+  }
 }
 
 }  // namespace

@@ -37,6 +37,38 @@ inline std::string describe(const List& list, std::size_t index = 0) {
   return text.str();
 }
 
+// A GEMM's types, orders and sizes, and then whatever else it has: "bf16>f32 RCR 2*4x5x6 +f16 x3".
+// An epilogue's tensor is marked | if it runs along M, - along N, and # along both.
+inline std::string summary(const Problem& problem) {
+  const GemmProblem& p = first_gemm(problem);
+  std::ostringstream text;
+  text << info(p.type_a()).name;
+  if (p.type_b() != p.type_a()) text << ',' << info(p.type_b()).name;
+  text << '>' << info(p.output).name << ' ' << letter_of(p.a.order) << letter_of(p.b.order)
+       << letter_of(p.d.order) << ' ';
+  if (p.batch != 1) text << p.batch << '*';
+  text << p.m << 'x' << p.n << 'x' << p.k << (p.precision == ck::Precision::tf32 ? " tf32" : "");
+  for (int i = 0; i < p.extra_count; ++i) {
+    const Extra& extra = p.extras[i];
+    constexpr const char* marks[2][2] = {{"", "-"}, {"|", "#"}};
+    text << (problem.recipe.steps[i].multiplies ? " *" : " +") << info(extra.type).name
+         << marks[extra.row_stride != 0][extra.col_stride != 0];
+  }
+  constexpr const char* activations[] = {"", " relu", " gelu_erf", " gelu", " silu", " sigmoid"};
+  text << activations[static_cast<int>(problem.recipe.activation)];
+  if (problem.calls != 1) text << " x" << problem.calls;
+  return text.str();
+}
+
+// Each problem's summary, and then each error.
+inline Texts outcome(const List& list) {
+  Texts texts;
+  for (const Problem& problem : list.problems) texts.push_back(summary(problem));
+  for (const auto& [origin, cause] : list.errors) texts.emplace_back(origin).append(": ") += cause;
+  return texts;
+}
+inline Texts reading(std::string_view text) { return outcome(parse(text)); }
+
 // Each problem as "MxNxK".
 inline Texts sizes(const List& list) {
   Texts texts;
@@ -57,6 +89,14 @@ inline testing::AssertionResult says(const std::vector<ListError>& reports, cons
     all += "\n" + text;
   }
   return testing::AssertionResult(match) << reports.size() << " reports" << all;
+}
+
+// Whether the text gives no problem, and its first error begins so.
+inline testing::AssertionResult is_refused(std::string_view text, std::string_view start) {
+  const List list = parse(text);
+  return testing::AssertionResult(list.problems.empty() && outcome(list)[0].starts_with(start))
+         << testing::PrintToString(outcome(list)) << " from\n"
+         << text;
 }
 
 inline std::string repeated(std::string_view text, int times) {

@@ -26,9 +26,24 @@ Epoch 1 done
 ...
 )");
   EXPECT_EQ(sizes(list), (Texts{"1x1x1", "5x5x5"}));
-  EXPECT_TRUE(says(list.errors, {"list:3: not valid YAML", "list:4: expected a call",
-                                 "list:5: the routine 'rocblas_saxpy'", "list:6: transa is missing",
-                                 "list:7: gradient is 'true'"}));
+  EXPECT_TRUE(says(list.errors, {"list:3: not valid YAML", "list:5: function is 'rocblas_saxpy'",
+                                 "list:6: transa is missing", "list:7: gradient is 'true'"}));
+}
+
+TEST(Log, ItemsMayBeBlocksOrJson) {
+  const Texts both{"f16>f16 CRC 1x2x3", "f16>f16 CRC 4x2x3"};
+  EXPECT_EQ(reading("- &first\n  function: matmul\n  M: 1\n  N: 2\n\n  K: 3\n  transA: N\n"
+                    "  transB: T\n- {<<: *first, M: 4}\n"),
+            both);
+  const std::string rest = R"("function": "matmul", "N": 2, "K": 3, "transA": "N", "transB": "T")";
+  EXPECT_EQ(reading("[{\"M\": 1, " + rest + "}, {\"M\": 4, " + rest + "}]"), both);
+  EXPECT_EQ(reading("[\n{\n\"M\": 1,\n" + rest + "\n},\n{\n\"M\": 4,\n" + rest + "\n}\n]"), both);
+}
+
+TEST(Log, AnUnknownKeyRefusesItsCall) {
+  const std::string call = "{function: matmul, transA: N, transB: N, heads: 8}";
+  EXPECT_TRUE(is_refused("- " + call, "list:1: 'heads' is unknown"));
+  EXPECT_TRUE(is_refused("Tests:\n- " + call, "list:2: 'heads' is unknown"));
 }
 
 const std::string suite_start = R"(Definitions:
@@ -80,9 +95,8 @@ TEST(Suite, ValuesThatGiveNothingAreReported) {
                           "- {<<: *plain, M: []}\n- {<<: *plain, M: 1..9..0}\n- {<<: *plain, M: "
                           "9..1}\n- {<<: *plain, matrix_size: 4}\n- *plain");
   EXPECT_EQ(list.problems.size(), 1);
-  EXPECT_TRUE(
-      says(list.errors, {"list:6: m has no usable value", "list:7: m is '1..9..0'",
-                         "list:8: m is '9..1'", "list:9: matrix_size has no usable value"}));
+  EXPECT_TRUE(says(list.errors, {"list:6: 'm' has no usable value", "list:7: m is '1..9..0'",
+                                 "list:8: m is '9..1'", "list:9: 'matrix_size' is unknown"}));
 }
 
 TEST(Suite, BrokenYamlRefusesTheFile) {
@@ -133,7 +147,7 @@ TEST(Tensile, ABadSizeIsReportedAndTheOthersStay) {
   EXPECT_EQ(sizes(list), Texts{"7x8x9"});
   EXPECT_TRUE(says(list.errors, {"list:6: this problem type needs 3", "list:7: a range does not",
                                  "list:8: a bare number", "list:9: a bare number",
-                                 "list:10: the element stride of b"}));
+                                 "list:10: 'stridesb' is not supported"}));
 }
 
 TEST(Tensile, DataTypeIsWhatIsMultiplied) {
@@ -142,14 +156,46 @@ TEST(Tensile, DataTypeIsWhatIsMultiplied) {
   EXPECT_TRUE(p.input == DataType::f16 && !p.stored_a && p.stored_b == DataType::e4m3_fnuz);
 }
 
+// The keys stand beside ProblemSizes. Beta is 0.
+Texts epilogues(const std::string& type, const std::string& keys) {
+  return reading("GlobalParameters: {DataInitTypeBeta: 0}\nBenchmarkProblems:\n- - {" + type +
+                 "}\n  - BenchmarkFinalParameters: [ProblemSizes: [Exact: [1, 2, 3]], " + keys +
+                 "]");
+}
+
+TEST(Tensile, AGroupRunsEachEpilogueThatItNames) {
+  EXPECT_EQ(epilogues("DataType: h, UseBias: 1, Activation: True, ActivationType: hipblaslt_all",
+                      "BiasTypeArgs: [s, h], ActivationArgs: [[Enum: none], [Enum: Gelu]]"),
+            (Texts{"f16>f16 CRC 1x2x3 +f32|", "f16>f16 CRC 1x2x3 +f16|",
+                   "f16>f16 CRC 1x2x3 +f32| gelu", "f16>f16 CRC 1x2x3 +f16| gelu"}));
+  EXPECT_EQ(epilogues("DataType: b, UseBias: 2, BiasDataTypeList: [s], Activation: 1,"
+                      " ActivationType: relu, SetConstStrideBias: [[2, 0]]",
+                      ""),
+            Texts{"bf16>bf16 CRC 1x2x3 +f32- relu"});
+  EXPECT_EQ(epilogues("DataType: h, UseBias: 3, UseScaleAlphaVec: 3", "FactorDimArgs: [0, 1]"),
+            (Texts{"f16>f16 CRC 1x2x3 *f32| +f16|", "f16>f16 CRC 1x2x3 *f32- +f16-"}));
+  EXPECT_EQ(epilogues("DataType: h, UseBias: 0, Activation: False, ActivationType: all",
+                      "BiasTypeArgs: [s, h], ActivationArgs: [[Enum: Relu]]"),
+            Texts{"f16>f16 CRC 1x2x3"});
+}
+
+TEST(Tensile, ReadsScalesTwoFloat8TypesAndXf32) {
+  EXPECT_EQ(epilogues("DataType: F8B8N, DestDataType: s, UseScaleAB: Vector", ""),
+            Texts{"e4m3fnuz,e5m2fnuz>f32 CRC 1x2x3 *f32| *f32-"});
+  EXPECT_EQ(epilogues("DataType: s, F32XdlMathOp: X, UseScaleAB: ''", ""),
+            Texts{"f32>f32 CRC 1x2x3 tf32"});
+}
+
 TEST(Tensile, ReportsProblemTypesThatAreNotComputed) {
   const std::pair<const char*, const char*> cases[] = {
       {"Batched: True", "list:3: the problem type has no DataType"},
-      {"DataType: s, OperationType: TensorContraction", "list:3: the operation"},
-      {"DataType: h, UseBias: 1", "list:3: usebias is '1'"},
-      {"DataType: z, ComplexConjugateA: True", "list:3: complexconjugatea needs"},
-      {"DataType: h, Activation: True", "list:3: activation is 'true'"},
-      {"DataType: F4", "list:3: datatype is 'f4'"},
+      {"DataType: s, OperationType: TensorContraction", "list:3: operationtype is"},
+      {"DataType: h, UseE: 1", "list:6: use_e is '1'"},
+      {"DataType: h, MirrorDimsA: [0]", "list:6: 'mirrordimsa' is unknown"},
+      {"DataType: h, UseBias: 1, SetConstStrideBias: [[2, -1]]", "list:6: 'setconststridebias'"},
+      {"DataType: z, ComplexConjugateA: True", "list:3: a conjugate needs"},
+      {"DataType: h, Activation: True", "list:3: the group names no activation"},
+      {"DataType: F4", "list:6: precision is 'f4'"},
       {"DataType: h, DataTypeA: s", "list:6: there is no GEMM from f32 and f16"},
   };
   for (const auto& [type, error] : cases) {

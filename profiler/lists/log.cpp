@@ -1,0 +1,184 @@
+// Finds the calls in a log, a script or a table, and counts each once however often it is shown.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "lists/readers.hpp"
+
+namespace profiler::lists {
+namespace {
+
+constexpr const char* rocblas_setting = "ROCBLAS_LAYER=2 or 4";
+constexpr const char* hipblaslt_setting = "HIPBLASLT_LOG_MASK=32 or 64";
+
+// The count that `uniq -c` put before a call, in seven columns, or 1. `cat -n` and `history` write
+// six or five columns and then a tab or two spaces. A number in another form may be either.
+std::int64_t count_before(std::string_view line) {
+  line = line.substr(0, std::min<std::size_t>(line.find('{'), 120));
+  constexpr const char* after_label =
+      R"(.*?[:|\])\t](?: {6}| {5}(?=\d\d)| {4}(?=\d{3})| {3}(?=\d{4})) *(\d{1,7}) .*)";
+  const Words later = match(line, after_label, "   ");
+  const std::int64_t count = later.empty() ? 1 : std::stoll(later[1]);
+  const Words first = match(line.substr(0, 20), R"(( *([1-9]\d{0,6}))(\t|  | |,|x ).*)");
+  if (first.empty()) return count;
+  const std::string &number = first[2], &gap = first[3];
+  const std::size_t width = first[1].size();
+  if ((width >= 7 && gap == " ") || (width == 7 && gap == "  ")) return count * std::stoll(number);
+  if ((width == 5 || width == 6) && (gap == "\t" || gap == "  ")) return count;
+  throw BadRow(number + " may be a count or a line number; remove it, or pad it as `uniq -c` does");
+}
+
+// What a bench tool's command and its table of results both show.
+std::string shape_of(const Row& row) {
+  return fmt::format("{} {} {} {} {} {}", row.text("transa"), row.text("transb"), row.text("m"),
+                     row.text("n"), row.text("k"), row.text("batch_count", "1"));
+}
+
+// What a call's bench line and its profile both show. rocBLAS's profile rounds alpha and beta.
+std::string call_of(const Problem& problem) {
+  const GemmProblem& p = first_gemm(problem);
+  std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", info(p.type_a()).name,
+                                 info(p.type_b()).name, info(p.output).name, p.m, p.n, p.k, p.batch,
+                                 p.extra_count, static_cast<int>(problem.recipe.activation));
+  for (const Storage& s : {p.a, p.b, p.c, p.d}) {
+    text += fmt::format(" {} {} {} {}", letter_of(s.order), s.ld, s.batch_stride, s.conjugate);
+  }
+  return text;
+}
+
+class Log {
+ public:
+  explicit Log(ListBuilder& list) : list_(list) {}
+
+  void read(LineSpan lines) {
+    while (!lines.empty()) {
+      const std::size_t before = lines.size();
+      list_.attempt(lines[0], [&] {
+        if (!read_table(lines)) read_calls(lines);
+      });
+      if (lines.size() == before) lines = lines.subspan(1);
+    }
+    for (const auto& [setting, line] : traces_) {
+      if (logged_.contains(setting)) continue;  // The same calls were also logged in full.
+      list_.report(list_.errors, *line, "a trace is not read; log the calls with " + setting);
+    }
+    if (!profiles_.empty()) drop_profiled_commands();
+  }
+
+ private:
+  // Whether the first line is a header, or a row of CSV.
+  bool read_table(LineSpan lines) {
+    std::optional<Table> header = table_headed_by(lines);
+    if (header && (!header->is_commented || !table_ || table_->is_commented)) {
+      if (header->tool.empty() && !logged_.empty()) {
+        throw BadRow("a table stands among calls, which it may repeat; give it a file of its own");
+      }
+      // Sorting a file leaves its header among the rows, and those above it are no title.
+      const bool has_rows_above = !table_ && title_ != nullptr && looks_like_row(*header, *title_);
+      table_ = std::move(header);
+      if (has_rows_above) throw BadRow("rows stand above the header; move it to the top");
+      return true;
+    }
+    if (!is_blank_or_comment(lines[0].text)) title_ = lines.data();
+    if (!table_ || !table_->tool.empty()) return false;
+    read_csv_row(*table_, lines[0], list_);
+    return true;
+  }
+
+  void read_calls(LineSpan& lines) {
+    const LineSpan start = lines;
+    const Line& line = lines[0];
+    const std::string text = lower(without_comment(line.text));
+    if (holds(text, "tunableop_") && holds(text, "gemm")) {
+      Row row;
+      return add(line, tunable_op_problem(line, row), row);
+    }
+    const Words items = take_profile_items(lines);
+    for (const std::string& item : items) {
+      list_.attempt(line, [&] {
+        Row row = profile_row(item, start, parser_);
+        add(line, blas_problem(row, Source::yaml), row);
+        profiles_.push_back(list_.problems.size() - 1);
+      });
+    }
+    if (!items.empty() && !holds(text, "-bench ")) return;
+    lines = start;
+    const std::vector<Command> commands = take_commands(lines, variables_);
+    for (const Command& command : commands) {
+      after_refusal_ = !list_.attempt(line, [&] { read_command(command, line); });
+    }
+    if (!commands.empty()) return;
+
+    if (holds(text, "[hipblaslt]") && holds(text, "[rocblaslt_matmul")) {
+      traces_.emplace(hipblaslt_setting, &line);
+    } else if (!match(text, R"(.*rocblas_\w*gemm\w*,.*,0x.*)", "rocblas_").empty()) {
+      traces_.emplace(rocblas_setting, &line);
+    } else if (std::optional<Row> row = table_ ? result_row(*table_, text) : std::nullopt) {
+      read_result(*row, line);
+    }
+  }
+
+  void add(const Line& line, Problem problem, const Row& row) {
+    problem.calls = count_before(without_comment(line.text));
+    list_.add(line, std::move(problem), row);
+    const std::string function = row.text("function");
+    logged_.insert(function.empty()       ? ""
+                   : function == "matmul" ? hipblaslt_setting
+                                          : rocblas_setting);
+  }
+
+  void read_command(const Command& command, const Line& line) {
+    Row row;
+    add(line, command_problem(command, row), row);
+    if (command.program == "ckprofiler") return;
+    commands_.push_back(list_.problems.size() - 1);
+    benched_[shape_of(row)].insert(first_gemm(list_.problems.back()).type_a());
+  }
+
+  // A result counts only if its command is not in the file, and once for all the kernels tried.
+  void read_result(Row& row, const Line& line) {
+    const std::set<DataType>& types = benched_[shape_of(row)];
+    if (row.has("a_type") ? types.contains(row.type("a_type")) : !types.empty()) return;
+    std::erase_if(row.values, [](auto& field) { return role_of(field.first) == Role::harmless; });
+    if (after_refusal_ || std::exchange(last_result_, row).values == row.values) return;
+    list_.add(line, result_problem(*table_, row), row);
+  }
+
+  // A profile sums up the calls that the bench lines show one by one.
+  void drop_profiled_commands() {
+    std::vector<Problem>& problems = list_.problems;
+    std::map<std::string, std::vector<Problem*>> items;
+    std::map<std::string, double> calls;
+    for (const std::size_t i : profiles_) {
+      items[call_of(problems[i])].push_back(&problems[i]);
+      calls[call_of(problems[i])] += static_cast<double>(problems[i].calls);
+    }
+    for (const std::size_t i : commands_) {
+      const std::string call = call_of(problems[i]);
+      if ((calls[call] -= static_cast<double>(problems[i].calls)) < 0) continue;
+      if (items[call].size() == 1) items[call][0]->what = problems[i].what;  // The true factors.
+      problems[i].origin.clear();
+    }
+    std::erase_if(problems, [](const Problem& problem) { return problem.origin.empty(); });
+    list_.spaces.resize(problems.size());
+  }
+
+  ListBuilder& list_;
+  YamlParser parser_;
+  Variables variables_;
+  std::optional<Table> table_;
+  const Line* title_ = nullptr;                // The last line that was no header.
+  std::set<std::string> logged_;               // The libraries with calls here, by their settings.
+  std::map<std::string, const Line*> traces_;  // Where each one's trace starts.
+  std::vector<std::size_t> commands_, profiles_;       // The problems that came from each.
+  std::map<std::string, std::set<DataType>> benched_;  // The commands' types of A, by shape_of().
+  Row last_result_;
+  bool after_refusal_ = false;  // The last command was refused, and its results with it.
+};
+
+}  // namespace
+
+void read_log(LineSpan lines, ListBuilder& list) { Log(list).read(lines); }
+
+}  // namespace profiler::lists
