@@ -57,6 +57,10 @@ std::optional<Command> find_call(Words words) {
     const std::string program = program_in(*word);
     if (!program.empty() &&
         (std::ranges::any_of(next(2), is_flag) || std::ranges::any_of(next(2), is_value))) {
+      if (std::count(words.begin(), word, "xargs") + std::count(words.begin(), word, "parallel") >
+          0) {
+        return Command{.fault = "the call takes more flags from its input; log the calls instead"};
+      }
       return Command{program, {word + 1, words.end()}};
     }
     // Lists of ckProfiler's arguments leave the program out.
@@ -85,14 +89,19 @@ std::optional<Command> find_call(Words words) {
 }
 
 // Whether the words read as the rest of the command above: they are no call, and either only values
-// and labels come before their flags, or one of those defines a GEMM.
+// and labels come before their flags, or they have a flag that only the bench tools take.
 bool is_tail(const Words& words) {
   if (const auto call = find_call(words); call && !call->program.empty()) return false;
+  constexpr const char* gemm_flag =
+      R"(--(trans\w*[ab]|ld[a-d]|stride_[a-d]|batch_count|scale[ab]\w*)"
+      R"(|([a-d]|compute|bias|activation)_type|bias_vector)(=.*)?)";
   bool has_command = false;
   for (const std::string& word : words) {
     if (word == "echo" || (word.size() > 1 && word.starts_with('$'))) return false;
-    if (is_flag(word) && !has_command) return true;
-    if (word.starts_with("--") && role_of(key_of(word)) == Role::defines_problem) return true;
+    if (!match(word, gemm_flag, "--").empty()) return true;
+    if (is_flag(word) && !has_command) {
+      return word == words[0] || role_of(key_of(word.substr(0, word.find('=')))) != Role::unknown;
+    }
     has_command = has_command || match(word, R"(.|[\d_].*|\w+_\w+|.*[:\]])").empty();
   }
   return false;

@@ -1,5 +1,6 @@
 // The names of all columns, flags and YAML keys, and what each means for the problem.
 #include <algorithm>
+#include <unordered_map>
 
 #include "lists/row.hpp"
 
@@ -29,6 +30,7 @@ constexpr std::string_view unsupported_fields = R"(
 // the unsupported fields use. A name that is made of these words alone is harmless too.
 constexpr std::string_view harmless_fields = R"(
   name  label  id  idx  index  unnamed  layer  model  module  op_name  tag  tags  note  notes
+  remark  remarks  desc  title  case  author  workload  network  status  timestamp  host
   comment  comments  description  source  owner  date  category  known_bug_platforms  os_flags
   gpu  gpu_arch  gpu_arch_exclude  arch  gcn_arch_name  gfx  cu_num  cus  device  devices  cpu
   kernel  kernel_name  kernel_id  solution  solidx  libtype  splitk  wgm  gsu_vector  wgm_vector
@@ -66,9 +68,9 @@ struct Field {
 
 // By spelling. The underscores count only where they tell two names apart: split_k is ours, and
 // splitk a setting of another library's kernel.
-const Field* find_field(std::string_view name) {
+const Field* find_field(const std::string& name) {
   static const auto fields = [] {
-    std::map<std::string, Field, std::less<>> all;
+    std::unordered_map<std::string, Field> all;
     for (const auto& [table, role] : {std::pair{problem_fields, Role::defines_problem},
                                       {unsupported_fields, Role::must_be_off},
                                       {harmless_fields, Role::harmless}}) {
@@ -82,7 +84,7 @@ const Field* find_field(std::string_view name) {
     return all;
   }();
   auto found = fields.find(name);
-  if (found == fields.end()) found = fields.find(squeezed(std::string(name)));
+  if (found == fields.end()) found = fields.find(squeezed(name));
   return found == fields.end() ? nullptr : &found->second;
 }
 
@@ -98,7 +100,7 @@ std::string key_of(std::string_view name) {
   return field != nullptr ? field->key : key;
 }
 
-Role role_of(std::string_view key) {
+Role role_of(const std::string& key) {
   if (const Field* field = find_field(key)) return field->role;
   const auto is_harmless = [&](const std::string& word) {
     const Field* field = find_field(word);

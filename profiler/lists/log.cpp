@@ -69,7 +69,8 @@ class Log {
  private:
   // Whether the first line is a header, or a row of CSV.
   bool read_table(LineSpan lines) {
-    std::optional<Table> header = table_headed_by(lines);
+    const bool is_row = table_ && looks_like_row(*table_, lines[0]);
+    std::optional<Table> header = is_row ? std::nullopt : table_headed_by(lines);
     if (header && (!header->is_commented || !table_ || table_->is_commented)) {
       if (header->tool.empty() && !logged_.empty()) {
         throw BadRow("a table stands among calls, which it may repeat; give it a file of its own");
@@ -90,7 +91,7 @@ class Log {
     const LineSpan start = lines;
     const Line& line = lines[0];
     const std::string text = lower(without_comment(line.text));
-    if (holds(text, "tunableop_") && holds(text, "gemm")) {
+    if (is_tunable_op(text)) {
       Row row;
       return add(line, tunable_op_problem(line, row), row);
     }

@@ -55,6 +55,7 @@ Words take_profile_items(LineSpan& lines);
 Row profile_row(const std::string& item, LineSpan lines, YamlParser& parser);
 Row row_of(const Node& mapping);
 
+bool is_tunable_op(std::string_view text);
 Problem tunable_op_problem(const Line& line, Row& row);
 
 }  // namespace profiler::lists

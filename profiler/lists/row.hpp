@@ -18,7 +18,7 @@ struct BadRow : std::runtime_error {
 std::string key_of(std::string_view name);
 
 enum class Role : std::uint8_t { defines_problem, must_be_off, harmless, unknown };
-Role role_of(std::string_view key);
+Role role_of(const std::string& key);
 
 // Reads the values. Those that are not of the kind asked for throw BadRow.
 struct Row {

@@ -43,8 +43,11 @@ std::vector<Words> split_commands(std::string_view text) {
       text.remove_prefix(std::min(text.find_first_not_of("<>&", 1), text.size()));
       commands.back().emplace_back(">");
     } else if (is_among(text[0], ";|&)")) {
+      // The flags after $(which rocblas-bench) are that program's.
+      const bool goes_on =
+          commands.back().empty() || (text[0] == ')' && commands.back().back().ends_with("-bench"));
       text.remove_prefix(1);
-      if (!commands.back().empty()) commands.emplace_back();
+      if (!goes_on) commands.emplace_back();
     } else {
       commands.back().push_back(take_word(text));
     }

@@ -113,7 +113,8 @@ Words split(std::string_view text, std::string_view separators) {
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
-  return !holds(word, " ") && holds(" " + std::string(words) + " ", " " + std::string(word) + " ");
+  if (!holds(words, word) || holds(word, " ")) return false;
+  return holds(" " + std::string(words) + " ", " " + std::string(word) + " ");
 }
 
 Words match(std::string_view text, const char* pattern, std::string_view part) {
@@ -134,9 +135,11 @@ std::string quote(std::string_view text) {
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {
+  // Spreadsheets write 4096.0, and NumPy 4.096e+03. But 4.000 may mean four thousand, and 096 is
+  // what a comma leaves of 4,096.
+  if (text.ends_with(".000") || (text.size() == 3 && text[0] == '0' && text[1] != '.')) return {};
   if (const auto value = to_number<std::int64_t>(text)) return value;
-  // Spreadsheets write 4096.0, and NumPy 4.096e+03. But 4.000 may mean four thousand.
-  const auto value = text.ends_with(".000") ? std::nullopt : to_real(text);
+  const auto value = to_real(text);
   if (!value || *value != std::trunc(*value) || std::abs(*value) > 0x1p53) return std::nullopt;
   return static_cast<std::int64_t>(*value);
 }

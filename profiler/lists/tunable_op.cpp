@@ -4,10 +4,16 @@
 
 namespace profiler::lists {
 
+bool is_tunable_op(std::string_view text) {
+  text = text.substr(0, 400);
+  return !match(text, R"(.*gemm\w*tunableop_.*)", "tunableop_").empty() ||
+         !match(text, R"([^,]*,[nt]{2}(_\d+){3}.*)", ",").empty();
+}
+
 Problem tunable_op_problem(const Line& line, Row& row) {
   // The parameters add what the names leave out, and the names know the types better.
   const std::string text = lower(without_comment(line.text));
-  const std::size_t name = text.find("tunableop_");
+  const std::size_t name = holds(text, "tunableop_") ? text.find("tunableop_") : 0;
   if (const std::size_t brace = text.find('{', name); brace != std::string::npos) {
     YamlParser parser;
     row = profile_row("- " + text.substr(brace), {&line, 1}, parser);

@@ -50,7 +50,7 @@ DEVICE=1 time "${BENCH}" -i $N -m 1 -n=1 -k1 >out.txt 2>&1 | tee log # -m 99
 ROCBLAS-BENCH -F GEMM --sizem 2 \
   --sizen=2 -k '2'; $OUTSIDE -f gemm -m 3 -n 3 -k 3;
 it's the log's turn
-[rank 0] hipblaslt-bench -m 4 -n 4 -k 4 --bias_type f32_r --activation_type none
+[rank 0] $(which hipblaslt-bench) -m 4 -n 4 -k 4 --bias_type f32_r --activation_type none
 )");
   EXPECT_EQ(sizes(list), (Texts{"1x1x1", "2x2x2", "3x3x3", "4x4x4"}));
   EXPECT_TRUE(says(list.errors, {}));
@@ -171,6 +171,7 @@ TEST(Commands, ABadLineIsReportedAndTheOthersStay) {
       {"hipblaslt-bench --flush $MORE", "'$MORE' is a variable"},
       {"bash -c 'hipblaslt-bench -m 4'", "the call is inside quotes"},
       {"alias b='hipblaslt-bench -r d'", "the call is inside quotes"},
+      {"cat sizes | xargs rocblas-bench -f gemm", "the call takes more flags"},
       {"./old-bench -f gemm -m 4", "these flags follow no rocblas-bench"},
       {"$B -m 1 -n 2 -k 3", "'$B' may hold any program"},
       {"hipblaslt-bench --gradient -m 4", "gradient is on"},

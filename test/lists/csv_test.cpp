@@ -52,6 +52,7 @@ TEST(Csv, ABadRowIsReportedAndTheOthersStay) {
       {"1,2", "k is missing"},
       {"-1,2,3", "M is -1"},
       {"4.000,2,3", "m is '4.000'"},
+      {"4,096,3", "n is '096'"},
       {"99999999999999999999,2,3", "m is '9999"},
       {"#REF!,2,3", "m is '#ref!'"},
       {"1,2,3,,,,,#N/A", "call_count is '#n/a'"},

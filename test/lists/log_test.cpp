@@ -72,10 +72,11 @@ TEST(Prefixes, ANumberThatMayBeEitherIsRefused) {
 
 TEST(Chatter, AnApplicationsOutputTakesNoCallWithIt) {
   for (const std::string line :
-       {"Tests: 5 passed", "Tests:", "  loss 0.5", "- loading", "loss function: mse", "main() {",
-        "}", "{\"function\": \"main\"}", "step 1 2 3 4 5 6", "gemm took long", "1,2,3",
-        "it's \"odd", "$ python run.py -m 8 -n 8 -k 8", "rocblas-bench: not found",
-        "make hipblaslt-bench -j8"}) {
+       {"Tests: 5 passed", "Tests:", "Tests:\n- all passed",
+        "INFO: --tensor-parallel-size 2 --dtype half", "reading tunableop_results0.csv for gemm",
+        "  loss 0.5", "- loading", "loss function: mse", "main() {", "}",
+        "{\"function\": \"main\"}", "step 1 2 3 4 5 6", "gemm took long", "1,2,3", "it's \"odd",
+        "$ python run.py -m 8 -n 8 -k 8", "rocblas-bench: not found", "make hipblaslt-bench -j8"}) {
     const std::string text = profile + "\n" + tuned + "\n" + line + "\n" + tuned + "\n" + line;
     EXPECT_EQ(reading(text), (Texts{problem, problem, problem})) << line;
     EXPECT_EQ(reading(bench + "\n" + line + "\n" + bench), (Texts{problem, problem})) << line;
@@ -179,9 +180,9 @@ TEST(TunableOp, BlasParametersAddWhatTheNamesLeaveOut) {
 
 TEST(TunableOp, AnUnknownFormIsRefused) {
   for (const char* entry :
-       {"GemmTunableOp_Half_NN,nn_1_2", "GemmTunableOp_Half_NN,nn_1_2_3_new_1",
-        "GemmStridedBatchedTunableOp_Half_NN,nn_1_2_3", "GroupedGemmTunableOp_Half_NN,nn_1_2_3",
-        "GemmNewTunableOp_Half_NN,nn_1_2_3"}) {
+       {"GemmTunableOp_Half_NN,nn_1_2", "Op_Half_NN,nn_1_2_3",
+        "GemmTunableOp_Half_NN,nn_1_2_3_new_1", "GemmStridedBatchedTunableOp_Half_NN,nn_1_2_3",
+        "GroupedGemmTunableOp_Half_NN,nn_1_2_3", "GemmNewTunableOp_Half_NN,nn_1_2_3"}) {
     EXPECT_TRUE(is_refused(entry, "list:1: this TunableOp entry has an unknown form"));
   }
 }
