@@ -17,6 +17,10 @@ bool is_flag(std::string_view word) {
 
 bool is_value(const std::string& word) { return to_integer(word) || word.starts_with('$'); }
 
+bool has_any(WordSpan words, std::string_view wanted) {
+  return std::ranges::any_of(words, [&](const auto& word) { return is_one_of(word, wanted); });
+}
+
 // The program that a word ends in. A path or a launcher's label may stand before it.
 std::string program_in(const std::string& word) {
   const std::string name = lower(word.substr(0, word.find_last_not_of(")}") + 1));
@@ -41,51 +45,48 @@ std::string program_taking(WordSpan words) {
   return "";
 }
 
+// Flags that follow no known program. Only a variable may stand for it, if they tell which it is.
+std::optional<Command> find_nameless_call(const Words& words) {
+  const auto flags = std::ranges::find_if(words, is_flag);
+  const std::string before = flags == words.begin() ? "" : flags[-1];
+  const bool is_variable = before.size() > 1 && before.starts_with('$');
+  const bool has_sizes = has_any(words, "-m") && has_any(words, "-n");
+  const std::string program = program_taking(words);
+  if (program.empty() && !(has_sizes && (is_variable || flags == words.begin()))) return {};
+  if (!is_variable) return Command{.fault = "these flags follow no bench tool; put its name first"};
+  if (!program.empty() && !holds(before, " -")) return Command{program, {flags, words.end()}};
+  return Command{.fault = quote(before) + " may hold any program and flags" + trace_it};
+}
+
 // Anything may stand before the program: `time`, a launcher, a prompt or a log's labels.
-std::optional<Command> find_call(Words words) {
+std::optional<Command> find_call(const Words& words) {
   // `bash -x` shows a function's call or an eval, and then the command that it comes to.
-  const bool is_traced = std::ranges::count(words, "+") + std::ranges::count(words, "++") > 0;
+  const bool is_traced = has_any(words, "+ ++ +++");
   for (auto word = words.begin(); word != words.end(); ++word) {
-    if (is_one_of(*word, "echo printf grep make ninja") || (is_traced && *word == "eval"))
-      return {};
+    if (is_one_of(*word, "echo printf grep make ninja")) return {};
+    if (is_traced && *word == "eval") return {};
     if (!match(*word, R"(.*((rocblas|hipblaslt)-bench\S*\s+[-$]|ckprofiler ).*)", " ").empty()) {
       return Command{.fault = "the call is inside quotes or a variable" + trace_it};
     }
-    const auto next = [&](std::ptrdiff_t count) {
-      return WordSpan(word + 1, std::min(count, words.end() - word - 1));
+    const auto count_next = [&](std::ptrdiff_t count, const auto& test) {
+      return std::count_if(word + 1, word + std::min(count + 1, words.end() - word), test);
     };
     const std::string program = program_in(*word);
-    if (!program.empty() &&
-        (std::ranges::any_of(next(2), is_flag) || std::ranges::any_of(next(2), is_value))) {
-      if (std::count(words.begin(), word, "xargs") + std::count(words.begin(), word, "parallel") >
-          0) {
-        return Command{.fault = "the call takes more flags from its input; log the calls instead"};
-      }
-      return Command{program, {word + 1, words.end()}};
+    if (!program.empty() && count_next(2, is_flag) + count_next(2, is_value) > 0) {
+      const bool is_fed = has_any({words.begin(), word}, "xargs parallel");
+      const char* fault = is_fed ? "the call takes more flags from its input; write them out" : "";
+      return Command{program, {word + 1, words.end()}, fault};
     }
     // Lists of ckProfiler's arguments leave the program out.
-    const std::string name = lower(word->substr(word->find_last_of(":]") + 1));
+    const std::string name = lower(unlabelled(*word));
     const bool is_operation = find_operation(name) != nullptr;
     const std::ptrdiff_t needed = is_operation && word == words.begin() ? 2 : 6;
     if ((is_operation || holds(name, "gemm") || name.starts_with("conv")) &&
-        std::ranges::count_if(next(needed), is_value) == needed) {
-      *word = name;
+        count_next(needed, is_value) == needed) {
       return Command{"ckprofiler", {word, words.end()}};
     }
   }
-
-  // Only a variable may stand for the program, and the flags must then tell which it is.
-  const auto flags = std::ranges::find_if(words, is_flag);
-  const std::string program = program_taking(words);
-  const std::string before = flags == words.begin() ? "" : flags[-1];
-  if (before.size() > 1 && before.starts_with('$')) {
-    if (!program.empty() && !holds(before, " -")) return Command{program, {flags, words.end()}};
-    if (std::ranges::count(words, "-m") > 0 && std::ranges::count(words, "-n") > 0) {
-      return Command{.fault = quote(before) + " may hold any program and flags" + trace_it};
-    }
-  }
-  if (is_traced || program.empty()) return {};
-  return Command{.fault = "these flags follow no " + program + "; put the whole call on one line"};
+  return is_traced ? std::nullopt : find_nameless_call(words);
 }
 
 // Whether the words read as the rest of the command above: they are no call, and either only values
@@ -119,7 +120,7 @@ std::vector<Command> take_commands(LineSpan& lines, Variables& variables) {
   std::vector<Command> commands;
   for (Words& words : split_commands(text)) {
     track_variables(words, variables);
-    if (auto command = find_call(std::move(words))) commands.push_back(std::move(*command));
+    if (auto command = find_call(words)) commands.push_back(std::move(*command));
   }
   if (commands.empty()) return {};
   const auto next = std::ranges::find_if_not(lines, is_blank_or_comment, &Line::text);
@@ -169,7 +170,7 @@ Problem command_problem(const Command& command, Row& row) {
 }
 
 Problem operation_problem(Words arguments) try {
-  if (!arguments.empty()) arguments[0] = lower(arguments[0]);
+  if (!arguments.empty()) arguments[0] = lower(unlabelled(arguments[0]));
   return parse_operation(arguments).problem;
 } catch (const UsageError& error) {
   throw BadRow(error.what());

@@ -23,8 +23,8 @@ bool is_document(const Lines& lines) {
       text = trim(text.substr(colon + 1));
     }
     if (is_blank_or_comment(text)) continue;
-    if (follows_key && text.find_first_of("-[{&*") == 0 && match(text, R"(- \w[^:]*)").empty())
-      return true;
+    const bool starts_list = follows_key && text.find_first_of("-[{&*") == 0;
+    if (starts_list && match(text, R"(- \w[^:]*)").empty()) return true;  // That would be prose.
     follows_key = false;
   }
   return false;

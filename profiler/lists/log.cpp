@@ -157,7 +157,8 @@ class Log {
     }
     for (const std::size_t i : commands_) {
       const std::string call = call_of(problems[i]);
-      if ((calls[call] -= static_cast<double>(problems[i].calls)) < 0) continue;
+      calls[call] -= static_cast<double>(problems[i].calls);
+      if (calls[call] < 0) continue;
       if (items[call].size() == 1) items[call][0]->what = problems[i].what;  // The true factors.
       problems[i].origin.clear();
     }

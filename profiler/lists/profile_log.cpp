@@ -7,18 +7,13 @@
 namespace profiler::lists {
 namespace {
 
+// An application may print mappings of its own, but not with these keys.
 bool may_be_call(std::string_view text) {
   std::string keys = lower(text);
   std::erase_if(keys, [](char c) { return c == ' ' || c == '"' || c == '\''; });
-  constexpr const char* signs[] = {"{rocblas_",
-                                   "rocblas_function:",
-                                   "function:matmul",
-                                   "function:gemm",
-                                   "transa:",
-                                   ",call_count:",
-                                   "{m:",
-                                   "<<:*"};
-  return std::ranges::any_of(signs, [&](const char* sign) { return holds(keys, sign); });
+  static const Words signs = split(
+      "{rocblas_ rocblas_function: function:matmul function:gemm transa: ,call_count: {m: <<:*");
+  return std::ranges::any_of(signs, [&](const std::string& sign) { return holds(keys, sign); });
 }
 
 // How many lines an item takes that starts on the first: up to its closing brace, or as long as
@@ -40,6 +35,7 @@ std::size_t length_of_item(LineSpan lines, bool is_block) {
 
 Words take_profile_items(LineSpan& lines) {
   const std::string_view first = trim(without_comment(lines[0].text));
+  // An item in block style has a dash, and then a key, an anchor or an alias in place of a brace.
   const bool is_block =
       first.starts_with('-') && !match(first, R"(-(\s+([&*]\w|<<:|\w+:(?!.*\{)).*)?)").empty();
   const std::size_t length = length_of_item(lines, is_block);

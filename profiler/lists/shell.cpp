@@ -26,8 +26,11 @@ std::string_view without_comment(std::string_view text) {
   if (is_blank_or_comment(text)) return {};
   char open_quote = 0;
   for (std::size_t i = 1; i < text.size(); ++i) {
-    if (is_among(text[i], "\"'") && (open_quote == 0 || open_quote == text[i]))
-      open_quote ^= text[i];
+    if (text[i] == open_quote) {
+      open_quote = 0;
+    } else if (open_quote == 0 && is_among(text[i], "\"'")) {
+      open_quote = text[i];
+    }
     if (text[i] != '#' || open_quote != 0 || !is_among(text[i - 1], " \t:")) continue;
     // A worker's number, a progress bar and root's prompt, as in "host:~ # ", are no comments.
     const bool is_prompt = i < 100 && !match(text.substr(0, i), R"(\S+:[~/]\S* )").empty();

@@ -30,11 +30,6 @@ void check_quotes(std::string text, char separator) {
   if (is_open) throw BadRow("a cell has a stray quote; double it, and put the cell in quotes");
 }
 
-// A cell, less the labels that a launcher or the tool put before it, as in "3: [0]:transA".
-std::string unlabelled(const std::string& cell) {
-  return cell.substr(cell.find_last_of(" \t:]>|") + 1);
-}
-
 std::ptrdiff_t column_of(const Table& table, std::string_view key) {
   const auto found = std::ranges::find(table.keys, key);
   return found == table.keys.end() ? -1 : found - table.keys.begin();

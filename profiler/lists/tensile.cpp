@@ -55,7 +55,8 @@ Row read_problem_type(const Node& node, const Row& globals) {
     if (!is_value) row.notes.push_back(factor + " is 2 in place of the code " + quote(code));
   }
   row.set("c_equal_d", globals.text("c_equal_d", "no"));
-  const auto& strides = node["setconststridebias"].children;  // [[2, 0]] shares it, as we do.
+  // A stride of 0 at index 2 shares the bias among a batch, as ours is shared.
+  const auto& strides = node["setconststridebias"].children;
   if (strides.size() == 1 && texts_of(strides[0].node->children) == Words{"2", "0"}) {
     row.values.erase("setconststridebias");
   }
@@ -73,32 +74,35 @@ std::vector<Node::Child> final_items(const Node& group, std::string_view key) {
   return items;
 }
 
+Words activations_of(const Node& type, const Node& group) {
+  const std::string family = type["activationtype"].text;
+  const bool names_one = !family.empty() && !family.ends_with("all");
+  Row row;
+  if (type["activation"].kind != Node::null) row.set("activation", type["activation"].text);
+  if (!row.is_on("activation", names_one)) return {"none"};
+  if (names_one) return {family};
+  Words names = texts_of(final_items(group, "activationargs"));
+  if (!names.empty()) return names;
+  if (family == "hipblaslt_all") return {"none"};  // Tensile runs this family so, and no other.
+  throw BadRow("the group names no activation; add ActivationArgs");
+}
+
 // A problem type names a family of epilogues, and each group the members that it runs.
 Choices read_epilogues(const Row& row, const Node& type, const Node& group) {
-  Choices choices;
   Words biases = texts_of(final_items(group, "biastypeargs"));
   if (biases.empty()) biases = texts_of(type["biasdatatypelist"].children);
-  if (!row.is_off("bias") && !biases.empty()) choices.push_back({"bias_type", biases});
-
-  const std::string family = type["activationtype"].text;
-  Words activations = texts_of(final_items(group, "activationargs"));
-  if (!family.empty() && !family.ends_with("all")) activations = {family};
-  const bool is_on = Row{{{"activation", type["activation"].text}}}.is_on("activation");
-  if (!is_on || type["activation"].text.empty() ||
-      (activations.empty() && family == "hipblaslt_all"))
-    activations = {"none"};
-  if (activations.empty()) throw BadRow("the group names no activation; add ActivationArgs");
-  choices.push_back({"activation", activations});
+  Choices choices{{"bias_type", row.is_off("bias") ? Words{} : biases},
+                  {"activation", activations_of(type, group)}};
 
   // A vector runs along M if its key is 1, along N if 2, and as FactorDimArgs says if 3.
   Words directions = texts_of(final_items(group, "factordimargs"));
   for (std::string& code : directions) code = code == "0" ? "1" : code == "1" ? "across" : code;
   if (directions.empty()) directions = {"1"};
-  for (const char* key : {"bias", "scalealpha_vector"}) {
+  for (const std::string key : {"bias", "scalealpha_vector"}) {
+    const bool follows_bias = key != "bias" && row.text("bias") == "3";
     if (row.text(key) == "2") choices.push_back({key, {"across"}});
-    if (row.text(key) != "3") continue;
-    choices.push_back(choices.back().values == directions ? Choice{key, {}, choices.back().key}
-                                                          : Choice{key, directions});
+    if (row.text(key) == "3" && follows_bias) choices.push_back({key, {}, "bias"});
+    if (row.text(key) == "3" && !follows_bias) choices.push_back({key, directions});
   }
   return choices;
 }
@@ -108,8 +112,9 @@ std::vector<std::int64_t> integers_of(const Node& node) {
   std::vector<std::int64_t> values;
   for (const auto& [key, item] : node.children) {
     values.push_back(to_integer(item->text).value_or(-2));
-    if (values.back() < -1 || values.back() >> 56 > 0)
+    if (values.back() < -1 || values.back() >= std::int64_t{1} << 56) {
       throw BadRow(quote(item->text) + " is not a size");
+    }
   }
   return values;
 }
@@ -148,8 +153,8 @@ void read_sizes(const Node& item, const Words& keys, Choices& choices) {
       choices.push_back({keys[i], is_exact ? Words{size->text} : range_values(*size)});
       continue;
     }
-    const std::size_t source =
-        size == nullptr ? 0 : to_integer(size->text).value_or(-1);  // A missing size copies M.
+    // A bare number names the position to copy. A missing size copies M.
+    const std::size_t source = size == nullptr ? 0 : to_integer(size->text).value_or(-1);
     if (source >= count || sizes.children[source].node->kind != Node::list) {
       throw BadRow("a bare number must name a position that has a range");
     }
@@ -187,8 +192,8 @@ void add_problems(const Row& type, const Choices& choices, const Line& line,
       if (values.empty()) continue;
       const std::string& value = values[rest % values.size()];
       rest /= values.size();
-      if (!key.starts_with("ld") || !is_one_of(value, "0 -1"))
-        row.set(key, value);  // Or the least.
+      const bool is_packed = key.starts_with("ld") && is_one_of(value, "0 -1");
+      if (!is_packed) row.set(key, value);
     }
     for (const auto& [key, values, copies] : choices) {
       if (row.has(copies)) row.set(key, row.text(copies));
@@ -204,8 +209,7 @@ void read_group(const Node& type, const Node& group, const Row& globals, ListBui
   const Choices epilogues = read_epilogues(row, type, group);
   const auto space = std::make_shared<const SearchSpace>(read_forks(group, list));
   const std::vector<Node::Child> sizes = final_items(group, "problemsizes");
-  if (sizes.empty())
-    throw BadRow("a group has no sizes; add ProblemSizes under BenchmarkFinalParameters");
+  if (sizes.empty()) throw BadRow("a group needs ProblemSizes under BenchmarkFinalParameters");
   for (const Node::Child& item : sizes) {
     list.attempt(*item.node->line, [&] {
       Row sized = row;
@@ -223,8 +227,7 @@ void read_tensile(const Node& document, ListBuilder& list) {
   const Row globals = row_of(document["globalparameters"]);
   for (const Node::Child& block : document["benchmarkproblems"].children) {
     const std::vector<Node::Child>& parts = block.node->children;
-    if (parts.size() < 2)
-      list.report(list.errors, *block.node->line, "the problem type has no groups; add one");
+    if (parts.size() < 2) list.report(list.errors, *block.node->line, "the type needs a group");
     for (std::size_t i = 1; i < parts.size(); ++i) {
       list.attempt(*parts[0].node->line,
                    [&] { read_group(*parts[0].node, *parts[i].node, globals, list); });

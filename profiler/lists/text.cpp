@@ -98,6 +98,10 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
+std::string unlabelled(const std::string& text) {
+  return text.substr(text.find_last_of(" \t:]>|") + 1);
+}
+
 bool is_blank_or_comment(std::string_view line) {
   return trim(line).empty() || trim(line).starts_with('#');
 }

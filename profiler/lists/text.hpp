@@ -30,6 +30,9 @@ std::string_view trim(std::string_view text);
 bool is_blank_or_comment(std::string_view line);
 bool holds(std::string_view text, std::string_view part);
 
+// The text, less the labels that a launcher or a tool put before it, as in "3: [0]:transA".
+std::string unlabelled(const std::string& text);
+
 // The words of `text` between any of the `separators`. None is empty.
 Words split(std::string_view text, std::string_view separators = " \n");
 

@@ -1,5 +1,4 @@
-// PyTorch's TunableOp: an operation, its sizes, and perhaps a result and the BLAS call's
-// parameters.
+// PyTorch's TunableOp: an operation, its sizes, and perhaps a result and BLAS parameters.
 #include "lists/readers.hpp"
 
 namespace profiler::lists {
@@ -18,6 +17,8 @@ Problem tunable_op_problem(const Line& line, Row& row) {
     YamlParser parser;
     row = profile_row("- " + text.substr(brace), {&line, 1}, parser);
   }
+  // As in GemmTunableOp_Half_TN,tn_M_N_K_B_batch_ld_lda_ldb_ldc. ScaledGemm names three types, and
+  // adds whether its scales go by rows and the type of its bias.
   const Words cells = split(text.substr(name), ",;\t\" ");
   const Words kind =
       match(text.substr(0, name), ".*(?:^|[^a-z])(scaledgemm|gemm|gemmandbias|gemmstridedbatched)");
@@ -30,8 +31,7 @@ Problem tunable_op_problem(const Line& line, Row& row) {
   if (kind.empty() || types.empty() || sizes.empty() ||
       holds(text.substr(name + 1), "tunableop_") || (kind[1] == "scaledgemm") == types[2].empty() ||
       (kind[1] == "gemmstridedbatched") == sizes[6].empty()) {
-    throw BadRow(
-        "this TunableOp entry has an unknown form; write it as a row of CSV, or remove it");
+    throw BadRow("this TunableOp entry has an unknown form; write it as CSV, or remove it");
   }
 
   const auto set = [&](std::string_view keys, const std::string& value) {

@@ -136,10 +136,10 @@ TEST(Commands, AScriptsTraceGivesEachCallOnce) {
 }
 
 TEST(Commands, OneThatIsWrappedIsRefused) {
-  for (const std::string rest : {"\n -k 3", "\n\n--bias_vector", "4 -k 3", "\n0: -k 3", "\n> -k 3",
-                                 " --algo_method in\ndex --activation_type relu", "\n-i 5\n-k 3"}) {
-    const std::string gap = rest.starts_with('4') ? "\n" : "";
-    EXPECT_TRUE(is_refused("hipblaslt-bench -m 1 -n 2" + gap + rest, "list:1: the next line"));
+  for (const std::string rest :
+       {"\n -k 3", "\n\n--bias_vector", "\n4 -k 3", "\n0: -k 3", "\n> -k 3",
+        " --algo_method in\ndex --activation_type relu", "\n-i 5\n-k 3"}) {
+    EXPECT_TRUE(is_refused("hipblaslt-bench -m 1 -n 2" + rest, "list:1: the next line"));
   }
   EXPECT_TRUE(
       is_refused("hipblaslt-bench" + std::string(60, ' ') + "-k 51\n2", "list:1: the next"));
@@ -172,7 +172,8 @@ TEST(Commands, ABadLineIsReportedAndTheOthersStay) {
       {"bash -c 'hipblaslt-bench -m 4'", "the call is inside quotes"},
       {"alias b='hipblaslt-bench -r d'", "the call is inside quotes"},
       {"cat sizes | xargs rocblas-bench -f gemm", "the call takes more flags"},
-      {"./old-bench -f gemm -m 4", "these flags follow no rocblas-bench"},
+      {"./old-bench -f gemm -m 4", "these flags follow no bench tool"},
+      {"-m 1 -n 2 -k 3", "these flags follow no bench tool"},
       {"$B -m 1 -n 2 -k 3", "'$B' may hold any program"},
       {"hipblaslt-bench --gradient -m 4", "gradient is on"},
       {"hipblaslt-bench --activation_type clamp", "activation is 'clamp'"},

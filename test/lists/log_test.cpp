@@ -72,14 +72,15 @@ TEST(Prefixes, ANumberThatMayBeEitherIsRefused) {
 
 TEST(Chatter, AnApplicationsOutputTakesNoCallWithIt) {
   for (const std::string line :
-       {"Tests: 5 passed", "Tests:", "Tests:\n- all passed",
+       {"Tests: 5 passed", "Tests:\n  5 passed", "Tests:\n- all passed",
         "INFO: --tensor-parallel-size 2 --dtype half", "reading tunableop_results0.csv for gemm",
         "  loss 0.5", "- loading", "loss function: mse", "main() {", "}",
         "{\"function\": \"main\"}", "step 1 2 3 4 5 6", "gemm took long", "1,2,3", "it's \"odd",
         "$ python run.py -m 8 -n 8 -k 8", "rocblas-bench: not found", "make hipblaslt-bench -j8"}) {
-    const std::string text = profile + "\n" + tuned + "\n" + line + "\n" + tuned + "\n" + line;
-    EXPECT_EQ(reading(text), (Texts{problem, problem, problem})) << line;
-    EXPECT_EQ(reading(bench + "\n" + line + "\n" + bench), (Texts{problem, problem})) << line;
+    for (const std::string& call : {bench, profile, tuned}) {
+      const std::string text = std::string(call).append("\n").append(line).append("\n");
+      EXPECT_EQ(reading(repeated(text, 2)), (Texts{problem, problem})) << text;
+    }
   }
 }
 
