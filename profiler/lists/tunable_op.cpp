@@ -4,9 +4,9 @@
 namespace profiler::lists {
 
 bool is_tunable_op(std::string_view text) {
-  text = text.substr(0, 400);
-  return !match(text, R"(.*gemm\w*tunableop_.*)", "tunableop_").empty() ||
-         !match(text, R"([^,]*,[nt]{2}(_\d+){3}.*)", ",").empty();
+  // The sizes alone give away an entry whose name is damaged, which must not be lost in silence.
+  return !match(text.substr(0, 400), R"(.*gemm\w*tunableop_.*)", "tunableop_").empty() ||
+         !match(text.substr(0, 100), R"(.*,[nt]{2}(_\d+){3}.*)", ",").empty();
 }
 
 Problem tunable_op_problem(const Line& line, Row& row) {

@@ -181,9 +181,9 @@ TEST(TunableOp, BlasParametersAddWhatTheNamesLeaveOut) {
 
 TEST(TunableOp, AnUnknownFormIsRefused) {
   for (const char* entry :
-       {"GemmTunableOp_Half_NN,nn_1_2", "Op_Half_NN,nn_1_2_3",
-        "GemmTunableOp_Half_NN,nn_1_2_3_new_1", "GemmStridedBatchedTunableOp_Half_NN,nn_1_2_3",
-        "GroupedGemmTunableOp_Half_NN,nn_1_2_3", "GemmNewTunableOp_Half_NN,nn_1_2_3"}) {
+       {"GemmTunableOp_Half_NN,nn_1_2", "Op, Half,nn_1_2_3", "GemmTunableOp_Half_NN,nn_1_2_3_new_1",
+        "GemmStridedBatchedTunableOp_Half_NN,nn_1_2_3", "GroupedGemmTunableOp_Half_NN,nn_1_2_3",
+        "GemmNewTunableOp_Half_NN,nn_1_2_3"}) {
     EXPECT_TRUE(is_refused(entry, "list:1: this TunableOp entry has an unknown form"));
   }
 }
