@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "files.hpp"
-#include "lists/built_in.hpp"
+#include "lists/readers.hpp"
 
 namespace profiler {
 namespace {
