@@ -62,7 +62,7 @@ TEST_F(TableFile, ANewRowChangesNothingElse) {
       "#if 0\n" + row(16) + ", it's off\n#endif\n" + row(24) + ",\n",
       "{\"gfx942\", \"f32\",  // Why.\n \"RCR\", 24, 8, 8, 1,\n " + small + ", 1\n},\n",
       row(16, "{.tile = {33, 32, 32}}") + ",\n",
-      row(16, "my_config") + ",\n"};
+      row(24, "my_config") + ",\n"};
   for (const std::string& rows : others) {
     const auto file = [&](const std::string& added) {
       return "\xef\xbb\xbf// Ours.\n" + table(added + rows) + "const char* s = \"/* {\";\n" +
@@ -108,7 +108,7 @@ TEST_F(TableFile, ARowWithAnExpressionIsNeitherReplacedNorHidden) {
   const std::string text = table(row(16, "my_config") + ",\n");
   write("t.hpp", text);
   const GemmProblem problem = ck::detail::tuned_problem("f32", "RCR", 16, 8, 8, 1);
-  EXPECT_FALSE(update_table("t.hpp", {"gfx942", problem, small, 1, "won; list:2"}));
+  EXPECT_FALSE(update_table(path_, {"gfx942", problem, small, 1, "won; list:2"}));
   EXPECT_EQ(read("t.hpp"), text);
 }
 
