@@ -33,7 +33,7 @@ constexpr std::string_view harmless_fields = R"(
   remark  remarks  desc  title  case  author  workload  network  status  timestamp  host
   comment  comments  description  source  owner  date  category  known_bug_platforms  os_flags
   gpu  gpu_arch  gpu_arch_exclude  arch  gcn_arch_name  gfx  cu_num  cus  device  devices  cpu
-  kernel  kernel_name  kernel_id  solution  solidx  libtype  splitk  wgm  gsu_vector  wgm_vector
+  kernel  kernel_name  kernel_id  solution  solidx  soltimes  libtype  splitk  wgm
   algo  algo_method  api  api_method  requested_solution  requested_solution_num  flags  fortran
   use_ext  use_ext_setproblem  use_user_args  use_hipblaslt  tensile_solution_selection_method
   workspace  workspace_size  user_allocated_workspace  atomics_mode  atomics_allowed  hmm  pad
@@ -49,7 +49,8 @@ constexpr std::string_view harmless_fields = R"(
   use_initial_strides_ab  use_initial_strides_cd  tile_aware_selection  data_type_amax_d
   activation_compute_data_type  activation_hpa  activation_fused  activation_no_guard
   activation_guard  fp16_alt_impl  index_assignments_a  index_assignments_b  num_indices_c
-  index_assignments_ld  bias_data_type_list=bias_type_list  stride_scale  matmul_algo)";
+  index_assignments_ld  bias_data_type_list=bias_type_list  stride_scale  matmul_algo
+  gsu_vector  wgm_vector)";
 
 // Whatever is measured in one of these is a result, as in "torch_ms" or "rocblas-GB/s".
 constexpr const char* result_ending =

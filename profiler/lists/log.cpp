@@ -12,8 +12,8 @@ namespace {
 constexpr const char* rocblas_setting = "ROCBLAS_LAYER=2 or 4";
 constexpr const char* hipblaslt_setting = "HIPBLASLT_LOG_MASK=32 or 64";
 
-// The count that `uniq -c` put before a call, in seven columns, or 1. `cat -n` and `history` write
-// six or five columns and then a tab or two spaces. A number in another form may be either.
+// The count that `uniq -c` put before a call, in seven columns or macOS's four, or else 1. `cat -n`
+// and `history` write six or five columns and then a tab or two spaces. Any other may be either.
 std::int64_t count_before(std::string_view line) {
   line = line.substr(0, std::min<std::size_t>(line.find('{'), 120));
   constexpr const char* after_label =
@@ -24,7 +24,8 @@ std::int64_t count_before(std::string_view line) {
   if (first.empty()) return count;
   const std::string &number = first[2], &gap = first[3];
   const std::size_t width = first[1].size();
-  if ((width >= 7 && gap == " ") || (width == 7 && gap == "  ")) return count * std::stoll(number);
+  const bool is_padded = width >= 7 || (width == 4 && number.size() < width);
+  if ((is_padded && gap == " ") || (width == 7 && gap == "  ")) return count * std::stoll(number);
   if ((width == 5 || width == 6) && (gap == "\t" || gap == "  ")) return count;
   throw BadRow(number + " may be a count or a line number; remove it, or pad it as `uniq -c` does");
 }

@@ -54,8 +54,8 @@ TEST(Prefixes, ACommentIsNoCall) {
 }
 
 TEST(Prefixes, UniqsCountIsTheWeight) {
-  for (const std::string prefix :
-       {"     24 ", "     24 [rank0]: ", "     24  1: ", "a.log:     24 ", "     7\t     24 "}) {
+  for (const std::string prefix : {"     24 ", "  24 ", "     24 [rank0]: ", "     24  1: ",
+                                   "a.log:     24 ", "     7\t     24 "}) {
     for (const std::string& call : {bench, profile, tuned}) {
       EXPECT_EQ(reading(prefix + call), Texts{problem + " x24"}) << prefix << call;
     }
@@ -65,7 +65,7 @@ TEST(Prefixes, UniqsCountIsTheWeight) {
 }
 
 TEST(Prefixes, ANumberThatMayBeEitherIsRefused) {
-  for (const std::string prefix : {"24 ", "  24 ", "24\t", "24,", "24x "}) {
+  for (const std::string prefix : {"24 ", " 24 ", "24\t", "24,", "24x "}) {
     EXPECT_TRUE(is_refused(prefix + bench, "list:1: 24 may be a count or a line number"));
   }
 }
