@@ -158,12 +158,13 @@ void read_csv_row(const Table& table, const Line& line, ListBuilder& list) {
     return list.report(list.notes, line, "a row of totals is skipped");
   }
   // In a column of names, "#1" is a name, "# fc1" starts a comment, and "#fc1" may be either.
-  const bool has_hash = trim(line.text).starts_with('#') && find_comment(cells[0]) == 0;
-  const bool may_be_name = !cells[0].starts_with("# ") && looks_like_row(table, line) &&
-                           role_of(table.keys[0]) == Role::harmless;
-  if (has_hash && !may_be_name) return;
-  if (has_hash && !to_integer(cells[0].substr(1))) {
-    throw BadRow("the # may start a name or a comment; quote the name, or put a space after it");
+  if (trim(line.text).starts_with('#') && find_comment(cells[0]) == 0) {
+    const bool is_numbered = cells.size() > 1 && to_integer(cells[0].substr(1));
+    if (role_of(table.keys[0]) != Role::harmless || cells[0].starts_with("# ")) return;
+    if (!is_numbered && !looks_like_row(table, line)) return;
+    if (!is_numbered) {
+      throw BadRow("the # may start a name or a comment; quote the name, or put a space after it");
+    }
   }
   check_quotes(line.text, table.separator);
   Row row = row_of(table, cells);

@@ -123,6 +123,7 @@ TEST(Csv, AHashStartsANameOnlyWhereItCannotStartAComment) {
   const List list = parse("name,M,N,K\n#7,1,2,3\n# old,9,9,9\n\"#fc\",4,5,6\n#fc,9,9,9\n#prose\n");
   EXPECT_EQ(sizes(list), (Texts{"1x2x3", "4x5x6"}));
   EXPECT_TRUE(says(list.errors, {"list:5: the # may start a name or a comment"}));
+  EXPECT_TRUE(is_refused("name,M,N,K\n#2,1,3 072,3\n", "list:2: n is"));
 }
 
 TEST(Csv, AStrayQuoteSwallowsNoCells) {
