@@ -38,6 +38,7 @@ template <class Wide>
   requires(!std::is_same_v<Wide, std::int32_t>)
 class Scaling<std::int32_t, Wide> {
  public:
+  // With `needs_wide`, the sums are widened even where alpha is 1.
   explicit Scaling(const GemmProblem& p, bool needs_wide = false)
       : type_(type_for(p, needs_wide)),
         int32_(factors_of<std::int32_t>(p)),
