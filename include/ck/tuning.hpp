@@ -63,11 +63,13 @@ TunedRow tuned_row() {
 
 template <const auto& Rows, std::size_t... I>
 auto sorted_rows(std::index_sequence<I...> /*all*/) {
-  std::array<TunedRow, sizeof...(I)> rows{tuned_row<Rows, I>()...};
-  // Of two rows for one problem, the first serves.
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const TunedRow& a, const TunedRow& b) { return a.key < b.key; });
-  return rows;
+  const TunedRow rows[] = {tuned_row<Rows, I>()...};
+  const TunedRow* order[] = {&rows[I]...};
+  // Of two rows for one problem, the first serves. std::stable_sort would warn with libstdc++ 12.
+  std::sort(std::begin(order), std::end(order), [](const TunedRow* a, const TunedRow* b) {
+    return a->key != b->key ? a->key < b->key : a < b;
+  });
+  return std::array<TunedRow, sizeof...(I)>{*order[I]...};
 }
 
 }  // namespace detail

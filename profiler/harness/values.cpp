@@ -17,7 +17,7 @@ Distribution of_operand(const Problem& problem, Distribution given) {
   const bool saturates = p != nullptr && p->output == DataType::i8 && !p->wraps;
   if (!saturates || given.kind != Distribution::Kind::reals) return given;
   const double growth = std::abs(p->alpha.real) * std::sqrt(p->k);
-  const double reach = std::clamp(std::floor(std::sqrt(300 / growth)), 1.0, 127.0);
+  const auto reach = static_cast<int>(std::clamp(std::sqrt(300 / growth), 1.0, 127.0));
   return integers(-reach, reach);
 }
 
