@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "files.hpp"
-#include "lists/readers.hpp"
 
 namespace profiler {
 namespace {
 
-bool is_built_in(const std::string& word) { return lists::built_in_lists().contains(word); }
+bool is_built_in(const std::string& word) { return built_in_lists().contains(word); }
 
 bool is_same_list(const std::string& a, const std::string& b) {
   return a == b || (!is_built_in(a) && !is_built_in(b) && same_file(a, b));

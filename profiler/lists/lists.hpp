@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -28,6 +29,9 @@ struct List {
   std::vector<ListError> space_errors{};
   std::vector<ListError> space_notes{};
 };
+
+// The files in data/, which the build puts into the program, by their names.
+const std::map<std::string_view, std::string_view>& built_in_lists();
 
 // Reads a built-in list or a file, whose format is told from its content. Bad input never throws.
 List read_list(const std::string& name_or_path,

@@ -6,9 +6,6 @@
 
 namespace profiler::lists {
 
-// The files in data/, which the build puts into the program, by their names.
-const std::map<std::string_view, std::string_view>& built_in_lists();
-
 // Suites and Tensile configs are YAML documents.
 void paste_includes(Lines& lines, const std::vector<std::filesystem::path>& include_dirs);
 void read_suite(const Node& document, ListBuilder& list);

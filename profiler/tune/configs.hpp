@@ -16,7 +16,9 @@ using ck::detail::Target;
 // The enumerators of ck::Family and ck::Precision, in order.
 inline constexpr std::string_view family_names[] = {"automatic", "xdl", "wmma",
                                                     "mma_sync",  "dl",  "wgmma"};
-inline constexpr std::string_view precision_names[] = {"full", "split", "tf32"};
+inline constexpr std::string_view precision_names[] = {ck::detail::name_of(ck::Precision::full),
+                                                       ck::detail::name_of(ck::Precision::split),
+                                                       ck::detail::name_of(ck::Precision::tf32)};
 
 // As C++, without the fields that have their defaults: "{.tile = {64, 64, 32}, .stages = 1}".
 std::string config_text(const ck::GemmConfig& config);

@@ -29,8 +29,9 @@ class Catalogue {
   std::vector<Plan> plans_for(const Task& task) {
     const GemmProblem& p = gemm_of(task);
     const int bytes = info(p.input).bytes;
-    const bool aligned = in_whole_chunks(nullptr, p.a, bytes) && p.a.ld != 0 &&
-                         in_whole_chunks(nullptr, p.b, bytes) && p.b.ld != 0;
+    const GemmProblem seen = ck::detail::canonical({.problem = p}).problem;  // By a kernel.
+    const bool aligned = in_whole_chunks(nullptr, seen.a, bytes) && seen.a.ld != 0 &&
+                         in_whole_chunks(nullptr, seen.b, bytes) && seen.b.ld != 0;
     std::map<std::string, Plan> all;
     for (const auto& space : task.spaces) {
       const auto [entry, is_new] = known_.try_emplace(
