@@ -11,8 +11,7 @@ namespace ck::inline v1::detail {
 
 inline constexpr int max_rank = 8;
 
-// Its answers are exact, so tensors may interleave, as blocks of one matrix or attention's heads
-// do.
+// Only shared bytes count as an overlap, so a matrix's blocks or attention's heads may interleave.
 class Footprint {
  public:
   Footprint() = default;  // Of nothing.
@@ -54,7 +53,7 @@ class Footprint {
     return false;
   }
 
-  // The bytes of which all steps between its lines are multiples; 0 if it is one line.
+  // The greatest common divisor of the steps between its lines, in bytes; 0 if it is one line.
   [[nodiscard]] std::int64_t pitch() const {
     std::int64_t divisor = 0;
     for (const Axis& axis : axes_)
@@ -62,8 +61,8 @@ class Footprint {
     return divisor;
   }
 
-  // With all memory seen as rows of `pitch` bytes, the columns that it lies in. They may wrap
-  // round.
+  // With all memory seen as rows of `pitch` bytes, a range of columns that holds a whole tensor.
+  // The range may wrap around from the last column to the first.
   struct Columns {
     std::int64_t first, count;
 

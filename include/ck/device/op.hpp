@@ -94,7 +94,7 @@ template <const PlanList& List>
 using PlainEpilogue =
     LinearEpilogueFor<List.plans[0].signature.input, List.plans[0].signature.output>;
 
-// Of the first Count plans.
+// The instances of the first Count plans. A list holds only the plans that break no rule.
 template <const PlanList& List, class Epilogue = PlainEpilogue<List>, Grouping G = Grouping::none,
           int Count = List.count>
 std::span<const GemmInstance> legal_instances_of() {

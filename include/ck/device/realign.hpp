@@ -16,7 +16,7 @@ struct Realignment {
   int copy_count = 0;       // 0 if none is needed, or they do not fit.
   std::size_t bytes = 0;
 
-  // Both take a valid, canonical call.
+  // This and the constructor take a valid, canonical call.
   static bool is_needed(const GemmCall& call) {
     const GemmProblem& p = call.problem;
     return !in_whole_chunks(call.a, p.a, info(p.type_a()).bytes) ||

@@ -46,7 +46,7 @@ struct TunedRow {
   std::span<const GemmInstance> instances;  // For the families that may serve the chip.
   Precision precision;
   int split_k;
-  const char* broken_rule;  // Its advice, if the config is illegal on any of those; else null.
+  const char* broken_rule;  // What to change, if the config is illegal; else null.
 };
 
 struct TunedRows {
@@ -92,7 +92,8 @@ struct UnusedRow {
 inline Dispatch apply_tuning(const Dispatch& untuned, UnusedRow* unused) {
   const GemmProblem& p = untuned.call.problem;
   const Signature signature = p.signature();
-  if (signature.mixed() || signature.output != usual_output(p.input)) return untuned;  // No row's.
+  // Rows name one type, so none is for mixed inputs or for int8 inputs with a real output.
+  if (signature.mixed() || signature.output != usual_output(p.input)) return untuned;
   const TuningKey key = tuning_key(p);
   UnusedRow passed;
   for (const TunedRows* table = tuning_tables; table != nullptr; table = table->next) {

@@ -139,7 +139,7 @@ struct GemmViews {
     return call;
   }
 
-  // All that the erased call no longer shows.
+  // Checks what only typed views tell: shapes, levels of batches, and what the functor takes.
   Status check(const GemmOptions& options) const {
     int levels =
         max_of(max_of(a.batch_levels, b.batch_levels), max_of(c.batch_levels, d.batch_levels));
