@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "ck/core/status.hpp"
-#include "ck/gemm/config.hpp"
+#include "ck/kernel/common/config.hpp"
 #include "harness/distribution.hpp"
 #include "problem.hpp"
 

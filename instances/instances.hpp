@@ -5,9 +5,9 @@
 #include <span>
 #include <string_view>
 
-#include "ck/device/list.hpp"
-#include "ck/device/select.hpp"
-#include "ck/permute/call.hpp"
+#include "ck/host/list.hpp"
+#include "ck/host/select.hpp"
+#include "ck/kernel/permute/call.hpp"
 #include "layouts.hpp"
 #include "recipe.hpp"
 

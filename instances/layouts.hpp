@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ck/gemm/config.hpp"
+#include "ck/kernel/common/config.hpp"
 
 namespace ck::inline v1::detail {
 

@@ -1,8 +1,9 @@
 // Compiles the variants of one part.
 #pragma once
 
-#include "ck/device/tables.hpp"
-#include "ck/gemm/fused_epilogue.hpp"
+#include "ck/host/op.hpp"
+#include "ck/host/tables.hpp"
+#include "ck/kernel/common/fused_epilogue.hpp"
 #include "instances.hpp"
 
 namespace ck::inline v1::detail {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "ck/gemm/call.hpp"
-#include "ck/gemm/functors.hpp"
+#include "ck/kernel/common/call.hpp"
+#include "ck/kernel/common/functors.hpp"
 
 namespace ck::inline v1::detail {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ck/device/list.hpp"
-#include "ck/device/select.hpp"
+#include "ck/host/list.hpp"
+#include "ck/host/select.hpp"
 #include "harness/extents.hpp"
 
 namespace profiler {

@@ -1,6 +1,6 @@
 #include "overrides.hpp"
 
-#include "ck/gemm/validate.hpp"
+#include "ck/host/validate.hpp"
 #include "text.hpp"
 
 namespace profiler {

@@ -11,8 +11,8 @@
 
 #include "../instances/layouts.hpp"
 #include "../instances/recipe.hpp"
-#include "ck/gemm/call.hpp"
-#include "ck/permute/call.hpp"
+#include "ck/kernel/common/call.hpp"
+#include "ck/kernel/permute/call.hpp"
 
 namespace profiler {
 

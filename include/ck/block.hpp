@@ -19,7 +19,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ck/gemm/rules.hpp"
+#include "ck/host/rules.hpp"
 
 #if defined(CK_BACKEND_EMU)
 #include "ck/arch/emu/kernel_language.hpp"

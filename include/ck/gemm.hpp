@@ -16,10 +16,10 @@
 #include <vector>
 
 // First, so that an illegal config's error comes with the shortest chain of includes.
-#include "ck/gemm/rules.hpp"
+#include "ck/host/rules.hpp"
 // The rest.
-#include "ck/device/list.hpp"
-#include "ck/device/views.hpp"
+#include "ck/host/list.hpp"
+#include "ck/host/views.hpp"
 
 namespace ck::inline v1 {
 
@@ -41,7 +41,7 @@ Status gemm(const A& a, const B& b, const C& c, const GemmOptions& options = {})
   return detail::run<Config...>(views, options);
 }
 
-// E = epilogue(alpha * A * B). See ck/gemm/functors.hpp.
+// E = epilogue(alpha * A * B). See ck/kernel/common/functors.hpp.
 template <GemmConfig... Config, class A, class B, class E, class... F>
 Status gemm(const A& a, const B& b, const E& e, const Epilogue<F...>& epilogue,
             const GemmOptions& options = {}) {

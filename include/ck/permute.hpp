@@ -12,7 +12,7 @@
 #include <iterator>
 #include <span>
 
-#include "ck/device/permute.hpp"
+#include "ck/host/permute.hpp"
 
 namespace ck::inline v1 {
 

@@ -13,8 +13,8 @@
 #include <string_view>
 #include <utility>
 
-#include "ck/device/op.hpp"
-#include "ck/device/tuned.hpp"
+#include "ck/host/op.hpp"
+#include "ck/host/tuned.hpp"
 
 // The newest format that this release reads. A macro, so that a table can hide from older releases.
 #define CK_TUNING_FORMAT 1

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "ck/device/instance.hpp"
+#include "ck/host/instance.hpp"
 #include "problem.hpp"
 
 namespace profiler {

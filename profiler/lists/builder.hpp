@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "ck/gemm/validate.hpp"
+#include "ck/host/validate.hpp"
 #include "lists/limits.hpp"
 #include "lists/row.hpp"
 

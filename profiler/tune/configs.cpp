@@ -6,7 +6,7 @@
 #include <map>
 #include <queue>
 
-#include "ck/device/select.hpp"
+#include "ck/host/select.hpp"
 
 namespace profiler::tune {
 namespace {

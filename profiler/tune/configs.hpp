@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ck/device/instance.hpp"
+#include "ck/host/instance.hpp"
 #include "lists/search_space.hpp"
 #include "problem.hpp"
 

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "ck/device/tuned.hpp"
+#include "ck/host/tuned.hpp"
 
 namespace profiler::tune {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "ck/device/tuned.hpp"
+#include "ck/host/tuned.hpp"
 #include "harness/extents.hpp"
 #include "instances.hpp"
 #include "tune/race.hpp"

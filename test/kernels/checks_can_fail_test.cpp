@@ -1,8 +1,8 @@
 // A small GEMM kernel, made of the library's parts, into which each test plants one defect. The
 // emulator or the comparison must catch it, or the other tests prove nothing.
 
-#include "ck/gemm/epilogue.hpp"
-#include "ck/gemm/uniform_kernel.hpp"
+#include "ck/kernel/common/epilogue.hpp"
+#include "ck/kernel/wave/kernel.hpp"
 #include "support.hpp"
 
 namespace profiler::selftest {

@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view layers[] = {"core/", "arch/", "tile/", "gemm/", "permute/", "device/"};
+constexpr std::string_view layers[] = {"core/", "arch/", "tile/", "kernel/", "host/"};
 
 // The entry headers come after all folders.
 auto layer_of(std::string_view header) {
@@ -53,7 +53,7 @@ TEST(Layering, HoldsInEveryHeader) {
 }
 
 TEST(Layering, RuleRejectsEachKindOfBreach) {
-  EXPECT_FALSE(is_allowed("tile/copy.hpp", R"(#include "ck/gemm/config.hpp")"));
+  EXPECT_FALSE(is_allowed("tile/copy.hpp", R"(#include "ck/kernel/common/config.hpp")"));
   EXPECT_FALSE(is_allowed("device/op.hpp", R"(#include "ck/gemm.hpp")"));
   EXPECT_FALSE(is_allowed("core/math.hpp", R"(#include "../arch/arch.hpp")"));
   EXPECT_FALSE(is_allowed("gemm/pipeline.hpp", R"(  asm volatile("");)"));

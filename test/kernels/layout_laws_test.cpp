@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "ck/core/layout.hpp"
-#include "ck/gemm/scheduler.hpp"
-#include "ck/gemm/validate.hpp"
+#include "ck/host/validate.hpp"
+#include "ck/kernel/common/scheduler.hpp"
 #include "ck/tile/lds_tile.hpp"
 
 namespace ck::detail {

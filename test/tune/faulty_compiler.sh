@@ -16,7 +16,7 @@ esac
 row=$(sed -n 's/^constexpr ck::TunedGemm rows\[\] = {\(.*\)};$/\1/p' kernel.cpp)
 cat >kernel.cpp <<END
 #include <unistd.h>
-#include "ck/device/instance.hpp"
+#include "ck/host/instance.hpp"
 using namespace ck::detail;
 constexpr struct { const char *chip, *type, *layout; int m, n, k, batch; ck::GemmConfig config; int split_k; } row = $row;
 static ck::Status launch(const GemmCall&, const Device&) { $body return {}; }

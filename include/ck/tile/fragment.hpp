@@ -7,15 +7,6 @@
 
 namespace ck::inline v1::detail {
 
-// The elements of K that a step covers. A lane reads at least a whole chunk of consecutive k, which
-// may feed several instructions. That reorders K, but alike for A and B, so the sum is the same.
-constexpr int step_depth(const Mma& mma, int element_bytes) {
-  if (mma.family == Family::dl || reads_by_element(mma)) return mma.k;
-  const int per_lane = mma.a.values.col(mma.k).distinct_offsets();
-  const int lane_bytes = mma.m == 32 ? 2 * chunk_bytes : chunk_bytes;  // As deep as for 16 x 16.
-  return mma.k * max_of(lane_bytes / (per_lane * element_bytes), 1);
-}
-
 // Map is the instruction's lane map for this operand, which covers Extent rows of the tile. The
 // Waves that share the tile's rows take such groups in turn.
 template <class Tile, MmaId Id, LaneMap Map, int Extent, int Waves>

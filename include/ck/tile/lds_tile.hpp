@@ -110,4 +110,13 @@ struct DotTile {
   }
 };
 
+struct Slab {
+  int rows;
+  int cols;
+  int element_bytes;
+  int layers = 1;  // Waves that share K out leave a layer each.
+
+  [[nodiscard]] constexpr int bytes() const { return layers * rows * cols * element_bytes; }
+};
+
 }  // namespace ck::inline v1::detail

@@ -2,17 +2,9 @@
 #pragma once
 
 #include "ck/arch/arch.hpp"
+#include "ck/tile/lds_tile.hpp"
 
 namespace ck::inline v1::detail {
-
-struct Slab {
-  int rows;
-  int cols;
-  int element_bytes;
-  int layers = 1;  // Waves that share K out leave a layer each.
-
-  [[nodiscard]] constexpr int bytes() const { return layers * rows * cols * element_bytes; }
-};
 
 // Row-major, but each row's chunks trade places so that a column falls in different banks.
 template <Slab S>

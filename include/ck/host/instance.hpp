@@ -1,0 +1,118 @@
+// One compiled kernel, as host code sees it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "ck/arch/device.hpp"
+#include "ck/host/cost.hpp"
+#include "ck/host/realign.hpp"
+#include "ck/host/validate.hpp"
+
+namespace ck::inline v1::detail {
+
+// What one launch computes: a problem, a mixture of experts, or a list of problems.
+enum class Grouping : std::uint8_t { none, experts, list };
+
+// Of workspace, for the kernels' arguments. One more such share leaves room to align them.
+inline constexpr std::size_t list_bytes_per_problem = 2560;
+
+struct GemmInstance {
+  using Launch = Status (*)(const GemmCall&, const Device&);
+  using LaunchList = Status (*)(std::span<const GemmCall>, std::span<std::byte> table,
+                                const Device&);
+  using Copy = Status (*)(const PermuteCall&);
+
+  Plan plan;
+  PlanCosts costs;
+  // An instance has one of these two. They take canonical calls that are supported.
+  Launch launch;
+  LaunchList launch_list = nullptr;
+  Copy copy_a, copy_b;  // For a Realignment.
+
+  constexpr GemmInstance(const Plan& its_plan, Launch its_launch, Copy for_a = nullptr,
+                         Copy for_b = nullptr)
+      : plan(its_plan), costs(its_plan), launch(its_launch), copy_a(for_a), copy_b(for_b) {}
+
+  // Such as "xdl_f16_256x256x64_w2x2_s1". Unique for a signature and a target.
+  [[nodiscard]] std::string name() const {
+    const GemmConfig& config = plan.config;
+    const auto text = [](const char* prefix, GemmShape shape) {
+      return shape.k == 1 ? joined({prefix, shape.m, "x", shape.n})
+                          : joined({prefix, shape.m, "x", shape.n, "x", shape.k});
+    };
+    const bool full = config.precision == Precision::full;
+    return joined({name_of(config.family), config.xdl_size == 32 ? "32_" : "_", type_text(),
+                   text("_", config.tile), text("_w", config.waves), "_s", config.stages,
+                   config.prefetch == 1 ? "" : joined({"_p", config.prefetch}),
+                   config.direct ? "_direct" : "", config.ping_pong ? "_pingpong" : "",
+                   config.occupancy == 1 ? "" : joined({"_o", config.occupancy}), full ? "" : "_",
+                   full ? "" : name_of(config.precision),
+                   config.cluster == GemmShape{} ? "" : text("_c", config.cluster),
+                   config.aligned ? "" : "_unaligned"});
+  }
+
+  // Why this kernel cannot take a valid, canonical call; null if it can.
+  [[nodiscard]] const char* refusal(const GemmCall& call, Target target) const {
+    const GemmProblem& p = call.problem;
+    if (!plan.targets.has(target)) return "it was not built for this device";
+    if (plan.signature != p.signature()) return "it was built for another type or layout";
+    if (plan.config.precision > p.precision) return "the call does not allow its precision";
+    if (!plan.config.aligned || p.k == 0) return nullptr;
+    if (p.experts != 0 && !plan.signature.a_along_k()) {
+      return "an expert's rows may start anywhere, so A must be row-major";
+    }
+
+    const GemmShape tile = plan.config.tile;
+    const char* a_refusal =
+        operand_refusal(call.a, p.type_a(), p.a, plan.signature.a_along_k() ? tile.m : tile.k);
+    if (a_refusal != nullptr) return a_refusal;
+    return operand_refusal(call.b, p.type_b(), p.b, plan.signature.b_along_k() ? tile.n : tile.k);
+  }
+
+  // Whether the call is valid and this kernel can run it on the current device.
+  [[nodiscard]] Status supports(const GemmCall& call) const {
+    if (Status status = validate(call); !status) return status;
+    const Device& device = current_device();
+    if (!device.status) return device.status;
+    const char* reason = refusal(canonical(call), device.target);
+    if (reason == nullptr) return {};
+    return failure({name(), " refuses on ", device.chip, ": ", reason});
+  }
+
+  // Checks the call and enqueues it.
+  [[nodiscard]] Status run(const GemmCall& call) const {
+    if (Status status = supports(call); !status) return status;
+    return call.problem.empty() ? Status{} : launch(canonical(call), current_device());
+  }
+
+ private:
+  // "f16", "f16xint8", or "f16xf16ase4m3" if neither operand has the type that is multiplied.
+  [[nodiscard]] std::string type_text() const {
+    const auto [input, a, b, type_a, type_b, output] = plan.signature;
+    if (!plan.signature.mixed()) return std::string(info(input).name);
+    const bool neither = input != type_a && input != type_b;
+    return joined({info(type_a).name, "x", info(type_b).name, neither ? "as" : "",
+                   neither ? info(input).name : ""});
+  }
+
+  [[nodiscard]] const char* operand_refusal(const void* data, DataType type, const Storage& storage,
+                                            int lines_per_tile) const {
+    if (!in_whole_chunks(data, storage, info(type).bytes)) {
+      return "the pointers and strides of A and B must be multiples of 16 bytes";
+    }
+    if (static_cast<double>(storage.ld + 1) * lines_per_tile * info(type).bytes > 0x1p31) {
+      return "one tile of A or B must span less than 2 GiB";
+    }
+    // A line's last chunk is read whole, which only a later line keeps inside the operand.
+    if (storage.ld == 0) return "the leading dimensions of A and B must be above 0";
+    if (plan.config.family == Family::wgmma &&
+        max_of(storage.batch_stride, storage.outer_stride) >= std::int64_t{1} << 39) {
+      return "tensor maps cannot describe the strides of A or B";
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,69 @@
+// Compiles plans into instances.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "ck/host/launch.hpp"
+#include "ck/host/plans.hpp"
+#include "ck/kernel/permute/kernel.hpp"
+
+namespace ck::inline v1::detail {
+
+template <class Input>
+Status copy_operand(const PermuteCall& call) {
+  return PermuteKernel<Input, false, false>::launch(call, PermuteTiler::tile(call));
+}
+
+// Types of one size share their copy.
+template <DataType Type>
+constexpr GemmInstance::Copy copy_for() {
+  constexpr DataType like = info(Type).bytes == 1   ? DataType::i8
+                            : info(Type).bytes == 2 ? DataType::f16
+                                                    : Type;
+  return copy_operand<TypeOf<like>>;
+}
+
+template <Plan P, class Epilogue, Grouping G>
+constexpr GemmInstance instance_of() {
+  using Scheduler = std::conditional_t<G == Grouping::experts, ExpertScheduler, TileScheduler>;
+  if constexpr (G == Grouping::list) {
+    GemmInstance instance{P, nullptr};
+    instance.launch_list = launch_list<kernel_plan(P), Epilogue>;
+    return instance;
+  } else {
+    return {P, launch_plan<kernel_plan(P), Epilogue, Scheduler>, copy_for<P.signature.type_a>(),
+            copy_for<P.signature.type_b>()};
+  }
+}
+
+template <const PlanList& List, class Epilogue, Grouping G, int... I>
+constexpr std::array<GemmInstance, sizeof...(I)> instantiate(
+    std::integer_sequence<int, I...> /*all*/) {
+  return {instance_of<List.plans[I], Epilogue, G>()...};
+}
+
+template <const PlanList& List>
+using PlainEpilogue =
+    LinearEpilogueFor<List.plans[0].signature.input, List.plans[0].signature.output>;
+
+// The instances of the first Count plans. A list holds only the plans that break no rule.
+template <const PlanList& List, class Epilogue = PlainEpilogue<List>, Grouping G = Grouping::none,
+          int Count = List.count>
+std::span<const GemmInstance> legal_instances_of() {
+  static constexpr auto instances =
+      instantiate<List, Epilogue, G>(std::make_integer_sequence<int, Count>{});
+  return instances;
+}
+
+// The same, but a config that breaks a rule on any target is a compiler error.
+template <const PlanList& List, class Epilogue = PlainEpilogue<List>, Grouping G = Grouping::none>
+std::span<const GemmInstance> instances_of() {
+  constexpr int count = RequireLegalConfig<List.broken>::value ? List.count : 0;
+  return legal_instances_of<List, Epilogue, G, count>();
+}
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,60 @@
+// Resolves configs to plans: one for each distinct kernel among the targets of the build.
+#pragma once
+
+#include "ck/arch/device.hpp"
+#include "ck/host/rules.hpp"
+
+namespace ck::inline v1::detail {
+
+// Whether a target has the family of instructions and the precision that a config names.
+constexpr bool has_instruction(Target target, const GemmConfig& config) {
+  if (config.family == Family::wgmma) return target == Target::sm_90 && !emulated;
+  constexpr DataType typical[] = {DataType::f16, DataType::bf16, DataType::tf32};
+  return find_mma(target, typical[static_cast<int>(config.precision)], config.family, 16) != no_mma;
+}
+
+struct PlanList {
+  static constexpr int capacity = 96;
+  Plan plans[capacity];
+  int count = 0;
+  Rule broken = Rule::none;
+
+  // A target that lacks the config's family or precision is left out, and refuses at run time.
+  constexpr void add(const GemmConfig& config, TargetSet targets, Signature signature) {
+    for_each_built_target([&](Target target) {
+      if (!targets.has(target) || !has_instruction(target, config)) return;
+      const Plan plan = make_plan(config, signature, target);
+      const Rule rule = first_broken_rule(plan, target);
+      if (rule == Rule::none) merge(plan);
+      if (broken == Rule::none && is_in_use(target)) broken = rule;
+    });
+  }
+
+ private:
+  // Without a list of chips, host code is built for all families. A config then need be legal only
+  // on those that the compiler makes a device pass for.
+  static constexpr bool is_in_use(Target target) {
+    return !built_chips.empty() || compiling_for_any(target);
+  }
+
+  constexpr void merge(const Plan& plan) {
+    for (int i = 0; i < count; ++i) {
+      Plan twin = plans[i];
+      twin.targets = plan.targets;
+      if (twin == plan) {
+        plans[i].targets = plans[i].targets | plan.targets;
+        return;
+      }
+    }
+    plans[count++] = plan;
+  }
+};
+
+template <GemmConfig Config, Signature S>
+inline constexpr PlanList config_plans = [] {
+  PlanList list;
+  list.add(Config, targets::all, S);
+  return list;
+}();
+
+}  // namespace ck::inline v1::detail

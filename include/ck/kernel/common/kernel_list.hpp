@@ -1,0 +1,127 @@
+// Many kernels of one type in one launch, each on its own share of the workgroups.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ck/arch/arch.hpp"
+#include "ck/host/validate.hpp"
+
+namespace ck::inline v1::detail {
+
+// Brings bytes to the device as its own arguments. A copy from the host would have to wait, or to
+// leave a graph with a pointer that dangles.
+struct UploadKernel {
+  static constexpr TargetSet targets = detail::targets::all;
+  static constexpr int threads = 256;
+  static constexpr int lds_bytes = 0;
+  static constexpr int occupancy = 1;
+  static constexpr int capacity = 232;  // Arguments may take 4 KiB, with the runtime's own.
+
+  Chunk* to;
+  int count;
+  Chunk chunks[capacity];
+
+  CK_DEVICE void run() const {
+    const int thread = arch::thread_index();
+    arch::begin_kernel();
+    if (thread < count) arch::global_store(to + thread, chunks[thread]);
+  }
+
+  static Region output_of(int /*workgroup*/) { return {}; }
+};
+
+// A template, so that only programs that upload hold the kernel.
+template <class Kernel = UploadKernel>
+Status upload(void* to, std::span<const std::byte> bytes, hipStream_t stream) {
+  for (std::size_t done = 0; done < bytes.size(); done += sizeof(Kernel::chunks)) {
+    const std::size_t size = min_of(bytes.size() - done, sizeof(Kernel::chunks));
+    Kernel kernel{static_cast<Chunk*>(to) + done / chunk_bytes,
+                  static_cast<int>(ceil_div(size, chunk_bytes)),
+                  {}};
+    std::memcpy(kernel.chunks, &bytes[done], size);
+    if (Status status = arch::launch(kernel, 1, stream); !status) return status;
+  }
+  return {};
+}
+
+// In device memory.
+template <class Kernel>
+struct ListEntry {
+  Kernel kernel;
+  int first_workgroup;
+  std::int64_t first_matrix;  // For the emulator's samples, which count matrices through the list.
+};
+
+template <class Kernel>
+struct KernelList {
+  static constexpr TargetSet targets = Kernel::targets;
+  static constexpr int threads = Kernel::threads;
+  static constexpr int lds_bytes = Kernel::lds_bytes;
+  static constexpr int occupancy = Kernel::occupancy;
+
+  const ListEntry<Kernel>* entries;
+  int count;
+
+  CK_DEVICE void run() const {
+    arch::await_previous_kernel();
+    const ListEntry<Kernel>& entry = entry_of(arch::block_index());
+    if constexpr (requires { entry.kernel.arrive_in_memory(); }) entry.kernel.arrive_in_memory();
+    entry.kernel.run(arch::block_index() - entry.first_workgroup);
+  }
+
+  [[nodiscard]] Region output_of(int workgroup) const {
+    const ListEntry<Kernel>& entry = entry_of(workgroup);
+    Region region = entry.kernel.output_of(workgroup - entry.first_workgroup);
+    region.batch += entry.first_matrix;
+    return region;
+  }
+
+ private:
+  [[nodiscard]] CK_DEVICE const ListEntry<Kernel>& entry_of(int workgroup) const {
+    int first = 0;
+    for (int left = count; left > 1; left -= left / 2) {
+      if (arch::read_only(entries + first + left / 2)->first_workgroup <= workgroup)
+        first += left / 2;
+    }
+    return *arch::read_only(entries + first);
+  }
+};
+
+// Collects kernels on the host.
+template <class Kernel>
+class KernelListBuilder {
+ public:
+  Status add(const Kernel& kernel, std::int64_t first_matrix) {
+    if (kernel.workgroups() == 0) return {};
+    entries_.push_back({kernel, static_cast<int>(workgroups_), first_matrix});
+    return check_workgroups(workgroups_ += kernel.workgroups());
+  }
+
+  // Takes what it needs off the front of `table`.
+  Status launch(std::span<std::byte>& table, hipStream_t stream, LaunchOptions options = {}) const {
+    if (entries_.empty()) return {};
+    const auto bytes = std::as_bytes(std::span(entries_));
+    void* start = table.data();
+    std::size_t room = table.size();
+    const std::size_t size = round_up(bytes.size(), chunk_bytes);
+    if (std::align(alignof(ListEntry<Kernel>), size, start, room) == nullptr) {
+      return failure({"the workspace cannot hold the list"});
+    }
+    table = table.last(room - size);
+    if (Status status = upload(start, bytes, stream); !status) return status;
+    const KernelList<Kernel> list{static_cast<const ListEntry<Kernel>*>(start),
+                                  static_cast<int>(entries_.size())};
+    return arch::launch(list, static_cast<int>(workgroups_), stream, options);
+  }
+
+ private:
+  std::vector<ListEntry<Kernel>> entries_;
+  std::int64_t workgroups_ = 0;
+};
+
+}  // namespace ck::inline v1::detail

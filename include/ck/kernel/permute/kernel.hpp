@@ -1,0 +1,172 @@
+// Reads a tile in the input's order into LDS, and writes it, scaled, in the output's.
+#pragma once
+
+#include "ck/arch/arch.hpp"
+#include "ck/kernel/permute/tiling.hpp"
+
+namespace ck::inline v1::detail {
+
+template <class T, bool WideReads, bool WideWrites>
+class PermuteKernel {
+  using Factor = AccumulatorOf<T>;
+  static constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
+  static constexpr int read_width = WideReads ? per_chunk : 1;
+  static constexpr int write_width = WideWrites ? per_chunk : 1;
+
+ public:
+  static constexpr TargetSet targets = detail::targets::all;
+  static constexpr int threads = 256;
+  static constexpr int lds_bytes = permute_tile_bytes;
+  static constexpr int occupancy = 4;
+
+  static Status launch(const PermuteCall& call, const PermuteTiling& tiling) {
+    if (Status status = check_workgroups(tiling.tiles); !status) return status;
+    return arch::launch(PermuteKernel(call, tiling), static_cast<int>(tiling.tiles), call.stream);
+  }
+
+  CK_DEVICE void run() const {
+    const Origin origin = origin_of(arch::block_index());
+    std::byte* lds = arch::shared_memory<lds_bytes>();
+    arch::begin_kernel();
+    read(origin, lds);
+    arch::barrier();
+    write(origin, lds);
+  }
+
+  // As one row: from the tile's first output offset to its last.
+  [[nodiscard]] Region output_of(int workgroup) const {
+    if (intermediate_) return {};
+    std::int64_t reach = 0;
+    for (const BitStep& step : tiling_.write) reach += step.global;
+    return {0, 0, origin_of(workgroup).out, 1, reach + 1};
+  }
+
+ private:
+  // A lone complex number may be aligned only as its parts are.
+  template <bool Wide>
+  struct alignas(Wide ? chunk_bytes : alignof(T)) Access {
+    T values[Wide ? per_chunk : 1];
+  };
+
+  // `excess` fills each coordinate's field so that the tensor's edge carries into the guard bit.
+  struct Origin {
+    std::int64_t in, out;
+    std::uint32_t excess;
+  };
+
+  // Any int8 but 0 saturates under a scale of 128, so a larger one could only overflow the product.
+  static Factor factor_for(Scalar scale) {
+    if (std::is_same_v<T, std::int8_t>) scale.real = max_of(min_of(scale.real, 128), -128);
+    return from_scalar<Factor>(scale);
+  }
+
+  PermuteKernel(const PermuteCall& call, const PermuteTiling& tiling)
+      : in_(static_cast<const T*>(call.in)),
+        out_(static_cast<T*>(call.out)),
+        scale_(factor_for(call.problem.scale)),
+        intermediate_(call.intermediate),
+        tiling_(tiling) {}
+
+  [[nodiscard]] CK_HOST_DEVICE Origin origin_of(int tile) const {
+    Origin origin{};
+    CK_UNROLL
+    for (int i = 0; i < max_rank; ++i) {
+      if (i >= tiling_.rank) continue;
+      const TiledDimension& dimension = tiling_.dimensions[i];
+      const std::int64_t first = std::int64_t{dimension.tiles.take_digit(tile)} << dimension.bits;
+      const std::int64_t outside = first + (1 << dimension.bits) - dimension.length;
+      origin.in += first * dimension.in_stride;
+      origin.out += first * dimension.out_stride;
+      origin.excess += static_cast<std::uint32_t>(max_of<std::int64_t>(outside, 0))
+                       << dimension.field;
+    }
+    return origin;
+  }
+
+  // Moves `place` by the steps of the Bits lowest bits of `index`.
+  template <int Bits>
+  CK_DEVICE static BitStep moved(BitStep place, const BitStep* steps, int index) {
+    CK_UNROLL
+    for (int bit = 0; bit < Bits; ++bit) {
+      const int set = index >> bit & 1;
+      place.global += steps[bit].global & -std::int64_t{set};
+      place.lds ^= steps[bit].lds & -set;
+      place.coordinates += steps[bit].coordinates & -set;
+    }
+    return place;
+  }
+
+  // An index's lowest bits are those within one access, then come the thread's, then the round's.
+  template <int Width>
+  struct Walk {
+    static constexpr int rounds = lds_bytes / (threads * Width * int{sizeof(T)});
+    static constexpr int width_bits = ceil_log2(Width);
+    static constexpr int thread_bits = ceil_log2(threads);
+    const BitStep* steps;
+    BitStep first;
+
+    CK_DEVICE Walk(const BitStep* all_steps, std::int64_t global, std::uint32_t excess)
+        : steps(all_steps),
+          first(moved<thread_bits>({global, 0, excess}, steps + width_bits, arch::thread_index())) {
+    }
+
+    [[nodiscard]] CK_DEVICE BitStep at(int round) const {
+      return moved<ceil_log2(rounds)>(first, steps + width_bits + thread_bits, round);
+    }
+  };
+
+  [[nodiscard]] CK_DEVICE bool inside(const BitStep& place) const {
+    return (place.coordinates & tiling_.guards) == 0;
+  }
+
+  // All loads of a group are issued before any is waited for. A place outside the tensor reads the
+  // tile's first element instead, which needs no branch.
+  CK_DEVICE void read(const Origin& origin, std::byte* lds) const {
+    using Run = Access<WideReads>;
+    using Reads = Walk<read_width>;
+    const Reads walk(tiling_.read, origin.in, origin.excess);
+    constexpr int group = min_of(Reads::rounds, 8);
+    CK_NO_UNROLL
+    for (int first = 0; first < Reads::rounds; first += group) {
+      Run runs[group];
+      CK_UNROLL
+      for (int i = 0; i < group; ++i) {
+        const BitStep place = walk.at(first + i);
+        runs[i] = arch::global_load(
+            reinterpret_cast<const Run*>(in_ + (inside(place) ? place.global : origin.in)));
+      }
+      CK_UNROLL
+      for (int i = 0; i < group; ++i) arch::lds_store(lds + walk.at(first + i).lds, runs[i]);
+    }
+  }
+
+  CK_DEVICE void write(const Origin& origin, const std::byte* lds) const {
+    using Run = Access<WideWrites>;
+    using Writes = Walk<write_width>;
+    const Writes walk(tiling_.write, origin.out, origin.excess);
+    constexpr int group = min_of(Writes::rounds, 4);
+    CK_NO_UNROLL
+    for (int first = 0; first < Writes::rounds; first += group) {
+      CK_UNROLL
+      for (int round = first; round < first + group; ++round) {
+        const BitStep place = walk.at(round);
+        Run run;
+        CK_UNROLL
+        for (int i = 0; i < write_width; ++i) {
+          const T value =
+              arch::lds_load<T>(lds + moved<Writes::width_bits>(place, tiling_.write, i).lds);
+          run.values[i] = convert<T>(multiply(scale_, convert<Factor>(value)));
+        }
+        if (inside(place)) arch::global_store(reinterpret_cast<Run*>(out_ + place.global), run);
+      }
+    }
+  }
+
+  const T* in_;
+  T* out_;
+  Factor scale_;
+  bool intermediate_;
+  PermuteTiling tiling_;
+};
+
+}  // namespace ck::inline v1::detail
