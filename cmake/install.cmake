@@ -26,14 +26,19 @@ install(DIRECTORY docs examples DESTINATION share/doc/ckgemm PATTERN CMakeLists.
 ck_install_package(ckgemm ${PROJECT_VERSION} AnyNewerVersion ARCH_INDEPENDENT)
 
 if(TARGET ckProfiler)
-  install(TARGETS ckProfiler RUNTIME DESTINATION bin)
+  # A package must work where there is no compiler, so its ckProfiler holds more kernels than that
+  # of a quick build. They are compiled now, if they have not been.
+  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+  install(CODE "execute_process(COMMAND [[${CMAKE_COMMAND}]] --build [[${PROJECT_BINARY_DIR}]]
+    --parallel ${cores} --target ck_packaged_profiler ck_client COMMAND_ERROR_IS_FATAL ANY)")
+  install(TARGETS ck_packaged_profiler RUNTIME DESTINATION bin)
   # ROCm and CUDA keep their libraries off the loader's path.
-  set_target_properties(ckProfiler PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(ck_packaged_profiler PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
   # Apart from the rest, as these headers have the names of Composable Kernel's own.
-  install(DIRECTORY client/include/ck ${PROJECT_BINARY_DIR}/client/include/ck
+  install(DIRECTORY runtime/client/include/ck ${PROJECT_BINARY_DIR}/runtime/client/include/ck
           DESTINATION include/ckgemm-client)
-  install(TARGETS ck_client ck_instances ARCHIVE DESTINATION lib/ckgemm)
+  install(TARGETS ck_client ck_runtime ck_package_kernels ARCHIVE DESTINATION lib/ckgemm)
   ck_install_package(composable_kernel 1.1.0 SameMajorVersion)
 endif()
 

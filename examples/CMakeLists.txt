@@ -19,4 +19,5 @@ endforeach()
 
 add_executable(example_client_gemm client_gemm.cpp)
 target_link_libraries(example_client_gemm PRIVATE ck_client)
+ck_link_kernels(example_client_gemm)
 set_target_properties(example_client_gemm PROPERTIES CXX_STANDARD 17)

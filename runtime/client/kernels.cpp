@@ -1,10 +1,12 @@
 #include "ck/client/kernels.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <span>
 #include <stdexcept>
 
-#include "instances.hpp"
+#include "ck/host/list.hpp"
+#include "runtime/runtime.hpp"
 
 namespace ck::inline v1::detail::client {
 namespace {
@@ -30,17 +32,25 @@ Storage storage_of(const Operand& x) {
   return {x.row_major ? Order::row_major : Order::col_major, x.ld, x.batch_stride};
 }
 
-// Whether alpha and beta say it all, with D as C.
+DataType input_of(const Gemm& g) {
+  return g.rounds_to_f8 ? f8_type() : common_input(data_type_of(g.a.type), data_type_of(g.b.type));
+}
+
+// Whether alpha and beta say it all, with D as C, and the output has a type that they can give.
 bool is_linear(const Gemm& g) {
-  if (g.formula.last != Formula::Last::none) return false;
-  return g.ds.empty() ||
-         (g.formula.steps == "+" && g.ds[0].type == g.e.type && g.ds[0].row_major == g.e.row_major);
+  if (g.operation.last != Operation::Last::none) return false;
+  const DataType a = data_type_of(g.a.type), b = data_type_of(g.b.type);
+  const GemmProblem types{
+      .input = input_of(g), .output = data_type_of(g.e.type), .stored_a = a, .stored_b = b};
+  if (!has_output(types)) return false;
+  return g.ds.empty() || (g.operation.steps == "+" && g.ds[0].type == g.e.type &&
+                          g.ds[0].row_major == g.e.row_major);
 }
 
 // It lacks only its functor.
 GemmCall call_of(const Gemm& g, bool fused) {
   const DataType a = data_type_of(g.a.type), b = data_type_of(g.b.type);
-  GemmCall call{.problem = {.input = g.rounds_to_f8 ? f8_type() : common_input(a, b),
+  GemmCall call{.problem = {.input = input_of(g),
                             .output = data_type_of(g.e.type),
                             .m = g.m,
                             .n = g.n,
@@ -50,7 +60,7 @@ GemmCall call_of(const Gemm& g, bool fused) {
                             .b = storage_of(g.b),
                             .c = storage_of(g.e),
                             .d = storage_of(g.e),
-                            .alpha = g.formula.alpha,
+                            .alpha = g.operation.alpha,
                             .stored_a = a,
                             .stored_b = b,
                             .fused = fused,
@@ -67,29 +77,38 @@ GemmCall call_of(const Gemm& g, bool fused) {
     } else {
       call.c = d.data;
       p.c = storage;
-      p.beta = g.formula.beta;
+      p.beta = g.operation.beta.value_or(1);
     }
   }
   return call;
 }
 
-Recipe recipe_of(const Formula& formula) {
-  constexpr Activation lasts[] = {Activation::none, Activation::relu, Activation::fast_gelu};
-  Recipe recipe{.activation = lasts[static_cast<int>(formula.last)]};
-  for (std::size_t i = 0; i < formula.steps.size(); ++i) {
-    recipe.steps[i] = {formula.steps[i] == '*', formula.beta};
+runtime::Formula formula_of(const Operation& operation) {
+  using enum runtime::Activation;
+  constexpr runtime::Activation lasts[] = {none, relu, fast_gelu};
+  runtime::Formula formula{.activation = lasts[static_cast<int>(operation.last)]};
+  for (std::size_t i = 0; i < operation.steps.size(); ++i) {
+    formula.steps[i] = {operation.steps[i] == '*', operation.beta.value_or(1)};
   }
-  return recipe;
+  return formula;
+}
+
+// Bilinear's beta comes only with each argument, so its kernels must be ready for any.
+runtime::Key key_of(const Gemm& like, bool in_list) {
+  const GemmProblem types = call_of(like, !is_linear(like)).problem;
+  runtime::Key key = runtime::key_of(types, formula_of(like.operation), in_list);
+  if (key.step_count != 0) key.steps[0].scaled = like.operation.beta.has_value();
+  return key;
 }
 
 // The calls of an argument's problems, which share one formula.
 struct Calls {
   Calls(const std::vector<Gemm>& gemms, const Argument& argument, bool fused, hipStream_t stream)
       : split_k(argument.stream_k ? stream_k : std::max(argument.k_batch, 0)) {
-    if (!gemms.empty()) recipe = recipe_of(gemms[0].formula);
+    if (!gemms.empty()) formula = formula_of(gemms[0].operation);
     for (const Gemm& gemm : gemms) {
       GemmCall& call = all.emplace_back(call_of(gemm, fused));
-      call.functor = &recipe;
+      call.functor = &formula;
       call.split_k = split_k;
       call.stream = stream;
     }
@@ -100,7 +119,7 @@ struct Calls {
   [[nodiscard]] ListCall list() const { return {all, split_k}; }
 
   int split_k;
-  Recipe recipe;
+  runtime::Formula formula;
   std::vector<GemmCall> all;
 };
 
@@ -187,7 +206,7 @@ class PermuteKernel final : public Kernel {
 
   void enqueue(const Argument& argument, hipStream_t stream) const override {
     if (!argument.permute) throw std::runtime_error("the argument is for another operation");
-    require(run_permute(call_of(*argument.permute, stream)));
+    require(runtime::permute(call_of(*argument.permute, stream)));
   }
 
  private:
@@ -226,12 +245,10 @@ class Event {
   hipEvent_t event_{};
 };
 
-Kernels kernels_among(std::span<const GemmInstance> instances, bool fused, Target target) {
+Kernels kernels_among(std::span<const GemmInstance> instances, bool fused) {
   Kernels kernels{std::make_shared<GemmKernel>("automatic", instances, fused)};
   for (const GemmInstance& instance : instances) {
-    if (!instance.plan.targets.has(target) || instance.plan.config.precision != Precision::full) {
-      continue;
-    }
+    if (instance.plan.config.precision != Precision::full) continue;
     kernels.push_back(
         std::make_shared<GemmKernel>(instance.name(), std::span(&instance, 1), fused));
   }
@@ -254,23 +271,28 @@ float Kernel::run(const Argument& argument, const StreamConfig& config) const {
   return stop.milliseconds_since(start) / static_cast<float>(runs);
 }
 
-// Kernels for lists and plain kernels are the faster, but fewer of them are built.
 Kernels gemm_kernels(const Gemm& like, bool grouped) {
-  const Device& device = current_device();
-  require(device.status);
-  if (like.ds.size() != like.formula.steps.size()) return {};
+  require(current_device().status);
+  if (like.ds.size() != like.operation.steps.size()) return {};
+  const bool fused = !is_linear(like);
+  // Composable Kernel's int8 outputs wrap, and a functor's would saturate.
+  if (!validate(key_of(like, grouped)) || (fused && like.e.type == Type::i8)) return {};
+  std::string missing;
+  // Without kernels for a list, its problems can still run one after another.
   for (const bool in_list : {grouped, false}) {
-    for (const bool fused : {!is_linear(like), true}) {
-      const auto instances = built_instances(call_of(like, fused).problem, device.target, in_list);
-      if (!instances.empty()) return kernels_among(instances, fused, device.target);
+    try {
+      return kernels_among(runtime::instances(key_of(like, in_list)), fused);
+    } catch (const runtime::MissingKernels& error) {
+      missing = error.what();
     }
   }
+  std::fprintf(stderr, "ckgemm: there are no instances, as %s\n", missing.c_str());
   return {};
 }
 
 Kernels permute_kernels(Type type) {
   require(current_device().status);
-  if (type != Type::f16 && type != Type::f32) return {};
+  if (!validate(runtime::permute_key(data_type_of(type)))) return {};
   return {std::make_shared<PermuteKernel>()};
 }
 

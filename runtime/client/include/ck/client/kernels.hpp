@@ -26,20 +26,20 @@ struct Operand {
 };
 
 // E = last(alpha * A * B, with each D added or multiplied in turn).
-struct Formula {
+struct Operation {
   enum class Last : std::uint8_t { none, relu, fast_gelu };
 
   std::string steps;  // '+' or '*' for each D.
   Last last = Last::none;
   float alpha = 1;
-  float beta = 1;  // Of each D.
+  std::optional<float> beta{};  // Of the one D, for Bilinear.
 };
 
 struct Gemm {
   std::int64_t m, n, k;
   Operand a, b, e;
   std::vector<Operand> ds;
-  Formula formula;
+  Operation operation;
   bool rounds_to_f8 = false;  // A and B, before they are multiplied.
   std::int64_t batch = 1;
 };
@@ -81,7 +81,7 @@ class Kernel {
 
 using Kernels = std::vector<std::shared_ptr<const Kernel>>;
 
-// For the types, layouts and formula of `like`. The first takes every valid problem, and chooses
+// For the types, layouts and operation of `like`. The first takes every valid problem, and chooses
 // among the others. Throws if there is no device.
 Kernels gemm_kernels(const Gemm& like, bool grouped);
 Kernels permute_kernels(Type type);

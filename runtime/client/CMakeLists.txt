@@ -1,4 +1,4 @@
-# Composable Kernel's client API, over the instances that ckProfiler uses.
+# Composable Kernel's client API, over the runtime.
 
 # Each of its header names leads to the whole of that API.
 set(operations batched_gemm gemm gemm_add_add_fastgelu gemm_add_fastgelu gemm_add_multiply
@@ -19,12 +19,9 @@ endforeach()
 
 add_library(ck_client STATIC kernels.cpp)
 target_include_directories(ck_client PUBLIC include ${CMAKE_CURRENT_BINARY_DIR}/include)
-target_link_libraries(ck_client PRIVATE ck_instances)
+target_link_libraries(ck_client PRIVATE ck_runtime)
 ck_link_runtime(ck_client ${CK_ACTIVE_BACKEND} "${CK_ACTIVE_CHIPS}" ${PROJECT_SOURCE_DIR}/include)
 
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
   target_compile_features(ck_client INTERFACE cxx_std_20) # For its HIP.
-else()
-  # For clients' shared libraries. In the emulator, it would slow each thread-local access.
-  set_target_properties(ck_client ck_instances PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endif()

@@ -279,8 +279,8 @@ struct Adaptor<device::DeviceElementwise<Tuple<T>, Tuple<T>, Op, Rank>>
       return std::vector<std::int64_t>(all.begin(), all.end());
     };
     auto argument = std::make_unique<Argument>();
-    argument->permute = {type_of<T>(), wide(lengths), wide(in_strides[0]), wide(out_strides[0]),
-                         in[0],        out[0],        formula_of(op).alpha};
+    argument->permute = {type_of<T>(), wide(lengths), wide(in_strides[0]),   wide(out_strides[0]),
+                         in[0],        out[0],        operation_of(op).alpha};
     return argument;
   }
 };

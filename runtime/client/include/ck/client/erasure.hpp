@@ -40,25 +40,25 @@ std::vector<Operand> operands(Tuple<Layout...> /*layouts*/, Tuple<T...> /*types*
 }
 
 namespace ops = tensor_operation::element_wise;
-using Last = Formula::Last;
+using Last = Operation::Last;
 
-inline Formula formula_of(ops::PassThrough /*op*/) { return {""}; }
-inline Formula formula_of(ops::Scale op) { return {"", Last::none, op.scale_}; }
-inline Formula formula_of(ops::Bilinear op) { return {"+", Last::none, op.alpha_, op.beta_}; }
-inline Formula formula_of(ops::Add /*op*/) { return {"+"}; }
-inline Formula formula_of(ops::AddRelu /*op*/) { return {"+", Last::relu}; }
-inline Formula formula_of(ops::FastGelu /*op*/) { return {"", Last::fast_gelu}; }
-inline Formula formula_of(ops::AddFastGelu /*op*/) { return {"+", Last::fast_gelu}; }
-inline Formula formula_of(ops::AddAddFastGelu /*op*/) { return {"++", Last::fast_gelu}; }
-inline Formula formula_of(ops::AddMultiply /*op*/) { return {"+*"}; }
-inline Formula formula_of(ops::MultiplyMultiply /*op*/) { return {"**"}; }
+inline Operation operation_of(ops::PassThrough /*op*/) { return {""}; }
+inline Operation operation_of(ops::Scale op) { return {"", Last::none, op.scale_}; }
+inline Operation operation_of(ops::Bilinear op) { return {"+", Last::none, op.alpha_, op.beta_}; }
+inline Operation operation_of(ops::Add /*op*/) { return {"+"}; }
+inline Operation operation_of(ops::AddRelu /*op*/) { return {"+", Last::relu}; }
+inline Operation operation_of(ops::FastGelu /*op*/) { return {"", Last::fast_gelu}; }
+inline Operation operation_of(ops::AddFastGelu /*op*/) { return {"+", Last::fast_gelu}; }
+inline Operation operation_of(ops::AddAddFastGelu /*op*/) { return {"++", Last::fast_gelu}; }
+inline Operation operation_of(ops::AddMultiply /*op*/) { return {"+*"}; }
+inline Operation operation_of(ops::MultiplyMultiply /*op*/) { return {"**"}; }
 
 template <class T, class... Others>
 inline constexpr bool is_one_of = (std::is_same_v<T, Others> || ...);
 
 // By exact type: a client's functor that derives from one of these computes something else.
 template <class Op>
-inline constexpr bool has_formula =
+inline constexpr bool is_known_operation =
     is_one_of<Op, ops::PassThrough, ops::Scale, ops::Bilinear, ops::Add, ops::AddRelu,
               ops::FastGelu, ops::AddFastGelu, ops::AddAddFastGelu, ops::AddMultiply,
               ops::MultiplyMultiply>;
@@ -74,7 +74,7 @@ struct FusedTypes {
   using Problem = tensor_operation::device::GroupedGemmKernelArgument<Ds::Size()>;
 
   static constexpr bool known = std::is_same_v<AOp, ops::PassThrough> &&
-                                std::is_same_v<BOp, ops::PassThrough> && has_formula<Op>;
+                                std::is_same_v<BOp, ops::PassThrough> && is_known_operation<Op>;
 
   static Gemm gemm(const Problem& p, const Op& op) {
     return {p.M,
@@ -84,7 +84,7 @@ struct FusedTypes {
             operand<BLayout, B>(p.p_b_grid, p.StrideB),
             operand<ELayout, E>(p.p_e_grid, p.StrideE),
             operands(DsLayout{}, Ds{}, p.p_ds_grid, p.StrideDs),
-            formula_of(op),
+            operation_of(op),
             std::is_same_v<Compute, f8_t>};
   }
 };

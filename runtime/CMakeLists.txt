@@ -1,0 +1,65 @@
+find_package(Threads REQUIRED)
+include(toolchain.cmake)
+
+# The runtime needs built-in kernels too: a program links ck_few_kernels or ck_package_kernels.
+add_library(ck_runtime STATIC cache.cpp compiler.cpp files.cpp key.cpp progress.cpp runtime.cpp
+  sources.cpp ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp ${CMAKE_CURRENT_BINARY_DIR}/toolchain.cpp)
+target_include_directories(ck_runtime PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(ck_runtime PUBLIC ckgemm Threads::Threads ${CMAKE_DL_LIBS})
+if(CK_ACTIVE_BACKEND STREQUAL "emu")
+  target_link_options(ck_runtime INTERFACE -rdynamic) # The cache's kernels share the emulator.
+endif()
+
+# Every source file parses the headers again, once for each chip, so there are only as many parts
+# as the cores can use.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+set(last_part 3)
+if(cores GREATER 4)
+  set(last_part 11)
+endif()
+math(EXPR parts "${last_part} + 1")
+
+foreach(part RANGE ${last_part})
+  configure_file(part.cpp.in part_${part}.cpp @ONLY)
+  list(APPEND part_sources ${CMAKE_CURRENT_BINARY_DIR}/part_${part}.cpp)
+endforeach()
+ck_kernel_sources(${part_sources})
+list(POP_FRONT part_sources first_source)
+
+add_library(ck_first_part OBJECT EXCLUDE_FROM_ALL ${first_source})
+add_library(ck_other_parts OBJECT EXCLUDE_FROM_ALL ${part_sources})
+add_library(ck_few_kernels STATIC EXCLUDE_FROM_ALL built_in.cpp $<TARGET_OBJECTS:ck_first_part>)
+add_library(ck_package_kernels STATIC EXCLUDE_FROM_ALL built_in.cpp
+  $<TARGET_OBJECTS:ck_first_part> $<TARGET_OBJECTS:ck_other_parts>)
+target_compile_definitions(ck_few_kernels PRIVATE CK_LINKED_PARTS=1)
+target_compile_definitions(ck_package_kernels PRIVATE CK_LINKED_PARTS=${parts})
+foreach(target ck_first_part ck_other_parts ck_few_kernels ck_package_kernels)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE CK_KERNEL_PARTS=${parts})
+  target_link_libraries(${target} PRIVATE ckgemm)
+  if(CK_ACTIVE_BACKEND STREQUAL "emu")
+    # -O3 takes three times as long to build, for kernels that emulate hardly faster.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
+endforeach()
+
+# ck_link_kernels(program [few|package]). By default a program gets the few, or the package's if the
+# tests have those compiled anyway.
+function(ck_link_kernels program)
+  set(which few ${ARGN})
+  if(CK_BUILD_TESTS)
+    set(which package ${ARGN})
+  endif()
+  list(GET which -1 which)
+  # The runtime calls into this archive, so it must be read whatever its place in the link line.
+  target_link_libraries(${program} PRIVATE ck_runtime
+    -Wl,--whole-archive ck_${which}_kernels -Wl,--no-whole-archive)
+endfunction()
+
+add_subdirectory(client)
+
+if(NOT CK_ACTIVE_BACKEND STREQUAL "emu")
+  # For clients' shared libraries. In the emulator, it would slow each thread-local access.
+  set_target_properties(ck_client ck_runtime ck_first_part ck_other_parts ck_package_kernels
+    PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endif()

@@ -1,0 +1,31 @@
+// A fused epilogue as a value, for callers that learn at run time what to fuse.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "ck/kernel/common/call.hpp"
+
+namespace ck::inline v1::runtime {
+
+enum class Activation : std::uint8_t { none, relu, gelu, fast_gelu, silu, sigmoid };
+inline constexpr std::string_view activation_names[] = {"none",      "relu", "gelu",
+                                                        "fast_gelu", "silu", "sigmoid"};
+
+// Step i adds or multiplies by an element of the problem's extras[i], as ck::plus and ck::times do.
+// The activation comes last. A fused GemmCall's `functor` must point to one of these.
+struct Formula {
+  struct Step {
+    bool multiplies = false;
+    double factor = 1;  // Scales the element first, as beta scales C.
+
+    friend constexpr bool operator==(const Step&, const Step&) = default;
+  };
+
+  Step steps[detail::max_extras]{};
+  Activation activation = Activation::none;
+
+  friend constexpr bool operator==(const Formula&, const Formula&) = default;
+};
+
+}  // namespace ck::inline v1::runtime

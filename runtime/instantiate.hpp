@@ -1,0 +1,107 @@
+// Compiles the kernels of a key. Built-in kernels and those of the cache both come from here.
+#pragma once
+
+#include <utility>
+
+#include "ck/host/op.hpp"
+#include "ck/host/permute.hpp"
+#include "ck/kernel/common/fused_epilogue.hpp"
+#include "ck/tuning.hpp"
+#include "runtime/interpreted.hpp"
+#include "runtime/kernels.hpp"
+
+namespace ck::inline v1::runtime {
+
+// The functor of a fused key. It calls the functors of ck::plus, ck::times and the activations as
+// a program's chain of them would, so the code is the same. Only the factors are read at run time.
+template <Key K>
+struct FormulaFunctor {
+  Formula formula;  // Being the only member, it is what a call's `functor` points to.
+
+  template <class Accumulator, class... T>
+  CK_DEVICE auto operator()(Accumulator x, T... elements) const {
+    return from_step<0>(x, elements...);
+  }
+
+ private:
+  template <int I, class X, class T, class... Rest>
+  [[nodiscard]] CK_DEVICE auto from_step(X x, T element, Rest... rest) const {
+    using Operator =
+        std::conditional_t<K.steps[I].multiplies, detail::held::Times, detail::held::Plus>;
+    if constexpr (K.steps[I].scaled) {
+      using Factor = std::common_type_t<detail::RealOf<T>, float>;
+      const auto factor = static_cast<Factor>(formula.steps[I].factor);
+      return from_step<I + 1>(Operator{}(x, detail::held::Times{}(factor, element)), rest...);
+    } else {
+      return from_step<I + 1>(Operator{}(x, element), rest...);
+    }
+  }
+
+  template <int I, class X>
+  [[nodiscard]] CK_DEVICE auto from_step(X x) const {
+    if constexpr (K.activation == Activation::none) {
+      return x;
+    } else {
+      using Activations = detail::TypeList<void, Relu, Gelu, FastGelu, Silu, Sigmoid>;
+      return Activations::Nth<static_cast<int>(K.activation)>{}(x);
+    }
+  }
+};
+
+constexpr bool multiplies_by_integers(const Key& key) {
+  for (const Key::Step& step : key.steps) {
+    if (step.multiplies && info(step.type).accumulator == DataType::i32) return true;
+  }
+  return false;
+}
+
+}  // namespace ck::inline v1::runtime
+
+namespace ck::inline v1::detail {
+
+template <runtime::Key K, class... T>
+inline constexpr SumWidening sum_widening<runtime::FormulaFunctor<K>, T...>{
+    .allowed = true, .needed = runtime::multiplies_by_integers(K)};
+
+}  // namespace ck::inline v1::detail
+
+namespace ck::inline v1::runtime {
+
+template <Key K, int... Step>
+constexpr auto epilogue_of(std::integer_sequence<int, Step...> /*steps*/) {
+  using detail::TypeOf;
+  constexpr DataType input = K.signature.input;
+  if constexpr (K.kind == Key::Kind::fused) {
+    return std::type_identity<
+        detail::FusedEpilogue<detail::AccumulatorOf<TypeOf<input>>, FormulaFunctor<K>,
+                              TypeOf<K.output>, TypeOf<K.steps[Step].type>...>>{};
+  } else if constexpr (K.kind == Key::Kind::interpreted) {
+    return std::type_identity<InterpretedEpilogue<input>>{};
+  } else {
+    constexpr DataType output = K.signature.output;
+    return std::type_identity<detail::LinearEpilogueFor<input, output>>{};
+  }
+}
+
+template <Key K, TargetSet Targets>
+inline constexpr detail::PlanList key_plans = plans_of(K, Targets);
+
+template <Key K, TargetSet Targets>
+Kernels instantiate() {
+  if constexpr (K.kind == Key::Kind::permute) {
+    constexpr DataType type = K.signature.input;
+    return {.permute = detail::run_permute_of<detail::TypeOf<type>>};
+  } else {
+    using Steps = std::make_integer_sequence<int, K.step_count>;
+    using Epilogue = typename decltype(epilogue_of<K>(Steps{}))::type;
+    return {detail::instances_of<key_plans<K, Targets>, Epilogue, K.grouping>()};
+  }
+}
+
+// One plain kernel, by the way that a tuning table's row takes: a program gets what was timed.
+template <Key K, TargetSet Targets, GemmConfig Config>
+Kernels instantiate_config() {
+  return {detail::legal_instances_of<detail::tuned_plans<Config, K.signature, Targets>>()};
+}
+
+}  // namespace ck::inline v1::runtime

@@ -1,0 +1,105 @@
+// An epilogue that reads its types and its Formula at run time. Formulas are too many to compile
+// ahead, so the package pairs this with the unaligned kernel of each type: a machine that has no
+// compiler then still gets a right result, though slowly.
+#pragma once
+
+#include "ck/arch/arch.hpp"
+#include "ck/kernel/common/functors.hpp"
+#include "runtime/formula.hpp"
+
+namespace ck::inline v1::runtime {
+
+// It computes in fp32. A tensor or the output is f16, bf16 or f32, or else has the type Input.
+template <detail::DataType Input>
+class InterpretedEpilogue {
+  using DataType = detail::DataType;
+  using Extra = detail::Extra;
+
+ public:
+  using Accumulator = detail::AccumulatorOf<detail::TypeOf<Input>>;
+  static constexpr int run = 4;
+  using Run = detail::Vec<Accumulator, run>;
+
+  InterpretedEpilogue(const detail::GemmProblem& p, const detail::GemmCall& call)
+      : output_{call.d, extra_of(p.output, p.d)},
+        alpha_(static_cast<float>(p.alpha.real)),
+        n_(static_cast<int>(p.n)) {
+    if (p.reads_c()) {
+      steps_[count_++] = {{call.c, extra_of(p.output, p.c)}, static_cast<float>(p.beta.real)};
+    }
+    if (!p.fused) return;
+    const Formula& formula = *static_cast<const Formula*>(call.functor);
+    for (; count_ < p.extra_count; ++count_) {
+      const auto [multiplies, factor] = formula.steps[count_];
+      steps_[count_] = {
+          {call.extras[count_], p.extras[count_]}, static_cast<float>(factor), multiplies};
+    }
+    activation_ = formula.activation;
+  }
+
+  [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
+
+  CK_DEVICE void operator()(Run accumulators, detail::BatchIndex batch, int row, int col) const {
+    // The values move up in turn, since indexing them by a variable would put them in scratch.
+    CK_NO_UNROLL
+    for (const int end = detail::min_of(col + run, n_); col < end; ++col) {
+      finish(alpha_ * static_cast<float>(accumulators[0]), batch, row, col);
+      CK_UNROLL
+      for (int i = 1; i < run; ++i) accumulators[i - 1] = accumulators[i];
+    }
+  }
+
+ private:
+  struct Tensor {
+    const void* data = nullptr;
+    Extra layout{};
+
+    // Calls use(pointer), with the pointer to one element in the tensor's own type.
+    template <class F>
+    CK_DEVICE void at(detail::BatchIndex batch, int row, int col, const F& use) const {
+      const std::int64_t offset =
+          detail::BatchStrides{layout.batch_stride, layout.outer_stride}.offset(batch) +
+          row * layout.row_stride + col * layout.col_stride;
+      void* const start = const_cast<void*>(data);
+      if (layout.type == DataType::f16) return use(static_cast<half_t*>(start) + offset);
+      if (layout.type == DataType::bf16) return use(static_cast<bfloat16_t*>(start) + offset);
+      if (layout.type == DataType::f32) return use(static_cast<float*>(start) + offset);
+      use(static_cast<detail::TypeOf<Input>*>(start) + offset);
+    }
+  };
+
+  struct Step {
+    Tensor tensor{};
+    float factor = 1;
+    bool multiplies = false;
+  };
+
+  CK_DEVICE void finish(float x, detail::BatchIndex batch, int row, int col) const {
+    CK_UNROLL
+    for (int i = 0; i < detail::max_extras; ++i) {
+      if (i >= count_) continue;
+      float term = steps_[i].factor;
+      steps_[i].tensor.at(batch, row, col, [&](const auto* element) CK_INLINE {
+        term *= detail::convert<float>(detail::arch::global_load(element));
+      });
+      x = steps_[i].multiplies ? x * term : x + term;
+    }
+    if (activation_ == Activation::relu) x = Relu{}(x);
+    if (activation_ == Activation::gelu) x = Gelu{}(x);
+    if (activation_ == Activation::fast_gelu) x = FastGelu{}(x);
+    if (activation_ == Activation::silu) x = Silu{}(x);
+    if (activation_ == Activation::sigmoid) x = Sigmoid{}(x);
+    output_.at(batch, row, col, [x]<class T>(T* element) CK_INLINE {
+      detail::arch::global_store(element, detail::convert<T>(x));
+    });
+  }
+
+  Tensor output_;
+  Step steps_[detail::max_extras]{};
+  int count_ = 0;
+  Activation activation_ = Activation::none;
+  float alpha_;
+  int n_;
+};
+
+}  // namespace ck::inline v1::runtime

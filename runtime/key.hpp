@@ -1,0 +1,104 @@
+// What a program fixes at compile time when it calls ck::gemm or ck::permute, as a value.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ck/host/tables.hpp"
+#include "runtime/formula.hpp"
+
+namespace ck::inline v1::runtime {
+
+using detail::DataType;
+using detail::GemmInstance;
+using detail::GemmProblem;
+using detail::Grouping;
+using detail::Signature;
+using detail::TargetSet;
+
+// Names one table of kernels. It is also a template argument, so it holds no floating-point number.
+struct Key {
+  enum class Kind : std::uint8_t {
+    plain,        // alpha and beta.
+    fused,        // One Formula, compiled in.
+    interpreted,  // A slow stand-in for both, where there is no compiler: see interpreted.hpp.
+    permute,      // Of signature.input. The other fields are unused.
+  };
+
+  // The part of a Formula's step that shapes the code.
+  struct Step {
+    DataType type{};
+    bool multiplies = false;
+    bool scaled = false;  // The factor is not 1.
+
+    friend constexpr bool operator==(const Step&, const Step&) = default;
+  };
+
+  Signature signature{};
+  Grouping grouping = Grouping::none;
+  Kind kind = Kind::plain;
+
+  // These are for a fused key alone.
+  DataType output{};
+  int step_count = 0;
+  Step steps[detail::max_extras]{};
+  Activation activation = Activation::none;
+
+  friend constexpr bool operator==(const Key&, const Key&) = default;
+};
+
+// The key of a problem that runs alone, or as one of a list. Only a fused problem uses `formula`.
+constexpr Key key_of(const GemmProblem& p, const Formula& formula = Formula(),
+                     bool in_list = false) {
+  const Grouping alone = p.experts != 0 ? Grouping::experts : Grouping::none;
+  Key key{p.signature(), in_list ? Grouping::list : alone};
+  if (!p.fused) return key;
+  key.kind = Key::Kind::fused;
+  key.output = p.output;
+  key.step_count = p.extra_count;
+  for (int i = 0; i < p.extra_count; ++i) {
+    key.steps[i] = {p.extras[i].type, formula.steps[i].multiplies, formula.steps[i].factor != 1};
+  }
+  key.activation = formula.activation;
+  return key;
+}
+
+constexpr Key permute_key(DataType type) {
+  return {.signature = {type, Order::row_major, Order::row_major}, .kind = Key::Kind::permute};
+}
+
+// One interpreted kernel serves every layout and output of its operands' types, so those are
+// left out of its key.
+constexpr Key interpreted_key(const Signature& s, Grouping grouping) {
+  const Signature any_layout{s.input,  Order::row_major, Order::col_major,
+                             s.type_a, s.type_b,         detail::usual_output(s.input)};
+  return {any_layout, grouping, Key::Kind::interpreted};
+}
+
+// The plans of a GEMM key, for some of the build's targets.
+constexpr detail::PlanList plans_of(const Key& key, TargetSet targets) {
+  detail::PlanList list =
+      table_for(key.signature, key.grouping, key.kind != Key::Kind::plain, targets);
+  if (key.kind != Key::Kind::interpreted) return list;
+  detail::PlanList unaligned;
+  for (int i = 0; i < list.count; ++i) {
+    if (!list.plans[i].config.aligned) unaligned.plans[unaligned.count++] = list.plans[i];
+  }
+  return unaligned;
+}
+
+// Fails, with the reason, if a program's call with these types would not compile.
+Status validate(const Key& key);
+
+// Such as "f16-f16-f16-RC-fused-plus_f16-relu": A, B, the output, the orders of A and B, and then
+// what else there is to say. It is safe in a file's name and in a shell.
+std::string name_of(const Key& key);
+
+// The inverse of name_of(), for valid keys.
+std::optional<Key> key_named(std::string_view name);
+
+// The key as a C++ expression.
+std::string expression_of(const Key& key);
+
+}  // namespace ck::inline v1::runtime
