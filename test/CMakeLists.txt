@@ -9,7 +9,8 @@ function(ck_add_test name)
   target_link_libraries(${name} PRIVATE ckgemm GTest::gtest_main ${arg_LIBRARIES})
   target_compile_definitions(${name} PRIVATE
     CK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CK_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES ENVIRONMENT CK_CACHE=${PROJECT_BINARY_DIR}/test/cache)
 endfunction()
 
 # For the tests that run a compiler themselves.
@@ -34,6 +35,7 @@ add_subdirectory(lists)
 add_subdirectory(package)
 add_subdirectory(profiler)
 add_subdirectory(programs)
+add_subdirectory(runtime)
 add_subdirectory(tune)
 
 add_test(NAME Scripts.InstallOrNameTheirPackages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/packages.sh)

@@ -24,7 +24,9 @@ done
 cd "$work"
 "$prefix/bin/ckProfiler" tune 32 32 64 --candidates 1 --cache cache
 grep -q '32, 32, 64' tuning_table.hpp
+"$here/without_compiler.sh" "$prefix/bin/ckProfiler"
 
+export CK_CACHE=$work/cache CK_COMPILER=absent
 chip=$(sed -n 's/^CK_ACTIVE_CHIPS:INTERNAL=\([^;]*\).*/\1/p' "$1/CMakeCache.txt")
 "$CMAKE" -S "$here/user" -B build -DCMAKE_PREFIX_PATH="$prefix" -DGPU_TARGETS="$chip"
 "$CMAKE" --build build
