@@ -18,6 +18,7 @@
 // First, so that an illegal config's error comes with the shortest chain of includes.
 #include "ck/host/rules.hpp"
 // The rest.
+#include "ck/host/config_name.hpp"
 #include "ck/host/list.hpp"
 #include "ck/host/views.hpp"
 
@@ -75,6 +76,15 @@ template <GemmConfig... Config, class A, class B, class E, class... F>
 std::string gemm_kernel_name(const A& a, const B& b, const E& e, const Epilogue<F...>& epilogue,
                              const GemmOptions& options = {}) {
   return detail::kernel_name<Config...>(detail::views(a, b, e, e, epilogue), options);
+}
+
+// As gemm_kernel_name<config>(a, b, c), for a config that is a run-time value. It compiles no
+// kernel, and is also empty for an illegal config.
+template <class A, class B, class C>
+std::string gemm_kernel_name(const GemmConfig& config, const A& a, const B& b, const C& c) {
+  const auto views = detail::views(a, b, c, c, detail::Linear{});
+  const GemmOptions options{.precision = config.precision};
+  return views.check(options) ? detail::config_name(config, views.call(options)) : std::string();
 }
 
 // One problem of a list: three matrices, and perhaps an Epilogue.

@@ -22,6 +22,7 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 #include <ck/block.hpp>
+#include <ck/emulator.hpp>
 #include <ck/gemm.hpp>
 #include <ck/permute.hpp>
 #include <ck/tuning.hpp>

@@ -2,6 +2,7 @@
 // what it holds.
 #include <array>
 #include <ck/block.hpp>
+#include <ck/emulator.hpp>
 #include <ck/gemm.hpp>
 #include <ck/permute.hpp>
 #include <ck/tuning.hpp>
@@ -176,5 +177,12 @@ constexpr ck::TunedGemm rows[] = {{.chip = "gfx942",
                                    .config = config,
                                    .split_k = 1}};
 static_assert(CK_TUNING_FORMAT >= 1 && std::default_initializable<ck::TuningTable<rows>>);
+
+static_assert(same_as<decltype(ck::gemm_kernel_name(config, a, b, a)), std::string>);
+
+constexpr ck::emulator::Window window{.row = 1, .col = 2, .rows = 3, .cols = 4, .matrix = 5};
+static_assert(same_as<decltype(ck::emulator::active), const bool> &&
+              same_as<decltype(ck::emulator::run_only({window})), void> &&
+              same_as<decltype(ck::emulator::fraction_run()), double>);
 
 }  // namespace
