@@ -1,23 +1,39 @@
+# A copy of this folder is a project of its own, against an installed ckgemm:
+#
+#   cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=/opt/ckgemm && cmake --build build
+if(NOT TARGET ckgemm::ckgemm)
+  cmake_minimum_required(VERSION 3.22)
+  project(ckgemm_examples LANGUAGES CXX)
+  find_package(ckgemm REQUIRED)
+  find_package(composable_kernel QUIET COMPONENTS device_gemm_operations)
+endif()
+
 add_library(ck_example_support STATIC support.cpp)
-target_link_libraries(ck_example_support PUBLIC ck_profile)
+target_include_directories(ck_example_support PUBLIC .)
+target_link_libraries(ck_example_support PUBLIC ckgemm::ckgemm)
 
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
-  add_compile_options($<$<CONFIG:Release>:-O2>) # As for the instances.
+  add_compile_options($<$<CONFIG:Release>:-O2>) # Emulated kernels are slow to compile at -O3.
 endif()
 
 foreach(name gemm_xdl gemm_xdl_fp16 gemm_dl_fp32 gemm_dl_fp16 gemm_dl_int8 gemm_wmma_fp16)
   ck_kernel_sources(${name}.cpp)
   add_executable(example_${name} ${name}.cpp)
-  target_link_libraries(example_${name} PRIVATE ckgemm ck_example_support)
+  target_link_libraries(example_${name} PRIVATE ck_example_support)
 endforeach()
 
 foreach(name bert_feed_forward chained_products custom_epilogue expert_layer)
   ck_kernel_sources(${name}.cpp)
   add_executable(example_${name} ${name}.cpp)
-  target_link_libraries(example_${name} PRIVATE ckgemm)
+  target_link_libraries(example_${name} PRIVATE ckgemm::ckgemm)
 endforeach()
 
-add_executable(example_client_gemm client_gemm.cpp)
-target_link_libraries(example_client_gemm PRIVATE ck_client)
-ck_link_kernels(example_client_gemm)
-set_target_properties(example_client_gemm PROPERTIES CXX_STANDARD 17)
+if(TARGET ck_client) # In ckgemm's own build.
+  add_executable(example_client_gemm client_gemm.cpp)
+  target_link_libraries(example_client_gemm PRIVATE ck_client)
+  ck_link_kernels(example_client_gemm)
+  set_target_properties(example_client_gemm PROPERTIES CXX_STANDARD 17)
+elseif(composable_kernel_FOUND)
+  add_executable(example_client_gemm client_gemm.cpp)
+  target_link_libraries(example_client_gemm PRIVATE composable_kernel::device_gemm_operations)
+endif()

@@ -5,28 +5,13 @@
 
 #include <ck/gemm.hpp>
 #include <cmath>
-#include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <random>
-#include <string>
 #include <vector>
 
+#include "check.hpp"
+
 namespace example {
-
-inline void check(const ck::Status& status) {
-  if (status) return;
-  std::fprintf(stderr, "%s\n", status.message().c_str());
-  std::_Exit(1);
-}
-
-inline void check(hipError_t error) {
-  if (error == hipSuccess) return;
-  int devices = 0;
-  const bool found = hipGetDeviceCount(&devices) == hipSuccess && devices > 0;
-  const std::string cause = hipGetErrorString(error);
-  check(ck::Status::error(found ? cause : "no GPU was found: " + cause));
-}
 
 // Row-major.
 template <class T>
@@ -74,13 +59,8 @@ class Array {
         wrong += std::abs((*this)(row, col) - right) <= 5e-3 * (1 + std::abs(right)) ? 0 : 1;
       }
     }
-    std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails like any other.
-    if (std::printf("%s: %d of %zu values are wrong\n", name, wrong, host_.size()) < 0 ||
-        std::fflush(stdout) != 0) {
-      std::perror("cannot write to standard output");
-      std::_Exit(2);
-    }
-    if (wrong != 0) std::exit(1);  // NOLINT(concurrency-mt-unsafe)
+    print("%s: %d of %zu values are wrong\n", name, wrong, host_.size());
+    if (wrong != 0) std::exit(exit_failed);  // NOLINT(concurrency-mt-unsafe)
   }
 
  private:

@@ -26,14 +26,14 @@ __global__ __launch_bounds__(threads) void two_layers(Rows x, Columns w1, Rows w
       hidden.add(a, b);
       ck::block_barrier();
     }
-    hidden.for_each([&](int row, int col, float sum) { a.set(row, col, ck::Relu{}(sum)); });
+    hidden.for_each([&](int row, int col, float acc) { a.set(row, col, ck::Relu{}(acc)); });
     b.load(w2, first_hidden, 0);
     ck::block_barrier();
     output.add(a, b);
     ck::block_barrier();
   }
-  output.for_each([&](int row, int col, float sum) {
-    if (first_row + row < y.rows) y.data[(first_row + row) * y.ld + col] = static_cast<half_t>(sum);
+  output.for_each([&](int row, int col, float acc) {
+    if (first_row + row < y.rows) y.data[(first_row + row) * y.ld + col] = static_cast<half_t>(acc);
   });
 }
 

@@ -6,8 +6,8 @@
 struct Gate {
   float limit;
 
-  CK_HOST_DEVICE float operator()(float sum, float scale, float up) const {
-    const float gate = sum * scale;
+  CK_HOST_DEVICE float operator()(float accumulator, float scale, float up) const {
+    const float gate = accumulator * scale;
     return ck::Silu{}(gate < limit ? gate : limit) * up;
   }
 };

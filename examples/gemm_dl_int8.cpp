@@ -1,4 +1,4 @@
-// int8 without matrix units. Sums are int32, and saturate when they are stored as int8.
+// int8 without matrix units. Accumulators are int32, and saturate when stored as int8.
 #include "variant.hpp"
 
 constexpr ck::GemmConfig config{.tile = {64, 128, 32}, .waves = {2, 2}, .family = ck::Family::dl};

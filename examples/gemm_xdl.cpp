@@ -8,8 +8,7 @@
 using ck::half_t;
 using example::check;
 
-// Each workgroup computes 256 x 128 of C with 4 x 2 waves, and holds two 32-deep slices of K in
-// LDS.
+// Each workgroup computes 256 x 128 of C with 4 x 2 waves, and holds two 32-deep K tiles in LDS.
 constexpr ck::GemmConfig config{.tile = {256, 128, 32}, .waves = {4, 2}, .stages = 2};
 
 int main(int argc, char** argv) {

@@ -1,28 +1,12 @@
-// What the examples have in common and a real program would do its own way: reading arguments,
-// making inputs, checking the result and timing the call.
+// Gives host_problem.hpp the types of a program's own matrices.
 #pragma once
 
-#include <hip/hip_runtime.h>
+#include <ck/gemm.hpp>
+#include <string>
 
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <vector>
-
-#include "ck/core/status.hpp"
-#include "ck/kernel/common/config.hpp"
-#include "harness/distribution.hpp"
-#include "problem.hpp"
+#include "host_problem.hpp"
 
 namespace example {
-
-// Each prints the cause of a failure, and ends the program.
-void check(hipError_t error);
-void check(const ck::Status& status);
-
-using DeviceCopy = std::unique_ptr<void, void (*)(void*)>;
-DeviceCopy copy_to_device(const std::vector<std::byte>& host);
 
 // The same config, for any pointers and strides.
 constexpr ck::GemmConfig unaligned(ck::GemmConfig config) {
@@ -30,41 +14,44 @@ constexpr ck::GemmConfig unaligned(ck::GemmConfig config) {
   return config;
 }
 
-// C = A B on the host, with a row-major C. The arguments are [verify init time [M N K sA sB sC]].
-class HostGemm {
+class HostGemm : public HostProblem {
  public:
-  // Ends the program if the arguments are bad, or if there is no device.
+  using HostProblem::HostProblem;
+
   template <class T>
   static HostGemm from_arguments(int argc, char** argv, ck::Order a_order, ck::Order b_order) {
-    return {argc, argv, {ck::detail::data_type<T>, a_order, b_order}};
+    return {argc, argv, Element::of<T>(), a_order == ck::Order::row_major,
+            b_order == ck::Order::row_major};
   }
 
-  // Times gemm(a, b, c, stream), which runs `config`, and checks `c`. Returns the exit status.
+  // Times gemm(a, b, c, stream), which runs `config` or else its unaligned twin, and checks `c`.
+  // Returns the exit status.
   template <class T, class F>
   [[nodiscard]] int report(const ck::GemmConfig& config, const F& gemm) const {
-    return report(config, [&](const void* in_a, const void* in_b, void* out, hipStream_t stream) {
-      return gemm(static_cast<const T*>(in_a), static_cast<const T*>(in_b), static_cast<T*>(out),
+    std::string name = kernel_name<T>(config);
+    if (name.empty()) name = kernel_name<T>(unaligned(config));
+    if (name.empty()) name = "no kernel";  // C is empty.
+    return time_and_check(name, [&](const void* pa, const void* pb, void* pc, hipStream_t stream) {
+      return gemm(static_cast<const T*>(pa), static_cast<const T*>(pb), static_cast<T*>(pc),
                   stream);
     });
   }
 
-  std::int64_t m = 0, n = 0, k = 0;
-  std::int64_t lda = 0, ldb = 0, ldc = 0;
-  std::vector<std::byte> a, b, c;
-
  private:
-  using Launch = std::function<ck::Status(const void*, const void*, void*, hipStream_t)>;
-
-  HostGemm(int argc, char** argv, ck::detail::Signature signature);
-  void parse(int argc, char** argv, ck::detail::Signature signature);
-  [[nodiscard]] int report(const ck::GemmConfig& config, const Launch& launch) const;
-  [[nodiscard]] double time(const Launch& launch) const;
-
-  profiler::Problem problem_;
-  profiler::Inputs inputs_;
-  std::vector<profiler::Region> sample_;  // What the emulator runs, if not all of it.
-  bool verify_ = true;
-  int runs_ = 0;  // 0 for no timing, and 1 for as many as the timer likes.
+  // The query reads no memory, so the host's copies can stand in for the device's.
+  template <class T>
+  [[nodiscard, gnu::cold]] std::string kernel_name(const ck::GemmConfig& config) const {
+    const auto* pa = reinterpret_cast<const T*>(a.data());
+    const auto* pb = reinterpret_cast<const T*>(b.data());
+    auto* pc = reinterpret_cast<T*>(const_cast<std::byte*>(c.data()));
+    const auto with = [&](const auto& view_a) {
+      const auto view_c = ck::row_major(pc, m, n, ldc);
+      return b_is_row_major
+                 ? ck::gemm_kernel_name(config, view_a, ck::row_major(pb, k, n, ldb), view_c)
+                 : ck::gemm_kernel_name(config, view_a, ck::col_major(pb, k, n, ldb), view_c);
+    };
+    return a_is_row_major ? with(ck::row_major(pa, m, k, lda)) : with(ck::col_major(pa, m, k, lda));
+  }
 };
 
 }  // namespace example

@@ -29,6 +29,7 @@ endfunction()
 
 add_subdirectory(chips)
 add_subdirectory(client)
+add_subdirectory(examples)
 add_subdirectory(kernels)
 add_subdirectory(lists)
 add_subdirectory(package)
