@@ -22,7 +22,7 @@ endfunction()
 install(DIRECTORY include/ck DESTINATION include)
 install(FILES cmake/backend.cmake cmake/hip.cmake cmake/tuning.cmake DESTINATION lib/cmake/ckgemm)
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/ckgemm)
-install(DIRECTORY docs examples DESTINATION share/doc/ckgemm PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs examples DESTINATION share/doc/ckgemm)
 ck_install_package(ckgemm ${PROJECT_VERSION} AnyNewerVersion ARCH_INDEPENDENT)
 
 if(TARGET ckProfiler)

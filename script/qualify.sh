@@ -16,7 +16,7 @@ if [[ -s $report && $(head -n 3 -- "$report" | cut -d ' ' -f 1 | tr -d '\0\n') !
   exit 2
 fi
 trap '' XFSZ # A write past `ulimit -f` then fails with a message, like any other.
-profiler=${CK_PROFILER:-$root/build/bin/ckProfiler}
+profiler=${CK_PROFILER:-$root/build/package/ckProfiler} # It holds all that the self-test needs.
 summary=()
 status=0
 
@@ -57,7 +57,7 @@ if [[ -z ${CK_PROFILER:-} ]]; then
     echo "No GPU was found, so there is nothing to qualify." | tee -a "$report" >&2
     exit 1
   fi
-  step build build ckProfiler
+  step build build ck_packaged_profiler
   ((status == 0)) || finish
 fi
 

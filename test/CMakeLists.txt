@@ -1,16 +1,26 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# ck_add_test(name SOURCES ... LIBRARIES ...). Tests that read reference files from beside the
-# checkout find them under CK_SHARED_DIR, and skip where they are absent.
+# Keeps tests out of the user's cache of kernels.
+set(CK_TEST_CACHE CK_CACHE=${PROJECT_BINARY_DIR}/test/cache)
+
+# Registers the tests of a program that match a filter, to run with one NAME=VALUE set.
+function(ck_discover_tests program filter variable)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER ${filter}
+    PROPERTIES ENVIRONMENT ${variable})
+endfunction()
+
+# ck_add_test(name SOURCES ... LIBRARIES ... [UNREGISTERED]). Tests that read reference files from
+# beside the checkout find them under CK_SHARED_DIR, and skip where they are absent.
 function(ck_add_test name)
-  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg UNREGISTERED "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ckgemm GTest::gtest_main ${arg_LIBRARIES})
   target_compile_definitions(${name} PRIVATE
     CK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CK_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES ENVIRONMENT CK_CACHE=${PROJECT_BINARY_DIR}/test/cache)
+  if(NOT arg_UNREGISTERED)
+    ck_discover_tests(${name} * ${CK_TEST_CACHE})
+  endif()
 endfunction()
 
 # For the tests that run a compiler themselves.

@@ -393,19 +393,34 @@ TEST_F(Client, PermutesAndScales) {
   for (int i = 0; i < 5 * 9; ++i) EXPECT_EQ(out(i / 9, i % 9), 2 * in(i / 9, i % 9));
 }
 
+// A D that is not laid out as E is needs a fused kernel, which the package lacks for f64.
+TEST_F(Client, CompilesOnFirstUse) {
+  using Gemm = DeviceGemmMultipleD<Row, Col, Tuple<Col>, Row, double, double, Tuple<double>, double,
+                                   Pass, Pass, Bilinear>;
+  for_each_instance<Gemm>([](auto& op) {
+    Problem<Tensor<double>, Tensor<double, Col>, Tensor<double>> p;
+    const Tensor<double, Col> d(p.m, p.n, 0, 3);
+    run(op, *op.MakeArgumentPointer(p.a.data(), p.b.data(), {d.data()}, p.e.data(), p.m, p.n, p.k,
+                                    p.a.ld, p.b.ld, {d.ld}, p.e.ld, {}, {}, Bilinear{0.5, -3}));
+    p.expect([&](float sum, int row, int col) { return 0.5F * sum - 3 * d(row, col); });
+  });
+}
+
 struct OwnFunctor : Pass {};
 
-TEST_F(Client, HasNoInstancesOfWhatWasNotBuilt) {
+TEST_F(Client, HasNoInstancesOfWhatNoKernelCanDo) {
   using H = half_t;
   EXPECT_TRUE((instances<DeviceGemm<Row, Col, Row, H, H, H, Pass, Pass, OwnFunctor>>().empty()));
   EXPECT_TRUE((instances<DeviceGemm<Row, Col, Row, H, H, H, Scale, Pass, Pass>>().empty()));
   EXPECT_TRUE((instances<DeviceGemm<Row, Col, Row, H, H, H, Pass, Pass, AddRelu>>().empty()));
   EXPECT_TRUE((instances<DeviceGemm<Row, Col, Row, H, float, H, Pass, Pass, Pass>>().empty()));
-  EXPECT_TRUE((instances<DeviceGemm<Row, Col, Row, H, H, double, Pass, Pass, Pass>>().empty()));
+  EXPECT_TRUE((instances<DeviceGemmMultipleD<Row, Col, Tuple<>, Row, double, double, Tuple<>,
+                                             double, Pass, Pass, FastGelu>>()
+                   .empty()));
   EXPECT_TRUE((instances<DeviceGemm<Row, Col, Row, long, long, long, Pass, Pass, Pass>>().empty()));
   EXPECT_TRUE((instances<DeviceGemm<Row, int, Row, H, H, H, Pass, Pass, Pass>>().empty()));
   EXPECT_TRUE((instances<DeviceElementwise<Tuple<H>, Tuple<float>, Pass, 2>>().empty()));
-  EXPECT_TRUE((instances<DeviceElementwise<Tuple<int>, Tuple<int>, Pass, 2>>().empty()));
+  EXPECT_TRUE((instances<DeviceElementwise<Tuple<long>, Tuple<long>, Pass, 2>>().empty()));
 }
 
 }  // namespace
