@@ -127,8 +127,11 @@ struct Calls {
 // in turn.
 class GemmKernel final : public Kernel {
  public:
-  GemmKernel(std::string name, std::span<const GemmInstance> instances, bool fused)
-      : name_(std::move(name)), instances_(instances), fused_(fused) {}
+  GemmKernel(std::string name, std::span<const GemmInstance> instances, const Gemm& like)
+      : name_(std::move(name)),
+        instances_(instances),
+        key_for_one_(key_of(like, false)),
+        fused_(!is_linear(like)) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
 
@@ -161,16 +164,18 @@ class GemmKernel final : public Kernel {
     const std::size_t wanted = workspace == nullptr ? 0 : bytes_for(calls);
     const std::size_t bytes = workspace == nullptr ? 0 : argument.workspace_bytes.value_or(wanted);
     const int split_k = bytes < wanted ? 1 : calls.split_k;
-    if (takes_lists()) {
+    if (takes_lists() && bytes >= ListCall{calls.all}.needed_bytes()) {
       require(run_best(instances_, ListCall{calls.all, split_k, workspace, bytes, stream}));
       return;
     }
+    // A list's kernels keep its problems in the workspace. Without one, others must take over.
+    const auto instances = takes_lists() ? runtime::instances(key_for_one_) : instances_;
     std::vector<Dispatch> problems;
     for (GemmCall& call : calls.all) {
       call.split_k = split_k;
       call.workspace = workspace;
       call.workspace_bytes = bytes;
-      problems.push_back({instances_, call});
+      problems.push_back({instances, call});
     }
     require(run_in_turn(problems));
   }
@@ -189,6 +194,7 @@ class GemmKernel final : public Kernel {
 
   std::string name_;
   std::span<const GemmInstance> instances_;
+  runtime::Key key_for_one_;
   bool fused_;
 };
 
@@ -245,12 +251,11 @@ class Event {
   hipEvent_t event_{};
 };
 
-Kernels kernels_among(std::span<const GemmInstance> instances, bool fused) {
-  Kernels kernels{std::make_shared<GemmKernel>("automatic", instances, fused)};
+Kernels kernels_among(std::span<const GemmInstance> instances, const Gemm& like) {
+  Kernels kernels{std::make_shared<GemmKernel>("automatic", instances, like)};
   for (const GemmInstance& instance : instances) {
     if (instance.plan.config.precision != Precision::full) continue;
-    kernels.push_back(
-        std::make_shared<GemmKernel>(instance.name(), std::span(&instance, 1), fused));
+    kernels.push_back(std::make_shared<GemmKernel>(instance.name(), std::span(&instance, 1), like));
   }
   return kernels;
 }
@@ -274,14 +279,13 @@ float Kernel::run(const Argument& argument, const StreamConfig& config) const {
 Kernels gemm_kernels(const Gemm& like, bool grouped) {
   require(current_device().status);
   if (like.ds.size() != like.operation.steps.size()) return {};
-  const bool fused = !is_linear(like);
   // Composable Kernel's int8 outputs wrap, and a functor's would saturate.
-  if (!validate(key_of(like, grouped)) || (fused && like.e.type == Type::i8)) return {};
+  if (!validate(key_of(like, grouped)) || (!is_linear(like) && like.e.type == Type::i8)) return {};
   std::string missing;
   // Without kernels for a list, its problems can still run one after another.
   for (const bool in_list : {grouped, false}) {
     try {
-      return kernels_among(runtime::instances(key_of(like, in_list)), fused);
+      return kernels_among(runtime::instances(key_of(like, in_list)), like);
     } catch (const runtime::MissingKernels& error) {
       missing = error.what();
     }

@@ -346,6 +346,14 @@ TEST_F(Client, RunsGroupsWithASplit) {
   });
 }
 
+TEST_F(Client, RunsGroupsWithoutAWorkspace) {
+  for_each_instance<Grouped<DeviceGroupedGemm>>([](auto& op) {
+    Groups groups;
+    run(op, *groups.argument(op), false);
+    for (Halves& p : groups.problems) p.expect();
+  });
+}
+
 TEST_F(Client, RunsFusedGroups) {
   for_each_instance<Grouped<DeviceGroupedGemm, FastGelu>>([](auto& op) {
     Groups groups;
