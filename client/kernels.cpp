@@ -153,7 +153,7 @@ class GemmKernel final : public Kernel {
       call.workspace_bytes = bytes;
       problems.push_back({instances_, call});
     }
-    require(run_in_turn(problems));
+    require(run_sequentially(problems));
   }
 
  private:

@@ -63,7 +63,7 @@ int run_explain(const ExplainOptions& options) {
                  instance.refusal(canonical(call), device.target));
     } else {
       fmt::print("{:<48} {:>16.0f}  {}{}\n", instance.name(), alone.cycles,
-                 alone.split_k == 1 ? "K uncut" : cut_text(alone.split_k),
+                 alone.split_k == 1 ? "K uncut" : split_text(alone.split_k),
                  alone.realigns ? ", on aligned copies of the inputs" : "");
     }
   }

@@ -29,7 +29,7 @@ TYPE_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8, "int8": 1, "int32": 4, "c
 TYPE_BYTES |= {"tf32": 4, "e4m3": 1, "e5m2": 1, "e4m3fnuz": 1, "e5m2fnuz": 1}
 TYPES = list(TYPE_BYTES)
 FAMILIES = ["automatic", "xdl", "wmma", "mma", "dl", "wgmma"]
-PRECISIONS = ["full", "split", "tf32"]
+MAJORS = ["k", "mn", "run_time"]
 
 # Each of these, in a kernel's name, marks a variant of plain GEMM.
 VARIANTS = {"FusedEpilogue": "fused", "ExpertScheduler": "experts", "KernelList": "list"}
@@ -150,8 +150,8 @@ def code_objects(path: Path, folder: Path) -> list[Path]:
 
 
 def plan_of(symbol: str) -> list[Any]:
-    """The fields of the Plan that a kernel's name spells out. Trailing zeros are left off."""
-    text = re.split(r", [\w:]+Epilogue<", llvm("cxxfilt", symbol).split("Plan", 1)[1])[0]
+    """The fields of the WavePlan that a kernel's name spells out. Trailing zeros are left off."""
+    text = re.split(r", [\w:]+Epilogue<", llvm("cxxfilt", symbol).split("WavePlan", 1)[1])[0]
     text = re.sub(r"\(ck::[\w:]+\)|ck::[\w:]+|(?<=\d)u", "", text)
     fields: list[Any] = json.loads(text.replace("{", "[").replace("}", "]"))
     return fields
@@ -185,15 +185,17 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
         if metadata[".private_segment_fixed_size"] != 0:
             faults.append(f"{chip} uses scratch in {llvm('cxxfilt', '-p', symbol).strip()}")
         # A kernel that is for other chips is a bare trap, without LDS.
-        if "UniformKernel" not in symbol or metadata[".group_segment_fixed_size"] == 0:
+        if "WaveKernel" not in symbol or metadata[".group_segment_fixed_size"] == 0:
             continue
-        signature, config = plan_of(symbol)[:2]
-        input_type, a, b, type_a, type_b = [*signature, 0, 0, 0, 0, 0][:5]
+        plan = plan_of(symbol)
+        a, b, lds_type, planes, family, _, tile, waves, stages, _, _, ping_pong, aligned = plan[:13]
+        type_a, _, order_a, input_type = [*a, 0, 0][:4]
+        type_b, _, order_b = [*b, 0][:3]
         operands = [TYPES[type_a], TYPES[type_b]]
         variants = [word for mark, word in VARIANTS.items() if mark in symbol]
         if not type_a == type_b == input_type:
             variants.insert(0, "from " + "x".join(operands))
-        tile, waves, stages, _, _, ping_pong, family, _, aligned = config[:9]
+        precision = "split" if planes > 1 else "tf32" if TYPES[lds_type] == "tf32" else "full"
         lines = [
             text for line in bodies[symbol].splitlines() if (text := line.split("//")[0].strip())
         ]
@@ -203,13 +205,13 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
             TYPES[input_type],
             operands,
             variants,
-            2 * a + b,
+            2 * (MAJORS[order_a] == "mn") + (MAJORS[order_b] != "mn"),
             FAMILIES[family],
             tile,
             waves,
             stages,
             ping_pong,
-            PRECISIONS[[*config, 0][11]],
+            precision,
             aligned,
             metadata,
             loop,

@@ -19,7 +19,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ck/host/rules.hpp"
+#include "ck/kernel/wave/main_loop.hpp"
+#include "ck/kernel/wave/rules.hpp"
 
 #if defined(CK_BACKEND_EMU)
 #include "ck/arch/emu/kernel_language.hpp"
@@ -37,11 +38,11 @@ namespace detail {
 constexpr Plan block_plan(DataType input, GemmShape tile, int threads, Target target) {
   const Signature signature{input, Order::row_major, Order::col_major};
   GemmConfig config{.tile = tile, .waves = {threads / info(target).wave, 1}, .stages = 1};
-  Plan best = make_plan(config, signature, target);
+  Plan best = resolve_for_wave_kernel(config, signature, target);
   for (int fewest_rows = INT32_MAX; config.waves.m >= 1; config.waves.m /= 2, config.waves.n *= 2) {
-    const Plan plan = make_plan(config, signature, target);
+    const Plan plan = resolve_for_wave_kernel(config, signature, target);
     const int rows = tile.m / config.waves.m + tile.n / config.waves.n;
-    if (rows >= fewest_rows || first_broken_rule(plan, target) != Rule::none) continue;
+    if (rows >= fewest_rows || first_broken_wave_rule(plan, target) != Rule::none) continue;
     fewest_rows = rows;
     best = plan;
   }
@@ -60,7 +61,7 @@ CK_DEVICE void on_this_chip(const F& visit) {
 
 }  // namespace detail
 
-// Sums of Shape.m x Shape.n, in the registers of so many Threads. They start at 0.
+// Accumulators for Shape.m x Shape.n sums, in the registers of so many Threads. They start at 0.
 template <class Input, GemmShape Shape, int Threads>
 class BlockGemm {
   using T = detail::TypeOf<detail::data_type<Input>>;
@@ -72,15 +73,19 @@ class BlockGemm {
   struct On {
     static constexpr detail::Plan plan =
         detail::block_plan(detail::data_type<T>, Shape, Threads, Target);
-    static_assert(detail::RequireLegalConfig<first_broken_rule(plan, Target)>::value);
-    template <int Rows>
-    using Tile = detail::OperandTile<plan, Rows, true>;
-    using Product = typename detail::Feed<plan>::Product;
+    static_assert(detail::RequireLegalConfig<first_broken_wave_rule(plan, Target)>::value);
+    static constexpr detail::WavePlan wave = detail::wave_plan(plan);
+    template <bool IsA>
+    using Tile = typename detail::OperandParts<wave, IsA ? detail::Side::a : detail::Side::b>::Tile;
+    using Product = detail::ProductFor<wave>;
   };
 
   template <bool IsA>
   class Tile {
     static constexpr int rows = IsA ? Shape.m : Shape.n;
+    template <bool KMajor>
+    static constexpr detail::Operand operand = detail::plain_operand(
+        detail::data_type<T>, KMajor ? detail::Major::k : detail::Major::mn, detail::data_type<T>);
 
    public:
     // Takes the tile whose corner is (row, col) of a matrix in global memory. Past the end of K
@@ -90,20 +95,20 @@ class BlockGemm {
       using namespace detail;
       static_assert(data_type<U> == data_type<T> || !is_supported<U>,
                     "give the matrix the product's type");
-      constexpr bool by_rows = StorageOrder == Order::row_major, along_k = by_rows == IsA;
+      constexpr bool by_rows = StorageOrder == Order::row_major, k_major = by_rows == IsA;
       const std::int64_t ld = matrix.ld;
       const auto below = static_cast<int>(matrix.rows - row),
                  right = static_cast<int>(matrix.cols - col);
       const auto* data = reinterpret_cast<const T*>(matrix.data);
       const Panel<T> panel{data + (by_rows ? row * ld + col : col * ld + row), ld,
-                           IsA ? below : right, false, along_k};
+                           IsA ? below : right, false, k_major};
       const int depth = min_of(IsA ? right : below, Shape.k);
       const bool in_chunks = in_whole_chunks(panel.origin, ld, sizeof(T)) && ld > 0 &&
                              ld < (1 << 30) / std::int64_t{sizeof(T) * max_of(rows, Shape.k)};
       on_this_chip([&](auto chip) CK_INLINE {
-        using Layout = typename On<decltype(chip)::value>::template Tile<rows>;
-        in_chunks ? copy<ChunkCopy<Layout, Threads, along_k, false, T>>(panel, depth)
-                  : copy<ElementCopy<Layout, Threads, T>>(panel, depth);
+        using LdsTile = typename On<decltype(chip)::value>::template Tile<IsA>;
+        in_chunks ? copy<ChunkCopy<LdsTile, operand<k_major>, Threads>>(panel, depth)
+                  : copy<ElementCopy<LdsTile, operand<k_major>, Threads>>(panel, depth);
       });
     }
 
@@ -112,11 +117,9 @@ class BlockGemm {
     CK_DEVICE void set(int row, int col, U value) {
       using namespace detail;
       on_this_chip([&](auto chip) CK_INLINE {
-        using Layout = typename On<decltype(chip)::value>::template Tile<rows>;
-        using Element = typename Layout::Element;
-        const int k = IsA ? col : row, within_cell = k % Layout::cell_depth;
-        const int offset = Layout::offset(IsA ? row : col, k - within_cell);
-        arch::lds_store(bytes_ + offset + within_cell * sizeof(Element),
+        using LdsTile = typename On<decltype(chip)::value>::template Tile<IsA>;
+        using Element = typename LdsTile::Element;
+        arch::lds_store(bytes_ + tile_offset<LdsTile>(IsA ? row : col, IsA ? col : row),
                         convert<Element>(convert<T>(value)));
       });
     }
@@ -124,12 +127,12 @@ class BlockGemm {
    private:
     friend BlockGemm;
 
-    template <class Copy>
+    template <detail::concepts::Copy Copy>
     CK_DEVICE void copy(const detail::Panel<T>& panel, int depth) {
       const Copy copy(panel, detail::arch::thread_index());
       typename Copy::Staged staged;
       copy.load_last(staged, 0, depth);
-      copy.clear_past(staged, depth);
+      copy.zero_past_k(staged, depth);
       copy.store(staged, bytes_);
     }
 
@@ -142,7 +145,8 @@ class BlockGemm {
       for (int i = 0; i < target_count; ++i) {
         const auto target = static_cast<Target>(i);
         if (!chips.has(target)) continue;
-        most = max_of(most, block_plan(data_type<T>, Shape, Threads, target).tile_bytes(rows));
+        most = max_of(most,
+                      wave_plan(block_plan(data_type<T>, Shape, Threads, target)).tile_bytes(rows));
       }
       return most;
     }();
@@ -165,7 +169,7 @@ class BlockGemm {
       for (int step = 0; step < Product::steps; ++step) {
         typename Product::Fragments fragments;
         product.read(fragments, a.bytes_, b.bytes_, step);
-        product.template multiply<0, Product::bands>(fragments);
+        product.template multiply<0, Product::m_repeats>(fragments);
       }
     });
   }
@@ -174,7 +178,7 @@ class BlockGemm {
   template <class F>
   CK_DEVICE void for_each(const F& visit) const {
     detail::on_this_chip([&](auto chip) CK_INLINE {
-      detail::slot<decltype(chip)::value>(products_).for_each_sum(visit);
+      detail::slot<decltype(chip)::value>(products_).for_each_accumulator(visit);
     });
   }
 

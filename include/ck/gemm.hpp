@@ -16,7 +16,7 @@
 #include <vector>
 
 // First, so that an illegal config's error comes with the shortest chain of includes.
-#include "ck/host/rules.hpp"
+#include "ck/kernel/common/config.hpp"
 // The rest.
 #include "ck/host/list.hpp"
 #include "ck/host/views.hpp"
@@ -51,7 +51,8 @@ Status gemm(const A& a, const B& b, const E& e, const Epilogue<F...>& epilogue,
 }
 
 // The workspace with which the same call runs fastest, or as `options.split_k` asks. Often 0.
-// It holds the sums of K's slices, and aligned copies of inputs with odd strides or pointers.
+// It holds the partial results of K's slices, and aligned copies of inputs with odd strides or
+// pointers.
 template <GemmConfig... Config, class A, class B, class C>
 std::size_t gemm_workspace_bytes(const A& a, const B& b, const C& c,
                                  const GemmOptions& options = {}) {
@@ -125,7 +126,7 @@ Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
         std::vector<Dispatch> problems;
         problems.reserve(all.size());
         for (const Views& one : all) problems.push_back(one.template dispatch<Config...>(options));
-        return run_in_turn(problems);
+        return run_sequentially(problems);
       });
 }
 

@@ -23,7 +23,7 @@ struct Change {
 
 std::string kernel_text(const Finalist& kernel) {
   if (kernel.split_k == 1) return kernel.name;
-  return fmt::format("{} with {}", kernel.name, ck::detail::cut_text(kernel.split_k));
+  return fmt::format("{} with {}", kernel.name, ck::detail::split_text(kernel.split_k));
 }
 
 std::string kernel_change(const Finalist& before, const Finalist& after) {

@@ -150,7 +150,8 @@ std::string speed_table(std::span<const Run> runs) {
     rows += fmt::format(
         R"(<td>{}<td>{}<td class="text">{}{}<td class="text{}">{})", number_text(best.ms),
         best.spread ? fmt::format("{:.1f}%", 100 * *best.spread) : "", escaped(best.name),
-        best.split_k != 1 ? ", " + ck::detail::cut_text(best.split_k) : "", run.ok() ? "" : " bad",
+        best.split_k != 1 ? ", " + ck::detail::split_text(best.split_k) : "",
+        run.ok() ? "" : " bad",
         escaped(run.verdict) + (run.sampled() ? ", " + sample_text(*run.checked) : "") + "\n");
   }
   return fmt::format(R"(<h3>Speed per shape{0}</h3>

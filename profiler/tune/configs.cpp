@@ -96,7 +96,7 @@ std::vector<GemmConfig> pipelines_of(const GemmConfig& tiling, const SearchSpace
 // Whether each field that is set can have an effect.
 bool is_sensible(const Plan& plan, Target target) {
   const GemmConfig& config = plan.config;
-  const int lds_in_use = config.occupancy * config.stages * plan.stage_bytes();
+  const int lds_in_use = config.occupancy * config.stages * stage_bytes(plan);
   if (lds_in_use > info(target).lds_bytes) return false;
   if (config.family != Family::wgmma) {
     return (!config.ping_pong || plan.waves() >= 8) && (!config.direct || config.prefetch == 1);
@@ -190,7 +190,7 @@ bool may_fit_registers(const Plan& plan, Target target) {
     const Mma& mma = mma_info(plan.mma);
     bytes += (config.ping_pong ? 1 : 2) * chunk_bytes *
              (config.tile.m / (config.waves.m * mma.n) + config.tile.n / (config.waves.n * mma.m));
-    if (!config.direct) bytes += config.prefetch * plan.stage_bytes() / threads;
+    if (!config.direct) bytes += config.prefetch * stage_bytes(plan) / threads;
   }
   const int in_a_simd = targets::amd_wave32.has(target) ? 1024 : 512;
   const int addressable = targets::cdna.has(target) ? 512 : 256;

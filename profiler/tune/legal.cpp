@@ -1,5 +1,5 @@
 // The rules include the kernels, which only the kernel compiler takes: so they get a file apart.
-#include "ck/host/rules.hpp"
+#include "ck/host/kernels.hpp"
 #include "tune/configs.hpp"
 
 namespace profiler::tune {

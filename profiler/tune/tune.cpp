@@ -94,7 +94,7 @@ std::string journal_name(const Options& options, const ck::detail::Device& devic
 std::string winner_text(const Result& result) {
   const Finalist& best = *result.best;
   std::string text = best.name;
-  if (best.split_k != 1) text += " " + ck::detail::cut_text(best.split_k);
+  if (best.split_k != 1) text += " " + ck::detail::split_text(best.split_k);
   if (const std::string sample = sample_text(result.checked); !sample.empty())
     text += ", " + sample;
   if (result.emulated) return text + ", by the model alone";

@@ -6,7 +6,7 @@ set(results float8_test.cpp fusion_test.cpp groups_test.cpp huge_tensors_test.cp
 set(own_kernels api_test.cpp block_test.cpp configs_test.cpp fused_api_test.cpp)
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
   list(APPEND results emulated_chips_test.cpp)
-  list(APPEND own_kernels checks_can_fail_test.cpp)
+  list(APPEND own_kernels checks_can_fail_test.cpp concepts_test.cpp)
 
   ck_expect_errors(IllegalConfig.FailsWithOneSentence illegal_configs.cpp.in)
 

@@ -1,7 +1,7 @@
 // A small GEMM kernel, made of the library's parts, into which each test plants one defect. The
 // emulator or the comparison must catch it, or the other tests prove nothing.
 
-#include "ck/kernel/common/epilogue.hpp"
+#include "ck/kernel/common/linear_epilogue.hpp"
 #include "ck/kernel/wave/kernel.hpp"
 #include "support.hpp"
 
@@ -41,12 +41,15 @@ bool has(Defect defect, emu::Site site = emu::Site::current()) {
 
 // One workgroup and one tile.
 struct SmallGemm {
-  using Tile = LdsTile<float, 32, 32, plan.lds_banks, false>;
-  using Product = BlockProduct<Tile, Tile, plan.mma, 2, 2, 1>;
-  static constexpr Slab slab{32, 32, sizeof(float)};
+  static constexpr WavePlan wave = wave_plan(plan);
+  using Copy = OperandParts<wave, Side::a>::Copy;
+  using Tile = Copy::Tile;
+  using Product = ProductFor<wave>;
+  static constexpr EpilogueTile epilogue_tile{
+      .rows = 32, .cols = 32, .element_bytes = sizeof(float)};
   static constexpr TargetSet targets = plan.targets;
   static constexpr int threads = plan.waves() * plan.wave;
-  static constexpr int lds_bytes = 2 * Tile::bytes + slab.bytes();
+  static constexpr int lds_bytes = 2 * Tile::bytes + epilogue_tile.bytes();
 
   GemmCall call;
 
@@ -68,27 +71,27 @@ struct SmallGemm {
       for (int step = 0; step < Product::steps; ++step) {
         Product::Fragments fragments;
         reader.read(fragments, lds, lds + Tile::bytes, step);
-        product.multiply<0, Product::bands>(fragments);
+        product.multiply<0, Product::m_repeats>(fragments);
       }
       if (!has(Defect::no_barrier_before_writes)) arch::barrier();
     }
 
-    std::byte* sums = lds + 2 * Tile::bytes;
-    static_for<Product::bands>([&](auto band) { product.write_band<slab, band.value>(sums); });
+    std::byte* accumulators = lds + 2 * Tile::bytes;
+    static_for<Product::m_repeats>(
+        [&](auto repeat) { product.write_m_repeat<epilogue_tile, repeat.value>(accumulators); });
     arch::barrier();
-    drain_slab<slab, threads>(LinearEpilogue<float>(p, call), sums, thread,
-                              {{}, 0, 0, static_cast<int>(p.m)});
+    store_epilogue_tile<epilogue_tile, threads>(LinearEpilogue<float>(call), accumulators, thread,
+                                                {{}, 0, 0, static_cast<int>(p.m)});
     stray_accesses(thread, lds);
   }
 
   void stage(const void* operand, std::int64_t ld, std::int64_t rows, int k, std::byte* to) const {
-    using Copy = ChunkCopy<Tile, threads, true, false>;
     const Copy copy({static_cast<const float*>(operand), ld, static_cast<int>(rows), false, true},
                     arch::thread_index());
     const int depth = min_of(static_cast<int>(call.problem.k) - k, 32);
     Copy::Staged staged;
     copy.load_last(staged, k, depth);
-    copy.clear_past(staged, depth);
+    copy.zero_past_k(staged, depth);
     copy.store(staged, to);
   }
 
@@ -102,7 +105,7 @@ struct SmallGemm {
     if (has(Defect::read_past_lds)) arch::lds_load<float>(lds + lds_bytes);
     if (has(Defect::direct_load_left_behind)) arch::load_chunk_to_lds({}, 0, lds, thread);
     if (has(Defect::divergent_barrier) && thread < plan.wave) arch::barrier();
-    if (has(Defect::bank_conflict)) arch::lds_load<float>(lds + thread % 2 * Tile::line_bytes);
+    if (has(Defect::bank_conflict)) arch::lds_load<float>(lds + thread % 2 * 4 * plan.lds_banks);
   }
 };
 
@@ -142,13 +145,13 @@ TEST_F(ChecksCanFail, OnADroppedKTail) {
 // Lanes run one after another, so the first may find its data not yet written.
 TEST_F(ChecksCanFail, OnAMissingBarrierBeforeReads) {
   const std::string fault = fault_with(Defect::no_barrier_before_reads);
-  EXPECT_TRUE(contains(fault, "fragment.hpp:"));
+  EXPECT_TRUE(contains(fault, "block_product.hpp:"));
   EXPECT_TRUE(contains(fault, "an LDS read"));
 }
 
 TEST_F(ChecksCanFail, OnAMissingBarrierBeforeWrites) {
   const std::string fault = fault_with(Defect::no_barrier_before_writes);
-  for (const char* part : {"an LDS write", "read at fragment.hpp:", "a barrier is missing"}) {
+  for (const char* part : {"an LDS write", "read at block_product.hpp:", "a barrier is missing"}) {
     EXPECT_TRUE(contains(fault, part));
   }
 }

@@ -14,9 +14,7 @@ namespace emu = ck::detail::emu;
 using EmulatedChips = DeviceTest;
 
 // The sums pass through LDS once, at the end: in write_band() and read_slab().
-bool is_in_k_loop(const std::string& site) {
-  return !site.starts_with("slab.hpp") && !site.starts_with("block_product.hpp");
-}
+bool is_in_k_loop(const std::string& site) { return !site.starts_with("epilogue_tile.hpp"); }
 
 TEST_F(EmulatedChips, XdlKernelsHaveNoBankConflictsInTheirKLoop) {
   int kernels = 0;

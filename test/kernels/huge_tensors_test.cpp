@@ -52,7 +52,7 @@ GemmCase stretched(const GemmInstance& instance, Storage GemmProblem::* operand)
   const ck::detail::Plan& plan = instance.plan;
   const auto [m, n, k] = plan.config.tile;
   const bool is_a = operand == &GemmProblem::a;
-  const bool along_k = is_a ? plan.signature.a_along_k() : plan.signature.b_along_k();
+  const bool along_k = is_a ? plan.signature.a_k_major() : plan.signature.b_k_major();
   const int lines = !along_k ? k : is_a ? m : n;
   const int size = 2 * lines + 3;
   GemmCase gemm = fitted_to(instance, along_k && is_a ? size : 9, along_k && !is_a ? size : 9,

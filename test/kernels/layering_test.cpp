@@ -1,64 +1,188 @@
-// Each folder of include/ck builds only on those before it, and only arch/ knows the hardware.
+// Each folder includes only those before it, only arch/ knows the hardware, and Hopper's own kernel
+// stays in its folder.
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <sstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view layers[] = {"core/", "arch/", "tile/", "kernel/", "host/"};
+// A file may include those of its own folder, and those of any folder with a lower level.
+struct Folder {
+  std::string_view path;  // From the repository's root. The longest one that matches applies.
+  int level;
+};
 
-// The entry headers come after all folders.
-auto layer_of(std::string_view header) {
-  return std::ranges::find_if(layers, [&](auto folder) { return header.starts_with(folder); });
+constexpr Folder folders[] = {
+    {.path = "include/ck/core/", .level = 0},
+    {.path = "include/ck/arch/", .level = 1},
+    {.path = "include/ck/tile/", .level = 2},
+    {.path = "include/ck/kernel/common/", .level = 3},
+    {.path = "include/ck/kernel/wave/", .level = 4},
+    {.path = "include/ck/kernel/hopper/", .level = 4},
+    {.path = "include/ck/kernel/permute/", .level = 4},
+    {.path = "include/ck/host/", .level = 5},
+    {.path = "include/ck/", .level = 6},  // The entry headers.
+};
+
+constexpr std::string_view library = "include/ck/";
+constexpr std::string_view arch = "include/ck/arch/";
+constexpr std::string_view nvidia = "include/ck/arch/nvidia/";
+constexpr std::string_view hopper = "include/ck/kernel/hopper/";
+constexpr int most_files_that_mention_hopper = 3;
+
+// The text of each file, by its path from the repository's root.
+using Tree = std::map<std::string, std::string>;
+
+// Null for a file in a folder that the table lacks. Entry headers lie directly in theirs.
+const Folder* folder_of(std::string_view file) {
+  const Folder* best = nullptr;
+  for (const Folder& folder : folders) {
+    if (!file.starts_with(folder.path)) continue;
+    if (folder.path == library && file.find('/', library.size()) != file.npos) continue;
+    if (best == nullptr || folder.path.size() > best->path.size()) best = &folder;
+  }
+  return best;
 }
 
-bool has_word_starting(std::string_view code, std::string_view start) {
-  for (auto at = code.find(start); at != code.npos; at = code.find(start, at + 1)) {
-    if (at == 0 || std::isalnum(code[at - 1]) == 0) return true;
+bool has_word_starting(std::string_view text, std::string_view start) {
+  for (auto at = text.find(start); at != text.npos; at = text.find(start, at + 1)) {
+    if (at == 0 || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0) return true;
   }
   return false;
 }
 
-// `header` is a path within include/ck.
-bool is_allowed(std::string_view header, std::string_view line) {
-  const std::string_view code = line.substr(0, line.find("//"));
-  if (code.starts_with("#include") && code.find('"') != code.npos) {
-    const std::string_view path = code.substr(code.find('"') + 1);
-    return path.starts_with("ck/") && layer_of(path.substr(3)) <= layer_of(header);
+bool may_include(std::string_view file, std::string_view included) {
+  const Folder* from = folder_of(file);
+  const Folder* to = folder_of(included);
+  if (from == nullptr || to == nullptr || included.find("..") != included.npos) return false;
+  if (included.starts_with(nvidia)) {
+    return file.starts_with(nvidia) || file.starts_with(hopper) ||
+           file == "include/ck/arch/arch.hpp";
   }
-  return header.starts_with("arch/") ||
+  return to == from || to->level < from->level;
+}
+
+bool is_allowed(std::string_view file, std::string_view line) {
+  const std::string_view code = line.substr(0, line.find("//"));
+  if (code.starts_with("#include") &&
+      (code.find('"') != code.npos || code.find("<ck/") != code.npos)) {
+    const std::string_view path = code.substr(code.find_first_of("\"<") + 1);
+    return may_include(file, "include/" + std::string(path.substr(0, path.find_first_of("\">"))));
+  }
+  return file.starts_with(arch) ||
          !(has_word_starting(code, "asm") || has_word_starting(code, "__builtin_amdgcn") ||
            has_word_starting(code, "__gfx"));
 }
 
-TEST(Layering, HoldsInEveryHeader) {
-  const fs::path root = CK_SOURCE_DIR "/include/ck";
-  if (!fs::exists(root)) GTEST_SKIP() << "the sources are not in " << root;
-  int lines = 0;
-  for (const auto& entry : fs::recursive_directory_iterator(root)) {
-    if (!entry.is_regular_file()) continue;
-    const std::string header = entry.path().lexically_relative(root).generic_string();
-    std::ifstream in(entry.path());
-    for (std::string line; std::getline(in, line); ++lines) {
-      EXPECT_TRUE(is_allowed(header, line)) << header << ": " << line;
-    }
+bool mentions_hopper(std::string text) {
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
-  EXPECT_GT(lines, 0);
+  return text.find("hopper") != text.npos || text.find("wgmma") != text.npos ||
+         has_word_starting(text, "tma");
 }
 
-TEST(Layering, RuleRejectsEachKindOfBreach) {
-  EXPECT_FALSE(is_allowed("tile/copy.hpp", R"(#include "ck/kernel/common/config.hpp")"));
-  EXPECT_FALSE(is_allowed("device/op.hpp", R"(#include "ck/gemm.hpp")"));
-  EXPECT_FALSE(is_allowed("core/math.hpp", R"(#include "../arch/arch.hpp")"));
-  EXPECT_FALSE(is_allowed("gemm/pipeline.hpp", R"(  asm volatile("");)"));
-  EXPECT_FALSE(is_allowed("gemm/pipeline.hpp", "  __builtin_amdgcn_s_barrier();"));
-  EXPECT_FALSE(is_allowed("gemm.hpp", "#if defined(__gfx942__)"));
+std::vector<std::string> breaches_in(const Tree& tree) {
+  std::vector<std::string> breaches, mentions;
+  for (const auto& [file, text] : tree) {
+    if (folder_of(file) == nullptr) breaches.push_back(file + " is in no folder of the table");
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+      if (!is_allowed(file, line)) breaches.emplace_back(file).append(": ").append(line);
+    }
+    if (file.starts_with(library) && !file.starts_with(arch) && !file.starts_with(hopper) &&
+        mentions_hopper(text)) {
+      mentions.push_back(file + " is one of too many files that mention Hopper, wgmma or TMA");
+    }
+  }
+  if (std::ssize(mentions) > most_files_that_mention_hopper) {
+    breaches.insert(breaches.end(), mentions.begin(), mentions.end());
+  }
+  return breaches;
+}
+
+TEST(Layering, HoldsInEveryFile) {
+  const fs::path root = CK_SOURCE_DIR;
+  if (!fs::exists(root / library)) GTEST_SKIP() << "the sources are not in " << root;
+  Tree tree;
+  for (const Folder& folder : folders) {
+    for (const auto& entry : fs::recursive_directory_iterator(root / folder.path)) {
+      if (!entry.is_regular_file()) continue;
+      std::ostringstream text;
+      text << std::ifstream(entry.path()).rdbuf();
+      tree[entry.path().lexically_relative(root).generic_string()] = text.str();
+    }
+  }
+  EXPECT_FALSE(tree.empty());
+  for (const std::string& breach : breaches_in(tree)) ADD_FAILURE() << breach;
+}
+
+// Whether a library of one file, with this path within include/ck, keeps the rules.
+bool passes(const std::string& file, const std::string& text) {
+  return breaches_in({{std::string(library) + file, text}}).empty();
+}
+
+bool passes_including(const std::string& file, const std::string& included) {
+  return passes(file, "#include \"ck/" + included + '"');
+}
+
+TEST(Layering, AFolderIncludesOnlyThoseBeforeIt) {
+  EXPECT_TRUE(passes_including("kernel/wave/x.hpp", "kernel/wave/y.hpp"));
+  EXPECT_TRUE(passes_including("kernel/wave/x.hpp", "kernel/common/y.hpp"));
+  EXPECT_TRUE(passes_including("gemm.hpp", "host/y.hpp"));
+  EXPECT_FALSE(passes_including("tile/x.hpp", "kernel/common/y.hpp"));
+  EXPECT_FALSE(passes_including("kernel/common/x.hpp", "kernel/wave/y.hpp"));
+  EXPECT_FALSE(passes_including("kernel/permute/x.hpp", "host/y.hpp"));
+  EXPECT_FALSE(passes_including("host/x.hpp", "gemm.hpp"));
+}
+
+TEST(Layering, KernelsDoNotIncludeEachOther) {
+  EXPECT_FALSE(passes_including("kernel/wave/x.hpp", "kernel/hopper/y.hpp"));
+  EXPECT_FALSE(passes_including("kernel/hopper/x.hpp", "kernel/wave/y.hpp"));
+  EXPECT_FALSE(passes_including("kernel/permute/x.hpp", "kernel/wave/y.hpp"));
+}
+
+TEST(Layering, NoOtherSpellingOrFolderEscapes) {
+  EXPECT_FALSE(passes("core/x.hpp", R"(#include "../arch/arch.hpp")"));
+  EXPECT_FALSE(passes("core/x.hpp", "#include <ck/arch/arch.hpp>"));
+  EXPECT_FALSE(passes_including("core/x.hpp", "core/../arch/arch.hpp"));
+  EXPECT_FALSE(passes("kernel/other/x.hpp", ""));
+}
+
+TEST(Layering, OnlyArchKnowsTheHardware) {
+  EXPECT_TRUE(passes("arch/x.hpp", R"(asm volatile("");)"));
+  EXPECT_FALSE(passes("kernel/wave/x.hpp", R"(asm volatile("");)"));
+  EXPECT_FALSE(passes("tile/x.hpp", "__builtin_amdgcn_s_barrier();"));
+  EXPECT_FALSE(passes("gemm.hpp", "#if defined(__gfx942__)"));
+}
+
+TEST(Layering, OnlyHopperAndTheSeamIncludeNvidia) {
+  EXPECT_TRUE(passes_including("kernel/hopper/x.hpp", "arch/nvidia/y.hpp"));
+  EXPECT_TRUE(passes_including("arch/arch.hpp", "arch/nvidia/y.hpp"));
+  EXPECT_FALSE(passes_including("arch/device.hpp", "arch/nvidia/y.hpp"));
+  EXPECT_FALSE(passes_including("kernel/wave/x.hpp", "arch/nvidia/y.hpp"));
+  EXPECT_FALSE(passes_including("host/x.hpp", "arch/nvidia/y.hpp"));
+}
+
+TEST(Layering, AtMostThreeOtherFilesMentionHopper) {
+  Tree tree{{"include/ck/host/a.hpp", "// Hopper"}, {"include/ck/host/b.hpp", "Family::wgmma"},
+            {"include/ck/host/c.hpp", "TmaCopy"},   {"include/ck/host/d.hpp", "bitmap"},
+            {"include/ck/arch/e.hpp", "wgmma"},     {"include/ck/kernel/hopper/f.hpp", "wgmma"}};
+  EXPECT_TRUE(breaches_in(tree).empty());
+  for (const char* mention : {"// on HOPPER", "// WGMMA", "// by TMA"}) {
+    tree["include/ck/tile/g.hpp"] = mention;
+    EXPECT_EQ(breaches_in(tree).size(), 4) << mention;
+  }
 }
 
 }  // namespace

@@ -8,10 +8,10 @@
 #include <set>
 #include <vector>
 
-#include "ck/core/layout.hpp"
-#include "ck/host/validate.hpp"
+#include "ck/core/swizzle.hpp"
+#include "ck/host/tables.hpp"
 #include "ck/kernel/common/scheduler.hpp"
-#include "ck/tile/lds_tile.hpp"
+#include "ck/kernel/hopper/wgmma_tile.hpp"
 
 namespace ck::detail {
 namespace {
@@ -41,7 +41,10 @@ TEST(Layout, WeighsEachDigitByItsStride) {
   constexpr Layout layout{{{3, 1}, {2, 0}, {2, 8}}};
   const std::vector expected{0, 1, 2, 0, 1, 2, 8, 9, 10, 8, 9, 10};
   EXPECT_EQ(offsets_of(layout), expected);
-  for (int i = 0; i < layout.size(); ++i) EXPECT_EQ(apply<layout>(i), expected[i]);
+  for (int i = 0; i < layout.size(); ++i) {
+    EXPECT_EQ(apply<layout>(i), expected[i]);
+    EXPECT_EQ(apply_unbounded<layout>(i), expected[i]);
+  }
 }
 
 TEST(Layout, SplitsIntoRowAndColumn) {
@@ -65,6 +68,29 @@ TEST(Layout, CompactNumbersOffsetsAsTheyFirstAppear) {
   }
 }
 
+TEST(Swizzle, XorsHigherBitsIntoLowerOnes) {
+  constexpr Swizzle swizzle{.bits = 3, .base = 4, .shift = 3};  // CuTe's for lines of 128 bytes.
+  EXPECT_EQ(swizzle(0b101'011'0110), 0b101'110'0110);
+  EXPECT_EQ(swizzle_of({.unit = 16, .window = 128, .period = 128}), swizzle);
+  EXPECT_EQ(tma_swizzle(128), swizzle);
+  EXPECT_EQ(tma_swizzle(64), (Swizzle{.bits = 2, .base = 4, .shift = 3}));
+  EXPECT_EQ(tma_swizzle(32), (Swizzle{.bits = 1, .base = 4, .shift = 3}));
+  EXPECT_EQ(Swizzle{}(12345), 12345);
+}
+
+TEST(Swizzle, IsItsOwnInverseIsLinearAndMovesWholeUnitsWithinAWindow) {
+  std::mt19937 random(2);  // NOLINT(*-msc32-c,*-msc51-cpp,*-seed)
+  for (int i = 0; i < 5000; ++i) {
+    const int unit = 1 << random() % 7, window = unit << random() % 5;
+    const int period = window << random() % 6;
+    const Swizzle swizzle = swizzle_of({.unit = unit, .window = window, .period = period});
+    const unsigned x = random() % (1 << 20), y = random() % (1 << 20);
+    ASSERT_EQ(swizzle(swizzle(x)), x);
+    ASSERT_EQ(swizzle(x ^ y), swizzle(x) ^ swizzle(y));
+    ASSERT_EQ(swizzle(x), x ^ x / period * unit % window);
+  }
+}
+
 // A reciprocal's error grows with x, and shows first just below a multiple of the divisor.
 TEST(Divisor, DividesEveryNumberBelow2To31) {
   std::vector<int> values{INT_MAX, INT_MAX - 1, 1000000007};
@@ -83,48 +109,76 @@ TEST(Divisor, DividesEveryNumberBelow2To31) {
 }
 
 struct AnyLdsTile {
-  int rows, depth, element_bytes;
+  int rows, depth, element_bytes, bytes, k_pack;
+  bool k_major;
   int (*offset)(int, int);
   int (*advance)(int, int, int);
 };
 
-// Elements of 1 to 16 bytes, in rows of 1 to 32 chunks.
-template <int Rows, int Banks, bool Transposed>
+template <concepts::Tile... Tile>
 void add_tiles(std::vector<AnyLdsTile>& tiles) {
-  static_for<5 * 6>([&](auto choice) {
-    constexpr int bytes = 1 << choice.value % 5;
-    constexpr int row_bytes = chunk_bytes << choice.value / 5;
-    using Tile = LdsTile<Vec<char, bytes>, Rows, row_bytes / bytes, Banks, Transposed>;
-    tiles.push_back({Tile::rows, Tile::depth, bytes, Tile::offset, Tile::advance});
-  });
+  (tiles.push_back({Tile::rows, Tile::depth, sizeof(typename Tile::Element), Tile::bytes,
+                    Tile::k_pack, Tile::k_major, tile_offset<Tile>, advance_offset<Tile>}),
+   ...);
 }
 
 std::vector<AnyLdsTile> lds_tiles() {
   std::vector<AnyLdsTile> tiles;
-  static_for<3>([&](auto size) {
-    constexpr int rows = 16 << size.value;
-    add_tiles<rows, 32, false>(tiles);
-    add_tiles<rows, 32, true>(tiles);
-    add_tiles<rows, 64, false>(tiles);
-    add_tiles<rows, 64, true>(tiles);
+  // 16, 32 and 64 rows of 1 to 32 chunks, with elements of 1 to 16 bytes.
+  static_for<3 * 5 * 6>([&](auto choice) {
+    constexpr int rows = 16 << choice.value % 3, bytes = 1 << choice.value / 3 % 5;
+    constexpr int depth = (chunk_bytes << choice.value / 15) / bytes;
+    using T = Vec<char, bytes>;
+    add_tiles<KMajorTile<T, rows, depth, 32, false>, KMajorTile<T, rows, depth, 32, true>,
+              KMajorTile<T, rows, depth, 64, false>, KMajorTile<T, rows, depth, 64, true>>(tiles);
+  });
+  static_for<4>([&](auto size) {
+    constexpr int rows = 16 * (size.value + 1);
+    add_tiles<DotTile<std::int8_t, rows, 32, true>, DotTile<half_t, rows, 8, true>,
+              DotTile<float, rows, 16, false>, DotTile<double, rows, 4, true>,
+              OrderedTile<double, rows, 4, true>, OrderedTile<double, rows, 16, false>,
+              OrderedTile<complex<double>, rows, 32, true>,
+              OrderedTile<complex<double>, rows, 8, false>, WgmmaTile<half_t, rows, 32, rows, true>,
+              WgmmaTile<half_t, 2 * rows, 64, rows, false>>(tiles);
   });
   return tiles;
 }
 
 TEST(LdsTile, GivesEachElementItsOwnPlaceAndKeepsChunksWhole) {
   for (const AnyLdsTile& tile : lds_tiles()) {
-    std::vector<bool> taken(tile.rows * tile.depth);
+    std::vector<bool> taken(tile.bytes / tile.element_bytes);
+    const int per_chunk = chunk_bytes / tile.element_bytes;
+    const int chunk_k = tile.k_major ? per_chunk : tile.k_pack, chunk_rows = per_chunk / chunk_k;
     for (int row = 0; row < tile.rows; ++row) {
       for (int k = 0; k < tile.depth; ++k) {
-        const int in_chunk = k % (chunk_bytes / tile.element_bytes);
+        const int in_chunk = (row % chunk_rows * chunk_k + k % chunk_k) * tile.element_bytes;
         const int offset = tile.offset(row, k);
-        ASSERT_EQ(offset, tile.offset(row, k - in_chunk) + in_chunk * tile.element_bytes);
-        ASSERT_EQ(offset % chunk_bytes, in_chunk * tile.element_bytes);
+        ASSERT_EQ(offset, tile.offset(row - row % chunk_rows, k - k % chunk_k) + in_chunk);
+        ASSERT_EQ(offset % chunk_bytes, in_chunk);
         ASSERT_FALSE(taken.at(offset / tile.element_bytes));
         taken[offset / tile.element_bytes] = true;
       }
     }
   }
+}
+
+TEST(EpilogueTile, KeepsEachRowInPlaceAndSpreadsAColumnOverTheBanks) {
+  static_for<3>([](auto size) {
+    constexpr int cols = 32 * (size.value + 1);
+    constexpr SwizzledLayout layout =
+        EpilogueTile{.rows = 16, .cols = cols, .element_bytes = 4}.layout();
+    std::set<int> offsets;
+    for (int col = 0; col < cols; ++col) {
+      std::set<int> banks;
+      for (int row = 0; row < 16; ++row) {
+        const int offset = swizzled_offset<layout>(row, col);
+        EXPECT_EQ(offset / (4 * cols), row);
+        EXPECT_TRUE(offsets.insert(offset).second);
+        banks.insert(offset % 128);
+      }
+      EXPECT_EQ(banks.size(), 128 / chunk_bytes);
+    }
+  });
 }
 
 TEST(LdsTile, AdvanceAddsCoordinatesThatDoNotCarry) {
@@ -140,14 +194,57 @@ TEST(LdsTile, AdvanceAddsCoordinatesThatDoNotCarry) {
   }
 }
 
+TEST(Mma, EveryInstructionHasCompleteLaneMaps) {
+  for (Mma mma : mma_rows::table) {
+    EXPECT_TRUE(mma.has_complete_maps()) << mma.name;
+    mma.k *= 2;
+    EXPECT_FALSE(mma.has_complete_maps()) << mma.name;
+  }
+}
+
+// Rows leave the family automatic, so nothing else ties a row to the file that it is in.
+TEST(FamilyTables, HoldOnlyLegalRowsOfTheirOwnFamily) {
+  const auto expect_family = [](const auto& table, Family family) {
+    for (const TableRow& row : table) {
+      int plans = 0;
+      for (int i = 0; i < target_count; ++i) {
+        const auto target = static_cast<Target>(i);
+        using enum DataType;
+        for (const Signature signature : {Signature{f16, Order::row_major, Order::col_major},
+                                          {f16, Order::row_major, Order::col_major, f16, i8, f16},
+                                          {e4m3, Order::row_major, Order::col_major},
+                                          {e4m3_fnuz, Order::row_major, Order::col_major},
+                                          {i8, {}, {}},
+                                          {f32, {}, {}},
+                                          {f64, {}, {}},
+                                          {c32, {}, {}},
+                                          {c64, {}, {}}}) {
+          if (!row.targets.has(target) || inputs_of(signature, target) != row.inputs) continue;
+          const Plan plan = make_plan(row.config, signature, target);
+          EXPECT_EQ(plan.config.family, family) << info(target).name << ", row " << &row - table;
+          EXPECT_EQ(first_broken_rule(plan, target), Rule::none)
+              << info(target).name << ", row " << &row - table;
+          ++plans;
+        }
+      }
+      EXPECT_GT(plans, 0) << name_of(family) << ", row " << &row - table;
+    }
+  };
+  expect_family(xdl_rows::table, Family::xdl);
+  expect_family(wmma_rows::table, Family::wmma);
+  expect_family(dl_rows::table, Family::dl);
+  expect_family(mma_sync_rows::table, Family::mma_sync);
+  expect_family(hopper_rows::table, Family::wgmma);
+}
+
 constexpr int resident = 12;
 
 // Returns the K tiles of the busiest worker, if workers stay resident.
 int expect_each_tile_once(const GemmProblem& p, GemmShape tile, int split_k, int dies) {
-  const KCuts cuts(p, tile, split_k, resident);
-  const TileScheduler scheduler(p, cuts, dies);
-  const std::int64_t room = cuts.streams
-                                ? cuts.streamed_sums()
+  const KSplit split(p, tile, split_k, resident);
+  const TileScheduler scheduler(p, split, {.dies = dies});
+  const std::int64_t room = split.is_stream_k
+                                ? split.stream_k_accumulators()
                                 : static_cast<std::int64_t>(workspace_bytes(p, split_k) / 4);
   const int workers = std::min(resident, scheduler.count());
   std::map<std::array<int, 4>, std::map<int, int>> ranges;
@@ -161,11 +258,13 @@ int expect_each_tile_once(const GemmProblem& p, GemmShape tile, int split_k, int
       EXPECT_TRUE(inner >= 0 && inner < p.batch && outer >= 0 && outer < p.outer_batch);
       EXPECT_TRUE(work.row >= 0 && work.row < p.m && work.row % tile.m == 0);
       EXPECT_TRUE(work.col >= 0 && work.col < p.n && work.col % tile.n == 0);
-      EXPECT_TRUE(work.depth > 0 && work.first_k % tile.k == 0 && work.cut == (work.depth < p.k));
+      EXPECT_TRUE(work.depth > 0 && work.first_k % tile.k == 0 &&
+                  work.is_slice == (work.depth < p.k));
       auto& slices = ranges[{outer, inner, work.row, work.col}];
       EXPECT_TRUE(slices.emplace(work.first_k, work.depth).second);
-      const std::int64_t corner = work.partial + work.row * cuts.partial_ld + work.col;
-      EXPECT_TRUE(!work.cut || (corner >= 0 && corner < room && corners.insert(corner).second));
+      const std::int64_t corner = work.partial_offset + work.row * split.partial_ld + work.col;
+      EXPECT_TRUE(!work.is_slice ||
+                  (corner >= 0 && corner < room && corners.insert(corner).second));
       load += ceil_div(work.depth, tile.k);
     }
     busiest = std::max(busiest, load);

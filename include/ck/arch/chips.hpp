@@ -15,7 +15,7 @@ struct Chip {
   bool has_dot;                // Instructions for dot products of packed numbers.
   std::string_view generic{};  // The generic target that covers it, if one does.
   int compute_units = 0;       // Of a whole, typical card. A real device reports its own.
-  int dies = 1;                // Of that card.
+  int dies = 1;                // The XCDs of that card.
 
   // RDNA pairs its compute units into workgroup processors, and HIP counts those.
   [[nodiscard]] constexpr int units_per_multiprocessor() const {
@@ -25,59 +25,59 @@ struct Chip {
 
 namespace chip_rows {
 using enum Target;
-inline constexpr bool dot = true, no_dot = false;
 
 // LLVM's processors from gfx900 on.
 // clang-format off
 inline constexpr Chip table[] = {
-    {"gfx900",  vega,   no_dot, "gfx9-generic",    64},
-    {"gfx902",  vega,   no_dot, "gfx9-generic",    11},
-    {"gfx904",  vega,   no_dot, "gfx9-generic",    20},
-    {"gfx906",  vega,   dot,    "gfx9-generic",    60},
-    {"gfx909",  vega,   no_dot, "gfx9-generic",    3},
-    {"gfx90c",  vega,   no_dot, "gfx9-generic",    8},
-    {"gfx908",  cdna1,  dot,    "",                120},
-    {"gfx90a",  cdna2,  dot,    "",                104},
-    {"gfx940",  cdna3,  dot,    "",                228, 6},
-    {"gfx941",  cdna3,  dot,    "",                304, 8},
-    {"gfx942",  cdna3,  dot,    "gfx9-4-generic",  304, 8},
-    {"gfx950",  cdna4,  dot,    "gfx9-4-generic",  256, 8},
-    {"gfx1010", rdna1,  no_dot, "gfx10-1-generic", 40},
-    {"gfx1011", rdna1,  dot,    "gfx10-1-generic", 40},
-    {"gfx1012", rdna1,  dot,    "gfx10-1-generic", 22},
-    {"gfx1013", rdna1,  no_dot, "gfx10-1-generic", 24},
-    {"gfx1030", rdna2,  dot,    "gfx10-3-generic", 80},
-    {"gfx1031", rdna2,  dot,    "gfx10-3-generic", 40},
-    {"gfx1032", rdna2,  dot,    "gfx10-3-generic", 32},
-    {"gfx1033", rdna2,  dot,    "gfx10-3-generic", 8},
-    {"gfx1034", rdna2,  dot,    "gfx10-3-generic", 16},
-    {"gfx1035", rdna2,  dot,    "gfx10-3-generic", 12},
-    {"gfx1036", rdna2,  dot,    "gfx10-3-generic", 2},
-    {"gfx1100", rdna3,  dot,    "gfx11-generic",   96},
-    {"gfx1101", rdna3,  dot,    "gfx11-generic",   60},
-    {"gfx1102", rdna3,  dot,    "gfx11-generic",   32},
-    {"gfx1103", rdna3,  dot,    "gfx11-generic",   12},
-    {"gfx1150", rdna3,  dot,    "gfx11-generic",   16},
-    {"gfx1151", rdna3,  dot,    "gfx11-generic",   40},
-    {"gfx1152", rdna3,  dot,    "gfx11-generic",   8},
-    {"gfx1153", rdna3,  dot,    "gfx11-generic",   4},
-    {"gfx1200", rdna4,  dot,    "gfx12-generic",   32},
-    {"gfx1201", rdna4,  dot,    "gfx12-generic",   64},
-    {"gfx1250", gfx125, dot,    "",                256, 8},
-    {"gfx1251", gfx125, dot,    "",                256, 8},
+    {.name = "gfx900",  .target = vega,   .has_dot = false, .generic = "gfx9-generic",    .compute_units = 64},
+    {.name = "gfx902",  .target = vega,   .has_dot = false, .generic = "gfx9-generic",    .compute_units = 11},
+    {.name = "gfx904",  .target = vega,   .has_dot = false, .generic = "gfx9-generic",    .compute_units = 20},
+    {.name = "gfx906",  .target = vega,   .has_dot = true,  .generic = "gfx9-generic",    .compute_units = 60},
+    {.name = "gfx909",  .target = vega,   .has_dot = false, .generic = "gfx9-generic",    .compute_units = 3},
+    {.name = "gfx90c",  .target = vega,   .has_dot = false, .generic = "gfx9-generic",    .compute_units = 8},
+    {.name = "gfx908",  .target = cdna1,  .has_dot = true,  .compute_units = 120},
+    {.name = "gfx90a",  .target = cdna2,  .has_dot = true,  .compute_units = 104},
+    {.name = "gfx940",  .target = cdna3,  .has_dot = true,  .compute_units = 228, .dies = 6},
+    {.name = "gfx941",  .target = cdna3,  .has_dot = true,  .compute_units = 304, .dies = 8},
+    {.name = "gfx942",  .target = cdna3,  .has_dot = true,  .generic = "gfx9-4-generic",  .compute_units = 304, .dies = 8},
+    {.name = "gfx950",  .target = cdna4,  .has_dot = true,  .generic = "gfx9-4-generic",  .compute_units = 256, .dies = 8},
+    {.name = "gfx1010", .target = rdna1,  .has_dot = false, .generic = "gfx10-1-generic", .compute_units = 40},
+    {.name = "gfx1011", .target = rdna1,  .has_dot = true,  .generic = "gfx10-1-generic", .compute_units = 40},
+    {.name = "gfx1012", .target = rdna1,  .has_dot = true,  .generic = "gfx10-1-generic", .compute_units = 22},
+    {.name = "gfx1013", .target = rdna1,  .has_dot = false, .generic = "gfx10-1-generic", .compute_units = 24},
+    {.name = "gfx1030", .target = rdna2,  .has_dot = true,  .generic = "gfx10-3-generic", .compute_units = 80},
+    {.name = "gfx1031", .target = rdna2,  .has_dot = true,  .generic = "gfx10-3-generic", .compute_units = 40},
+    {.name = "gfx1032", .target = rdna2,  .has_dot = true,  .generic = "gfx10-3-generic", .compute_units = 32},
+    {.name = "gfx1033", .target = rdna2,  .has_dot = true,  .generic = "gfx10-3-generic", .compute_units = 8},
+    {.name = "gfx1034", .target = rdna2,  .has_dot = true,  .generic = "gfx10-3-generic", .compute_units = 16},
+    {.name = "gfx1035", .target = rdna2,  .has_dot = true,  .generic = "gfx10-3-generic", .compute_units = 12},
+    {.name = "gfx1036", .target = rdna2,  .has_dot = true,  .generic = "gfx10-3-generic", .compute_units = 2},
+    {.name = "gfx1100", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 96},
+    {.name = "gfx1101", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 60},
+    {.name = "gfx1102", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 32},
+    {.name = "gfx1103", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 12},
+    {.name = "gfx1150", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 16},
+    {.name = "gfx1151", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 40},
+    {.name = "gfx1152", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 8},
+    {.name = "gfx1153", .target = rdna3,  .has_dot = true,  .generic = "gfx11-generic",   .compute_units = 4},
+    {.name = "gfx1200", .target = rdna4,  .has_dot = true,  .generic = "gfx12-generic",   .compute_units = 32},
+    {.name = "gfx1201", .target = rdna4,  .has_dot = true,  .generic = "gfx12-generic",   .compute_units = 64},
+    {.name = "gfx1250", .target = gfx125, .has_dot = true,  .compute_units = 256, .dies = 8},
+    {.name = "gfx1251", .target = gfx125, .has_dot = true,  .compute_units = 256, .dies = 8},
 
-    {"gfx9-generic",    vega,         no_dot},
-    {"gfx9-4-generic",  cdna_generic, dot},
-    {"gfx10-1-generic", rdna1,        no_dot},
-    {"gfx10-3-generic", rdna2,        dot},
-    {"gfx11-generic",   rdna3,        dot},
-    {"gfx12-generic",   rdna4,        dot},
+    {.name = "gfx9-generic",    .target = vega,         .has_dot = false},
+    {.name = "gfx9-4-generic",  .target = cdna_generic, .has_dot = true},
+    {.name = "gfx10-1-generic", .target = rdna1,        .has_dot = false},
+    {.name = "gfx10-3-generic", .target = rdna2,        .has_dot = true},
+    {.name = "gfx11-generic",   .target = rdna3,        .has_dot = true},
+    {.name = "gfx12-generic",   .target = rdna4,        .has_dot = true},
 
-    {"sm_90", sm_90, no_dot, "", 132},
+    {.name = "sm_90",   .target = sm_90,  .has_dot = false, .compute_units = 132},
 };
 // clang-format on
 
-inline constexpr Chip any_other{"", unknown, no_dot, "", 60};
+inline constexpr Chip any_other{
+    .name = "", .target = unknown, .has_dot = false, .compute_units = 60};
 }  // namespace chip_rows
 
 // "gfx90a" of "gfx90a:xnack-".

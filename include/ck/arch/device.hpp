@@ -30,7 +30,7 @@ struct Device {
   std::string chip;     // "gfx942"
   Target target = Target::unknown;  // The family whose kernels it runs.
   int compute_units = 0;
-  int dies = 1;  // Workgroups are dealt to dies in turn, and each die has its own L2.
+  int dies = 1;  // XCDs. The hardware gives them workgroups round-robin, and each has its own L2.
   std::int64_t l2_bytes = 0;
 };
 

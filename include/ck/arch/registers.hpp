@@ -16,10 +16,12 @@ template <class T, int N>
 using Registers = Vec<T, N>;
 #endif
 
+// A row of the instruction table as a type, with the registers that one lane gives it.
 template <MmaId Id>
-struct Operands {
+struct Instruction {
+  static constexpr MmaId id = Id;
   using Input = TypeOf<mma_info(Id).input>;
-  using Sum = AccumulatorOf<Input>;
+  using Accumulator = AccumulatorOf<Input>;
   static constexpr Family family = mma_info(Id).family;
   static constexpr int a_words = mma_info(Id).a.values.size() * int{sizeof(Input)} / 4;
   static constexpr int b_words = mma_info(Id).b.values.size() * int{sizeof(Input)} / 4;
@@ -27,18 +29,20 @@ struct Operands {
 
   using A = Vec<std::uint32_t, a_words>;
   using B = Vec<std::uint32_t, b_words>;
-  using D = std::conditional_t<family == Family::dl, Vec<Sum, d_values>, Registers<Sum, d_values>>;
+  using D = std::conditional_t<family == Family::dl, Vec<Accumulator, d_values>,
+                               Registers<Accumulator, d_values>>;
 };
 
-// Adds the dot product of two cells, where the chip has no instruction for that.
+// Adds the dot product of two registers' worth of K, where the chip has no instruction for that.
 template <class Input>
 struct PlainDot {
-  template <class Cell, class Sum>
-  CK_DEVICE Sum operator()(Cell a, Cell b, Sum sum) const {
-    constexpr int k = sizeof(Cell) / sizeof(Input);
+  template <class Pack, class Accumulator>
+  CK_DEVICE Accumulator operator()(Pack a, Pack b, Accumulator sum) const {
+    constexpr int k = sizeof(Pack) / sizeof(Input);
     const auto x = bit_cast<Vec<Input, k>>(a), y = bit_cast<Vec<Input, k>>(b);
     CK_UNROLL
-    for (int i = 0; i < k; ++i) sum = multiply_add<Sum>(Sum(x[i]), Sum(y[i]), sum);
+    for (int i = 0; i < k; ++i)
+      sum = multiply_add<Accumulator>(Accumulator(x[i]), Accumulator(y[i]), sum);
     return sum;
   }
 };
@@ -48,16 +52,17 @@ struct PlainDot {
 template <MmaId Id, class D, int I, int J, class Dot>
 CK_DEVICE void for_each_dot(D (*d)[J], const Chunk (&a)[1][J], const Chunk (&b)[1][I],
                             const Dot& dot) {
-  constexpr int words = max_of(int{sizeof(typename Operands<Id>::Input)} / 4, 1), rows = 4 / words;
-  using Cells = Vec<Vec<std::uint32_t, words>, rows>;
+  constexpr int words = max_of(int{sizeof(typename Instruction<Id>::Input)} / 4, 1),
+                rows = 4 / words;
+  using Packs = Vec<Vec<std::uint32_t, words>, rows>;
   CK_UNROLL
   for (int i = 0; i < I * rows; ++i) {
     CK_UNROLL
-    for (int turn = 0; turn < J * rows; ++turn) {
-      const int j = i % 2 == 0 ? turn : J * rows - 1 - turn;
+    for (int step = 0; step < J * rows; ++step) {
+      const int j = i % 2 == 0 ? step : J * rows - 1 - step;
       auto& sum = d[i / rows][j / rows][i % rows * rows + j % rows];
-      sum = dot(bit_cast<Cells>(a[0][j / rows])[j % rows],
-                bit_cast<Cells>(b[0][i / rows])[i % rows], sum);
+      sum = dot(bit_cast<Packs>(a[0][j / rows])[j % rows],
+                bit_cast<Packs>(b[0][i / rows])[i % rows], sum);
     }
   }
 }
@@ -106,8 +111,8 @@ CK_DEVICE int opaque(int value) {
   return value;
 }
 
-// Ends a branch that must not be merged with its like. Merged, they would choose between registers
-// by address, and so move them all to scratch memory.
+// Ends a branch that the compiler must not merge with similar ones. Merged branches would choose
+// between registers by address, which moves all of those registers to scratch memory.
 CK_DEVICE void keep_branch_apart() { asm volatile(""); }
 
 // A window on global memory, as AMD's buffer descriptors give: loads past its size yield zeros.

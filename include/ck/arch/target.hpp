@@ -27,36 +27,52 @@ enum class Target : std::uint8_t {
 };
 inline constexpr int target_count = static_cast<int>(Target::sm_90) + 1;
 
-// Of one compute unit in a cycle: multiply-adds of 16, 32 and 64 bits, and the bytes that it gets
-// from L2 and from memory while all units ask.
+// What one compute unit can do in a cycle.
 struct PeakRates {
-  int half, single, twice;
-  int l2, memory;
+  int fp16, fp32, fp64;        // Multiply-adds of each type.
+  int l2_bytes, memory_bytes;  // Its share of each bandwidth, while all compute units load.
 };
 
 struct TargetInfo {
   std::string_view name;
-  int wave;
+  int wave;       // The lanes of a wave.
   int lds_bytes;  // The most that one workgroup may use.
   int lds_banks;
   PeakRates peak;
 };
 
+// In the order of Target.
+// clang-format off
 inline constexpr TargetInfo target_table[target_count] = {
-    {"Vega", 64, 65536, 32, {128, 64, 32, 32, 9}},
-    {"CDNA 1", 64, 65536, 32, {512, 128, 32, 32, 7}},
-    {"CDNA 2", 64, 65536, 32, {512, 128, 128, 32, 9}},
-    {"CDNA 3", 64, 65536, 32, {1024, 128, 128, 32, 8}},
-    {"CDNA 4", 64, 163840, 64, {2048, 128, 64, 32, 13}},
-    {"CDNA 3 and 4", 64, 65536, 32, {1024, 128, 128, 32, 8}},
-    {"RDNA 1", 32, 65536, 32, {128, 64, 4, 32, 5}},
-    {"RDNA 2", 32, 65536, 32, {128, 64, 4, 32, 3}},
-    {"RDNA 3", 32, 65536, 32, {256, 128, 4, 32, 4}},
-    {"RDNA 4", 32, 65536, 32, {512, 128, 4, 32, 3}},
-    {"gfx125x", 32, 327680, 64, {2048, 128, 64, 32, 13}},  // CDNA 4's rates stand in for its own.
-    {"an unknown family", 64, 65536, 32, {128, 64, 32, 32, 9}},
-    {"Hopper", 32, 232448, 32, {2048, 128, 128, 87, 17}},
+    {.name = "Vega", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 32, .l2_bytes = 32, .memory_bytes = 9}},
+    {.name = "CDNA 1", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 512, .fp32 = 128, .fp64 = 32, .l2_bytes = 32, .memory_bytes = 7}},
+    {.name = "CDNA 2", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 512, .fp32 = 128, .fp64 = 128, .l2_bytes = 32, .memory_bytes = 9}},
+    {.name = "CDNA 3", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 1024, .fp32 = 128, .fp64 = 128, .l2_bytes = 32, .memory_bytes = 8}},
+    {.name = "CDNA 4", .wave = 64, .lds_bytes = 163840, .lds_banks = 64,
+     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 64, .l2_bytes = 32, .memory_bytes = 13}},
+    {.name = "CDNA 3 and 4", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 1024, .fp32 = 128, .fp64 = 128, .l2_bytes = 32, .memory_bytes = 8}},
+    {.name = "RDNA 1", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 5}},
+    {.name = "RDNA 2", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 3}},
+    {.name = "RDNA 3", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 256, .fp32 = 128, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 4}},
+    {.name = "RDNA 4", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 512, .fp32 = 128, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 3}},
+    // CDNA 4's rates stand in for those of gfx125x.
+    {.name = "gfx125x", .wave = 32, .lds_bytes = 327680, .lds_banks = 64,
+     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 64, .l2_bytes = 32, .memory_bytes = 13}},
+    {.name = "an unknown family", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
+     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 32, .l2_bytes = 32, .memory_bytes = 9}},
+    {.name = "Hopper", .wave = 32, .lds_bytes = 232448, .lds_banks = 32,
+     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 128, .l2_bytes = 87, .memory_bytes = 17}},
 };
+// clang-format on
 
 constexpr const TargetInfo& info(Target target) { return target_table[static_cast<int>(target)]; }
 
@@ -89,6 +105,7 @@ inline constexpr TargetSet cdna2_up = cdna2 | cdna3_up;
 inline constexpr TargetSet cdna = cdna1 | cdna2_up;
 inline constexpr TargetSet rdna = rdna1 | rdna2 | rdna3 | rdna4;
 inline constexpr TargetSet with_wmma = rdna3 | rdna4 | gfx125;
+inline constexpr TargetSet no_matrix_unit = vega | rdna1 | rdna2 | unknown;
 inline constexpr TargetSet amd_wave64 = vega | cdna | unknown;
 inline constexpr TargetSet amd_wave32 = rdna | gfx125;
 inline constexpr TargetSet amd = amd_wave64 | amd_wave32;

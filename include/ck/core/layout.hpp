@@ -67,4 +67,22 @@ CK_HOST_DEVICE constexpr int apply(int index) {
   return static_cast<int>(i % e0 * s0 + i / e0 % e1 * s1 + i / (e0 * e1) % e2 * s2);
 }
 
+// The same, but the slowest digit does not wrap around. That saves a modulo in each LDS address.
+template <Layout L>
+CK_HOST_DEVICE constexpr int apply_unbounded(int index) {
+  constexpr unsigned e0 = L.modes[0].extent, e1 = L.modes[1].extent;
+  constexpr int s0 = L.modes[0].stride, s1 = L.modes[1].stride, s2 = L.modes[2].stride;
+  const auto i = static_cast<unsigned>(index);
+  if constexpr (s2 != 0) {
+    return static_cast<int>(i % e0 * s0 + i / e0 % e1 * s1 + i / (e0 * e1) * s2);
+  } else if constexpr (s1 != 0) {
+    return static_cast<int>(i % e0 * s0 + i / e0 * s1);
+  } else {
+    return index * s0;
+  }
+}
+
+// The layout that puts `extent` indices `stride` apart.
+constexpr Layout strided(int extent, int stride) { return {{{extent, stride}}}; }
+
 }  // namespace ck::inline v1::detail

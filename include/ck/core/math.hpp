@@ -55,11 +55,13 @@ struct alignas(min_of(power_of_two_in(int{sizeof(T)} * N), 16)) Vec {
   CK_HOST_DEVICE constexpr const T& operator[](int i) const { return values[i]; }
 };
 
-// The widest access on every target, and the unit in which operands travel.
+// A chunk is a vector of 16 bytes: the widest access on every target, and the unit in which
+// operands move from global memory to LDS and on to registers.
 inline constexpr int chunk_bytes = 16;
 using Chunk = Vec<std::uint32_t, chunk_bytes / 4>;
 
-// Whether each line starts a chunk. `strides` are in elements, and ORed together.
+// Whether a pointer and its strides are all multiples of 16 bytes. `strides` are in elements, and
+// ORed together.
 CK_HOST_DEVICE bool in_whole_chunks(const void* data, std::uint64_t strides, int element_bytes) {
   return (reinterpret_cast<std::uintptr_t>(data) | strides * element_bytes) % chunk_bytes == 0;
 }
@@ -120,7 +122,7 @@ class Divisor {
     return static_cast<int>(std::uint64_t{multiplier_} * static_cast<std::uint32_t>(x) >> shift_);
   }
 
-  // Takes the lowest digit off x, in this base, and returns it.
+  // Returns x % value(), and replaces x by x / value().
   CK_HOST_DEVICE constexpr int take_digit(int& x) const {
     const int whole = x;
     x = quotient(whole);

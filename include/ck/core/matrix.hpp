@@ -122,7 +122,7 @@ struct Storage {
   friend constexpr bool operator==(const Storage&, const Storage&) = default;
 };
 
-// Whether each line of each matrix starts a chunk.
+// Whether each line of each matrix starts at a multiple of 16 bytes.
 inline bool in_whole_chunks(const void* data, const Storage& storage, int element_bytes) {
   return in_whole_chunks(data, storage.ld | storage.batch_stride | storage.outer_stride,
                          element_bytes);

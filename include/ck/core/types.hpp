@@ -133,19 +133,19 @@ struct TypeInfo {
 namespace type_rows {
 using enum DataType;
 inline constexpr TypeInfo table[] = {
-    {"f16", 2, f32, f16},
-    {"bf16", 2, f32, bf16},
-    {"f32", 4, f32, f32},
-    {"f64", 8, f64, f64},
-    {"int8", 1, i32, i8},
-    {"int32", 4, i32, i32},
-    {"c32", 8, c32, f32},
-    {"c64", 16, c64, f64},
-    {"tf32", 4, f32, tf32},
-    {"e4m3", 1, f32, e4m3},
-    {"e5m2", 1, f32, e5m2},
-    {"e4m3fnuz", 1, f32, e4m3_fnuz},
-    {"e5m2fnuz", 1, f32, e5m2_fnuz},
+    {.name = "f16", .bytes = 2, .accumulator = f32, .real = f16},
+    {.name = "bf16", .bytes = 2, .accumulator = f32, .real = bf16},
+    {.name = "f32", .bytes = 4, .accumulator = f32, .real = f32},
+    {.name = "f64", .bytes = 8, .accumulator = f64, .real = f64},
+    {.name = "int8", .bytes = 1, .accumulator = i32, .real = i8},
+    {.name = "int32", .bytes = 4, .accumulator = i32, .real = i32},
+    {.name = "c32", .bytes = 8, .accumulator = c32, .real = f32},
+    {.name = "c64", .bytes = 16, .accumulator = c64, .real = f64},
+    {.name = "tf32", .bytes = 4, .accumulator = f32, .real = tf32},
+    {.name = "e4m3", .bytes = 1, .accumulator = f32, .real = e4m3},
+    {.name = "e5m2", .bytes = 1, .accumulator = f32, .real = e5m2},
+    {.name = "e4m3fnuz", .bytes = 1, .accumulator = f32, .real = e4m3_fnuz},
+    {.name = "e5m2fnuz", .bytes = 1, .accumulator = f32, .real = e5m2_fnuz},
 };
 }  // namespace type_rows
 

@@ -12,10 +12,8 @@
 
 namespace ck::inline v1::detail {
 
-// What one launch computes: a problem, a mixture of experts, or a list of problems.
-enum class Grouping : std::uint8_t { none, experts, list };
-
-// Of workspace, for the kernels' arguments. One more such share leaves room to align them.
+// The workspace that each problem of a list needs for its kernels' arguments. One more such share
+// leaves room to align them.
 inline constexpr std::size_t list_bytes_per_problem = 2560;
 
 struct GemmInstance {
@@ -60,15 +58,15 @@ struct GemmInstance {
     if (plan.signature != p.signature()) return "it was built for another type or layout";
     if (plan.config.precision > p.precision) return "the call does not allow its precision";
     if (!plan.config.aligned || p.k == 0) return nullptr;
-    if (p.experts != 0 && !plan.signature.a_along_k()) {
+    if (p.experts != 0 && !plan.signature.a_k_major()) {
       return "an expert's rows may start anywhere, so A must be row-major";
     }
 
     const GemmShape tile = plan.config.tile;
     const char* a_refusal =
-        operand_refusal(call.a, p.type_a(), p.a, plan.signature.a_along_k() ? tile.m : tile.k);
+        operand_refusal(call.a, p.type_a(), p.a, plan.signature.a_k_major() ? tile.m : tile.k);
     if (a_refusal != nullptr) return a_refusal;
-    return operand_refusal(call.b, p.type_b(), p.b, plan.signature.b_along_k() ? tile.n : tile.k);
+    return operand_refusal(call.b, p.type_b(), p.b, plan.signature.b_k_major() ? tile.n : tile.k);
   }
 
   // Whether the call is valid and this kernel can run it on the current device.
@@ -107,11 +105,7 @@ struct GemmInstance {
     }
     // A line's last chunk is read whole, which only a later line keeps inside the operand.
     if (storage.ld == 0) return "the leading dimensions of A and B must be above 0";
-    if (plan.config.family == Family::wgmma &&
-        max_of(storage.batch_stride, storage.outer_stride) >= std::int64_t{1} << 39) {
-      return "tensor maps cannot describe the strides of A or B";
-    }
-    return nullptr;
+    return kernel_refusal(plan, storage);
   }
 };
 

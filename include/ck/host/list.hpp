@@ -14,7 +14,7 @@ namespace ck::inline v1::detail {
 // The calls have the same types and orders. Of their own fields, they use the operands alone.
 struct ListCall {
   std::span<const GemmCall> calls;
-  int split_k = 1;  // For each problem. Below 2, K is not cut: a list fills the device by itself.
+  int split_k = 1;  // For each problem. Below 2, K is not split: a list fills the device by itself.
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;
   hipStream_t stream = nullptr;
@@ -23,7 +23,7 @@ struct ListCall {
     return (calls.size() + 1) * list_bytes_per_problem;
   }
 
-  // The table comes first, and then each problem's partial sums.
+  // The table comes first, and then each problem's partial accumulators.
   [[nodiscard]] std::size_t needed_bytes() const {
     std::size_t bytes = table_bytes();
     for (const GemmCall& call : calls) {
@@ -85,7 +85,7 @@ inline const GemmInstance* choose(std::span<const GemmInstance> instances, const
 }
 
 // Enqueues the problems of a valid list one after another, or none if any would be refused.
-inline Status run_in_turn(std::span<const Dispatch> problems) {
+inline Status run_sequentially(std::span<const Dispatch> problems) {
   const auto run_all = [&](bool dry_run) -> Status {
     for (std::size_t i = 0; i < problems.size(); ++i) {
       GemmCall call = problems[i].call;

@@ -9,6 +9,7 @@
 
 #include "ck/host/launch.hpp"
 #include "ck/host/plans.hpp"
+#include "ck/kernel/common/linear_epilogue.hpp"
 #include "ck/kernel/permute/kernel.hpp"
 
 namespace ck::inline v1::detail {
@@ -32,10 +33,10 @@ constexpr GemmInstance instance_of() {
   using Scheduler = std::conditional_t<G == Grouping::experts, ExpertScheduler, TileScheduler>;
   if constexpr (G == Grouping::list) {
     GemmInstance instance{P, nullptr};
-    instance.launch_list = launch_list<kernel_plan(P), Epilogue>;
+    instance.launch_list = launch_list<P, Epilogue>;
     return instance;
   } else {
-    return {P, launch_plan<kernel_plan(P), Epilogue, Scheduler>, copy_for<P.signature.type_a>(),
+    return {P, launch_plan<P, Epilogue, Scheduler>, copy_for<P.signature.type_a>(),
             copy_for<P.signature.type_b>()};
   }
 }

@@ -1,17 +1,9 @@
 // Resolves configs to plans: one for each distinct kernel among the targets of the build.
 #pragma once
 
-#include "ck/arch/device.hpp"
-#include "ck/host/rules.hpp"
+#include "ck/host/kernels.hpp"
 
 namespace ck::inline v1::detail {
-
-// Whether a target has the family of instructions and the precision that a config names.
-constexpr bool has_instruction(Target target, const GemmConfig& config) {
-  if (config.family == Family::wgmma) return target == Target::sm_90 && !emulated;
-  constexpr DataType typical[] = {DataType::f16, DataType::bf16, DataType::tf32};
-  return find_mma(target, typical[static_cast<int>(config.precision)], config.family, 16) != no_mma;
-}
 
 struct PlanList {
   static constexpr int capacity = 96;

@@ -1,7 +1,6 @@
-// Chooses an instance and a way to cut K for a problem, by the cost model.
+// Chooses an instance and a split of K for a problem, by the cost model.
 #pragma once
 
-#include <algorithm>
 #include <limits>
 #include <optional>
 #include <span>
@@ -22,7 +21,7 @@ struct Choice {
   [[nodiscard]] std::string name() const {
     if (instance == nullptr) return {};
     return joined({instance->name(), realigns ? "_realigned" : "",
-                   split_k == 1 ? "" : joined({" ", cut_text(split_k)})});
+                   split_k == 1 ? "" : joined({" ", split_text(split_k)})});
   }
 };
 
@@ -38,9 +37,11 @@ inline constexpr int shortest_split_precision_k = 64;
 // Whether a kernel in split precision should leave a problem to one of the others.
 inline bool yields_to_plain_fp32(const Plan& plan, const GemmProblem& p,
                                  std::span<const GemmInstance> instances) {
-  return plan.planes() > 1 && p.k < shortest_split_precision_k &&
-         std::ranges::any_of(
-             instances, [](const GemmInstance& other) { return other.plan.planes() == 1; });
+  if (plan.planes() == 1 || p.k >= shortest_split_precision_k) return false;
+  for (const GemmInstance& other : instances) {
+    if (other.plan.planes() == 1) return true;
+  }
+  return false;
 }
 
 // For a canonical call, on its operands as they are. Only a kernel under `limit` cycles will do.
@@ -55,13 +56,13 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
     if (limit && cycles >= *limit) return;
     const std::size_t bytes = split_k != stream_k
                                   ? workspace_bytes(p, split_k)
-                                  : streamed_bytes(instance.plan, p, device.compute_units);
+                                  : stream_k_bytes(instance.plan, p, device.compute_units);
     if (split_k != call.split() && bytes > call.workspace_bytes) return;
     best = {&instance, split_k, false, bytes, cycles};
     limit = cycles;
   };
-  const auto might_win = [&](const CostModel::Load& load, bool cut) {
-    return !limit || model.might_beat(load, cut, *limit);
+  const auto might_win = [&](const CostModel::Load& load, bool is_split) {
+    return !limit || model.might_beat(load, is_split, *limit);
   };
   // Tables run from large tiles to small ones, and an early good choice spares most estimates.
   const bool small = min_of(p.m, p.n) < 512;
@@ -74,10 +75,10 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
 
     const CostModel::Load load = model.load_of(plan, instance.costs);
     if (call.split() != 1 || might_win(load, false)) consider(instance, load, call.split());
-    const bool may_cut = call.split_k == 0 && call.workspace_bytes != 0;
-    if (!may_cut || !might_win(load, true)) continue;
+    const bool may_split = call.split_k == 0 && call.workspace_bytes != 0;
+    if (!may_split || !might_win(load, true)) continue;
     int last = 1;
-    for (int per_unit = 1; per_unit <= instance.costs.together; per_unit *= 2) {
+    for (int per_unit = 1; per_unit <= instance.costs.kernel.workgroups_per_unit; per_unit *= 2) {
       const int split_k = CostModel::split_to_fill(load, per_unit);
       if (split_k > last) consider(instance, load, last = split_k);
     }
@@ -86,7 +87,7 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
   return best;
 }
 
-// For a valid call. A split_k of 0 leaves the cut open, within the workspace given.
+// For a valid call. A split_k of 0 leaves the split open, within the workspace given.
 inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& given,
                      const Device& device) {
   const GemmCall call = canonical(given);

@@ -59,9 +59,11 @@ inline constinit const TunedRows* tuning_tables = nullptr;
 
 // Why a call for a row's problem, on its chip, cannot run the row's kernel; null if it can.
 inline const char* refusal(const TunedRow& row, GemmCall call, Target target) {
-  const auto instance = std::ranges::find_if(
-      row.instances, [&](const GemmInstance& one) { return one.plan.targets.has(target); });
-  if (instance == row.instances.end()) {
+  const GemmInstance* instance = nullptr;
+  for (const GemmInstance& one : row.instances) {
+    if (instance == nullptr && one.plan.targets.has(target)) instance = &one;
+  }
+  if (instance == nullptr) {
     return row.broken_rule != nullptr ? row.broken_rule
                                       : "the chip lacks its config's family or precision";
   }

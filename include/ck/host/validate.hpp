@@ -7,16 +7,9 @@
 
 #include "ck/core/status.hpp"
 #include "ck/host/overlaps.hpp"
+#include "ck/kernel/common/checks.hpp"
 
 namespace ck::inline v1::detail {
-
-inline Status check_workgroups(std::int64_t count) {
-  if (count <= max_size) return {};
-  return failure({"the output has more tiles than one launch can count"});
-}
-
-// In elements; leaves room to count their bytes in 64 bits.
-inline constexpr double max_span = 0x1p56;
 
 // Strides may be 0 or make an input overlap itself, but addresses must not overflow.
 [[gnu::noinline]] inline Status check_strides(const char* name, const GemmProblem& p,
@@ -31,20 +24,6 @@ inline constexpr double max_span = 0x1p56;
     span += static_cast<double>(length - 1) * static_cast<double>(stride);
   }
   return span <= max_span ? Status{} : failure({name, "'s strides overflow the address space"});
-}
-
-inline Status check_scalar(const char* name, Scalar value, DataType type, bool must_be_whole) {
-  if (value.imag != 0 && !is_complex(type)) {
-    return failure({name, " is complex, but the data are real"});
-  }
-  if (must_be_whole && !is_int32(value)) {
-    return failure({name, " must be a 32-bit integer for integer data"});
-  }
-  // An integer output could not show a NaN.
-  if (type == DataType::i8 && !is_real_below(value, 0x1.ffffffp127)) {
-    return failure({name, " must be a finite fp32 number for int8 inputs"});
-  }
-  return {};
 }
 
 // What operands of two types are multiplied as.
@@ -132,14 +111,6 @@ inline Status validate(const GemmProblem& p) {
   if (p.c.conjugate || p.d.conjugate) return failure({"only A and B can be conjugated"});
   if (output_footprint(p, nullptr).overlaps_itself()) {
     return failure({"the output's strides make its elements overlap"});
-  }
-  return {};
-}
-
-inline Status check_pointer(const char* name, const void* pointer, DataType type) {
-  if (pointer == nullptr) return failure({name, " is a null pointer"});
-  if (reinterpret_cast<std::uintptr_t>(pointer) % info(info(type).real).bytes != 0) {
-    return failure({name, " is not aligned to its element type"});
   }
   return {};
 }

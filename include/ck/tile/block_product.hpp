@@ -1,53 +1,65 @@
-// The product of two LDS tiles, shared out among a workgroup's waves, in their accumulators.
+// A workgroup's accumulators, and the matrix instructions that add the product of two LDS tiles to
+// them. The waves form a grid over M, N and K. fragment.hpp explains steps and repeats.
 #pragma once
 
 #include "ck/arch/arch.hpp"
-#include "ck/tile/dot_fragment.hpp"
-#include "ck/tile/element_fragment.hpp"
+#include "ck/tile/epilogue_tile.hpp"
 #include "ck/tile/fragment.hpp"
-#include "ck/tile/slab.hpp"
 #include "ck/tile/staging.hpp"
 
 namespace ck::inline v1::detail {
 
-// Our A goes in as the instruction's B and the reverse. AMD's instructions give each lane a run
-// down a column of D, which then is a run along a row of our output.
-template <class TileA, class TileB, MmaId Id, int WavesM, int WavesN, int WavesK>
-class BlockProduct {
-  using T = typename TileA::Element;
-  using Op = arch::Operands<Id>;
-  static constexpr int wave_size = mma_info(Id).wave();
-  static constexpr int mma_rows = mma_info(Id).n;
-  static constexpr int mma_cols = mma_info(Id).m;
-  template <class Tile, LaneMap Map, int Extent, int Waves>
-  using FragmentOf =
-      std::conditional_t<Op::family == Family::dl, DotFragment<Tile, Id, Map, Extent, Waves>,
-                         std::conditional_t<reads_by_element(mma_info(Id)),
-                                            ElementFragment<Tile, Id, Map, Extent, Waves>,
-                                            Fragment<Tile, Id, Map, Extent, Waves>>>;
-  using FragmentA = FragmentOf<TileA, mma_info(Id).b, mma_rows, WavesM>;
-  using FragmentB = FragmentOf<TileB, mma_info(Id).a, mma_cols, WavesN>;
-  static constexpr int planes = TileA::planes;
-  static constexpr int parts = is_complex_v<T> ? 2 : 1;
-  static constexpr int col_repeats = FragmentB::repeats;
+namespace concepts {
 
-  static constexpr Layout lane_row = mma_info(Id).d.lanes.col(mma_rows);
-  static constexpr Layout lane_col = mma_info(Id).d.lanes.row(mma_rows);
-  static constexpr Layout value_row = mma_info(Id).d.values.col(mma_rows);
-  static constexpr Layout value_col = mma_info(Id).d.values.row(mma_rows);
-  // A slab keeps only the sums of one chunk together.
-  static constexpr int run = min_of(value_col.modes[0].stride == 1 ? value_col.modes[0].extent : 1,
-                                    chunk_bytes / int{sizeof(AccumulatorOf<T>)});
+// One multiply instruction, such as arch::Instruction<Id>: a row of the table in arch/mma.hpp, and
+// a lane's registers for it. Its lane maps must cover A, B and D.
+template <class I>
+concept Mma = requires {
+  typename I::Input;
+  typename I::Accumulator;
+  typename I::A;
+  typename I::B;
+  typename I::D;
+  { I::id } -> Value<MmaId>;
+  requires mma_info(I::id).has_complete_maps();
+};
+
+}  // namespace concepts
+
+template <concepts::Mma Mma, concepts::Fragment FragmentA, concepts::Fragment FragmentB, int WavesK>
+class BlockProduct {
+  using T = typename FragmentA::Tile::Element;
+  static constexpr int wave_size = mma_info(Mma::id).wave();
+  static constexpr int waves_m = FragmentA::waves, waves_n = FragmentB::waves;
+  static constexpr int mma_rows = instruction_rows(Mma::id, Side::a);
+  static constexpr int mma_cols = instruction_rows(Mma::id, Side::b);
+  static constexpr int planes = FragmentA::Tile::planes;
+  static constexpr int parts = is_complex_v<T> ? 2 : 1;  // Real and imaginary.
+  static constexpr int n_repeats = FragmentB::repeats;
+
+  // Where each lane's accumulators lie in an instruction's block of the output. Rows and columns
+  // trade places, because our A is the instruction's B: see lane_map_of().
+  static constexpr Layout lane_row = mma_info(Mma::id).d.lanes.col(mma_rows);
+  static constexpr Layout lane_col = mma_info(Mma::id).d.lanes.row(mma_rows);
+  static constexpr Layout value_row = mma_info(Mma::id).d.values.col(mma_rows);
+  static constexpr Layout value_col = mma_info(Mma::id).d.values.row(mma_rows);
+  // A lane writes this many accumulators to the epilogue tile at once. They must be consecutive in
+  // a row, and fit in one chunk, since the tile's swizzle keeps no more than that together.
+  static constexpr int vector_size =
+      min_of(value_col.modes[0].stride == 1 ? value_col.modes[0].extent : 1,
+             chunk_bytes / int{sizeof(AccumulatorOf<T>)});
 
  public:
   using Accumulator = AccumulatorOf<T>;
-  static constexpr int steps = TileA::depth / (WavesK * FragmentA::depth);
-  // The output is `bands` bands of `band_rows` rows; every wave has a part of each.
-  static constexpr int bands = FragmentA::repeats;
-  static constexpr int band_rows = WavesM * mma_rows;
+  // A wave's steps in one K tile. Waves along K take the tile's steps round-robin.
+  static constexpr int steps = FragmentA::Tile::depth / (WavesK * FragmentA::depth);
+  // One repeat along M, of all waves together, is a range of consecutive rows of the output.
+  static constexpr int m_repeats = FragmentA::repeats;
+  static constexpr int rows_per_m_repeat = waves_m * mma_rows;
+  // The main loop needs these counts of one step's instructions, to interleave them.
   static constexpr int reads_per_step = planes * (FragmentA::reads + FragmentB::reads);
-  static constexpr int instructions_per_band =
-      (planes == 1 ? parts * parts : split_products) * FragmentA::instructions * col_repeats;
+  static constexpr int instructions_per_m_repeat =
+      (planes == 1 ? parts * parts : split_products) * FragmentA::instructions * n_repeats;
 
   struct Fragments {
     FragmentA a[planes];
@@ -61,19 +73,20 @@ class BlockProduct {
         wave_(static_cast<unsigned>(thread) / wave_size),
         a_offset_(FragmentA::first_offset(lane_, wave_m(), wave_k())),
         b_offset_(FragmentB::first_offset(lane_, wave_n(), wave_k())) {
-    pin();
+    place_accumulators();
   }
 
+  // Reads one step's fragments from the LDS tiles at `a` and `b`.
   CK_DEVICE void read(Fragments& fragments, const std::byte* a, const std::byte* b,
                       int step) const {
     CK_UNROLL
     for (int plane = 0; plane < planes; ++plane) {
-      fragments.b[plane].read(b + plane * (TileB::bytes / planes), b_offset_, step * WavesK);
-      fragments.a[plane].read(a + plane * (TileA::bytes / planes), a_offset_, step * WavesK);
+      read_plane(fragments.b[plane], b, plane, b_offset_, step * WavesK);
+      read_plane(fragments.a[plane], a, plane, a_offset_, step * WavesK);
     }
   }
 
-  // Adds one step's products to bands First up to Last.
+  // Adds one step's products to the M repeats from First up to, but without, Last.
   template <int First, int Last>
   CK_DEVICE void multiply(const Fragments& fragments) {
     if constexpr (planes > 1) {
@@ -82,98 +95,112 @@ class BlockProduct {
     } else if constexpr (First < Last) {
       const auto& a = fragments.a[0];
       const auto& b = fragments.b[0];
-      multiply_parts<First, Last, 0, 0>(sums_[0] + First, a, b);
+      multiply_parts<First, Last, 0, 0>(accumulators_[0] + First, a, b);
       if constexpr (parts == 2) {
-        multiply_parts<First, Last, 0, 1>(sums_[1] + First, a, b);
-        multiply_parts<First, Last, 1, 1>(sums_[0] + First, a, b);
-        multiply_parts<First, Last, 1, 0>(sums_[1] + First, a, b);
+        multiply_parts<First, Last, 0, 1>(accumulators_[1] + First, a, b);
+        multiply_parts<First, Last, 1, 1>(accumulators_[0] + First, a, b);
+        multiply_parts<First, Last, 1, 0>(accumulators_[1] + First, a, b);
       }
     }
   }
 
-  // Writes one band into a slab of a whole number of bands.
-  template <Slab S, int Band>
-  CK_DEVICE void write_band(std::byte* slab) const {
-    const int row = Band * band_rows % S.rows + wave_m() * mma_rows + apply<lane_row>(lane_);
+  // Writes the accumulators of one M repeat to an epilogue tile that holds whole repeats.
+  template <EpilogueTile Tile, int Repeat>
+  CK_DEVICE void write_m_repeat(std::byte* lds) const {
+    const int row =
+        Repeat * rows_per_m_repeat % Tile.rows + wave_m() * mma_rows + apply<lane_row>(lane_);
     const int col = wave_n() * mma_cols + apply<lane_col>(lane_);
     CK_UNROLL
-    for (int j = 0; j < col_repeats; ++j) {
+    for (int j = 0; j < n_repeats; ++j) {
       CK_UNROLL
-      for (int first = 0; first < Op::d_values; first += run) {
-        Vec<typename Op::Sum, run * parts> values;
+      for (int first = 0; first < Mma::d_values; first += vector_size) {
+        Vec<typename Mma::Accumulator, vector_size * parts> values;
         CK_UNROLL
-        for (int i = 0; i < run * parts; ++i) {
-          values[i] = sums_[i % parts][Band][j][first + i / parts];
-          // Or the store would tie FMA's sums to aligned registers, in their operands' banks.
-          if (Op::family == Family::dl && sizeof(typename Op::Input) == 4) values[i] += 0;
+        for (int i = 0; i < vector_size * parts; ++i) {
+          values[i] = accumulators_[i % parts][Repeat][j][first + i / parts];
+          // Adding 0 forces a copy. A vector store needs aligned registers, and if DL's fp32
+          // accumulators had to be those, they would share register banks with the FMAs' inputs.
+          if (Mma::family == Family::dl && sizeof(typename Mma::Input) == 4) values[i] += 0;
         }
-        const int offset = slab_offset<S>(wave_k(), row + apply<value_row>(first),
-                                          col + j * WavesN * mma_cols + apply<value_col>(first));
-        arch::lds_store(slab + offset, values);
+        write_epilogue_tile<Tile>(lds, wave_k(), row + apply<value_row>(first),
+                                  col + j * waves_n * mma_cols + apply<value_col>(first), values);
       }
     }
   }
 
-  // Calls visit(row, col, sum) for each of this thread's sums.
+  // Calls visit(row, col, value) for each of this thread's accumulators.
   template <class F>
-  CK_DEVICE void for_each_sum(const F& visit) const {
+  CK_DEVICE void for_each_accumulator(const F& visit) const {
     static_assert(parts == 1 && WavesK == 1);
     CK_UNROLL
-    for (int i = 0; i < bands * col_repeats * Op::d_values; ++i) {
-      const int band = i / Op::d_values / col_repeats, j = i / Op::d_values % col_repeats;
-      const int value = i % Op::d_values;
-      visit(
-          band * band_rows + wave_m() * mma_rows + apply<lane_row>(lane_) + apply<value_row>(value),
-          (j * WavesN + wave_n()) * mma_cols + apply<lane_col>(lane_) + apply<value_col>(value),
-          Accumulator{sums_[0][band][j][value]});
+    for (int index = 0; index < m_repeats * n_repeats * Mma::d_values; ++index) {
+      const int i = index / Mma::d_values / n_repeats, j = index / Mma::d_values % n_repeats;
+      const int value = index % Mma::d_values;
+      visit(i * rows_per_m_repeat + wave_m() * mma_rows + apply<lane_row>(lane_) +
+                apply<value_row>(value),
+            (j * waves_n + wave_n()) * mma_cols + apply<lane_col>(lane_) + apply<value_col>(value),
+            Accumulator{accumulators_[0][i][j][value]});
     }
   }
 
  private:
-  [[nodiscard]] CK_DEVICE int wave_n() const { return static_cast<int>(wave_ % WavesN); }
-  [[nodiscard]] CK_DEVICE int wave_m() const { return static_cast<int>(wave_ / WavesN % WavesM); }
+  [[nodiscard]] CK_DEVICE int wave_n() const { return static_cast<int>(wave_ % waves_n); }
+  [[nodiscard]] CK_DEVICE int wave_m() const { return static_cast<int>(wave_ / waves_n % waves_m); }
   [[nodiscard]] CK_DEVICE int wave_k() const {
-    return static_cast<int>(wave_ / (WavesN * WavesM) % WavesK);
+    return static_cast<int>(wave_ / (waves_n * waves_m) % WavesK);
   }
 
-  // Accumulators that would crowd the fragments stay out of their way, where a wave has a SIMD
-  // and both of its register files to itself.
-  CK_DEVICE void pin() {
-    if constexpr (Op::family == Family::xdl && sizeof(sums_) >= 128 * sizeof(float) &&
-                  WavesM * WavesN * WavesK <= 4 && planes == 1) {
+  // With at most four waves, each has a SIMD's VGPRs and AGPRs to itself. Large accumulators then
+  // go to the AGPRs, which leaves the VGPRs to the fragments.
+  CK_DEVICE void place_accumulators() {
+    if constexpr (Mma::family == Family::xdl && sizeof(accumulators_) >= 128 * sizeof(float) &&
+                  waves_m * waves_n * WavesK <= 4 && planes == 1) {
       CK_UNROLL
-      for (int i = 0; i < bands * parts * col_repeats; ++i) {
+      for (int i = 0; i < m_repeats * parts * n_repeats; ++i) {
         arch::keep_in_matrix_registers(
-            sums_[i % parts][i / parts / col_repeats][i / parts % col_repeats]);
+            accumulators_[i % parts][i / parts / n_repeats][i / parts % n_repeats]);
       }
     }
   }
 
-  // A complex product is four real ones; the two imaginary parts give a negative real term.
-  template <int First, int Last, int PartA, int PartB>
-  CK_DEVICE static void multiply_parts(typename Op::D (*sums)[col_repeats], const FragmentA& of_a,
-                                       const FragmentB& of_b) {
-    typename FragmentA::Operand a[FragmentA::instructions][Last - First];
-    typename FragmentB::Operand b[FragmentB::instructions][col_repeats];
-    of_a.template unpack<First, PartA, PartA + PartB == 2>(a);
-    of_b.template unpack<0, PartB>(b);
-    arch::outer_product<Id>(sums, b, a);
+  template <class F>
+  CK_DEVICE static void read_plane(F& fragment, const std::byte* tile, int plane, int first_offset,
+                                   int step) {
+    tile += plane * (F::Tile::bytes / planes);
+    CK_UNROLL
+    for (int i = 0; i < F::reads; ++i) {
+      fragment.pieces[i] =
+          arch::lds_load<typename F::Piece>(tile + F::offset(first_offset, step, i));
+    }
   }
 
-  // A step is summed apart, so that the long sum is rounded once for it and not six times, and to
-  // nearest, which matrix instructions need not do.
-  template <int Band>
+  // Multiplies the real (0) or imaginary (1) part of A by such a part of B. A complex product is
+  // four of these, and that of the two imaginary parts is subtracted.
+  template <int First, int Last, int PartA, int PartB>
+  CK_DEVICE static void multiply_parts(typename Mma::D (*accumulators)[n_repeats],
+                                       const FragmentA& of_a, const FragmentB& of_b) {
+    typename FragmentA::Input a[FragmentA::instructions][Last - First];
+    typename FragmentB::Input b[FragmentB::instructions][n_repeats];
+    of_a.template unpack<First, PartA, PartA + PartB == 2>(a);
+    of_b.template unpack<0, PartB>(b);
+    arch::outer_product<Mma::id>(accumulators, b, a);
+  }
+
+  // In split precision, a step's six products go to temporary accumulators first. The running total
+  // is then rounded once a step and not six times, and by an ordinary addition, which rounds to
+  // nearest where a matrix instruction may not.
+  template <int Repeat>
   CK_DEVICE void multiply_split(const Fragments& fragments) {
-    typename Op::D step[1][col_repeats] = {};
+    typename Mma::D step[1][n_repeats] = {};
     static_for<split_products>([&](auto i) CK_INLINE {
-      // A constant, or clang 20 indexes the fragments in scratch memory.
+      // Unless the pair is constexpr, clang 20 indexes the fragments in scratch memory.
       constexpr PlanePair pair = split_product(decltype(i)::value);
-      multiply_parts<Band, Band + 1, 0, 0>(step, fragments.a[pair.a], fragments.b[pair.b]);
+      multiply_parts<Repeat, Repeat + 1, 0, 0>(step, fragments.a[pair.a], fragments.b[pair.b]);
     });
     CK_UNROLL
-    for (int j = 0; j < col_repeats; ++j) {
+    for (int j = 0; j < n_repeats; ++j) {
       CK_UNROLL
-      for (int i = 0; i < Op::d_values; ++i) sums_[0][Band][j][i] += step[0][j][i];
+      for (int i = 0; i < Mma::d_values; ++i) accumulators_[0][Repeat][j][i] += step[0][j][i];
     }
   }
 
@@ -181,7 +208,7 @@ class BlockProduct {
   unsigned wave_;
   int a_offset_;
   int b_offset_;
-  typename Op::D sums_[parts][bands][col_repeats] = {};
+  typename Mma::D accumulators_[parts][m_repeats][n_repeats] = {};
 };
 
 }  // namespace ck::inline v1::detail

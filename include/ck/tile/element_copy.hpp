@@ -1,17 +1,24 @@
-// The copy for any pointer and stride, which gathers each chunk element by element. See panel.hpp.
-// It takes the order at run time, so that one kernel serves all four layouts.
+// The copy for any pointer and stride, which loads the elements one by one and stores them in
+// chunks along K. It takes the order at run time, so that one kernel serves all four layouts.
 #pragma once
 
 #include <cstdint>
 
 #include "ck/arch/arch.hpp"
-#include "ck/tile/panel.hpp"
+#include "ck/tile/copy.hpp"
 
 namespace ck::inline v1::detail {
 
-template <class Tile, int Threads, class T = typename Tile::Element>
+template <concepts::Tile LdsTile, Operand Op, int Threads>
+  requires(Op.is_plain())
 class ElementCopy {
-  static constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
+ public:
+  using Tile = LdsTile;
+  using Source = ElementOf<Op>;
+
+ private:
+  static constexpr int element_bytes = Op.bits / 8;
+  static constexpr int per_chunk = chunk_bytes / element_bytes;
   static constexpr int chunks = Tile::rows * Tile::depth / per_chunk;
   static constexpr int rounds = ceil_div(chunks, Threads);
 
@@ -19,19 +26,21 @@ class ElementCopy {
   static constexpr int loads = rounds * per_chunk;
   static constexpr int stores = rounds;
 
-  // Elements stay apart until they are stored: packing or clearing them would wait for the loads.
+  // Each element keeps its own register until store(). Packing or zeroing them any earlier would
+  // make the wave wait for the loads.
   struct Staged {
-    Vec<T, per_chunk> elements[rounds];
+    Vec<Source, per_chunk> elements[rounds];
     int depth;
   };
 
-  CK_DEVICE ElementCopy(const Panel<T>& panel, int thread) : panel_(panel), thread_(thread) {}
+  CK_DEVICE ElementCopy(const Panel<Source>& panel, int thread) : panel_(panel), thread_(thread) {}
 
   CK_DEVICE void load_last(Staged& staged, int first_k, int depth) const {
     load(staged, first_k, depth);
   }
 
-  CK_DEVICE static void clear_past(Staged& /*staged*/, int /*depth*/) {}  // store() does.
+  // There is nothing to do here, because store() zeros what lies past `staged.depth`.
+  CK_DEVICE void zero_past_k(Staged& /*staged*/, int /*depth*/) const {}
 
   CK_DEVICE void load_next(Staged& staged, bool exists) {
     load(staged, next_k_, exists ? Tile::depth : 0);
@@ -42,33 +51,35 @@ class ElementCopy {
     CK_UNROLL
     for (int round = 0; round < rounds; ++round) {
       if (!has_item<chunks, Threads>(thread_, round)) continue;
-      const auto [row, k] = place_of(round);
+      const auto [row, k] = coord_of(round);
       const Chunk chunk =
-          keep_first(bit_cast<Chunk>(staged.elements[round]), (staged.depth - k) * int{sizeof(T)});
-      store_run<Tile, T, true>(tile, Tile::offset(row, k), {}, panel_.conjugated_if_asked(chunk));
+          keep_first(bit_cast<Chunk>(staged.elements[round]), (staged.depth - k) * element_bytes);
+      store_vector<Tile, Source, true>(tile, tile_offset<Tile>(row, k), {},
+                                       panel_.conjugated_if_asked(chunk));
     }
   }
 
  private:
-  // Neighbouring lanes read neighbouring memory.
-  [[nodiscard]] CK_DEVICE Place place_of(int round) const {
+  // Where this thread's chunk of a round starts. In either order, neighbouring lanes read
+  // neighbouring memory.
+  [[nodiscard]] CK_DEVICE TileCoord coord_of(int round) const {
     constexpr unsigned rows = Tile::rows, along_k = Tile::depth / per_chunk;
     const unsigned index = thread_ + round * Threads;
-    return {static_cast<int>(panel_.along_k ? index / along_k : index % rows),
-            static_cast<int>(panel_.along_k ? index % along_k : index / rows) * per_chunk};
+    return {static_cast<int>(panel_.k_major ? index / along_k : index % rows),
+            static_cast<int>(panel_.k_major ? index % along_k : index / rows) * per_chunk};
   }
 
   // Reads the nearest element in place of any that lies outside, which needs no branch.
   CK_DEVICE void load(Staged& staged, int first_k, int depth) const {
-    const std::int64_t row_stride = panel_.along_k ? panel_.ld : 1,
-                       k_stride = panel_.along_k ? 1 : panel_.ld;
+    const std::int64_t row_stride = panel_.k_major ? panel_.ld : 1,
+                       k_stride = panel_.k_major ? 1 : panel_.ld;
     const int last_k = max_of(depth - 1, 0);
     staged.depth = depth;
     CK_UNROLL
     for (int round = 0; round < rounds; ++round) {
-      const auto [row, k] = place_of(round);
-      const T* from = panel_.origin + min_of(row, panel_.rows - 1) * row_stride +
-                      (first_k + min_of(k, last_k)) * k_stride;
+      const auto [row, k] = coord_of(round);
+      const Source* from = panel_.origin + min_of(row, panel_.rows - 1) * row_stride +
+                           (first_k + min_of(k, last_k)) * k_stride;
       CK_UNROLL
       for (int i = 0; i < per_chunk; ++i) {
         staged.elements[round][i] = arch::global_load(from);
@@ -77,7 +88,7 @@ class ElementCopy {
     }
   }
 
-  Panel<T> panel_;
+  Panel<Source> panel_;
   int thread_;
   int next_k_ = 0;
 };

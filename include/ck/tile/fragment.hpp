@@ -1,62 +1,116 @@
-// One wave's share of an operand in registers, for one step along K.
+// A fragment is what one lane holds in registers of A or of B, for one step of the main loop.
+//
+// Three sizes nest along K. A K tile is what LDS holds. A step is the part of it that a wave reads
+// into fragments at once. One step supplies one or more matrix instructions along K.
+//
+// Along M or N, an instruction covers a group of rows of the tile. The waves that share the tile
+// take such groups round-robin, and each of a wave's groups is one of its "repeats".
 #pragma once
 
 #include <cstdint>
 
-#include "ck/arch/arch.hpp"
+#include "ck/arch/mma.hpp"
+#include "ck/tile/lds_tile.hpp"
 
 namespace ck::inline v1::detail {
 
-// Map is the instruction's lane map for this operand, which covers Extent rows of the tile. The
-// Waves that share the tile's rows take such groups in turn.
-template <class Tile, MmaId Id, LaneMap Map, int Extent, int Waves>
-class Fragment {
-  using T = typename Tile::Element;
-  static constexpr int mma_k = mma_info(Id).k;
-  static constexpr int element_bytes = sizeof(T);
+namespace concepts {
+
+// A fragment says which pieces of a tile a lane needs, and BlockProduct reads them. It also has
+//
+//   first_offset(lane, wave, step)       the offset in the tile at which that lane starts
+//   offset(first_offset, step, piece)    the offset of a piece, so many steps further on
+//   unpack<First, Part, Negate>(inputs)  fills the instructions' input registers for the repeats
+//                                        from First on, with the real (0) or imaginary (1) Part
+template <class F>
+concept Fragment = requires(F fragment) {
+  requires Tile<typename F::Tile>;
+  typename F::Input;           // The registers that one instruction takes.
+  { F::waves } -> Value<int>;  // That share the tile's rows.
+  { F::repeats } -> Value<int>;
+  { F::depth } -> Value<int>;         // The K of one step.
+  { F::instructions } -> Value<int>;  // Along K, in one step.
+  requires sizeof(fragment.pieces) == F::reads * sizeof(typename F::Piece);
+};
+
+}  // namespace concepts
+
+enum class Side : std::uint8_t { a, b };
+
+// Our A is the instruction's B, and the reverse. AMD's instructions give each lane consecutive rows
+// of one column of their result. Swapped, those are a vector along a row of our row-major output.
+constexpr LaneMap lane_map_of(MmaId id, Side side) {
+  return side == Side::a ? mma_info(id).b : mma_info(id).a;
+}
+
+// How many rows of an operand's tile one instruction covers.
+constexpr int instruction_rows(MmaId id, Side side) {
+  return side == Side::a ? mma_info(id).n : mma_info(id).m;
+}
+
+// The K of one step of a ChunkFragment. A lane reads at least a whole chunk of consecutive k, which
+// may supply several instructions. That reorders K, but in the same way for A and B, so the same
+// products are summed. A 32 x 32 instruction has half as many lanes along K as a 16 x 16 one, so
+// each reads two chunks, and the step is as deep.
+constexpr int chunk_step_depth(const Mma& mma, int element_bytes) {
+  const int per_lane = mma.a.values.col(mma.k).distinct_offsets();
+  const int lane_bytes = mma.m == 32 ? 2 * chunk_bytes : chunk_bytes;
+  return mma.k * max_of(lane_bytes / (per_lane * element_bytes), 1);
+}
+
+// The fragment of a K-major tile, read in chunks along K. It derives all of its addresses from the
+// instruction's lane map. With an Interleave of 2, the lanes of a row take every other chunk, and
+// the next step takes the chunks between.
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int Interleave = 1>
+class ChunkFragment {
+  using T = typename LdsTile::Element;
+  static constexpr LaneMap map = lane_map_of(Id, S);
+  static constexpr int mma_rows = instruction_rows(Id, S), mma_k = mma_info(Id).k;
+  static constexpr int element_bytes = sizeof(T), per_chunk = chunk_bytes / element_bytes;
   static constexpr int part_bytes = sizeof(RealOf<T>);
-  static constexpr Layout lane_row = Map.lanes.row(mma_k);
-  static constexpr Layout lane_group = Map.lanes.col(mma_k).compact();
-  static constexpr Layout value_row = Map.values.row(mma_k);
+
+  // These give a lane's row, and its rank among the lanes that share that row along K.
+  static constexpr Layout lane_row = map.lanes.row(mma_k);
+  static constexpr Layout lane_k_rank = map.lanes.col(mma_k).compact();
+  // These say which of the lane's rows, and which of its k, each of its values belongs to.
+  static constexpr Layout value_row = map.values.row(mma_k);
   static constexpr Layout value_row_index = value_row.compact();
-  static constexpr Layout value_k_index = Map.values.col(mma_k).compact();
+  static constexpr Layout value_k_index = map.values.col(mma_k).compact();
   static constexpr int rows_per_lane = value_row.distinct_offsets();
-  static constexpr int second_row = value_row(Map.values.size() - 1);
+  static constexpr int second_row = value_row(map.values.size() - 1);
   static constexpr int k_per_lane = value_k_index.distinct_offsets();
-  static constexpr int words = Map.values.size() * part_bytes / 4;
-  static_assert(rows_per_lane <= 2);
-  // LDS serves two of mma.sync's rows at once, four lanes each. If a row fills the banks, those
-  // lanes take every other chunk, and the swizzle sends the second row to the chunks between.
-  static constexpr int weave =
-      mma_info(Id).family == Family::mma_sync && Tile::depth * element_bytes >= 128 ? 2 : 1;
+  static constexpr int words = map.values.size() * part_bytes / 4;
+  static_assert(LdsTile::k_major && rows_per_lane <= 2);
 
  public:
-  static constexpr int repeats = Tile::rows / (Waves * Extent);
-  static constexpr int depth = step_depth(mma_info(Id), element_bytes);
+  using Tile = LdsTile;
+  using Piece = Chunk;
+  using Input = Vec<std::uint32_t, words>;
+  static constexpr int waves = Waves;
+  static constexpr int repeats = Tile::rows / (Waves * mma_rows);
+  static constexpr int depth = chunk_step_depth(mma_info(Id), element_bytes);
   static constexpr int instructions = depth / mma_k;
-  static constexpr int chunks = instructions * k_per_lane / Tile::per_chunk;
-  static constexpr int reads = repeats * rows_per_lane * chunks;
-  using Operand = Vec<std::uint32_t, words>;
+  static constexpr int chunks_per_row = instructions * k_per_lane / per_chunk;
+  static constexpr int reads = repeats * rows_per_lane * chunks_per_row;
 
-  // Where in the tile a lane starts.
+  Piece pieces[reads];
+
   CK_DEVICE static int first_offset(int lane, int wave, int step) {
-    return Tile::offset(wave * Extent + apply<lane_row>(lane),
-                        k_of(step) + apply<lane_group>(lane) * weave * chunks * Tile::per_chunk);
+    return tile_offset<Tile>(
+        wave * mma_rows + apply<lane_row>(lane),
+        first_k(step) + apply<lane_k_rank>(lane) * Interleave * chunks_per_row * per_chunk);
   }
 
-  CK_DEVICE void read(const std::byte* tile, int first_offset, int step) {
-    CK_UNROLL
-    for (int i = 0; i < reads; ++i) {
-      const int repeat = i / (rows_per_lane * chunks), half = i / chunks % rows_per_lane;
-      const int offset = Tile::advance(first_offset, repeat * Waves * Extent + half * second_row,
-                                       k_of(step) + i % chunks * Tile::per_chunk);
-      chunks_[repeat][half][i % chunks] = arch::lds_load<Chunk>(tile + offset);
-    }
+  CK_DEVICE static int offset(int first_offset, int step, int piece) {
+    const int repeat = piece / (rows_per_lane * chunks_per_row);
+    const int row = piece / chunks_per_row % rows_per_lane * second_row;
+    return advance_offset<Tile>(first_offset, repeat * Waves * mma_rows + row,
+                                first_k(step) + piece % chunks_per_row * per_chunk);
   }
 
-  // The operands of repeats First and up: their real (0) or imaginary (1) Part, perhaps negated.
+  // For real types this only renames registers, and costs no instruction.
   template <int First, int Part, bool Negate = false, int Count>
-  CK_DEVICE void unpack(Operand (&operands)[instructions][Count]) const {
+  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
     CK_UNROLL
     for (int repeat = 0; repeat < Count; ++repeat) {
       static_for<instructions * words>([&](auto index) {
@@ -65,19 +119,17 @@ class Fragment {
         constexpr int element = instruction * k_per_lane + apply<value_k_index>(value);
         constexpr int byte = element * element_bytes + Part * part_bytes + 4 * word % part_bytes;
         constexpr std::uint32_t sign = Negate && 4 * (word + 1) % part_bytes == 0 ? 1U << 31 : 0;
-        const auto& row = chunks_[First + repeat][apply<value_row_index>(value)];
-        operands[instruction][repeat][word] =
-            row[byte / chunk_bytes][byte % chunk_bytes / 4] ^ sign;
+        const int row = (First + repeat) * rows_per_lane + apply<value_row_index>(value);
+        inputs[instruction][repeat][word] =
+            pieces[row * chunks_per_row + byte / chunk_bytes][byte % chunk_bytes / 4] ^ sign;
       });
     }
   }
 
  private:
-  CK_DEVICE static constexpr int k_of(unsigned step) {
-    return static_cast<int>(step / weave * weave * depth + step % weave * Tile::per_chunk);
+  CK_DEVICE static constexpr int first_k(unsigned step) {
+    return static_cast<int>(step / Interleave * Interleave * depth + step % Interleave * per_chunk);
   }
-
-  Chunk chunks_[repeats][rows_per_lane][chunks];
 };
 
 }  // namespace ck::inline v1::detail

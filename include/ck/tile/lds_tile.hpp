@@ -1,122 +1,114 @@
-// An operand's tile in LDS.
+// Tiles in LDS. A tile type holds no data: it describes where each element lies, as a layout
+// composed with a swizzle. This file has what all tiles share, and the two that several kernels
+// use.
 #pragma once
 
-#include "ck/core/math.hpp"
+#include "ck/core/concepts.hpp"
+#include "ck/core/swizzle.hpp"
 
 namespace ck::inline v1::detail {
 
-// Split precision: a float is exactly the sum of three bf16 numbers, each in a plane of its own.
+// In split precision, a float is exactly the sum of three bf16 numbers. A tile then has three
+// planes, one for each of those parts, and six of the nine products of planes are computed.
 inline constexpr int split_planes = 3;
 inline constexpr int split_products = 6;
 
-// A swizzled tile's advance(from, row, k) is offset(r + row, c + k), given offset(r, c), where
-// neither sum carries. With constant row and k this costs few registers: most of the step goes into
-// the instruction's immediate offset.
-CK_HOST_DEVICE constexpr int add_swizzled(int from, int step, int line_bytes = 128) {
-  return (from ^ step % line_bytes) + step / line_bytes * line_bytes;
+namespace concepts {
+
+// One operand's share of a K tile: `rows` x `depth` elements, where the depth runs along K.
+template <class T>
+concept Tile = requires {
+  typename T::Element;
+  { T::rows } -> Value<int>;
+  { T::depth } -> Value<int>;
+  { T::planes } -> Value<int>;
+  { T::bytes } -> Value<int>;     // Of all planes, with any padding.
+  { T::k_major } -> Value<bool>;  // If so, the layout's lines are rows. Otherwise they are k.
+  { T::k_pack } -> Value<int>;    // How many consecutive k stay together even if it is not K-major.
+  { T::layout } -> Value<SwizzledLayout>;  // Of one plane.
+  requires T::bytes >= T::planes* T::rows* T::depth* int{sizeof(typename T::Element)};
+  // Copies and fragments move whole chunks, so no swizzle may break one up.
+  requires T::layout.swizzle.bits == 0 || 1 << T::layout.swizzle.base >= chunk_bytes;
+};
+
+}  // namespace concepts
+
+// The members of a tile without padding, apart from its layout.
+template <class T, int Rows, int Depth, bool KMajor, int Planes = 1>
+struct DenseTile {
+  using Element = T;
+  static constexpr int element_bytes = sizeof(T);
+  static constexpr int rows = Rows, depth = Depth, planes = Planes;
+  static constexpr int bytes = Planes * Rows * Depth * element_bytes;
+  static constexpr bool k_major = KMajor;
+  static constexpr int k_pack = 1;
+};
+
+// The byte offset of an element within one plane of a tile.
+template <concepts::Tile Tile>
+CK_HOST_DEVICE constexpr int tile_offset(int row, int k) {
+  return swizzled_offset<Tile::layout>(Tile::k_major ? row : k, Tile::k_major ? k : row);
 }
 
-// Rows x Depth elements with K contiguous, whatever the order in global memory. Chunks trade places
-// within each line of banks, by an XOR with higher address bits, so that lanes that access
-// neighbouring rows at once reach different banks. Transposed writes touch rows a whole chunk of
-// elements apart, and so mix in a second group of bits.
-template <class T, int Rows, int Depth, int Banks, bool Transposed, int Planes = 1>
-struct LdsTile {
-  using Element = T;
-  static constexpr int rows = Rows, depth = Depth, planes = Planes;
-  static constexpr bool along_k = true;
-  static constexpr int cell_depth = 1;
+// Given from = tile_offset(r, c), returns tile_offset(r + row, c + k), provided that neither sum
+// carries from one bit to the next. Swizzles are linear in XOR, so the step is XORed into the bits
+// that they change, and added to the rest. With constant `row` and `k`, the added part becomes the
+// LDS instruction's immediate offset, and a whole fragment needs only a few address registers.
+template <concepts::Tile Tile>
+CK_HOST_DEVICE constexpr int advance_offset(int from, int row, int k) {
+  constexpr Swizzle swizzle = Tile::layout.swizzle;
+  constexpr int window = swizzle.bits == 0 ? 1 : max_of(1 << (swizzle.base + swizzle.bits), 128);
+  const int step = tile_offset<Tile>(row, k);
+  return (from ^ step % window) + step / window * window;
+}
+
+// The tile that matrix instructions read. It is K-major whatever the order in global memory.
+//
+// The lanes of one LDS read take the same chunk of neighbouring rows, which would all fall in the
+// same banks. The first swizzle therefore XORs a chunk's index with the number of its row. If the
+// operand is not K-major in global memory, the copy transposes it (TransposedWrites), and the lanes
+// of one write are then a whole chunk's worth of rows apart. The second swizzle spreads those.
+template <class T, int Rows, int Depth, int Banks, bool TransposedWrites, int Planes = 1>
+struct KMajorTile : DenseTile<T, Rows, Depth, true, Planes> {
+ private:
   static constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
   static constexpr int row_bytes = Depth * int{sizeof(T)};
-  static constexpr int line_bytes = 4 * Banks;
-  static constexpr int bytes = Planes * Rows * row_bytes;
+  static constexpr int all_banks = 4 * Banks;  // The bytes that span each bank once.
+  static constexpr int read_period = max_of(row_bytes, all_banks);
+  // The second swizzle's source bits start above the three that matter to a read.
+  static constexpr int write_period = max_of(per_chunk * row_bytes, 8 * read_period);
+  // If the rows make fewer than 8 chunks, the lanes of one write cover several chunks along K too.
+  static constexpr int write_chunks = 8 / min_of(power_of_two_in(max_of(Rows / per_chunk, 1)), 8);
+  static constexpr bool writes_conflict = TransposedWrites && per_chunk * row_bytes > read_period;
 
-  CK_HOST_DEVICE static constexpr unsigned swizzle(unsigned plain) {
-    unsigned mix = plain / span;
-    if (Transposed && per_chunk * row_bytes > span) mix ^= plain / far_span * spread;
-    return plain ^ mix * chunk_bytes % line_bytes;
-  }
-
-  CK_HOST_DEVICE static constexpr int offset(int row, int k) {
-    return static_cast<int>(swizzle(row * row_bytes + k * int{sizeof(T)}));
-  }
-
-  CK_HOST_DEVICE static constexpr int advance(int from, int row, int k) {
-    return add_swizzled(from, offset(row, k), line_bytes);
-  }
-
- private:
-  // With fewer than 8 chunks of rows, each such write covers several chunks along K.
-  static constexpr int spread = 8 / min_of(power_of_two_in(max_of(Rows / per_chunk, 1)), 8);
-  static constexpr int span = max_of(row_bytes, line_bytes);
-  // The second group starts above the three bits of the first that reads depend on.
-  static constexpr int far_span = max_of(per_chunk * row_bytes, 8 * span);
+ public:
+  static constexpr SwizzledLayout layout{
+      .line = strided(Rows, row_bytes),
+      .position = strided(Depth, sizeof(T)),
+      .swizzle = swizzle_of({.unit = chunk_bytes, .window = all_banks, .period = read_period}),
+      .second_swizzle = writes_conflict ? swizzle_of({.unit = write_chunks * chunk_bytes,
+                                                      .window = all_banks,
+                                                      .period = write_period})
+                                        : Swizzle{}};
 };
 
-// For mma.sync's doubles: the tile as it lies in global memory, so that a direct copy serves every
-// layout. A line is a row if K is contiguous, and else one k. The swizzle spreads the 4 x 4 doubles
-// or 2 x 4 complex ones that LDS serves at once over all banks.
-template <class T, int Rows, int Depth, bool AlongK>
-struct OrderedTile {
-  using Element = T;
-  static constexpr int rows = Rows, depth = Depth, planes = 1;
-  static constexpr bool along_k = AlongK;
-  static constexpr int cell_depth = 1;
-  static constexpr int bytes = Rows * Depth * int{sizeof(T)};
-
-  CK_HOST_DEVICE static constexpr unsigned swizzle(unsigned plain) {
-    constexpr unsigned span = max_of((AlongK ? Depth : Rows) * int{sizeof(T)}, 128);
-    return plain ^ plain / span * (AlongK ? 4 * int{sizeof(T)} : 32) % 128;
-  }
-
-  CK_HOST_DEVICE static constexpr int offset(int row, int k) {
-    return static_cast<int>(swizzle((AlongK ? row * Depth + k : k * Rows + row) * int{sizeof(T)}));
-  }
-
-  CK_HOST_DEVICE static constexpr int advance(int from, int row, int k) {
-    return add_swizzled(from, offset(row, k));
-  }
-};
-
-// In a DotTile, each chunk's worth of K is followed by a gap, so that lanes that write the chunks
-// of one row reach different banks.
-constexpr int dot_tile_gap(int chunks_per_row) { return max_of(128 / chunks_per_row, chunk_bytes); }
-
-// DL's tile. A cell is what one instruction takes of one row, and the cells of consecutive rows are
-// contiguous. A lane so needs few registers for many rows, and each row stays in one register bank
-// from step to step, which FMAs need to issue at their full rate. A direct copy leaves no Gaps.
-template <class T, int Rows, int Depth, bool Gaps = true>
-struct DotTile {
-  using Element = T;
-  static constexpr int rows = Rows, depth = Depth, planes = 1;
-  static constexpr bool along_k = false;
-  static constexpr int cell_depth = max_of(4 / int{sizeof(T)}, 1);
-  static constexpr int cell_bytes = cell_depth * int{sizeof(T)};
-  static constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
-  static constexpr int gap = Gaps ? dot_tile_gap(Depth / per_chunk) : 0;
-  static constexpr int bytes = Depth / per_chunk * (Rows * chunk_bytes + gap);
-
-  CK_HOST_DEVICE static constexpr unsigned swizzle(unsigned plain) { return plain; }
-
-  // `k` starts a cell.
-  CK_HOST_DEVICE static constexpr int offset(int row, int k) {
-    const auto along = static_cast<unsigned>(k);
-    return static_cast<int>((along / cell_depth * Rows + row) * cell_bytes +
-                            along / per_chunk * gap);
-  }
-
-  CK_HOST_DEVICE static constexpr int advance(int from, int row, int k) {
-    return from + offset(row, k);
-  }
-};
-
-struct Slab {
+// Rows of accumulators on their way to the epilogue. The tile is row-major, and swizzled so that
+// the chunks of one column fall in different banks. epilogue_tile.hpp reads and writes it.
+struct EpilogueTile {
   int rows;
   int cols;
   int element_bytes;
-  int layers = 1;  // Waves that share K out leave a layer each.
+  int layers = 1;  // Waves that split a K tile between them write one layer of rows each.
 
   [[nodiscard]] constexpr int bytes() const { return layers * rows * cols * element_bytes; }
+
+  [[nodiscard]] constexpr SwizzledLayout layout() const {
+    const int row_bytes = cols * element_bytes, window = min_of(power_of_two_in(row_bytes), 128);
+    return {.line = strided(layers * rows, row_bytes),
+            .position = strided(cols, element_bytes),
+            .swizzle = swizzle_of({.unit = chunk_bytes, .window = window, .period = row_bytes}),
+            .swizzles_by_line = true};
+  }
 };
 
 }  // namespace ck::inline v1::detail

@@ -1,4 +1,5 @@
-// From a run of an operand in registers to a tile in LDS, in the form that the instruction takes.
+// Converts a vector of an operand, in registers, to the type that the instruction takes, and writes
+// it to an LDS tile.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,8 @@ namespace ck::inline v1::detail {
 template <int N>
 using Words = Vec<std::uint32_t, N>;
 
-// The planes of A and B whose products reach a float's last bit, smallest first.
+// In split precision, the pairs of planes of A and B whose products are large enough to change a
+// float. The smallest come first, so that they are summed before larger ones can swamp them.
 struct PlanePair {
   int a, b;
 };
@@ -20,8 +22,9 @@ CK_HOST_DEVICE constexpr PlanePair split_product(int index) {
   return pairs[index];
 }
 
-// The first part is truncated, so that it cannot overflow. The second is rounded, so that the
-// products that are left out have no bias. An infinity leaves a NaN in the third.
+// Splits floats into three bf16 parts each. The first part is truncated, so that it cannot
+// overflow. The second is rounded, so that the products that are left out have no bias. An infinity
+// leaves a NaN in the third.
 template <int N>
 CK_DEVICE Vec<Words<N / 2>, split_planes> split_floats(const Words<N>& floats) {
   const auto minus = [](std::uint32_t x, std::uint32_t part) {
@@ -46,8 +49,8 @@ CK_DEVICE Vec<Words<N / 2>, split_planes> split_floats(const Words<N>& floats) {
   return planes;
 }
 
-// Four fp8 numbers as halves. An E5M2 is a half's upper byte already. An E4M3's bits move into a
-// half's fields, and a product then corrects the bias, for subnormals too.
+// Converts four fp8 numbers to halves. An E5M2 is a half's upper byte already. An E4M3's bits move
+// into a half's fields, and a multiplication then corrects the exponent's bias, for subnormals too.
 template <class T>
 CK_DEVICE Words<2> as_halves(std::uint32_t bytes) {
   std::uint32_t lower = 0, upper = bytes;
@@ -68,7 +71,7 @@ CK_DEVICE Words<2> as_halves(std::uint32_t bytes) {
   return pairs;
 }
 
-// Four bytes as 16-bit numbers, which hold them exactly.
+// Converts four 8-bit numbers to a 16-bit type, which holds them exactly.
 template <class To, class T>
 CK_DEVICE Words<2> widen_bytes(std::uint32_t word) {
   const auto bytes = bit_cast<Vec<T, 4>>(word);
@@ -83,38 +86,41 @@ CK_DEVICE Words<2> widen_bytes(std::uint32_t word) {
   }
 }
 
-// A run of T, as each of a tile's planes holds it.
-template <class Tile, class T, int N>
-CK_DEVICE auto staged(const Words<N>& run) {
+// Converts a vector of T to the tile's element type. The result has a vector for each plane.
+template <concepts::Tile Tile, class T, int N>
+CK_DEVICE auto to_tile_type(const Words<N>& vector) {
   using Element = typename Tile::Element;
   if constexpr (Tile::planes == split_planes) {
-    return split_floats(run);
+    return split_floats(vector);
   } else if constexpr (std::is_same_v<Element, T>) {
-    return Vec<Words<N>, 1>{run};
+    return Vec<Words<N>, 1>{vector};
   } else if constexpr (sizeof(T) == 1 && sizeof(Element) == 2) {
     Vec<Words<2>, N> wide;
     CK_UNROLL
-    for (int i = 0; i < N; ++i) wide[i] = widen_bytes<Element, T>(run[i]);
+    for (int i = 0; i < N; ++i) wide[i] = widen_bytes<Element, T>(vector[i]);
     return bit_cast<Vec<Words<2 * N>, 1>>(wide);
   } else {
-    const auto values = converted<Element>(bit_cast<Vec<T, 4 * N / int{sizeof(T)}>>(run));
+    const auto values = converted<Element>(bit_cast<Vec<T, 4 * N / int{sizeof(T)}>>(vector));
     return bit_cast<Vec<Words<sizeof(values) / 4>, 1>>(values);
   }
 }
 
-struct Place {
+// An element's coordinates in an operand's tile.
+struct TileCoord {
   int row, k;
 };
 
-// Writes a run of T, `step` on from the tile's offset `from`. It lies along K, or else is the cells
-// of consecutive rows. Across the tile's grain it goes cell by cell.
-template <class Tile, class T, bool AlongK, int N>
-CK_DEVICE void store_run(std::byte* tile, int from, Place step, const Words<N>& run) {
-  const auto planes = staged<Tile, T>(run);
+// Converts a vector of T and writes it to a tile, starting `step` away from the offset `from`. With
+// AlongK the vector holds consecutive k of one row. Otherwise it holds one K pack of each of
+// several consecutive rows. If the tile is contiguous in the same direction, the writes are up to
+// 16 bytes wide. If not, each K pack takes a write of its own.
+template <concepts::Tile Tile, class T, bool AlongK, int N>
+CK_DEVICE void store_vector(std::byte* tile, int from, TileCoord step, const Words<N>& vector) {
+  const auto planes = to_tile_type<Tile, T>(vector);
   constexpr int element_bytes = sizeof(typename Tile::Element);
   constexpr int words = sizeof(planes[0]) / 4;
   constexpr int width =
-      AlongK == Tile::along_k ? min_of(words, 4) : Tile::cell_depth * element_bytes / 4;
+      AlongK == Tile::k_major ? min_of(words, 4) : Tile::k_pack * element_bytes / 4;
   CK_UNROLL
   for (int plane = 0; plane < Tile::planes; ++plane) {
     CK_UNROLL
@@ -123,8 +129,9 @@ CK_DEVICE void store_run(std::byte* tile, int from, Place step, const Words<N>& 
       CK_UNROLL
       for (int i = 0; i < width; ++i) piece[i] = planes[plane][first + i];
       const int done = 4 * first / element_bytes;
-      const int offset = AlongK ? Tile::advance(from, step.row, step.k + done)
-                                : Tile::advance(from, step.row + done / Tile::cell_depth, step.k);
+      const int offset = AlongK
+                             ? advance_offset<Tile>(from, step.row, step.k + done)
+                             : advance_offset<Tile>(from, step.row + done / Tile::k_pack, step.k);
       arch::lds_store(tile + plane * (Tile::bytes / Tile::planes) + offset, piece);
     }
   }

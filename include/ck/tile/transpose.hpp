@@ -7,7 +7,8 @@
 
 namespace ck::inline v1::detail {
 
-// Element `column` of each of Rows chunks, packed. Elements are Bytes wide, and fill whole words.
+// Takes Rows chunks as the rows of a small matrix, and returns one of its columns, packed into
+// words. Elements are Bytes wide, and the column must fill whole words.
 template <int Bytes, int Rows>
 CK_DEVICE Vec<std::uint32_t, Rows * Bytes / 4> column_of(const Chunk* rows, int column) {
   constexpr int words = Rows * Bytes / 4;
@@ -23,7 +24,8 @@ CK_DEVICE Vec<std::uint32_t, Rows * Bytes / 4> column_of(const Chunk* rows, int 
     } else if constexpr (Bytes == 2) {
       packed[i] = halves(rows[2 * i][word], rows[2 * i + 1][word], column % 2 == 1);
     } else {
-      // Two columns share each of these, so a word costs two permutes in all.
+      // Two neighbouring columns compute the same pairs, which the compiler shares. A word so costs
+      // two byte permutes in all.
       const auto pairs = [&](int row) {
         const std::uint32_t x = rows[row][word], y = rows[row + 1][word];
         return column % 4 >= 2 ? arch::permute_bytes<0x7362>(x, y)

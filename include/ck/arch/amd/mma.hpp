@@ -20,7 +20,7 @@ using BuiltinBfloat = short;
                                    0);                                                          \
   }
 
-template <MmaId Id, class Op = Operands<Id>>
+template <MmaId Id, class Op = Instruction<Id>>
 CK_DEVICE void mfma(typename Op::D& d, typename Op::A a, typename Op::B b) {
   constexpr int values = sizeof(a) / sizeof(typename Op::Input);
   using Halves = Registers<_Float16, values>;
@@ -65,7 +65,7 @@ CK_DEVICE void mfma(typename Op::D& d, typename Op::A a, typename Op::B b) {
 
 // Each family has builtins of its own, for operands of its own length. The flags before the
 // integer operands say that they are signed; all other flags and modifiers are off.
-template <MmaId Id, class Op = Operands<Id>>
+template <MmaId Id, class Op = Instruction<Id>>
 CK_DEVICE void wmma(typename Op::D& d, typename Op::A a, typename Op::B b) {
   using enum DataType;
   constexpr DataType input = mma_info(Id).input;
@@ -97,8 +97,8 @@ CK_DEVICE void wmma(typename Op::D& d, typename Op::A a, typename Op::B b) {
 #undef CK_WMMA
 }
 
-template <class Input, class Sum, class Cell>
-CK_DEVICE Sum dot(Cell a, Cell b, Sum sum) {
+template <class Input, class Accumulator, class Pack>
+CK_DEVICE Accumulator dot(Pack a, Pack b, Accumulator sum) {
   constexpr DataType input = data_type<Input>;
   constexpr bool has_dot = compiling_chip.has_dot;
   if constexpr (input == DataType::f16 && has_dot && !compiling_for_any(Target::gfx125)) {
@@ -115,14 +115,15 @@ CK_DEVICE Sum dot(Cell a, Cell b, Sum sum) {
 
 template <MmaId Id, class D, class A, class B, int Steps, int I, int J>
 CK_DEVICE void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I]) {
-  using Op = Operands<Id>;
+  using Op = Instruction<Id>;
   if constexpr (Op::family == Family::xdl) {
     for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { mfma<Id>(sum, x, y); });
   } else if constexpr (Op::family == Family::wmma) {
     for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { wmma<Id>(sum, x, y); });
   } else {
     for_each_dot<Id>(d, a, b, [](auto... in) { return dot<typename Op::Input>(in...); });
-    // Or the compiler puts all of a tile's products after all of its reads, in twice the registers.
+    // Without these empty statements, the compiler moves all of a K tile's products after all of
+    // its LDS reads, which takes twice the registers.
     CK_UNROLL
     for (int i = 0; i < I * J * Op::d_values; ++i) {
       asm volatile("" : "+v"(d[i / Op::d_values / J][i / Op::d_values % J][i % Op::d_values]));

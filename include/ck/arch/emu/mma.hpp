@@ -58,7 +58,7 @@ template <MmaId Id>
 class WaveProduct {
  public:
   static void run(std::span<const Lane> wave) {
-    static thread_local std::vector<Sum> a, b, d;
+    static thread_local std::vector<Accumulator> a, b, d;
     const auto& shape = *static_cast<const ProductOperands*>(wave[0].operands);
     const int depth = shape.steps * mma.k;
     const int width = shape.cols * mma.m;
@@ -71,21 +71,23 @@ class WaveProduct {
     gather<mma.b>(wave, &ProductOperands::b, shape.rows, mma.n, b.data());
     flush<Input>(a);
     flush<Input>(b);
-    for_each_sum(wave, d.data(), [](Sum& held, Sum& gathered) { gathered = held; });
+    for_each_accumulator(wave, d.data(),
+                         [](Accumulator& held, Accumulator& gathered) { gathered = held; });
     for (int row = 0; row < height; ++row) {
-      for (int col = 0; col < width; col += run_length) {
+      for (int col = 0; col < width; col += vector_size) {
         accumulate(&d[row * width + col], &a[col], width, &b[row], height, depth);
       }
     }
-    flush<Sum>(d);
-    for_each_sum(wave, d.data(), [](Sum& held, Sum& gathered) { held = gathered; });
+    flush<Accumulator>(d);
+    for_each_accumulator(wave, d.data(),
+                         [](Accumulator& held, Accumulator& gathered) { held = gathered; });
   }
 
  private:
-  using Input = typename arch::Operands<Id>::Input;
-  using Sum = typename arch::Operands<Id>::Sum;
+  using Input = typename arch::Instruction<Id>::Input;
+  using Accumulator = typename arch::Instruction<Id>::Accumulator;
   static constexpr Mma mma = mma_info(Id);
-  static constexpr int run_length = 16;
+  static constexpr int vector_size = 16;
 
   static const ProductOperands& operands_of(const Lane& lane) {
     return *static_cast<const ProductOperands*>(lane.operands);
@@ -94,7 +96,7 @@ class WaveProduct {
   // Into a matrix with a row for each k. Where lanes repeat an element, they must agree.
   template <LaneMap Map>
   static void gather(std::span<const Lane> wave, const void* ProductOperands::* side, int count,
-                     int extent, Sum* matrix) {
+                     int extent, Accumulator* matrix) {
     constexpr int values = Map.values.size();
     constexpr int distinct_lanes = Map.lanes.distinct_offsets();
     const int steps = operands_of(wave[0]).steps;
@@ -117,7 +119,7 @@ class WaveProduct {
         for (int i = 0; i < count; ++i, from += sizeof(Input) * values) {
           Input held[values];
           std::memcpy(held, from, sizeof(held));
-          Sum* to = matrix + step * mma.k * width + i * extent;
+          Accumulator* to = matrix + step * mma.k * width + i * extent;
           for (int v = 0; v < values; ++v) to[at[v]] = widen(held[v]);
         }
       }
@@ -126,15 +128,16 @@ class WaveProduct {
 
   // Pairs each accumulator with its place in a matrix that has a row for each column of D.
   template <class F>
-  static void for_each_sum(std::span<const Lane> wave, Sum* matrix, const F& visit) {
+  static void for_each_accumulator(std::span<const Lane> wave, Accumulator* matrix,
+                                   const F& visit) {
     constexpr int values = mma.d.values.size();
     const ProductOperands shape = operands_of(wave[0]);
     const int width = shape.cols * mma.m;
     for (int lane = 0; lane < mma.wave(); ++lane) {
-      auto* held = static_cast<Sum*>(operands_of(wave[lane]).d);
+      auto* held = static_cast<Accumulator*>(operands_of(wave[lane]).d);
       const int first = apply<mma.d.lanes>(lane);
       for (int i = 0; i < shape.rows; ++i) {
-        Sum* to = matrix + (i * mma.n + first % mma.n) * width + first / mma.n;
+        Accumulator* to = matrix + (i * mma.n + first % mma.n) * width + first / mma.n;
         for (int j = 0; j < shape.cols; ++j, held += values, to += mma.m) {
           static_for<values>([&](auto v) {
             constexpr int element = mma.d.values(v.value);
@@ -146,19 +149,20 @@ class WaveProduct {
   }
 
   template <class T>
-  static void flush(std::vector<Sum>& values) {
+  static void flush(std::vector<Accumulator>& values) {
     if constexpr (sizeof(Input) == 2) {
       if (!flushes_subnormals()) return;
       for (float& value : values) value = flushed<T>(value);
     }
   }
 
-  static void accumulate(Sum* d, const Sum* a, int a_pitch, const Sum* b, int b_pitch, int depth) {
-    Sum sums[run_length];
+  static void accumulate(Accumulator* d, const Accumulator* a, int a_pitch, const Accumulator* b,
+                         int b_pitch, int depth) {
+    Accumulator sums[vector_size];
     std::memcpy(sums, d, sizeof(sums));
     for (int k = 0; k < depth; ++k, a += a_pitch, b += b_pitch) {
 #pragma GCC unroll 1  // Unrolled, the loop would not be vectorised.
-      for (int i = 0; i < run_length; ++i) sums[i] = multiply_add(a[i], *b, sums[i]);
+      for (int i = 0; i < vector_size; ++i) sums[i] = multiply_add(a[i], *b, sums[i]);
     }
     std::memcpy(d, sums, sizeof(sums));
   }
@@ -175,11 +179,11 @@ void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I],
   if (!mma_info(Id).targets.has(workgroup.launch->target)) {
     workgroup.fail("the chip has no such instruction", site);
   }
-  if constexpr (Operands<Id>::family == Family::dl) {
+  if constexpr (Instruction<Id>::family == Family::dl) {
     if constexpr (mma_info(Id).input == DataType::f16) {
       if (emu::flushes_subnormals()) return for_each_dot<Id>(d, a, b, emu::flushing_dot);
     }
-    for_each_dot<Id>(d, a, b, PlainDot<typename Operands<Id>::Input>{});
+    for_each_dot<Id>(d, a, b, PlainDot<typename Instruction<Id>::Input>{});
   } else {
     const emu::ProductOperands operands{d, a, b, Steps, I, J};
     workgroup.join_wave(emu::WaveProduct<Id>::run, &operands, site);

@@ -11,7 +11,7 @@ namespace ck::inline v1::detail::arch {
       : sum(d[0]), sum(d[1]), sum(d[2]), sum(d[3])                       \
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
 
-template <MmaId Id, class Op = Operands<Id>>
+template <MmaId Id, class Op = Instruction<Id>>
 CK_DEVICE void mma_sync(typename Op::D& d, typename Op::A a, typename Op::B b) {
   using Input = typename Op::Input;
   if constexpr (std::is_same_v<Input, half_t>) {
@@ -34,8 +34,8 @@ CK_DEVICE void mma_sync(typename Op::D& d, typename Op::A a, typename Op::B b) {
 
 template <MmaId Id, class D, class A, class B, int Steps, int I, int J>
 CK_DEVICE void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I]) {
-  if constexpr (Operands<Id>::family == Family::dl) {
-    for_each_dot<Id>(d, a, b, PlainDot<typename Operands<Id>::Input>{});
+  if constexpr (Instruction<Id>::family == Family::dl) {
+    for_each_dot<Id>(d, a, b, PlainDot<typename Instruction<Id>::Input>{});
   } else {
     for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { mma_sync<Id>(sum, x, y); });
   }

@@ -29,54 +29,54 @@ CK_DEVICE void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
-// Keeps the compiler from moving uses of the sums across a wait.
+// Keeps the compiler from moving uses of the accumulators across a wait.
 template <int N>
-CK_DEVICE void pin(float (&sums)[N]) {
+CK_DEVICE void pin(float (&accumulators)[N]) {
   CK_UNROLL
-  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+  for (float& value : accumulators) asm volatile("" : "+f"(value)::"memory");
 }
 
-// The sums are operands 3 and up. With the others first, every width can share these lists.
+// The accumulators are operands 3 and up. With the others first, every width can share these lists.
 // clang-format off
-#define CK_SUMS_16(X) X(4) X(5) X(6) X(7) X(8) X(9) X(10)
-#define CK_SUMS_32(X) CK_SUMS_16(X) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)
-#define CK_SUMS_48(X) CK_SUMS_32(X) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26)
-#define CK_SUMS_64(X) CK_SUMS_48(X) X(27) X(28) X(29) X(30) X(31) X(32) X(33) X(34)
-#define CK_SUMS_96(X) CK_SUMS_64(X) X(35) X(36) X(37) X(38) X(39) X(40) X(41) X(42) X(43) X(44) X(45) X(46) X(47) X(48) X(49) X(50)
-#define CK_SUMS_112(X) CK_SUMS_96(X) X(51) X(52) X(53) X(54) X(55) X(56) X(57) X(58)
-#define CK_SUMS_128(X) CK_SUMS_112(X) X(59) X(60) X(61) X(62) X(63) X(64) X(65) X(66)
-#define CK_SUMS_160(X) CK_SUMS_128(X) X(67) X(68) X(69) X(70) X(71) X(72) X(73) X(74) X(75) X(76) X(77) X(78) X(79) X(80) X(81) X(82)
-#define CK_SUMS_192(X) CK_SUMS_160(X) X(83) X(84) X(85) X(86) X(87) X(88) X(89) X(90) X(91) X(92) X(93) X(94) X(95) X(96) X(97) X(98)
-#define CK_SUMS_224(X) CK_SUMS_192(X) X(99) X(100) X(101) X(102) X(103) X(104) X(105) X(106) X(107) X(108) X(109) X(110) X(111) X(112) X(113) X(114)
-#define CK_SUMS_256(X) CK_SUMS_224(X) X(115) X(116) X(117) X(118) X(119) X(120) X(121) X(122) X(123) X(124) X(125) X(126) X(127) X(128) X(129) X(130)
+#define CK_ACCS_16(X) X(4) X(5) X(6) X(7) X(8) X(9) X(10)
+#define CK_ACCS_32(X) CK_ACCS_16(X) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)
+#define CK_ACCS_48(X) CK_ACCS_32(X) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26)
+#define CK_ACCS_64(X) CK_ACCS_48(X) X(27) X(28) X(29) X(30) X(31) X(32) X(33) X(34)
+#define CK_ACCS_96(X) CK_ACCS_64(X) X(35) X(36) X(37) X(38) X(39) X(40) X(41) X(42) X(43) X(44) X(45) X(46) X(47) X(48) X(49) X(50)
+#define CK_ACCS_112(X) CK_ACCS_96(X) X(51) X(52) X(53) X(54) X(55) X(56) X(57) X(58)
+#define CK_ACCS_128(X) CK_ACCS_112(X) X(59) X(60) X(61) X(62) X(63) X(64) X(65) X(66)
+#define CK_ACCS_160(X) CK_ACCS_128(X) X(67) X(68) X(69) X(70) X(71) X(72) X(73) X(74) X(75) X(76) X(77) X(78) X(79) X(80) X(81) X(82)
+#define CK_ACCS_192(X) CK_ACCS_160(X) X(83) X(84) X(85) X(86) X(87) X(88) X(89) X(90) X(91) X(92) X(93) X(94) X(95) X(96) X(97) X(98)
+#define CK_ACCS_224(X) CK_ACCS_192(X) X(99) X(100) X(101) X(102) X(103) X(104) X(105) X(106) X(107) X(108) X(109) X(110) X(111) X(112) X(113) X(114)
+#define CK_ACCS_256(X) CK_ACCS_224(X) X(115) X(116) X(117) X(118) X(119) X(120) X(121) X(122) X(123) X(124) X(125) X(126) X(127) X(128) X(129) X(130)
 // clang-format on
-#define CK_SUM_TEXT(i) ", %" #i
-#define CK_SUM_OPERAND(i) , "+f"(d[(i) - 3])
+#define CK_ACC_TEXT(i) ", %" #i
+#define CK_ACC_OPERAND(i) , "+f"(d[(i) - 3])
 #define CK_WGMMA(n, k, type, transposes)                                                           \
   asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sync.aligned.m64n" #n "k" #k \
                ".f32." type "." type                                                               \
-               " {%3" CK_SUMS_##n(CK_SUM_TEXT) "}, %0, %1, p, 1, 1" transposes "; }"               \
-               : "+l"(a), "+l"(b), "+r"(keep), "+f"(d[0])CK_SUMS_##n(CK_SUM_OPERAND))
+               " {%3" CK_ACCS_##n(CK_ACC_TEXT) "}, %0, %1, p, 1, 1" transposes "; }"               \
+               : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])CK_ACCS_##n(CK_ACC_OPERAND))
 #define CK_WGMMA_OF(n, type)                                                 \
   if constexpr (!TransposeA && !TransposeB) CK_WGMMA(n, 16, type, ", 0, 0"); \
   if constexpr (!TransposeA && TransposeB) CK_WGMMA(n, 16, type, ", 0, 1");  \
   if constexpr (TransposeA && !TransposeB) CK_WGMMA(n, 16, type, ", 1, 0");  \
   if constexpr (TransposeA && TransposeB) CK_WGMMA(n, 16, type, ", 1, 1");
-#define CK_WGMMA_FOR(n)                                                       \
-  if constexpr (2 * Sums == (n) && std::is_same_v<T, half_t>) {               \
-    CK_WGMMA_OF(n, "f16")                                                     \
-  } else if constexpr (2 * Sums == (n) && sizeof(T) == 2) {                   \
-    CK_WGMMA_OF(n, "bf16")                                                    \
-  } else if constexpr (2 * Sums == (n) && std::is_same_v<T, float8_e4m3_t>) { \
-    CK_WGMMA(n, 32, "e4m3", "");                                              \
-  } else if constexpr (2 * Sums == (n)) {                                     \
-    CK_WGMMA(n, 32, "e5m2", "");                                              \
+#define CK_WGMMA_FOR(n)                                                        \
+  if constexpr (2 * Count == (n) && std::is_same_v<T, half_t>) {               \
+    CK_WGMMA_OF(n, "f16")                                                      \
+  } else if constexpr (2 * Count == (n) && sizeof(T) == 2) {                   \
+    CK_WGMMA_OF(n, "bf16")                                                     \
+  } else if constexpr (2 * Count == (n) && std::is_same_v<T, float8_e4m3_t>) { \
+    CK_WGMMA(n, 32, "e4m3", "");                                               \
+  } else if constexpr (2 * Count == (n)) {                                     \
+    CK_WGMMA(n, 32, "e5m2", "");                                               \
   }
 
-// d (64 x 2 * Sums) = a (64 x 32 bytes) * b, plus d itself unless `keep` is 0. An operand is
+// d (64 x 2 * Count) = a (64 x 32 bytes) * b, plus d itself unless `accumulate` is 0. An operand is
 // transposed if K is not contiguous in it, which only 16-bit types allow.
-template <class T, bool TransposeA, bool TransposeB, int Sums>
-CK_DEVICE void wgmma(float (&d)[Sums], std::uint64_t a, std::uint64_t b, int keep) {
+template <class T, bool TransposeA, bool TransposeB, int Count>
+CK_DEVICE void wgmma(float (&d)[Count], std::uint64_t a, std::uint64_t b, int accumulate) {
   CK_WGMMA_FOR(16)
   CK_WGMMA_FOR(32)
   CK_WGMMA_FOR(48)
@@ -93,19 +93,19 @@ CK_DEVICE void wgmma(float (&d)[Sums], std::uint64_t a, std::uint64_t b, int kee
 #undef CK_WGMMA_FOR
 #undef CK_WGMMA_OF
 #undef CK_WGMMA
-#undef CK_SUM_OPERAND
-#undef CK_SUM_TEXT
-#undef CK_SUMS_16
-#undef CK_SUMS_32
-#undef CK_SUMS_48
-#undef CK_SUMS_64
-#undef CK_SUMS_96
-#undef CK_SUMS_112
-#undef CK_SUMS_128
-#undef CK_SUMS_160
-#undef CK_SUMS_192
-#undef CK_SUMS_224
-#undef CK_SUMS_256
+#undef CK_ACC_OPERAND
+#undef CK_ACC_TEXT
+#undef CK_ACCS_16
+#undef CK_ACCS_32
+#undef CK_ACCS_48
+#undef CK_ACCS_64
+#undef CK_ACCS_96
+#undef CK_ACCS_112
+#undef CK_ACCS_128
+#undef CK_ACCS_160
+#undef CK_ACCS_192
+#undef CK_ACCS_224
+#undef CK_ACCS_256
 
 // Two floats as one word of T.
 template <class T>
@@ -119,7 +119,8 @@ CK_DEVICE std::uint32_t pack_pair(float low, float high) {
   return pair;
 }
 
-// Stores four 8 x 8 matrices that a warp holds as it does sums. Each lane names one row's address.
+// Stores four 8 x 8 matrices that a warp holds as it does accumulators. Each lane names one row's
+// address.
 CK_DEVICE void store_matrices(std::uint32_t address, const Chunk& pairs) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
                "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])

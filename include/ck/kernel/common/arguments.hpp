@@ -1,40 +1,44 @@
-// What a kernel is given of a call.
+// The parts of a call from which the GEMM kernels build their arguments.
 #pragma once
 
-#include "ck/kernel/common/partial_sums.hpp"
-#include "ck/tile/panel.hpp"
+#include "ck/kernel/common/partials.hpp"
+#include "ck/kernel/common/scheduler.hpp"
+#include "ck/tile/copy.hpp"
 
 namespace ck::inline v1::detail {
 
-// A GEMM kernel is made from one of these, completed by describe(call), and launched as its
-// workgroups() and options() say.
-template <class Epilogue, class Scheduler>
+// The host constructs a GEMM kernel from one of these, and calls its prepare(call) for whatever may
+// fail. It then launches the kernel as its workgroups() and options() say.
+template <concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
 struct GemmLaunch {
   const GemmCall& call;  // Canonical.
-  KCuts cuts;
+  KSplit split;
   Scheduler scheduler;
   Epilogue epilogue;
-  PartialSums<Epilogue> partials;
+  Partials<Epilogue> partials;
   int compute_units;
-  bool brief;  // A workgroup takes little longer than a launch.
+  int resident_workers;   // How many workers the device can run at once.
+  bool short_workgroups;  // Whether a workgroup takes little longer than a launch does.
 };
 
-// A, or B's transpose: `rows` x K. If not Aligned, its order is left to run time.
-template <class T, bool AlongK, bool Aligned = true>
-class GemmOperand {
+// Where an operand lies in global memory.
+template <Operand Op>
+class OperandArgument {
+  using T = ElementOf<Op>;
+
  public:
-  GemmOperand(const void* data, const Storage& storage, std::int64_t rows, Order along_k)
+  OperandArgument(const void* data, const Storage& storage, std::int64_t rows, bool k_major)
       : data_(static_cast<const T*>(data)),
         ld_(storage.ld),
         batch_strides_(storage.batch_strides()),
         rows_(static_cast<int>(rows)),
         conjugate_(storage.conjugate),
-        along_k_(storage.order == along_k) {}
+        k_major_(k_major) {}
 
   [[nodiscard]] CK_DEVICE Panel<T> panel(BatchIndex batch, int row, int k) const {
-    const bool along_k = Aligned ? AlongK : along_k_;
-    return {data_ + batch_strides_.offset(batch) + (along_k ? row * ld_ + k : k * ld_ + row), ld_,
-            rows_ - row, conjugate_, along_k};
+    const bool k_major = Op.order == Major::run_time ? k_major_ : Op.order == Major::k;
+    return {data_ + batch_strides_.offset(batch) + (k_major ? row * ld_ + k : k * ld_ + row), ld_,
+            rows_ - row, conjugate_, k_major};
   }
 
  private:
@@ -42,17 +46,17 @@ class GemmOperand {
   std::int64_t ld_;
   BatchStrides batch_strides_;
   int rows_;
-  bool conjugate_, along_k_;
+  bool conjugate_, k_major_;
 };
 
-template <Plan P>
-struct GemmOperands {
-  GemmOperand<TypeA<P>, P.signature.a_along_k(), P.config.aligned> a;
-  GemmOperand<TypeB<P>, P.signature.b_along_k(), P.config.aligned> b;
+template <Operand A, Operand B>
+struct OperandArguments {
+  OperandArgument<A> a;
+  OperandArgument<B> b;
 
-  explicit GemmOperands(const GemmCall& call)
-      : a(call.a, call.problem.a, call.problem.m, Order::row_major),
-        b(call.b, call.problem.b, call.problem.n, Order::col_major) {}
+  explicit OperandArguments(const GemmCall& call)
+      : a(call.a, call.problem.a, call.problem.m, call.problem.a.order == Order::row_major),
+        b(call.b, call.problem.b, call.problem.n, call.problem.b.order == Order::col_major) {}
 };
 
 }  // namespace ck::inline v1::detail

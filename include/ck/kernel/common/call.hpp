@@ -13,12 +13,12 @@
 
 namespace ck::inline v1 {
 
-// As a split_k: cut K only in the tiles of the last wave, so that they fill the device.
+// As a split_k: split K only in the last wave of output tiles, so that those fill the device.
 inline constexpr int stream_k = -1;
 
 namespace detail {
 
-// A tensor that a fused epilogue reads beside each sum. A stride of 0 broadcasts it.
+// A tensor that a fused epilogue reads beside each accumulator. A stride of 0 broadcasts it.
 struct Extra {
   DataType type = DataType::f32;
   std::int64_t row_stride = 0;
@@ -71,7 +71,8 @@ struct GemmProblem {
   [[nodiscard]] constexpr bool wraps_int8() const { return wraps && output == DataType::i8; }
   [[nodiscard]] bool has_whole_factors() const { return is_int32(alpha) && is_int32(beta); }
 
-  // The kernels that serve it: a column-major output is computed as its transpose.
+  // Selects the kernels that serve the problem. A column-major output is computed as its transpose,
+  // so A and B trade places.
   [[nodiscard]] constexpr Signature signature() const {
     const DataType narrow =
         fused || output == info(input).accumulator ? usual_output(input) : output;
@@ -92,21 +93,21 @@ struct GemmCall {
   const void* b = nullptr;
   const void* c = nullptr;
   void* d = nullptr;
-  int split_k = 1;  // Slices of K, at most, or stream_k. Without a workspace K is not cut.
+  int split_k = 1;  // Slices of K, at most, or stream_k. Without a workspace K is not split.
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;
   hipStream_t stream = nullptr;
-  const void* functor =
-      nullptr;  // In host memory, and of the type that the instance was built for.
+  // The functor is in host memory, and has the type that the instance was built for.
+  const void* functor = nullptr;
   const void* extras[max_extras]{};
-  const std::int32_t* expert_rows = nullptr;  // How many each has.
+  const std::int32_t* expert_rows = nullptr;  // How many rows each expert has.
   bool dry_run = false;                       // Goes through every check, and launches nothing.
 
   [[nodiscard]] int split() const { return workspace_bytes == 0 || split_k == 0 ? 1 : split_k; }
 };
 
-// The same call as kernels see it: D is row-major, K is 0 if the inputs are not to be read, and the
-// stride of a batch of one is 0, so that it cannot look unaligned.
+// The "canonical" form of a call, which is what kernels see: D is row-major, K is 0 if the inputs
+// are not to be read, and the stride of a batch of one is 0, so that it cannot look unaligned.
 inline GemmCall canonical(GemmCall call) {
   GemmProblem& p = call.problem;
   if (p.d.order == Order::col_major) {
@@ -140,7 +141,7 @@ constexpr std::int64_t span_of(const Storage& storage, std::int64_t batch, std::
   return storage.offset(batch - 1, rows - 1, cols - 1) + 1;
 }
 
-// Leaves room to round a size up to whole tiles in an int.
+// The largest size or count. It leaves room to round a size up to whole tiles in an int.
 inline constexpr std::int64_t max_size = std::numeric_limits<int>::max() - 65535;
 
 // Each slice of K leaves a row-major partial result, with rows padded to whole chunks.

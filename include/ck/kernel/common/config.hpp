@@ -1,4 +1,5 @@
-// What a user or an instance table chooses about a kernel, and what follows from it.
+// What a user or a table row chooses about a kernel, the advice for choices that are illegal, and
+// the plan that a config becomes for one problem and chip.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +7,7 @@
 #include "ck/arch/mma.hpp"
 #include "ck/core/matrix.hpp"
 #include "ck/tile/lds_tile.hpp"
+#include "ck/tile/operand.hpp"
 
 namespace ck::inline v1 {
 
@@ -36,6 +38,68 @@ struct GemmConfig {
 
 namespace detail {
 
+// The rules that a config can break, in the order in which they are checked, and what the user is
+// told. Each kernel's rules.hpp has the conditions. A macro lists them because static_assert needs
+// each sentence as a literal.
+#define CK_GEMM_RULES(RULE)                                                                        \
+  RULE(positive, "make .tile's three sizes and .occupancy positive")                               \
+  RULE(xdl_size, "set .xdl_size to 16 or 32")                                                      \
+  RULE(precision, "leave .precision unset: only float inputs have a choice")                       \
+  RULE(instruction,                                                                                \
+       "no instruction of this .family and .xdl_size takes this type and .precision: leave them "  \
+       "at their defaults")                                                                        \
+  RULE(tile_rows, "make .tile's M and N multiples of 16")                                          \
+  RULE(wave_counts, "make each of .waves a power of two")                                          \
+  RULE(threads, "use fewer .waves: a workgroup has at most 1024 threads")                          \
+  RULE(wave_tile,                                                                                  \
+       "give each wave whole instructions: make .tile's M and N multiples of 16 times those of "   \
+       ".waves, or of 32 times for DL and an .xdl_size of 32")                                     \
+  RULE(tile_depth,                                                                                 \
+       "make .tile's K a larger power of two: each lane of each wave reads 16 bytes of it")        \
+  RULE(stages, "set .stages to 1 or 2 (with wgmma, 2 or more)")                                    \
+  RULE(two_stages, "set .stages to 2 for .direct and .ping_pong")                                  \
+  RULE(two_halves, "give .ping_pong at least two .waves, or with wgmma just one")                  \
+  RULE(prefetch, "set .prefetch from 1 to 8")                                                      \
+  RULE(cluster, "leave .cluster unset: only wgmma has clusters")                                   \
+  RULE(wgmma_shape,                                                                                \
+       "wgmma needs aligned inputs, a .tile K of 64 (128 for its own fp8, 32 if split), and 1 to " \
+       "3 warpgroups in .waves, each with a multiple of 64 rows and a column count that "          \
+       "ck/arch/nvidia/wgmma.hpp lists")                                                           \
+  RULE(wgmma_registers, "give each of three warpgroups at most 192 columns of .tile")              \
+  RULE(wgmma_cluster,                                                                              \
+       "use a .cluster of 1, 2 or 4 along M and N that splits .tile into multiples of 8 rows, "    \
+       "and none with inputs that are converted")                                                  \
+  RULE(wgmma_occupancy,                                                                            \
+       "leave .occupancy at 1: several warpgroups share out all of a multiprocessor's registers")  \
+  RULE(lds, "the tiles do not fit in LDS: shrink .tile or use fewer .stages")
+
+#define CK_RULE_NAME(name, advice) name,
+enum class Rule { none, CK_GEMM_RULES(CK_RULE_NAME) };
+#undef CK_RULE_NAME
+
+// What to change in a config that breaks a rule; null for none.
+constexpr const char* advice_for(Rule broken) {
+#define CK_RULE_ADVICE(name, advice) \
+  if (broken == Rule::name) return advice;
+  CK_GEMM_RULES(CK_RULE_ADVICE)
+#undef CK_RULE_ADVICE
+  return nullptr;
+}
+
+// Turns a broken rule into one compiler error.
+template <Rule Broken>
+struct RequireLegalConfig {
+#define CK_RULE_ASSERT(name, advice) static_assert(Broken != Rule::name, advice);
+  CK_GEMM_RULES(CK_RULE_ASSERT)
+#undef CK_RULE_ASSERT
+  static constexpr bool value = Broken == Rule::none;
+};
+
+#undef CK_GEMM_RULES
+
+// What one launch computes: a problem, a mixture of experts, or a list of problems.
+enum class Grouping : std::uint8_t { none, experts, list };
+
 constexpr DataType usual_output(DataType input) {
   return is_float8(input) ? DataType::bf16 : input;
 }
@@ -57,24 +121,28 @@ struct Signature {
       : input(type), a(of_a), b(of_b), type_a(in_a), type_b(in_b), output(out) {}
 
   [[nodiscard]] constexpr bool mixed() const { return type_a != input || type_b != input; }
-  [[nodiscard]] constexpr bool a_along_k() const { return a == Order::row_major; }
-  [[nodiscard]] constexpr bool b_along_k() const { return b == Order::col_major; }
+  [[nodiscard]] constexpr bool a_k_major() const { return a == Order::row_major; }
+  [[nodiscard]] constexpr bool b_k_major() const { return b == Order::col_major; }
+  [[nodiscard]] constexpr Operand operand_a() const {
+    return plain_operand(type_a, a_k_major() ? Major::k : Major::mn, input);
+  }
+  [[nodiscard]] constexpr Operand operand_b() const {
+    return plain_operand(type_b, b_k_major() ? Major::k : Major::mn, input);
+  }
   friend constexpr bool operator==(const Signature&, const Signature&) = default;
 };
 
-// A config resolved for a chip: all that a kernel depends on. Chips with equal plans share code.
+// A config resolved for a signature and a chip, as host code sees it. make_plan() makes one, and
+// each kernel derives its own plan type from it. Chips with equal plans share a kernel.
 struct Plan {
   Signature signature;
-  GemmConfig config;   // Its family is never `automatic`.
-  MmaId mma = no_mma;  // Unused by wgmma.
-  int wave = 0;
+  GemmConfig config;   // Its family is never `automatic`, and `direct` is set only if possible.
+  MmaId mma = no_mma;  // The wave kernel's instruction.
+  int wave = 0;        // The lanes of a wave.
   int lds_banks = 0;
   TargetSet targets;
-  DataType staged{};  // In LDS.
+  DataType lds_type{};  // What the operands are converted to on their way into LDS.
 
-  [[nodiscard]] constexpr bool converts() const {
-    return signature.mixed() || staged != signature.input;
-  }
   [[nodiscard]] constexpr int planes() const {
     return config.precision == Precision::split ? split_planes : 1;
   }
@@ -84,22 +152,8 @@ struct Plan {
   [[nodiscard]] constexpr int waves() const {
     return config.waves.m * config.waves.n * config.waves.k;
   }
-  [[nodiscard]] constexpr int tile_bytes(int rows) const {
-    const int row_bytes = config.tile.k * info(staged).bytes;
-    const int chunks = max_of(row_bytes / chunk_bytes, 1);
-    const int gaps = config.family == Family::dl ? chunks * dot_tile_gap(chunks) : 0;
-    return rows * row_bytes * planes() + gaps;
-  }
-  [[nodiscard]] constexpr int stage_bytes() const {
-    return tile_bytes(config.tile.m) + tile_bytes(config.tile.n);
-  }
 
-  // The K tiles after which the uniform kernel's buffers are back in their first roles.
-  [[nodiscard]] constexpr int loop_period() const {
-    return config.prefetch * (config.stages == 2 && config.prefetch % 2 == 1 ? 2 : 1);
-  }
-
-  // A worker is a workgroup, or a cluster of them.
+  // A worker is what a scheduler gives a tile to: a workgroup, or a cluster of them.
   [[nodiscard]] constexpr int cluster_size() const { return config.cluster.m * config.cluster.n; }
   [[nodiscard]] constexpr GemmShape worker_tile() const {
     return {config.tile.m * config.cluster.m, config.tile.n * config.cluster.n, config.tile.k};
@@ -111,65 +165,16 @@ struct Plan {
   friend constexpr bool operator==(const Plan&, const Plan&) = default;
 };
 
-// Whether a family of a chip's instructions takes an fp8 problem as it is.
-constexpr bool multiplies_float8(Signature signature, Target target, Family family) {
-  if (family != Family::wgmma) return find_mma(target, signature.input, family, 16) != no_mma;
-  return (signature.input == DataType::e4m3 || signature.input == DataType::e5m2) &&
-         !signature.mixed() && signature.a_along_k() && signature.b_along_k();
-}
-
-// An input that no instruction takes is widened once, on its way into LDS.
-constexpr DataType staged_type(const GemmConfig& config, Signature signature, Target target) {
+// The type in which LDS holds an input. fp8 that the kernel cannot multiply is widened once, on its
+// way there.
+constexpr DataType lds_type_for(DataType input, Precision precision, Target target,
+                                bool multiplies_float8) {
   using enum DataType;
-  if (config.precision != Precision::full)
-    return config.precision == Precision::split ? bf16 : tf32;
-  DataType type = signature.input;
-  if (is_float8(type) && !multiplies_float8(signature, target, config.family)) {
-    // E5M2's smallest numbers are subnormal halves, which gfx90a would flush.
-    type = target == Target::cdna2 && (type == e5m2 || type == e5m2_fnuz) ? bf16 : f16;
-  }
-  const bool lacks_bf16 =
-      config.family != Family::wgmma && find_mma(target, bf16, config.family, 16) == no_mma;
-  return type == bf16 && lacks_bf16 ? f32 : type;
+  if (precision != Precision::full) return precision == Precision::split ? bf16 : tf32;
+  if (!is_float8(input) || multiplies_float8) return input;
+  // E5M2's smallest numbers are subnormal halves, which gfx90a would flush.
+  return target == Target::cdna2 && (input == e5m2 || input == e5m2_fnuz) ? bf16 : f16;
 }
-
-// Whether both tiles in LDS are made of the chunks that the inputs have in global memory.
-constexpr bool lies_as_in_memory(const Plan& plan) {
-  const Signature& s = plan.signature;
-  const bool even = is_power_of_two(plan.config.tile.m) && is_power_of_two(plan.config.tile.n);
-  if (plan.mma != no_mma && reads_by_element(mma_info(plan.mma))) return even;
-  if (is_complex(s.input) || plan.converts()) return false;
-  if (plan.config.family != Family::dl) return s.a_along_k() && s.b_along_k();
-  return even && info(s.input).bytes >= 4 && !s.a_along_k() && !s.b_along_k();
-}
-
-constexpr Plan make_plan(GemmConfig config, Signature signature, Target target) {
-  const DataType staged = staged_type(config, signature, target);
-  const MmaId mma = find_mma(target, info(staged).real, config.family, config.xdl_size);
-  if (mma != no_mma) config.family = mma_info(mma).family;
-  Plan plan{signature, config, mma, info(target).wave, info(target).lds_banks, target, staged};
-  plan.config.direct = config.direct && config.aligned && lies_as_in_memory(plan) &&
-                       targets::direct_loads.has(target);
-  return plan;
-}
-
-// The plan whose code runs this one. An unaligned kernel takes its layout at run time.
-constexpr Plan kernel_plan(Plan plan) {
-  if (!plan.config.aligned) {
-    plan.signature.a = Order::row_major;
-    plan.signature.b = Order::col_major;
-  }
-  return plan;
-}
-
-// An operand's elements, as a copy is to read them.
-template <DataType Stored, DataType Input>
-using OperandOf = std::conditional_t<(info(Stored).bytes > info(Input).bytes),
-                                     Rounded<TypeOf<Stored>, TypeOf<Input>>, TypeOf<Stored>>;
-template <Plan P>
-using TypeA = OperandOf<P.signature.type_a, P.signature.input>;
-template <Plan P>
-using TypeB = OperandOf<P.signature.type_b, P.signature.input>;
 
 }  // namespace detail
 }  // namespace ck::inline v1

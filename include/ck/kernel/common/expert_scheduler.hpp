@@ -8,41 +8,43 @@
 
 namespace ck::inline v1::detail {
 
-// Walks as many rows of tiles as the experts could need, and gives each to its expert. Those left
-// over get an end_row of 0. They all come last, so a die that got one piece of the walk would idle.
+// The host launches as many rows of tiles as the experts could need, in TileScheduler's order, and
+// each job then finds the expert that its row of tiles belongs to. Jobs that are left over get an
+// end_row of 0. They all come last, so the XCD swizzle is off: it would give them all to one die.
 class ExpertScheduler {
  public:
   static constexpr bool by_expert = true;
 
-  ExpertScheduler(const GemmCall& call, const KCuts& cuts, int /*dies*/, int band)
-      : walk_(call.problem, cuts, 1, band),
+  ExpertScheduler(const GemmCall& call, const KSplit& split, Raster raster)
+      : tiles_(call.problem, split, {.dies = 1, .group_rows = raster.group_rows}),
         counts_(call.expert_rows),
         m_(static_cast<int>(call.problem.m)),
         experts_(static_cast<int>(call.problem.experts)),
-        tile_m_(cuts.tile.m) {}
+        tile_m_(split.tile.m) {}
 
-  [[nodiscard]] CK_HOST_DEVICE int count() const { return walk_.count(); }
-  [[nodiscard]] CK_DEVICE int slices() const { return walk_.slices(); }
+  [[nodiscard]] CK_HOST_DEVICE int count() const { return tiles_.count(); }
+  [[nodiscard]] CK_DEVICE int slices() const { return tiles_.slices(); }
   [[nodiscard]] CK_DEVICE int next(int index, int resident) const {
-    return walk_.next(index, resident);
+    return tiles_.next(index, resident);
   }
 
-  [[nodiscard]] CK_DEVICE Work work(int index) const { return place(walk_.work(index)); }
+  [[nodiscard]] CK_DEVICE Work work(int index) const { return assign_expert(tiles_.work(index)); }
 
-  [[nodiscard]] CK_DEVICE Work first_slice_of(int cut_tile) const {
-    return place(walk_.first_slice_of(cut_tile));
+  [[nodiscard]] CK_DEVICE Work first_slice_of(int split_tile) const {
+    return assign_expert(tiles_.first_slice_of(split_tile));
   }
 
   // All experts' rows belong to one output.
   [[nodiscard]] Region output_of(Work work) const {
     work.batch = {};
-    return walk_.output_of(work);
+    return tiles_.output_of(work);
   }
 
  private:
-  // A few counts at a time, so that their loads overlap. Counts that are negative or add up to more
-  // than there are rows are cut back.
-  [[nodiscard]] CK_DEVICE Work place(Work work) const {
+  // Finds a job's expert and rows by a scan over the counts. It reads a few counts at a time, so
+  // that their loads overlap. Counts that are negative, or add up to more rows than exist, are
+  // clamped.
+  [[nodiscard]] CK_DEVICE Work assign_expert(Work work) const {
     constexpr int group = 8;
     arch::await_previous_kernel();
     int tiles_before = tile_m_.quotient(work.row);
@@ -68,7 +70,7 @@ class ExpertScheduler {
     return work;
   }
 
-  TileScheduler walk_;
+  TileScheduler tiles_;
   const std::int32_t* counts_;
   int m_;
   int experts_;

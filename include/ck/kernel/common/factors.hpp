@@ -1,4 +1,4 @@
-// alpha and beta, in the type in which an epilogue applies them to the sums.
+// alpha and beta, in the type in which an epilogue applies them to the accumulators.
 #pragma once
 
 #include <cstdint>
@@ -13,14 +13,15 @@ struct Factors {
   T alpha, beta;
 };
 
-// For most inputs, that is the sums' own type.
-template <class Sum, class Wide = Sum>
+// Holds the factors, and visit(use) calls use(Factors<T>) with the type T in which they are to be
+// applied. For all inputs but int8, that is the accumulators' own type.
+template <class Accumulator, class Wide = Accumulator>
 class Scaling {
  public:
   explicit Scaling(const GemmProblem& p, bool /*needs_wide*/ = false)
-      : factors_{from_scalar<Sum>(p.alpha), from_scalar<Sum>(p.beta)} {}
+      : factors_{from_scalar<Accumulator>(p.alpha), from_scalar<Accumulator>(p.beta)} {}
 
-  [[nodiscard]] CK_DEVICE Sum alpha() const { return factors_.alpha; }
+  [[nodiscard]] CK_DEVICE Accumulator alpha() const { return factors_.alpha; }
 
   template <class F>
   CK_DEVICE void visit(const F& use) const {
@@ -28,17 +29,18 @@ class Scaling {
   }
 
  private:
-  Factors<Sum> factors_;
+  Factors<Accumulator> factors_;
 };
 
-// The int32 sums of int8 inputs meet their factors in one of three types, which the call decides.
-// Whole factors stay exact, in a Wide type if int32 could overflow. Others take fp32, as in
-// hipBLASLt: on a Radeon, fp64 would take longer than a short K loop.
+// The int32 accumulators of int8 inputs are scaled in one of three types, which the call decides.
+// Integer factors are applied exactly: in int32, or in the Wide type if int32 could overflow. Other
+// factors are applied in fp32, as in hipBLASLt, because on a Radeon fp64 would take longer than a
+// short main loop.
 template <class Wide>
   requires(!std::is_same_v<Wide, std::int32_t>)
 class Scaling<std::int32_t, Wide> {
  public:
-  // With `needs_wide`, the sums are widened even where alpha is 1.
+  // With `needs_wide`, the accumulators are widened even where alpha is 1.
   explicit Scaling(const GemmProblem& p, bool needs_wide = false)
       : type_(type_for(p, needs_wide)),
         int32_(factors_of<std::int32_t>(p)),

@@ -1,4 +1,5 @@
-// What ck::gemm can do to each sum before it is stored, in the same kernel.
+// What ck::gemm can do to each accumulator before it is stored, in the same kernel. The public API
+// and its messages call an accumulator's value, scaled by alpha, the "sum".
 //
 //   ck::gemm(a, b, e, ck::plus(ck::row_major(bias, 1, n)) | ck::gelu());
 //   ck::gemm(a, b, e, ck::fuse(MyFunctor{}, d0, d1));
@@ -36,7 +37,8 @@ Epilogue<Functor, Matrix<T, Orders>...> fuse(Functor functor, Matrix<T, Orders>.
 
 namespace detail {
 
-// What our functors compute in. One of the user's that comes before them may return a narrow type.
+// The type in which our functors compute. It widens the narrow type that a user's functor may
+// return to the next one in a chain.
 template <class T>
 using Widened =
     std::conditional_t<is_supported<T> && sizeof(T) <= 2 && !std::is_integral_v<T>, float, T>;
@@ -111,7 +113,8 @@ struct Sigmoid {
 
 namespace detail {
 
-// Device code alone, since nvcc only warns where a function for both sides calls one for the host.
+// Calls a functor, or gives one error if it does not fit. This is a device function alone, because
+// nvcc only warns where a function for both sides calls one that is for the host.
 template <class Functor, class Sum, class... T>
 CK_DEVICE auto apply_functor(const Functor& functor, Sum sum, T... elements) {
   constexpr bool fits = requires { requires !std::is_void_v<decltype(functor(sum, elements...))>; };
@@ -125,17 +128,18 @@ CK_DEVICE auto apply_functor(const Functor& functor, Sum sum, T... elements) {
   }
 }
 
-// An integer with a float gives a float, and a real number with a complex one a complex one.
+// The type of a result from two operands. An integer with a float gives a float, and a real number
+// with a complex one gives a complex one.
 template <class T, class U, class Real = std::common_type_t<RealOf<Widened<T>>, RealOf<U>>>
 using Common = std::conditional_t<is_complex_v<T> || is_complex_v<U>, complex<Real>, Real>;
 
-// Integers meet in 64 bits, so that a result too large for their own type saturates.
+// Integers are combined in 64 bits, so that a result too large for their own type saturates.
 template <class T>
 using Exact = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
 
 namespace held {
 
-// In place of an Epilogue: alpha and beta alone.
+// Stands in place of an Epilogue for a call that has only alpha and beta.
 struct Linear {};
 
 struct Plus {
@@ -152,7 +156,8 @@ struct Times {
   }
 };
 
-// The first functor takes Count of the elements, and the second its result and the rest.
+// Chains two functors. The first takes Count of the tensors' elements, and the second takes the
+// first's result and the remaining elements.
 template <class First, int Count, class Second>
 struct Then {
   First first;
@@ -178,14 +183,15 @@ struct Then {
 
 using held::Linear;
 
-// In which other types than int32 a functor gets the sums of int8 products.
+// Whether a functor gets the int32 accumulators of int8 inputs in a wider type: see Scaling.
 struct SumWidening {
   bool allowed;  // It can take them as int64 and as float.
   bool needed;   // It multiplies them by integers, which would overflow 32 bits.
 };
 
-// For a functor beside elements of the types T. A user's must have a single operator(), as a
-// template might not compile for other types. The braces rule out one that would drop a fraction.
+// The widening for a functor whose tensors have the types T. A user's functor allows it only if it
+// has a single operator(), since a template might not compile for other types. The braces rule out
+// an operator() that takes an integer, and so would drop a fraction.
 template <class Functor, class... T>
 inline constexpr SumWidening sum_widening{
     requires(const Functor functor, float real, T... elements) {

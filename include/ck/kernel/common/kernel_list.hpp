@@ -1,4 +1,5 @@
-// Many kernels of one type in one launch, each on its own share of the workgroups.
+// Grouped GEMM over a list: one launch runs a table of ordinary kernel objects of one type, each on
+// its own range of the workgroups.
 #pragma once
 
 #include <cstddef>
@@ -9,12 +10,12 @@
 #include <vector>
 
 #include "ck/arch/arch.hpp"
-#include "ck/host/validate.hpp"
+#include "ck/kernel/common/checks.hpp"
 
 namespace ck::inline v1::detail {
 
-// Brings bytes to the device as its own arguments. A copy from the host would have to wait, or to
-// leave a graph with a pointer that dangles.
+// Writes that table to device memory. The bytes travel as this kernel's own arguments, because a
+// copy from the host would either have to wait, or leave a captured graph with a dangling pointer.
 struct UploadKernel {
   static constexpr TargetSet targets = detail::targets::all;
   static constexpr int threads = 256;
@@ -35,7 +36,7 @@ struct UploadKernel {
   static Region output_of(int /*workgroup*/) { return {}; }
 };
 
-// A template, so that only programs that upload hold the kernel.
+// This is a template so that only programs that upload hold the kernel.
 template <class Kernel = UploadKernel>
 Status upload(void* to, std::span<const std::byte> bytes, hipStream_t stream) {
   for (std::size_t done = 0; done < bytes.size(); done += sizeof(Kernel::chunks)) {
@@ -49,12 +50,12 @@ Status upload(void* to, std::span<const std::byte> bytes, hipStream_t stream) {
   return {};
 }
 
-// In device memory.
+// One row of the table in device memory.
 template <class Kernel>
 struct ListEntry {
   Kernel kernel;
   int first_workgroup;
-  std::int64_t first_matrix;  // For the emulator's samples, which count matrices through the list.
+  std::int64_t first_matrix;  // The emulator numbers the output matrices through the whole list.
 };
 
 template <class Kernel>
@@ -70,7 +71,8 @@ struct KernelList {
   CK_DEVICE void run() const {
     arch::await_previous_kernel();
     const ListEntry<Kernel>& entry = entry_of(arch::block_index());
-    if constexpr (requires { entry.kernel.arrive_in_memory(); }) entry.kernel.arrive_in_memory();
+    // A kernel may need a fence to use arguments that come from global memory.
+    if constexpr (requires { entry.kernel.acquire_arguments(); }) entry.kernel.acquire_arguments();
     entry.kernel.run(arch::block_index() - entry.first_workgroup);
   }
 
@@ -82,6 +84,7 @@ struct KernelList {
   }
 
  private:
+  // A binary search for the kernel that owns a workgroup.
   [[nodiscard]] CK_DEVICE const ListEntry<Kernel>& entry_of(int workgroup) const {
     int first = 0;
     for (int left = count; left > 1; left -= left / 2) {
@@ -102,7 +105,7 @@ class KernelListBuilder {
     return check_workgroups(workgroups_ += kernel.workgroups());
   }
 
-  // Takes what it needs off the front of `table`.
+  // Uploads the kernels to the front of `table`, which shrinks by that much, and launches them.
   Status launch(std::span<std::byte>& table, hipStream_t stream, LaunchOptions options = {}) const {
     if (entries_.empty()) return {};
     const auto bytes = std::as_bytes(std::span(entries_));

@@ -1,15 +1,15 @@
-// The second kernel of split-K and stream-K: adds each cut tile's parts, in the order of K, and
-// runs the epilogue.
+// The second kernel of split-K and stream-K. It adds each split tile's slices in the order of K, so
+// that results repeat, and then applies the epilogue.
 #pragma once
 
 #include "ck/kernel/common/arguments.hpp"
 
 namespace ck::inline v1::detail {
 
-// A thread takes one run of a tile.
-template <class Epilogue, class Scheduler>
+// Each thread takes one vector of one tile.
+template <concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
 class ReduceKernel {
-  using Run = typename Epilogue::Run;
+  using Vector = AccumulatorVector<Epilogue>;
 
  public:
   static constexpr TargetSet targets = detail::targets::all;
@@ -19,45 +19,47 @@ class ReduceKernel {
 
   explicit ReduceKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
       : partials_(launch.partials),
-        partial_stride_(launch.cuts.partial_stride),
-        rows_(static_cast<int>(min_of<std::int64_t>(launch.call.problem.m, launch.cuts.tile.m))),
-        runs_per_row_(static_cast<int>(ceil_div(
-            min_of<std::int64_t>(launch.call.problem.n, launch.cuts.tile.n), Epilogue::run))),
-        workgroups_per_tile_(ceil_div(rows_ * runs_per_row_.value(), threads)),
+        partial_stride_(launch.split.partial_stride),
+        rows_(static_cast<int>(min_of<std::int64_t>(launch.call.problem.m, launch.split.tile.m))),
+        vectors_per_row_(static_cast<int>(
+            ceil_div(min_of<std::int64_t>(launch.call.problem.n, launch.split.tile.n),
+                     Epilogue::vector_size))),
+        workgroups_per_tile_(ceil_div(rows_ * vectors_per_row_.value(), threads)),
         scheduler_(launch.scheduler),
-        tiles_(launch.cuts.cut_tiles),
+        tiles_(launch.split.split_tiles),
         epilogue_(launch.epilogue) {}
 
   [[nodiscard]] std::int64_t workgroups() const { return tiles_ * workgroups_per_tile_.value(); }
 
   CK_DEVICE void run(int workgroup = arch::block_index()) const {
+    // take_digit() splits the indices: `tile` is left as the tile, and `row` as the row within it.
     int tile = workgroup;
     int row = workgroups_per_tile_.take_digit(tile) * threads + arch::thread_index();
     const Work work = scheduler_.first_slice_of(tile);
-    const int parts = scheduler_.slices();
-    const int col = work.col + runs_per_row_.take_digit(row) * Epilogue::run;
+    const int slices = scheduler_.slices();
+    const int col = work.col + vectors_per_row_.take_digit(row) * Epilogue::vector_size;
     arch::begin_kernel();
     if (row >= min_of(rows_, work.end_row - work.row) || !epilogue_.covers(col)) return;
     row += work.row;
 
-    // A few loads at a time, so that their latencies overlap.
+    // A few slices are loaded at a time, so that their latencies overlap.
     constexpr int group = 8;
-    Run sums{};
-    for (int first = 0; first < parts; first += group) {
-      Run loaded[group];
+    Vector total{};
+    for (int first = 0; first < slices; first += group) {
+      Vector loaded[group];
       CK_UNROLL
       for (int i = 0; i < group; ++i) {
-        const int part = min_of(first + i, parts - 1);
-        loaded[i] = partials_.at(work.partial + part * partial_stride_).load(row, col);
+        const int slice = min_of(first + i, slices - 1);
+        loaded[i] = partials_.at(work.partial_offset + slice * partial_stride_).load(row, col);
       }
       CK_UNROLL
       for (int i = 0; i < group; ++i) {
-        if (first + i >= parts) continue;
+        if (first + i >= slices) continue;
         CK_UNROLL
-        for (int j = 0; j < Epilogue::run; ++j) sums[j] = add(sums[j], loaded[i][j]);
+        for (int j = 0; j < Epilogue::vector_size; ++j) total[j] = add(total[j], loaded[i][j]);
       }
     }
-    epilogue_(sums, work.batch, row, col);
+    epilogue_(total, work.batch, row, col);
   }
 
   [[nodiscard]] Region output_of(int workgroup) const {
@@ -66,10 +68,10 @@ class ReduceKernel {
   }
 
  private:
-  PartialSums<Epilogue> partials_;
+  Partials<Epilogue> partials_;
   std::int64_t partial_stride_;
   int rows_;
-  Divisor runs_per_row_, workgroups_per_tile_;
+  Divisor vectors_per_row_, workgroups_per_tile_;
   Scheduler scheduler_;
   std::int64_t tiles_;
   Epilogue epilogue_;

@@ -1,115 +1,150 @@
-// Which tile of which matrix, over which range of K, each workgroup computes.
+// A scheduler decides which tile of which matrix, over which range of K, each worker computes.
 #pragma once
 
 #include <cstdint>
 
-#include "ck/kernel/common/k_cuts.hpp"
+#include "ck/kernel/common/k_split.hpp"
 
 namespace ck::inline v1::detail {
 
+// One job: a whole output tile, or one slice of its K.
 struct Work {
   BatchIndex batch;
   int row;
   int col;
   int end_row;  // Of the matrix, or of an expert's part of it.
   int first_k;
-  int depth;
-  bool cut;              // Others take the rest of this tile's K, so the sums are partial.
-  std::int64_t partial;  // Where partial sums go in the workspace, less row * ld + col.
+  int depth;      // How much of K the job covers.
+  bool is_slice;  // If so, its accumulators go to the workspace and not to the epilogue.
+  // In the workspace, the output's element (row, col) is at partial_offset + row * partial_ld +
+  // col.
+  std::int64_t partial_offset;
 };
 
-// Walks the output in bands of a few tile rows, down each band's columns, so that workgroups that
-// run at the same time share rows of A and columns of B in L2. First come the whole tiles, and
-// then the cut ones, slice by slice.
+// The order in which output tiles are handed out.
+struct Raster {
+  int dies = 1;        // The XCDs that workgroups are spread over.
+  int group_rows = 8;  // The rows of tiles in a raster group.
+};
+
+namespace concepts {
+
+// A scheduler is made on the host, and numbers a launch's jobs from 0 to count() - 1.
+template <class S>
+concept Scheduler = requires {
+  requires std::is_constructible_v<S, const GemmCall&, const KSplit&, Raster>;
+  // If set, a Work's batch is an expert, and one with an end_row of 0 must be skipped.
+  { S::by_expert } -> Value<bool>;
+  { &S::count } -> Method<S, int() const>;
+  { &S::work } -> Method<S, Work(int) const>;
+  // next(job, workers) is the job that a persistent worker takes after this one, or else count().
+  { &S::next } -> Method<S, int(int, int) const>;
+  // For ReduceKernel: how many slices each split tile has, and the first slice of one.
+  { &S::slices } -> Method<S, int() const>;
+  { &S::first_slice_of } -> Method<S, Work(int) const>;
+  // For the emulator: the part of the output that a job computes.
+  { &S::output_of } -> Method<S, Region(Work) const>;
+};
+
+}  // namespace concepts
+
+// Walks the output in raster groups of a few rows of tiles, and down the columns of each group, so
+// that workers that run at the same time share rows of A and columns of B in L2. The whole tiles
+// come first, then the first slice of each split tile, then the second slices, and so on.
 class TileScheduler {
  public:
   static constexpr bool by_expert = false;
 
-  TileScheduler(const GemmCall& call, const KCuts& cuts, int dies, int band)
-      : TileScheduler(call.problem, cuts, dies, band) {}
+  TileScheduler(const GemmCall& call, const KSplit& split, Raster raster)
+      : TileScheduler(call.problem, split, raster) {}
 
-  TileScheduler(const GemmProblem& p, const KCuts& cuts, int dies, int band = 8)
-      : tile_(cuts.tile),
+  TileScheduler(const GemmProblem& p, const KSplit& split, Raster raster)
+      : tile_(split.tile),
         m_(static_cast<int>(p.m)),
         k_(static_cast<int>(p.k)),
-        whole_tiles_(static_cast<int>(cuts.whole_tiles)),
-        slices_(cuts.slices),
-        slice_depth_(cuts.depth),
-        count_(static_cast<int>(cuts.workers())),
-        streams_(cuts.streams),
-        partial_ld_(cuts.partial_ld),
-        partial_stride_(cuts.partial_stride),
-        cut_tiles_(max_of(static_cast<int>(cuts.cut_tiles), 1)),
-        dies_(dies),
+        whole_tiles_(static_cast<int>(split.whole_tiles)),
+        slices_(split.slices),
+        slice_depth_(split.slice_depth),
+        count_(static_cast<int>(split.jobs())),
+        is_stream_k_(split.is_stream_k),
+        partial_ld_(split.partial_ld),
+        partial_stride_(split.partial_stride),
+        split_tiles_(max_of(static_cast<int>(split.split_tiles), 1)),
+        dies_(raster.dies),
         inner_batch_(static_cast<int>(p.batch)) {
     const auto tiles_m = static_cast<int>(tile_rows(p, tile_.m));
     const auto tiles_n = static_cast<int>(ceil_div(p.n, tile_.n));
-    band = min_of(band, tiles_m);
+    const int group_rows = min_of(raster.group_rows, tiles_m);
     tiles_ = Divisor(tiles_m * tiles_n);
-    band_tiles_ = Divisor(band * tiles_n);
-    band_height_ = Divisor(band);
-    whole_bands_ = tiles_m / band;
-    last_band_height_ = Divisor(max_of(tiles_m % band, 1));
+    group_tiles_ = Divisor(group_rows * tiles_n);
+    group_rows_ = Divisor(group_rows);
+    whole_groups_ = tiles_m / group_rows;
+    last_group_rows_ = Divisor(max_of(tiles_m % group_rows, 1));
   }
 
   [[nodiscard]] CK_HOST_DEVICE int count() const { return count_; }
   [[nodiscard]] CK_HOST_DEVICE int slices() const { return slices_; }
 
   [[nodiscard]] CK_HOST_DEVICE Work work(int index) const {
-    const bool cut = index >= whole_tiles_;
-    int slice = cut ? index - whole_tiles_ : 0;
-    const int turn = cut_tiles_.take_digit(slice);
-    const int tile = deal(cut ? turn : index, cut ? cut_tiles_.value() : whole_tiles_);
-    return part_of(cut, tile, slice);
+    const bool is_slice = index >= whole_tiles_;
+    int slice = is_slice ? index - whole_tiles_ : 0;
+    const int position = split_tiles_.take_digit(slice);
+    const int tile =
+        xcd_swizzle(is_slice ? position : index, is_slice ? split_tiles_.value() : whole_tiles_);
+    return work_of(is_slice, tile, slice);
   }
 
-  // The other slices' partial sums follow this one's, at KCuts::partial_stride.
-  [[nodiscard]] CK_HOST_DEVICE Work first_slice_of(int cut_tile) const {
-    return part_of(true, cut_tile, 0);
+  // The other slices' partial accumulators follow this one's, KSplit::partial_stride apart.
+  [[nodiscard]] CK_HOST_DEVICE Work first_slice_of(int split_tile) const {
+    return work_of(true, split_tile, 0);
   }
 
-  // What a worker that stays resident takes after `index`; count() if nothing. The hardware deals
-  // out workgroups that do not stay in the same way, to whichever unit comes free.
+  // Persistent workers take jobs round-robin. With stream-K, a worker that has taken a full slice
+  // stops, and the spare workers share the short slices. A kernel with a workgroup for each job
+  // gets the same effect from the hardware, which starts each wherever a compute unit comes free.
   [[nodiscard]] CK_HOST_DEVICE int next(int index, int resident) const {
     int step = resident;
-    if (streams_ && index >= whole_tiles_) {
-      const int full_slices = (slices_ - 1) * cut_tiles_.value();
+    if (is_stream_k_ && index >= whole_tiles_) {
+      const int full_slices = (slices_ - 1) * split_tiles_.value();
       step = index - whole_tiles_ < full_slices ? count_ : resident - full_slices;
     }
     return index < count_ - step ? index + step : count_;
   }
 
-  [[nodiscard]] Region output_of(const Work& work) const {
+  [[nodiscard]] Region output_of(Work work) const {
     const int matrix = work.batch.outer * inner_batch_.value() + work.batch.inner;
     return {matrix, work.row, work.col, max_of(min_of(work.end_row - work.row, tile_.m), 0),
             tile_.n};
   }
 
  private:
-  // Workgroups are dealt to dies in turn: give each die one piece of the walk.
-  [[nodiscard]] CK_HOST_DEVICE int deal(int index, int count) const {
+  // The XCD swizzle. The hardware gives consecutive workgroups to the dies round-robin, and each
+  // die has its own L2. This renumbers `count` jobs so that each die gets one contiguous range of
+  // them.
+  [[nodiscard]] CK_HOST_DEVICE int xcd_swizzle(int index, int count) const {
     const int die = dies_.take_digit(index);
-    const int longer_pieces = dies_.take_digit(count);
-    return index + die * count + min_of(die, longer_pieces);
+    const int longer_ranges = dies_.take_digit(count);
+    return index + die * count + min_of(die, longer_ranges);
   }
 
-  [[nodiscard]] CK_HOST_DEVICE Work part_of(bool cut, int tile, int slice) const {
-    int matrix = cut ? whole_tiles_ + tile : tile;
-    int band = tiles_.take_digit(matrix);
-    int col = band_tiles_.take_digit(band);
+  [[nodiscard]] CK_HOST_DEVICE Work work_of(bool is_slice, int tile, int slice) const {
+    // Each take_digit() returns a remainder, and leaves the quotient in its argument.
+    int matrix = is_slice ? whole_tiles_ + tile : tile;
+    int group = tiles_.take_digit(matrix);
+    int col = group_tiles_.take_digit(group);
     int row =
-        band < whole_bands_ ? band_height_.take_digit(col) : last_band_height_.take_digit(col);
-    row = (band * band_height_.value() + row) * tile_.m;
+        group < whole_groups_ ? group_rows_.take_digit(col) : last_group_rows_.take_digit(col);
+    row = (group * group_rows_.value() + row) * tile_.m;
     col *= tile_.n;
 
     const int first_k = slice * slice_depth_;
-    const int depth = cut ? min_of(slice_depth_, k_ - first_k) : k_;
-    // Split-K keeps a matrix for each slice, and stream-K only a tile.
-    const std::int64_t start = ((streams_ ? tile : matrix) * slices_ + slice) * partial_stride_;
-    const std::int64_t corner = streams_ ? std::int64_t{row} * partial_ld_ + col : 0;
+    const int depth = is_slice ? min_of(slice_depth_, k_ - first_k) : k_;
+    // For each slice, split-K keeps a whole matrix in the workspace, and stream-K only a tile.
+    const std::int64_t start = ((is_stream_k_ ? tile : matrix) * slices_ + slice) * partial_stride_;
+    const std::int64_t corner = is_stream_k_ ? std::int64_t{row} * partial_ld_ + col : 0;
     BatchIndex batch{0, matrix};
     batch.inner = inner_batch_.take_digit(batch.outer);
-    return {batch, row, col, m_, first_k, depth, cut, start - corner};
+    return {batch, row, col, m_, first_k, depth, is_slice, start - corner};
   }
 
   GemmShape tile_;
@@ -119,11 +154,11 @@ class TileScheduler {
   int slices_;
   int slice_depth_;
   int count_;
-  bool streams_;
+  bool is_stream_k_;
   int partial_ld_;
   std::int64_t partial_stride_;
-  int whole_bands_;
-  Divisor cut_tiles_, dies_, inner_batch_, tiles_, band_tiles_, band_height_, last_band_height_;
+  int whole_groups_;
+  Divisor split_tiles_, dies_, inner_batch_, tiles_, group_tiles_, group_rows_, last_group_rows_;
 };
 
 }  // namespace ck::inline v1::detail

@@ -1,138 +1,155 @@
-// Hopper's kernel. A producer feeds a ring of K tiles, and warpgroups multiply them with wgmma.
-// Blocks stay resident and take tile after tile, so that one tile's loads overlap the stores of the
-// one before. With ping-pong, so do its products.
+// The Hopper kernel, which is warp-specialised and persistent. A producer fills a ring of stages in
+// shared memory, and consumer warpgroups multiply them with wgmma. Each block takes tile after
+// tile, so that one tile's loads overlap the previous one's epilogue. In ping-pong, its products do
+// too.
+//
+// plan.hpp says how the threads, registers and shared memory are divided, producer.hpp has the
+// loads, and store.hpp the epilogue.
 #pragma once
 
-#include "ck/kernel/hopper/feed.hpp"
+#include "ck/kernel/hopper/producer.hpp"
 #include "ck/kernel/hopper/store.hpp"
 
 namespace ck::inline v1::detail {
 
-// With PingPong, two warpgroups take tiles in turn. One starts on the ring when the other has
-// started its last products, as barriers tell laps apart only by their parity.
+// In ping-pong, two warpgroups take alternate tiles, and share the one ring. Each may enter its
+// main loop only when the other has issued its last products. That keeps one's epilogue under the
+// other's products, and it keeps a warpgroup from getting a whole trip round the ring ahead, which
+// the stages' barriers could not tell from their parity.
+//
+// Warpgroup w waits at the named barrier 1 + w. Without PingPong, this class does nothing.
 template <bool PingPong>
-class Turns {
+class PingPongOrder {
  public:
-  CK_DEVICE explicit Turns(int warpgroup) : own_(warpgroup), mine_(!PingPong || warpgroup == 0) {
-    if (!mine_) pass_on();
+  CK_DEVICE explicit PingPongOrder(int warpgroup)
+      : own_(warpgroup), mine_(!PingPong || warpgroup == 0) {
+    if (!mine_) signal_other();
   }
 
-  CK_DEVICE bool takes_next() {
+  CK_DEVICE bool takes_next_tile() {
     const bool takes = mine_;
     if (PingPong) mine_ = !mine_;
     return !PingPong || takes;
   }
-  CK_DEVICE void await() const {
+  CK_DEVICE void wait_for_other() const {
     if (PingPong) arch::wait_at<threads>(1 + own_);
   }
-  CK_DEVICE void pass_on() const {
+  CK_DEVICE void signal_other() const {
     if (PingPong) arch::arrive_at<threads>(2 - own_);
   }
-  // Leaves no barrier half passed.
+  // The warpgroup whose tile would come next takes the last signal, so that no barrier is left with
+  // arrivals pending when the block exits.
   CK_DEVICE void finish() const {
-    if (mine_) await();
+    if (mine_) wait_for_other();
   }
 
  private:
-  static constexpr int threads = 2 * HopperLayout::warpgroup;
+  static constexpr int threads = 2 * warpgroup_threads;
   int own_;
-  bool mine_;  // The next tile.
+  bool mine_;  // Whether the next tile is this warpgroup's.
 };
 
-template <Plan P, class Epilogue, class Scheduler>
+template <HopperPlan P, concepts::HopperEpilogue Epilogue, concepts::Scheduler Scheduler>
 class HopperKernel {
   using R = Ring<P>;
-  using Feed = HopperFeed<P>;
+  using Producer = ProducerFor<P>;
   using Cursor = typename R::Cursor;
-  static constexpr HopperLayout layout{P};
   static constexpr int cluster_size = R::cluster_size;
-  static constexpr int stages = P.config.stages;
-  static constexpr int ring_bytes = layout.ring_bytes(), store_bytes = layout.store_bytes();
-  static constexpr int box_cols = layout.box_cols();
-  static constexpr int consumers = layout.consumers(), team = P.waves();
-  static constexpr int consumers_n = P.config.waves.n;
-  static constexpr int rows = layout.consumer_rows(), cols = layout.consumer_cols();
-  static constexpr int mma_rows = 64, mma_k = 32 / sizeof(typename R::Element);
-  static constexpr bool stages_apart = layout.sums_stages_apart();
-  static constexpr bool ping_pong = P.config.ping_pong;
-  static constexpr bool trades_registers = layout.trades_registers();
-  static constexpr int consumer_registers = layout.consumer_registers();
-  static constexpr int producer_registers = layout.producer_registers();
+  static constexpr int stages = P.ring_stages;
+  static constexpr int ring_bytes = P.ring_bytes(), store_bytes = P.store_bytes();
+  static constexpr int consumers = P.consumers(), consumers_per_tile = P.consumers_per_tile();
+  static constexpr int consumer_warps = warpgroup_warps * consumers;
+  static constexpr int consumers_n = P.warpgroups.n;
+  static constexpr int rows = P.consumer_rows(), cols = P.consumer_cols();
+  static constexpr int mma_k = 32 / sizeof(typename R::Element);
+  static constexpr bool promotes_each_stage = P.promotes_each_stage();
+  static constexpr bool ping_pong = P.ping_pong;
+  static constexpr bool reallocates_registers = P.reallocates_registers();
+  static constexpr int consumer_registers = P.consumer_registers();
+  static constexpr int producer_registers = P.producer_registers();
+  // What a consumer has left for the epilogue, after its accumulators, addresses and indices.
   static constexpr int spare_registers =
-      consumer_registers - layout.sum_registers() - (Scheduler::by_expert ? 64 : 48);
+      consumer_registers - P.accumulator_registers() - (Scheduler::by_expert ? 64 : 48);
+  // The main loop of a small tile has no time to spare for stores, and ping-pong hides them anyway.
+  static constexpr bool defers_stores = reallocates_registers && !ping_pong;
 
-  // Small tiles hold nothing back: their K loop has no time to spare for stores.
-  using Store = WarpStore<rows / mma_rows, cols, box_cols, spare_registers,
-                          trades_registers && !ping_pong, Epilogue, Scheduler::by_expert>;
-  using Sums = typename Store::Sums;
+  using Store = WarpStore<rows / wgmma_rows, cols, P.box_cols(), spare_registers, defers_stores,
+                          Epilogue, Scheduler::by_expert>;
+  using Accumulators = typename Store::Accumulators;
 
  public:
   static constexpr TargetSet targets = P.targets;
+  // The consumers come first. Only a whole warpgroup of producers can give up its registers.
   static constexpr int threads =
-      consumers * HopperLayout::warpgroup + 32 * max_of(trades_registers ? 4 : 1, Feed::warps);
-  static constexpr int lds_bytes = layout.bytes();
-  static constexpr int occupancy = P.config.occupancy;
+      32 * (consumer_warps + max_of(reallocates_registers ? warpgroup_warps : 1, Producer::warps));
+  static constexpr int lds_bytes = P.lds_bytes();
+  static constexpr int occupancy = P.occupancy;
 
   explicit HopperKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
-      : feed_(launch.call),
+      : producer_(launch.call),
         output_{{}, launch.epilogue, launch.partials, AddingC<Epilogue>(launch.call)},
         scheduler_(launch.scheduler),
         clusters_(clusters_for(launch)),
         starts_early_(!Scheduler::by_expert &&
                       4 * clusters_ <= 3 * launch.compute_units * occupancy) {}
 
-  Status describe(const GemmCall& call) {
-    if (Status status = feed_.describe(call); !status) return status;
-    return output_.describe(call);
+  Status prepare(const GemmCall& call) {
+    if (Status status = producer_.prepare(call); !status) return status;
+    return output_.prepare(call);
   }
   [[nodiscard]] int workgroups() const { return clusters_ * cluster_size; }
-  static LaunchOptions options(bool /*brief*/) { return {.cluster = cluster_size}; }
+  static LaunchOptions options(bool /*short_workgroups*/) { return {.cluster = cluster_size}; }
 
-  // For a KernelList.
-  CK_DEVICE void arrive_in_memory() const {
+  // A KernelList calls this first, as its tensor maps were written to global memory by another
+  // kernel.
+  CK_DEVICE void acquire_arguments() const {
     for_each_map([](const arch::TensorMap& map) { arch::acquire(map); });
   }
 
   CK_DEVICE void run(int block = arch::block_index()) const {
     std::byte* lds = arch::shared_memory<lds_bytes>();
-    // Through a register, or ptxas would work the address out anew in each turn of the K loops.
+    // uniform() pins the ring's address in a register. ptxas would otherwise recompute it in each
+    // iteration of the main loops.
     const Cursor start{static_cast<std::uint32_t>(arch::uniform(arch::shared_address(lds)))};
     const int warp = arch::uniform(arch::thread_index() / 32);
-    if (warp == 4 * consumers && arch::elected()) {
+    if (warp == consumer_warps && arch::elected()) {
       for_each_map([](const arch::TensorMap& map) { arch::prefetch(map); });
-      for (Cursor at = start; at.lap == 0; at.advance()) {
-        at.full().init(Feed::warps);
-        at.empty().init(4 * team * cluster_size);
+      for (Cursor at = start; at.phase == 0; at.advance()) {
+        at.full().init(Producer::warps);
+        at.empty().init(warpgroup_warps * consumers_per_tile * cluster_size);
       }
     }
     arch::publish_barriers<cluster_size>();
 
-    if (warp >= 4 * consumers) {
-      if constexpr (trades_registers) arch::shrink_registers<producer_registers>();
-      if (Feed::takes_part(warp - 4 * consumers)) produce(block, lds, start);
+    if (warp >= consumer_warps) {
+      if constexpr (reallocates_registers) arch::shrink_registers<producer_registers>();
+      if (Producer::takes_part(warp - consumer_warps)) produce(block, lds, start);
     } else {
-      if constexpr (trades_registers) arch::grow_registers<consumer_registers>();
+      if constexpr (reallocates_registers) arch::grow_registers<consumer_registers>();
       consume(block, lds, start, warp);
     }
   }
 
  private:
-  // Experts' ragged tiles end early. Resident blocks would then drift apart, and each fetch B from
-  // memory by itself, which over a long K costs more than starting a block for each tile.
+  // The grid is normally as many clusters as fit on the device at once. But experts' partial tiles
+  // end early, so persistent blocks would drift apart along K and stop sharing B in L2. Over a long
+  // K, that costs more than launching a block for each tile.
   static int clusters_for(const GemmLaunch<Epilogue, Scheduler>& launch) {
     const int count = launch.scheduler.count();
-    if (Scheduler::by_expert && team > 1 && launch.call.problem.k > 32 * R::tile_k) return count;
-    return min_of(count, P.resident_workers(launch.compute_units));
+    if (Scheduler::by_expert && consumers_per_tile > 1 && launch.call.problem.k > 32 * R::tile_k)
+      return count;
+    return min_of(count, launch.resident_workers);
   }
 
   template <class F>
   CK_DEVICE void for_each_map(const F& visit) const {
-    feed_.for_each_map(visit);
+    producer_.for_each_map(visit);
     if (output_.by_tma) visit(output_.map);
   }
 
-  // The scheduler hands out the work of whole clusters. The first is worked out while the kernel
-  // before this one still runs.
+  // Calls visit(work, is_last) for each of this block's jobs. The scheduler hands out the tiles of
+  // whole clusters, and each block takes its own part. The first job is worked out while the
+  // previous kernel still runs.
   template <class F>
   CK_DEVICE void for_each_work(int block, const F& visit) const {
     int index = static_cast<unsigned>(block) / cluster_size;
@@ -149,87 +166,99 @@ class HopperKernel {
   }
 
   CK_DEVICE void produce(int block, std::byte* ring, Cursor at) const {
-    if (cluster_size == 1 && starts_early_) feed_.warm_cache(scheduler_.work(block));
-    for_each_work(block, [&](const Work& work, bool last) { feed_.produce(work, last, ring, at); });
+    if (cluster_size == 1 && starts_early_) producer_.warm_cache(scheduler_.work(block));
+    for_each_work(block,
+                  [&](const Work& work, bool last) { producer_.produce(work, last, ring, at); });
     // The rest of the cluster signals this block's barriers, so it must outlive their last signal.
     if constexpr (cluster_size > 1) {
       CK_NO_UNROLL
-      for (int i = 0; i < stages; ++i, at.advance()) at.empty().wait(at.lap ^ 1);
+      for (int i = 0; i < stages; ++i, at.advance()) at.empty().wait(at.phase ^ 1);
     }
   }
 
   CK_DEVICE void consume(int block, std::byte* lds, Cursor at, int warp) const {
     const int lane = arch::thread_index() % 32;
-    const int first_row = warp / 4 % team / consumers_n * rows;
+    const int first_row = warp / 4 % consumers_per_tile / consumers_n * rows;
     const int first_col = warp / 4 % consumers_n * cols;
     const std::uint32_t ring = arch::shared_address(lds);
-    const std::uint64_t a = R::A::descriptor(ring + R::A::plain_offset(first_row, 0));
-    const std::uint64_t b = R::B::descriptor(ring + R::A::bytes + R::B::plain_offset(first_col, 0));
+    const std::uint64_t a = descriptor<typename R::A>(ring + R::A::descriptor_offset(first_row, 0));
+    const std::uint64_t b =
+        descriptor<typename R::B>(ring + R::A::bytes + R::B::descriptor_offset(first_col, 0));
     Store store(output_, lds + ring_bytes + warp * store_bytes, lane);
-    const auto multiply_next = [&](Sums& into, int keep) {
-      at.full().wait(at.lap);
+    const auto multiply_next = [&](Accumulators& into, int accumulate) {
+      at.full().wait(at.phase);
       multiply(into, arch::advance_descriptor(a, at.offset()),
-               arch::advance_descriptor(b, at.offset()), keep);
+               arch::advance_descriptor(b, at.offset()), accumulate);
     };
+    // Each warp tells the producer of every block in the cluster that it has finished with a stage.
     const auto release = [lane](arch::Mbarrier empty) {
       if (lane < cluster_size) cluster_size == 1 ? empty.arrive() : empty.arrive_in(lane);
     };
 
-    Turns<ping_pong> turns(warp / 4);
+    PingPongOrder<ping_pong> order(warp / 4);
     for_each_work(block, [&](const Work& work, bool /*last*/) {
-      if (!turns.takes_next()) return at.skip(ceil_div(work.depth, R::tile_k));
-      // Each expert ends in a ragged tile. A warpgroup without rows only passes the stages on.
+      if (!order.takes_next_tile()) return at.skip(ceil_div(work.depth, R::tile_k));
+      // An expert's last tile may have no rows for this warpgroup, which then only releases the
+      // stages.
       if (Scheduler::by_expert && !ping_pong && work.row + first_row >= work.end_row) {
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
-          at.full().wait(at.lap);
+          at.full().wait(at.phase);
           release(at.empty());
         }
         return;
       }
-      const SlabPlace place{work.batch, work.row + first_row + warp % 4 * strip_rows,
-                            work.col + first_col, work.end_row};
-      store.before_products(place);
-      Sums sums;
-      turns.await();
-      if constexpr (!stages_apart) {
-        // A stage is released once the next one's products are under way.
+      const OutputCorner corner{work.batch, work.row + first_row + warp % 4 * warp_rows,
+                                work.col + first_col, work.end_row};
+      store.before_products(corner);
+      Accumulators accumulators;
+      order.wait_for_other();
+      if constexpr (!promotes_each_stage) {
+        // wgmma is asynchronous. A stage is released once the next one's products are under way and
+        // its own are done. At k = 0, the products overwrite the accumulators.
         arch::Mbarrier in_use{};
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
-          multiply_next(sums, k);
+          multiply_next(accumulators, k);
           arch::wgmma_wait<1>();
           if (k > 0) release(in_use);
           in_use = at.empty();
-          store.send_one();
+          store.store_one_deferred();
         }
-        turns.pass_on();
-        store.during_last_products(place);
-        finish(sums);
+        order.signal_other();
+        store.during_last_products(corner);
+        wait_for_products(accumulators);
         release(in_use);
       } else {
-        for_each_sum(sums, sums, [](float& sum, float) { sum = 0; });
+        for_each_accumulator(accumulators, accumulators, [](float& total, float) { total = 0; });
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
-          Sums parts;
-          multiply_next(parts, 0);
-          store.send_one();
-          finish(parts);
+          Accumulators of_stage;
+          multiply_next(of_stage, 0);
+          store.store_one_deferred();
+          wait_for_products(of_stage);
           release(at.empty());
-          for_each_sum(sums, parts, [](float& sum, float part) { sum += part; });
+          for_each_accumulator(accumulators, of_stage,
+                               [](float& total, float part) { total += part; });
         }
-        turns.pass_on();
-        store.during_last_products(place);
+        order.signal_other();
+        store.during_last_products(corner);
       }
-      store.take(sums, work, place);
+      store.store_tile(accumulators, work, corner);
     });
-    turns.finish();
-    store.send_all();
+    order.finish();
+    store.store_all_deferred();
     arch::wait_for_stores<0>();
   }
 
-  // Starts one stage's products. With `keep` 0 they replace the sums.
-  CK_DEVICE static void multiply(Sums& sums, std::uint64_t a, std::uint64_t b, int keep) {
+  template <class Tile>
+  CK_DEVICE static std::uint64_t descriptor(std::uint32_t address) {
+    return arch::wgmma_descriptor(address, Tile::line_bytes, Tile::k_major ? 0 : Tile::block_bytes);
+  }
+
+  // Starts one stage's products. If `accumulate` is 0, they overwrite the accumulators.
+  CK_DEVICE static void multiply(Accumulators& accumulators, std::uint64_t a, std::uint64_t b,
+                                 int accumulate) {
     using A = typename R::A;
     using B = typename R::B;
     arch::wgmma_begin();
@@ -239,37 +268,40 @@ class HopperKernel {
       CK_UNROLL
       for (int k = 0; k < R::tile_k; k += mma_k) {
         CK_UNROLL
-        for (int i = 0; i < rows / mma_rows; ++i) {
-          const int in_a = planes.a * A::plane_bytes + A::plain_offset(i * mma_rows, k);
-          const int in_b = planes.b * B::plane_bytes + B::plain_offset(0, k);
-          arch::wgmma<typename R::Element, !A::along_k, !B::along_k>(
-              sums[i], arch::advance_descriptor(a, in_a), arch::advance_descriptor(b, in_b),
-              product + k == 0 ? keep : 1);
+        for (int i = 0; i < rows / wgmma_rows; ++i) {
+          const int in_a = planes.a * A::plane_bytes + A::descriptor_offset(i * wgmma_rows, k);
+          const int in_b = planes.b * B::plane_bytes + B::descriptor_offset(0, k);
+          arch::wgmma<typename R::Element, !A::k_major, !B::k_major>(
+              accumulators[i], arch::advance_descriptor(a, in_a), arch::advance_descriptor(b, in_b),
+              product + k == 0 ? accumulate : 1);
         }
       }
     }
     arch::wgmma_commit();
   }
 
-  CK_DEVICE static void finish(Sums& sums) {
+  CK_DEVICE static void wait_for_products(Accumulators& accumulators) {
     arch::wgmma_wait<0>();
     CK_UNROLL
-    for (auto& strip : sums) arch::pin(strip);
+    for (auto& strip : accumulators) arch::pin(strip);
   }
 
   template <class F>
-  CK_DEVICE static void for_each_sum(Sums& sums, const Sums& others, const F& visit) {
+  CK_DEVICE static void for_each_accumulator(Accumulators& accumulators, const Accumulators& others,
+                                             const F& visit) {
     CK_UNROLL
-    for (int i = 0; i < rows / mma_rows * cols / 2; ++i) {
-      visit(sums[i / (cols / 2)][i % (cols / 2)], others[i / (cols / 2)][i % (cols / 2)]);
+    for (int i = 0; i < rows / wgmma_rows * cols / 2; ++i) {
+      visit(accumulators[i / (cols / 2)][i % (cols / 2)], others[i / (cols / 2)][i % (cols / 2)]);
     }
   }
 
-  Feed feed_;
+  Producer producer_;
   typename Store::Output output_;
   Scheduler scheduler_;
   int clusters_;
-  bool starts_early_;  // Idle multiprocessors let blocks start before the kernel before ends.
+  // Whether the grid leaves enough multiprocessors idle that its blocks are likely to start while
+  // the previous kernel still runs. Only then is it worth prefetching into L2.
+  bool starts_early_;
 };
 
 }  // namespace ck::inline v1::detail

@@ -1,39 +1,42 @@
-// The copy that Hopper's copy engine makes.
+// Loads the K tiles of one operand with TMA, the tensor copy engine.
 #pragma once
 
 #include <limits>
 
 #include "ck/arch/nvidia/tma.hpp"
-#include "ck/core/matrix.hpp"
+#include "ck/kernel/hopper/wgmma_tile.hpp"
 
 namespace ck::inline v1::detail {
 
-// Into a WgmmaTile. The Sharers of a cluster that need the same tile each fetch a part of its lines
-// for all. Only InCluster can a block lie wholly past the matrix.
-template <class Tile, int Sharers, bool InCluster>
+// The Tile is a WgmmaTile, and each of its blocks is one box of the tensor map. In a cluster,
+// several thread blocks (the Sharers) need the same tile. Each then loads a share of its lines, and
+// multicasts that to all of them. Only InCluster can a thread block's tile lie wholly past the
+// matrix's edge, since the scheduler hands out the tiles of whole clusters.
+template <concepts::Tile Tile, int Sharers, bool InCluster>
 class TmaCopy {
-  static constexpr bool along_k = Tile::along_k;
-  static constexpr int box_lines = (along_k ? Tile::rows : Tile::depth) / Sharers;
+  static constexpr bool k_major = Tile::k_major;
+  static constexpr int box_lines = (k_major ? Tile::rows : Tile::depth) / Sharers;
 
  public:
-  // What one block fetches of a panel's tiles.
+  // What this thread block loads of each K tile of one job.
   struct Share {
-    const arch::TensorMap* map;  // Null if nothing.
+    const arch::TensorMap* map;  // Null if the share lies wholly past the edge.
     BatchIndex batch;
     int row, first_line;
-    int bytes;  // That all sharers bring together.
+    int bytes;  // That all sharers load together, which the stage's barrier must expect.
   };
 
-  // Filling the rows past a matrix with zeros takes longer than loading real ones. So if tiles
-  // start `on_grid`, at multiples of their height, a second map with a shorter box serves the last.
-  Status describe(const void* data, const Storage& storage, std::int64_t rows, std::int64_t k,
-                  std::int64_t batch, std::int64_t outer_batch, bool on_grid = true) {
+  // Encodes the tensor maps, on the host. TMA takes longer to fill rows past a matrix's edge with
+  // zeros than to load real ones. So if the tiles start at multiples of their height (`on_grid`),
+  // as all but experts' do, a second map with a shorter box serves the last tile.
+  Status prepare(const void* data, const Storage& storage, std::int64_t rows, std::int64_t k,
+                 std::int64_t batch, std::int64_t outer_batch, bool on_grid = true) {
     batched_ = storage.batch_stride != 0;
     outer_batched_ = storage.outer_stride != 0;
-    if (along_k && on_grid) end_row_ = static_cast<int>(rows);
+    if (k_major && on_grid) end_row_ = static_cast<int>(rows);
     const auto encode = [&](arch::TensorMap& map, int lines) {
       return arch::encode(map,
-                          {data, along_k ? k : rows, along_k ? rows : k, batched_ ? batch : 1,
+                          {data, k_major ? k : rows, k_major ? rows : k, batched_ ? batch : 1,
                            outer_batched_ ? outer_batch : 1, storage.ld, storage.batch_stride,
                            storage.outer_stride, Tile::line_length, lines, Tile::element_bytes});
     };
@@ -52,7 +55,7 @@ class TmaCopy {
   [[nodiscard]] CK_DEVICE Share share(BatchIndex batch, int row, int sharer) const {
     batch = {batched_ ? batch.inner : 0, outer_batched_ ? batch.outer : 0};
     Share share{&map_, batch, row, sharer * box_lines, Tile::bytes};
-    if (along_k && end_row_ - row < Tile::rows) {
+    if (k_major && end_row_ - row < Tile::rows) {
       const int own_rows = end_row_ - row - share.first_line;
       if (own_rows < box_lines) share.map = own_rows > 0 ? &edge_map_ : nullptr;
       share.bytes = max_of(end_row_ - row, 0) * Tile::line_bytes;
@@ -60,6 +63,7 @@ class TmaCopy {
     return share;
   }
 
+  // Brings the share of the K tile at `k` into L2.
   CK_DEVICE static void prefetch(const Share& share, int k) {
     CK_UNROLL
     for (int block = 0; block < Tile::blocks; ++block) {
@@ -67,7 +71,8 @@ class TmaCopy {
     }
   }
 
-  // To each block that has a bit in `sharers`.
+  // Starts to load the share of the K tile at `k`, for each thread block that has a bit in
+  // `sharers`.
   CK_DEVICE static void load(std::uint32_t tile, const Share& share, int k, arch::Mbarrier full,
                              std::uint16_t sharers) {
     if (InCluster && share.map == nullptr) return;
@@ -85,12 +90,13 @@ class TmaCopy {
 
  private:
   CK_DEVICE static arch::BoxOrigin origin(const Share& share, int k, int block) {
-    return {along_k ? k : share.row + block * Tile::line_length,
-            (along_k ? share.row : k) + share.first_line, share.batch};
+    return {k_major ? k : share.row + block * Tile::line_length,
+            (k_major ? share.row : k) + share.first_line, share.batch};
   }
 
   arch::TensorMap map_{}, edge_map_{};
-  int end_row_ = std::numeric_limits<int>::max() / box_lines * box_lines;  // No edge.
+  // Where no edge map is used, this stays a multiple of the box that no tile reaches.
+  int end_row_ = std::numeric_limits<int>::max() / box_lines * box_lines;
   bool batched_ = false, outer_batched_ = false;  // A map has one matrix where the stride is 0.
 };
 

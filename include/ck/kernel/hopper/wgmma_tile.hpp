@@ -1,46 +1,40 @@
-// An operand's tile as wgmma reads it.
+// The shared-memory layouts that TMA and wgmma understand.
 #pragma once
 
-#include "ck/arch/nvidia/wgmma.hpp"
 #include "ck/tile/lds_tile.hpp"
 
 namespace ck::inline v1::detail {
 
-// Rows x Depth elements, in the order that they have in global memory: a line for each row
-// if K is contiguous, else blocks of a few rows with a line for each k. One instruction reads
-// Extent rows.
-template <class T, int Rows, int Depth, int Extent, bool AlongK, int Planes = 1>
-struct WgmmaTile {
-  using Element = T;
-  static constexpr int rows = Rows, depth = Depth, planes = Planes;
-  static constexpr bool along_k = AlongK;
-  static constexpr int cell_depth = 1;
-  static constexpr int element_bytes = sizeof(T);
-  static constexpr int line_length = AlongK ? Depth : min_of(power_of_two_in(Extent), 64);
-  static constexpr int line_bytes = element_bytes * line_length;
-  static constexpr int blocks = AlongK ? 1 : Rows / line_length;
-  static constexpr int plane_bytes = Rows * Depth * element_bytes;
+// The hardware's swizzle for lines of 32, 64 or 128 bytes.
+constexpr Swizzle tma_swizzle(int line_bytes) {
+  return swizzle_of({.unit = chunk_bytes, .window = line_bytes, .period = 128});
+}
+
+// An operand's tile, in the order that it has in global memory. If it is K-major, each row is a
+// line. If not, its rows fall into blocks of at most 64, and each block has a line for each k.
+// One instruction reads MmaRows rows, which must be whole blocks.
+template <class T, int Rows, int Depth, int MmaRows, bool KMajor, int Planes = 1>
+struct WgmmaTile : DenseTile<T, Rows, Depth, KMajor, Planes> {
+  static constexpr int line_length = KMajor ? Depth : min_of(power_of_two_in(MmaRows), 64);
+  static constexpr int line_bytes = int{sizeof(T)} * line_length;
+  static constexpr int blocks = KMajor ? 1 : Rows / line_length;
+  static constexpr int plane_bytes = Rows * Depth * int{sizeof(T)};
   static constexpr int block_bytes = plane_bytes / blocks;
-  static constexpr int bytes = Planes * plane_bytes;
+  static constexpr SwizzledLayout layout{
+      .line = strided(KMajor ? Rows : Depth, line_bytes),
+      .position = {{{line_length, sizeof(T)}, {blocks, KMajor ? 0 : block_bytes}}},
+      .swizzle = tma_swizzle(line_bytes)};
 
-  CK_DEVICE static std::uint64_t descriptor(std::uint32_t address) {
-    return arch::wgmma_descriptor(address, line_bytes, AlongK ? 0 : block_bytes);
-  }
-
-  // Before the swizzle, which descriptors leave to the hardware.
-  CK_DEVICE static constexpr unsigned plain_offset(unsigned row, unsigned k) {
-    if (AlongK) return row * line_bytes + element_bytes * k;
-    return row / line_length * block_bytes + k * line_bytes + row % line_length * element_bytes;
-  }
-
-  CK_DEVICE static constexpr int offset(int row, int k) {
-    const unsigned plain = plain_offset(row, k);
-    return static_cast<int>(plain ^ plain / 128 * chunk_bytes % line_bytes);
-  }
-
-  CK_DEVICE static constexpr int advance(int from, int row, int k) {
-    return add_swizzled(from, offset(row, k));
+  // wgmma's descriptors take offsets without the swizzle, which the hardware applies.
+  CK_DEVICE static constexpr unsigned descriptor_offset(int row, int k) {
+    return unswizzled_offset<layout>(KMajor ? row : k, KMajor ? k : row);
   }
 };
+
+// A buffer from which TMA stores a box of Rows x Cols 16-bit outputs.
+template <int Rows, int Cols>
+inline constexpr SwizzledLayout store_box_layout{.line = strided(Rows, 2 * Cols),
+                                                 .position = strided(Cols, 2),
+                                                 .swizzle = tma_swizzle(2 * Cols)};
 
 }  // namespace ck::inline v1::detail

@@ -3,11 +3,11 @@
 
 #include <hip/hip_runtime.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 
-#include "ck/host/validate.hpp"
+#include "ck/core/footprint.hpp"
+#include "ck/kernel/common/checks.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -23,8 +23,10 @@ struct PermuteProblem {
   Scalar scale = 1;
 
   [[nodiscard]] bool empty() const {
-    return std::any_of(lengths.begin(), lengths.begin() + rank,
-                       [](auto length) { return length == 0; });
+    for (int i = 0; i < rank; ++i) {
+      if (lengths[i] == 0) return true;
+    }
+    return false;
   }
   friend constexpr bool operator==(const PermuteProblem&, const PermuteProblem&) = default;
 };

@@ -1,4 +1,5 @@
-// Reads a tile in the input's order into LDS, and writes it, scaled, in the output's.
+// The permute kernel. A workgroup reads one tile in the input's order into LDS, and writes it,
+// scaled, in the output's order. tiling.hpp explains the BitSteps from which it builds addresses.
 #pragma once
 
 #include "ck/arch/arch.hpp"
@@ -6,6 +7,8 @@
 
 namespace ck::inline v1::detail {
 
+// WideReads and WideWrites say whether a lane moves 16 bytes at a time on that side, or one
+// element.
 template <class T, bool WideReads, bool WideWrites>
 class PermuteKernel {
   using Factor = AccumulatorOf<T>;
@@ -33,7 +36,7 @@ class PermuteKernel {
     write(origin, lds);
   }
 
-  // As one row: from the tile's first output offset to its last.
+  // For the emulator, the output counts as one long row, of which a tile spans a range.
   [[nodiscard]] Region output_of(int workgroup) const {
     if (intermediate_) return {};
     std::int64_t reach = 0;
@@ -42,13 +45,15 @@ class PermuteKernel {
   }
 
  private:
-  // A lone complex number may be aligned only as its parts are.
+  // What a lane moves at once. A single complex number may be aligned only as its parts are.
   template <bool Wide>
   struct alignas(Wide ? chunk_bytes : alignof(T)) Access {
     T values[Wide ? per_chunk : 1];
   };
 
-  // `excess` fills each coordinate's field so that the tensor's edge carries into the guard bit.
+  // Where a tile starts. For each dimension in which the tile hangs over the tensor's edge,
+  // `excess` holds the overhang in that coordinate's field. Added to an element's coordinates, it
+  // carries into a guard bit exactly if the element lies outside, so one AND tests all dimensions.
   struct Origin {
     std::int64_t in, out;
     std::uint32_t excess;
@@ -96,7 +101,8 @@ class PermuteKernel {
     return place;
   }
 
-  // An index's lowest bits are those within one access, then come the thread's, then the round's.
+  // A thread's accesses to the tile, one in each round. In an element's index, the lowest bits
+  // count within one access, the next are the thread's number, and the highest are the round's.
   template <int Width>
   struct Walk {
     static constexpr int rounds = lds_bytes / (threads * Width * int{sizeof(T)});
@@ -122,26 +128,26 @@ class PermuteKernel {
   // All loads of a group are issued before any is waited for. A place outside the tensor reads the
   // tile's first element instead, which needs no branch.
   CK_DEVICE void read(const Origin& origin, std::byte* lds) const {
-    using Run = Access<WideReads>;
+    using Vector = Access<WideReads>;
     using Reads = Walk<read_width>;
     const Reads walk(tiling_.read, origin.in, origin.excess);
     constexpr int group = min_of(Reads::rounds, 8);
     CK_NO_UNROLL
     for (int first = 0; first < Reads::rounds; first += group) {
-      Run runs[group];
+      Vector vectors[group];
       CK_UNROLL
       for (int i = 0; i < group; ++i) {
         const BitStep place = walk.at(first + i);
-        runs[i] = arch::global_load(
-            reinterpret_cast<const Run*>(in_ + (inside(place) ? place.global : origin.in)));
+        vectors[i] = arch::global_load(
+            reinterpret_cast<const Vector*>(in_ + (inside(place) ? place.global : origin.in)));
       }
       CK_UNROLL
-      for (int i = 0; i < group; ++i) arch::lds_store(lds + walk.at(first + i).lds, runs[i]);
+      for (int i = 0; i < group; ++i) arch::lds_store(lds + walk.at(first + i).lds, vectors[i]);
     }
   }
 
   CK_DEVICE void write(const Origin& origin, const std::byte* lds) const {
-    using Run = Access<WideWrites>;
+    using Vector = Access<WideWrites>;
     using Writes = Walk<write_width>;
     const Writes walk(tiling_.write, origin.out, origin.excess);
     constexpr int group = min_of(Writes::rounds, 4);
@@ -150,14 +156,15 @@ class PermuteKernel {
       CK_UNROLL
       for (int round = first; round < first + group; ++round) {
         const BitStep place = walk.at(round);
-        Run run;
+        Vector vector;
         CK_UNROLL
         for (int i = 0; i < write_width; ++i) {
           const T value =
               arch::lds_load<T>(lds + moved<Writes::width_bits>(place, tiling_.write, i).lds);
-          run.values[i] = convert<T>(multiply(scale_, convert<Factor>(value)));
+          vector.values[i] = convert<T>(multiply(scale_, convert<Factor>(value)));
         }
-        if (inside(place)) arch::global_store(reinterpret_cast<Run*>(out_ + place.global), run);
+        if (inside(place))
+          arch::global_store(reinterpret_cast<Vector*>(out_ + place.global), vector);
       }
     }
   }

@@ -1,16 +1,14 @@
-// Cuts a permutation into tiles that are contiguous both in the input and in the output.
+// Divides a permutation into tiles that are contiguous both in the input and in the output.
 //
 // A tile's extent in each dimension is a power of two, so each bit of an index into the tile is one
 // bit of one coordinate. Reading orders those bits by input stride and writing by output stride;
 // any address is then a sum, or an XOR, of one step for each bit that is set.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
-#include <span>
 #include <utility>
 
+#include "ck/core/swizzle.hpp"
 #include "ck/kernel/permute/call.hpp"
 
 namespace ck::inline v1::detail {
@@ -45,6 +43,9 @@ struct PermuteTiling {
   bool wide_writes = false;
 };
 
+// Runs on the host. It chooses which bits of the coordinates make up a tile, and then the tile's
+// layout in LDS: the order of the reads, composed with swizzles that spread the writes over the
+// banks.
 class PermuteTiler {
  public:
   // For a valid call that is not empty.
@@ -63,17 +64,18 @@ class PermuteTiler {
 
   struct Bit {
     int dimension;
-    int position;
-    std::uint32_t lds = 0;
+    int position;           // Within that dimension's coordinate.
+    std::uint32_t lds = 0;  // The offset in LDS of the element that has only this bit set.
   };
 
   // Sorts by output stride, and merges the dimensions that are adjacent on both sides.
   explicit PermuteTiler(const PermuteProblem& p)
       : element_bytes_(info(p.type).bytes),
         bit_count_(ceil_log2(permute_tile_bytes / element_bytes_)) {
-    std::array<int, max_rank> order{0, 1, 2, 3, 4, 5, 6, 7};
-    sort(std::span(order).first(p.rank), [&](int i) { return p.out_strides[i]; });
-    for (const int i : std::span(order).first(p.rank)) {
+    int order[max_rank]{0, 1, 2, 3, 4, 5, 6, 7};
+    sort(order, p.rank, [&](int i) { return p.out_strides[i]; });
+    for (int place = 0; place < p.rank; ++place) {
+      const int i = order[place];
       if (p.lengths[i] == 1) continue;
       TiledDimension& last = tiling_.dimensions[max_of(tiling_.rank - 1, 0)];
       if (tiling_.rank > 0 && p.in_strides[i] == last.length * last.in_stride &&
@@ -88,30 +90,30 @@ class PermuteTiler {
 
   // A stable sort that does not allocate.
   template <class T, class Key>
-  static void sort(std::span<T> items, const Key& key) {
-    for (std::size_t i = 1; i < items.size(); ++i) {
-      for (std::size_t j = i; j > 0 && key(items[j]) < key(items[j - 1]); --j) {
+  static void sort(T* items, int count, const Key& key) {
+    for (int i = 1; i < count; ++i) {
+      for (int j = i; j > 0 && key(items[j]) < key(items[j - 1]); --j) {
         std::swap(items[j], items[j - 1]);
       }
     }
   }
 
-  std::span<TiledDimension> dimensions() {
-    return std::span(tiling_.dimensions).first(tiling_.rank);
-  }
-
+  // How far a bit moves on one side, in elements. That is 0 for a bit beyond the dimension's
+  // length.
   [[nodiscard]] std::int64_t step(const Bit& bit, Stride side) const {
     const TiledDimension& dimension = tiling_.dimensions[bit.dimension];
     return std::int64_t{1} << bit.position < dimension.length ? dimension.*side << bit.position : 0;
   }
 
-  // The lower, the more a side wants the bit. A long run is not worth tiles that hang far over the
-  // edge; and past the end of a small tensor, any bit will do.
+  // The lower its rank, the more a side wants a bit in the tile. Bits with small steps come first,
+  // since they make accesses contiguous. A bit comes later if accesses are already long and it
+  // would make tiles hang far over the edge. Last come bits beyond the length, which only fill up
+  // the tile of a small tensor.
   [[nodiscard]] std::pair<int, std::int64_t> rank_of(const Bit& bit, Stride side) const {
     const std::int64_t length = tiling_.dimensions[bit.dimension].length;
     const bool overhangs = 8 * round_up(length, std::int64_t{2} << bit.position) > 9 * length;
-    const bool long_run = element_bytes_ << bit.position >= 2 * line_bytes;
-    return {step(bit, side) == 0 ? 2 : overhangs && long_run ? 1 : 0, step(bit, side)};
+    const bool already_long = element_bytes_ << bit.position >= 2 * line_bytes;
+    return {step(bit, side) == 0 ? 2 : overhangs && already_long ? 1 : 0, step(bit, side)};
   }
 
   [[nodiscard]] Bit next_bit(Stride side) const {
@@ -123,7 +125,7 @@ class PermuteTiler {
     return best;
   }
 
-  // Each new bit goes to the side whose contiguous runs are shorter.
+  // Each new bit goes to the side, input or output, whose contiguous accesses are shorter so far.
   void choose_bits() {
     for (int i = 0; i < bit_count_; ++i) {
       const Bit in = next_bit(input), out = next_bit(output);
@@ -131,7 +133,8 @@ class PermuteTiler {
       ++tiling_.dimensions[bits_[i].dimension].bits;
     }
     int field = 0;
-    for (TiledDimension& dimension : dimensions()) {
+    for (int i = 0; i < tiling_.rank; ++i) {
+      TiledDimension& dimension = tiling_.dimensions[i];
       dimension.field = field;
       field += dimension.bits + 1;
       tiling_.guards |= 1U << (field - 1);
@@ -143,22 +146,26 @@ class PermuteTiler {
   }
 
   void lay_out(const PermuteCall& call) {
-    std::array<Bit*, max_tile_bits> storage[2]{};
-    const auto ordered = [&](int which, Stride side) {
-      const auto order = std::span<Bit*>(storage[which]).first(bit_count_);
+    // Subtracting 1 as unsigned puts the bits with a step of 0 last.
+    const auto order_by = [&](Bit** order, Stride side) {
       for (int i = 0; i < bit_count_; ++i) order[i] = &bits_[i];
-      sort(order, [&](const Bit* bit) { return static_cast<std::uint64_t>(step(*bit, side) - 1); });
-      return order;
+      sort(order, bit_count_,
+           [&](const Bit* bit) { return static_cast<std::uint64_t>(step(*bit, side) - 1); });
     };
-    const auto reads = ordered(0, input), writes = ordered(1, output);
+    Bit* reads[max_tile_bits]{};
+    Bit* writes[max_tile_bits]{};
+    order_by(reads, input);
+    order_by(writes, output);
     for (int i = 0; i < bit_count_; ++i) reads[i]->lds = element_bytes_ << i;
     tiling_.wide_reads = makes_chunks(reads, input, call.in);
     tiling_.wide_writes = makes_chunks(writes, output, call.out);
 
-    // Past one line of the output, lanes go on along the input, where they find other banks.
+    // Once the lanes of a write fill a cache line of the output, the next lanes take the bits that
+    // lie within one chunk of LDS, as those reach other banks without a swizzle.
     const int line_bits = ceil_log2(line_bytes / element_bytes_);
-    sort(writes.subspan(line_bits), [](const Bit* bit) { return bit->lds >= chunk_bytes; });
-    spread_over_banks(writes.subspan(tiling_.wide_writes ? chunk_bits() : 0, 5));
+    sort(writes + line_bits, bit_count_ - line_bits,
+         [](const Bit* bit) { return bit->lds >= chunk_bytes; });
+    spread_over_banks(writes + (tiling_.wide_writes ? chunk_bits() : 0));
 
     for (int i = 0; i < bit_count_; ++i) {
       tiling_.read[i] = bit_step(*reads[i], input);
@@ -166,22 +173,30 @@ class PermuteTiler {
     }
   }
 
-  // Gives each lane bit that would stay in one bank a bank bit that no other lane bit moves.
-  static void spread_over_banks(std::span<Bit*> lane_bits) {
+  // Takes the five bits that tell apart the 32 lanes that read LDS together for a write. Lanes that
+  // differ only in a bit above the banks would conflict. So each such bit gets a one-bit swizzle,
+  // onto a bank bit that no other lane bit moves. The layout is known only at run time, and so the
+  // swizzle is applied here, once, to the only step that it changes.
+  static void spread_over_banks(Bit* const* lane_bits) {
+    constexpr int count = 5;
     std::uint32_t unused = line_bytes - chunk_bytes;
-    for (const Bit* bit : lane_bits) unused &= ~bit->lds;
-    for (Bit* bit : lane_bits) {
-      if (bit->lds < line_bytes) continue;
-      bit->lds |= unused & -unused;
-      unused &= unused - 1;
+    for (int i = 0; i < count; ++i) unused &= ~lane_bits[i]->lds;
+    for (int i = 0; i < count && unused != 0; ++i) {
+      std::uint32_t& lds = lane_bits[i]->lds;
+      if (lds < line_bytes) continue;
+      const int bank_bit = power_of_two_in(static_cast<int>(unused));
+      lds = swizzle_of({.unit = bank_bit, .window = 2 * bank_bit, .period = static_cast<int>(lds)})(
+          lds);
+      unused -= bank_bit;
     }
   }
 
   [[nodiscard]] int chunk_bits() const { return ceil_log2(chunk_bytes / element_bytes_); }
 
-  // Whether the first bits run through aligned chunks, each wholly inside or outside the tensor.
-  bool makes_chunks(std::span<Bit*> order, Stride side, const void* data) {
-    std::array<int, max_rank> within{};
+  // Whether the first bits of an order span aligned chunks, each wholly inside or outside the
+  // tensor.
+  bool makes_chunks(Bit* const* order, Stride side, const void* data) {
+    int within[max_rank]{};
     for (int i = 0; i < chunk_bits(); ++i) {
       if (step(*order[i], side) != 1 << i) return false;
       ++within[order[i]->dimension];
@@ -200,7 +215,7 @@ class PermuteTiler {
 
   int element_bytes_;
   int bit_count_;
-  std::array<Bit, max_tile_bits> bits_{};
+  Bit bits_[max_tile_bits]{};
   PermuteTiling tiling_;
 };
 

@@ -1,45 +1,56 @@
-// The kernel in which all waves do the same work: XDL, WMMA, DL and mma.sync.
+// The wave kernel: the GEMM kernel of every AMD chip. All of its waves do the same work, and each
+// multiplies by itself, with XDL, WMMA or DL instructions, or on NVIDIA with mma.sync.
+//
+// To read the XDL kernel from top to bottom, take these four files in order:
+//
+//   kernel/wave/kernel.hpp     this one: a workgroup finds its tile, multiplies it and stores it
+//   kernel/wave/xdl.hpp        the LDS tile, what each lane reads of it, and the table of configs
+//   kernel/wave/main_loop.hpp  the loads of the K tiles, and the loop over them
+//   tile/block_product.hpp     the accumulators, the LDS reads and the matrix instructions
+//
+// For another family, read wmma.hpp, dl.hpp or mma_sync.hpp in place of xdl.hpp.
 #pragma once
 
 #include "ck/kernel/common/arguments.hpp"
-#include "ck/kernel/common/drain.hpp"
-#include "ck/kernel/wave/pipeline.hpp"
-#include "ck/kernel/wave/plan.hpp"
+#include "ck/kernel/wave/main_loop.hpp"
 
 namespace ck::inline v1::detail {
 
-template <Plan P, class Epilogue, class Scheduler>
-class UniformKernel {
-  static constexpr Slab slab = slab_for(P);
+// An object of this class is the kernel's argument, and run() is its body: see arch/arch.hpp.
+template <WavePlan P, concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
+class WaveKernel {
+  using Product = ProductFor<P>;
+  static constexpr EpilogueTile epilogue_tile = P.epilogue_tile();
 
  public:
   static constexpr TargetSet targets = P.targets;
-  static constexpr int threads = P.waves() * P.wave;
-  static constexpr int lds_bytes = uniform_lds_bytes(P);
-  static constexpr int occupancy = P.config.occupancy;
+  static constexpr int threads = P.threads();
+  static constexpr int lds_bytes = P.lds_bytes();
+  static constexpr int occupancy = P.occupancy;
 
-  explicit UniformKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
+  explicit WaveKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
       : operands_(launch.call),
         scheduler_(launch.scheduler),
         epilogue_(launch.epilogue),
         partials_(launch.partials) {}
 
-  static Status describe(const GemmCall& /*call*/) { return {}; }
+  static Status prepare(const GemmCall& /*call*/) { return {}; }
   [[nodiscard]] int workgroups() const { return scheduler_.count(); }
-  // Workgroups that start early go wherever there is room, and may then crowd a few units.
-  static LaunchOptions options(bool brief) { return {.starts_early = brief}; }
+  // On NVIDIA, workgroups can start while the previous kernel ends. They then go wherever there is
+  // room, and may crowd a few compute units, so that pays only if they are short.
+  static LaunchOptions options(bool short_workgroups) { return {.starts_early = short_workgroups}; }
 
   CK_DEVICE void run(int workgroup = arch::block_index()) const {
     const int thread = arch::thread_index();
     const Work work = scheduler_.work(workgroup);
     if (Scheduler::by_expert && work.end_row == 0) return;
     std::byte* lds = arch::shared_memory<lds_bytes>();
-    typename Feed<P>::Product product(thread);
-    Feed<P> feed(operands_.a.panel(work.batch, work.row, work.first_k),
-                 operands_.b.panel(work.batch, work.col, work.first_k), lds, thread);
+    Product product(thread);
+    TileLoader<P> loader(operands_.a.panel(work.batch, work.row, work.first_k),
+                         operands_.b.panel(work.batch, work.col, work.first_k), lds, thread);
     arch::begin_kernel();
-    Pipeline<P>::run(feed, product, work.depth);
-    write_out(product, work, lds, thread);
+    MainLoop<P>::run(loader, product, work.depth);
+    store_accumulators(product, work, lds, thread);
   }
 
   [[nodiscard]] Region output_of(int workgroup) const {
@@ -47,33 +58,37 @@ class UniformKernel {
   }
 
  private:
-  // The loop stays rolled, so that the epilogue's code appears once.
-  template <class Product>
-  CK_DEVICE void write_out(const Product& product, const Work& work, std::byte* lds,
-                           int thread) const {
-    constexpr int bands_per_slab = slab.rows / Product::band_rows;
+  // In each pass, the waves write some rows of accumulators to the epilogue tile in LDS, and then
+  // all threads read those back as vectors and store them. The loop stays rolled, so that the
+  // epilogue's code appears once. Registers cannot be indexed, so branches select a pass's rows.
+  CK_DEVICE void store_accumulators(const Product& product, const Work& work, std::byte* lds,
+                                    int thread) const {
+    constexpr int repeats_per_pass = epilogue_tile.rows / Product::rows_per_m_repeat;
     CK_NO_UNROLL
-    for (int pass = 0; pass < Product::bands / bands_per_slab; ++pass) {
+    for (int pass = 0; pass < Product::m_repeats / repeats_per_pass; ++pass) {
       arch::barrier();
-      static_for<Product::bands>([&](auto band) {
-        if (band.value / bands_per_slab != pass) return;
-        product.template write_band<slab, band.value>(lds);
+      static_for<Product::m_repeats>([&](auto repeat) {
+        if (repeat.value / repeats_per_pass != pass) return;
+        product.template write_m_repeat<epilogue_tile, repeat.value>(lds);
         arch::keep_branch_apart();
       });
       arch::barrier();
-      const SlabPlace at{work.batch, work.row + pass * slab.rows, work.col, work.end_row};
-      if (work.cut) {
-        drain_slab<slab, threads>(partials_.at(work.partial), lds, thread, at);
+      const OutputCorner at{work.batch, work.row + pass * epilogue_tile.rows, work.col,
+                            work.end_row};
+      if (work.is_slice) {
+        store_epilogue_tile<epilogue_tile, threads>(partials_.at(work.partial_offset), lds, thread,
+                                                    at);
       } else {
-        drain_slab<slab, threads>(epilogue_, lds, arch::opaque(thread), at);
+        // opaque() keeps the epilogue's addresses from being computed early and held in registers.
+        store_epilogue_tile<epilogue_tile, threads>(epilogue_, lds, arch::opaque(thread), at);
       }
     }
   }
 
-  GemmOperands<P> operands_;
+  OperandArguments<P.a, P.b> operands_;
   Scheduler scheduler_;
   Epilogue epilogue_;
-  PartialSums<Epilogue> partials_;
+  Partials<Epilogue> partials_;
 };
 
 }  // namespace ck::inline v1::detail

@@ -1,24 +1,102 @@
-// How the wave kernel uses LDS.
+// Everything that the wave kernel's code depends on, as one value. families.hpp derives it.
 #pragma once
 
 #include "ck/kernel/common/config.hpp"
+#include "ck/kernel/common/costs.hpp"
 
 namespace ck::inline v1::detail {
 
-// The sums leave in slabs of as many bands as fit in the LDS that the pipeline had.
-constexpr Slab slab_for(const Plan& plan) {
-  const GemmConfig& config = plan.config;
-  Slab slab{config.waves.m * mma_info(plan.mma).n, config.tile.n, plan.accumulator_bytes(),
-            config.waves.k};
-  while (config.tile.m % (2 * slab.rows) == 0 &&
-         2 * slab.bytes() <= config.stages * plan.stage_bytes()) {
-    slab.rows *= 2;
-  }
-  return slab;
-}
+// script/isa_report.py reads these fields, in this order, from the kernels' symbols.
+struct WavePlan {
+  Operand a, b;
+  DataType lds_type;  // What both are converted to on their way into LDS.
+  int planes;         // 3 in split precision, and otherwise 1.
+  Family family;
+  MmaId mma;
+  GemmShape tile;
+  GemmShape waves;  // How the workgroup's waves share that tile.
+  int stages;       // K tiles in LDS.
+  int prefetch;     // K tiles in flight in registers.
+  bool direct;      // Whether loads go straight into LDS.
+  bool ping_pong;
+  bool aligned;  // If not, the operands' pointers, strides and orders may be anything.
+  int occupancy;
+  int wave_size;
+  int lds_banks;
+  int tile_padding;  // The bytes that the family's LDS tile has besides its elements.
+  TargetSet targets;
 
-constexpr int uniform_lds_bytes(const Plan& plan) {
-  return max_of(plan.config.stages * plan.stage_bytes(), slab_for(plan).bytes());
-}
+  [[nodiscard]] constexpr int threads() const { return waves.m * waves.n * waves.k * wave_size; }
+  [[nodiscard]] constexpr int accumulator_bytes() const {
+    return info(info(a.input).accumulator).bytes;
+  }
+
+  // Whether the real numbers in LDS are exactly those in global memory, as direct loads need.
+  [[nodiscard]] constexpr bool copies_unchanged() const {
+    return !is_complex(a.input) && !a.is_converted_for(lds_type) && !b.is_converted_for(lds_type);
+  }
+
+  // The LDS of one operand's tile, and of a stage, which holds a K tile of both.
+  [[nodiscard]] constexpr int tile_bytes(int rows) const {
+    return rows * tile.k * info(lds_type).bytes * planes + tile_padding;
+  }
+  [[nodiscard]] constexpr int stage_bytes() const {
+    return tile_bytes(tile.m) + tile_bytes(tile.n);
+  }
+
+  // After this many K tiles, the LDS stages and the prefetch registers are both back at their
+  // first. The main loop is unrolled that far.
+  [[nodiscard]] constexpr int unroll() const {
+    return prefetch * (stages == 2 && prefetch % 2 == 1 ? 2 : 1);
+  }
+
+  // The epilogue tile reuses the stages' LDS. It holds at least one M repeat, which is a row of
+  // instructions for each wave, and as many more as fit.
+  [[nodiscard]] constexpr EpilogueTile epilogue_tile() const {
+    EpilogueTile result{.rows = waves.m * mma_info(mma).n,
+                        .cols = tile.n,
+                        .element_bytes = accumulator_bytes(),
+                        .layers = waves.k};
+    while (tile.m % (2 * result.rows) == 0 && 2 * result.bytes() <= stages * stage_bytes()) {
+      result.rows *= 2;
+    }
+    return result;
+  }
+
+  [[nodiscard]] constexpr int lds_bytes() const {
+    return max_of(stages * stage_bytes(), epilogue_tile().bytes());
+  }
+};
+
+// The rows of tiles in a raster group: see TileScheduler.
+inline constexpr int wave_raster_group_rows = 8;
+
+// What a family of instructions tells the cost model.
+struct FamilyCosts {
+  // For types narrower than fp32: a type of `bytes_at_peak` bytes would run at this peak rate, and
+  // the time of a multiply-add grows in proportion to its bytes.
+  int PeakRates::* peak;
+  double bytes_at_peak;
+  Overheads overheads;
+};
+
+// These overheads were fitted to the wave kernel's times on an NVIDIA GPU.
+inline constexpr Overheads fitted_overheads{.k_tile_wait = 187,
+                                            .staging_per_byte = 0.0042,
+                                            .tile_wait = 820,
+                                            .accumulator_wait = 0.24,
+                                            .plain_store_bytes = 57,
+                                            .store_bytes = 57,
+                                            .lone_wave_factor = 1.34};
+
+// These were not measured. They assume that memory instructions are hidden between the products,
+// as arch::interleave() arranges on AMD's matrix units.
+inline constexpr Overheads interleaved_overheads{.k_tile_wait = 100,
+                                                 .staging_per_byte = 0,
+                                                 .tile_wait = 820,
+                                                 .accumulator_wait = 0.24,
+                                                 .plain_store_bytes = 57,
+                                                 .store_bytes = 57,
+                                                 .lone_wave_factor = 1};
 
 }  // namespace ck::inline v1::detail

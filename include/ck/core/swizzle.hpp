@@ -1,0 +1,83 @@
+// The XOR swizzle that spreads LDS accesses over the banks, and its composition with layouts.
+#pragma once
+
+#include "ck/core/layout.hpp"
+
+namespace ck::inline v1::detail {
+
+// As CuTe's Swizzle<bits, base, shift>: it XORs `bits` bits of a byte offset, from bit `base` up,
+// with the bits that lie `shift` places higher. Aligned units of 2^base bytes therefore stay whole.
+// With shift >= bits a swizzle is its own inverse, and with no bits it is the identity.
+struct Swizzle {
+  int bits = 0;
+  int base = 0;
+  int shift = 0;
+
+  // The value that is XORed into an offset.
+  [[nodiscard]] CK_HOST_DEVICE constexpr unsigned pattern(unsigned offset) const {
+    return offset >> shift & ((1U << bits) - 1) << base;
+  }
+  CK_HOST_DEVICE constexpr unsigned operator()(unsigned offset) const {
+    return offset ^ pattern(offset);
+  }
+
+  friend constexpr bool operator==(const Swizzle&, const Swizzle&) = default;
+};
+
+// A swizzle described by three sizes in bytes, which are rounded up to powers of two.
+struct SwizzleSizes {
+  int unit;    // Units of this size trade places,
+  int window;  // within aligned windows of this size,
+  int period;  // in a way that changes each time the offset has grown by this much.
+};
+
+constexpr Swizzle swizzle_of(SwizzleSizes sizes) {
+  const int base = ceil_log2(sizes.unit);
+  return {.bits = ceil_log2(sizes.window) - base,
+          .base = base,
+          .shift = ceil_log2(sizes.period) - base};
+}
+
+// Where each element of a two-dimensional tile lies in LDS, in bytes:
+//
+//   offset(line, position) = second_swizzle(swizzle(line_layout(line) + position_layout(position)))
+//
+// The position is the coordinate that is contiguous in LDS, and the line is the other one.
+struct SwizzledLayout {
+  Layout line{};
+  Layout position{};
+  Swizzle swizzle{};
+  Swizzle second_swizzle{};  // For a tile that is written along one axis and read along the other.
+  // If set, `swizzle` changes from line to line as if each were exactly one period long. Lines
+  // whose length is no power of two need this, since no bits of their offset count the lines.
+  bool swizzles_by_line = false;
+};
+
+// Applies the swizzles alone. Applied twice, they cancel.
+template <SwizzledLayout L>
+CK_HOST_DEVICE constexpr unsigned swizzled(unsigned offset) {
+  static_assert(!L.swizzles_by_line);
+  constexpr Swizzle first = L.swizzle, second = L.second_swizzle;
+  return offset ^ (first.pattern(offset) ^ second.pattern(offset));
+}
+
+template <SwizzledLayout L>
+CK_HOST_DEVICE constexpr int unswizzled_offset(int line, int position) {
+  return apply_unbounded<L.line>(line) + apply_unbounded<L.position>(position);
+}
+
+template <SwizzledLayout L>
+CK_HOST_DEVICE constexpr int swizzled_offset(int line, int position) {
+  if constexpr (L.swizzles_by_line) {
+    static_assert(L.second_swizzle.bits == 0);
+    constexpr Swizzle swizzle = L.swizzle;
+    const unsigned pattern =
+        swizzle.pattern(static_cast<unsigned>(line) << (swizzle.base + swizzle.shift));
+    return static_cast<int>(apply_unbounded<L.line>(line) +
+                            (apply_unbounded<L.position>(position) ^ pattern));
+  } else {
+    return static_cast<int>(swizzled<L>(unswizzled_offset<L>(line, position)));
+  }
+}
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,119 @@
+// Split-K and stream-K: how K is sliced among workers, when whole tiles would leave compute units
+// idle. Each slice leaves partial accumulators in the workspace, and ReduceKernel adds those.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "ck/kernel/common/call.hpp"
+
+namespace ck::inline v1::detail {
+
+// The rows of tiles that cover the output. With experts it is an upper bound, since each expert's
+// rows may end in a partial tile.
+constexpr std::int64_t tile_rows(const GemmProblem& p, int tile_m) {
+  return p.experts == 0 ? ceil_div(p.m, tile_m)
+                        : min_of((p.m + p.experts * (tile_m - 1)) / tile_m, p.m);
+}
+
+// An output tile is either whole, and one worker takes all of its K, or split. All split tiles have
+// the same slices. Those are a whole number of K tiles deep, but for the last, which takes what is
+// left.
+//
+// Split-K splits every tile. Stream-K splits only the tiles of the last wave: those that are left
+// over when the others have filled the device a whole number of times. The full slices of those
+// tiles leave some workers spare, and the spare workers get through all the short last slices in
+// the same time. Classic stream-K gives each worker a range of K that continues from tile to tile.
+// Slices keep the workers at the same k instead, where they share loads in L2.
+struct KSplit {
+  GemmShape tile;
+  std::int64_t whole_tiles = 0;
+  std::int64_t split_tiles = 0;
+  int slices = 0;
+  int slice_depth = 0;
+  bool is_stream_k = false;
+  int partial_ld = 0;               // From one row of partial accumulators to the next.
+  std::int64_t partial_stride = 0;  // From one slice's partial accumulators to the next one's.
+
+  // For a canonical problem that is not empty. `resident` workers run at once.
+  KSplit(const GemmProblem& p, GemmShape tile_shape, int split_k, int resident) : tile(tile_shape) {
+    if (__builtin_mul_overflow(tile_rows(p, tile.m) * ceil_div(p.n, tile.n), p.matrices(),
+                               &whole_tiles) ||
+        whole_tiles > max_size) {
+      whole_tiles = max_size + 1;
+    } else if (p.k == 0) {
+      // Every tile is split into no slices at all, so only ReduceKernel runs, for the epilogue.
+      std::swap(whole_tiles, split_tiles);
+    } else if (split_k == stream_k) {
+      // With experts, only the device knows which tiles make up the last wave.
+      if (p.experts == 0) split_last_wave(p, resident);
+    } else if (split_k > 1 && try_split(p, whole_tiles, ceil_div(p.k, split_k))) {
+      partial_ld = static_cast<int>(detail::partial_ld(p.n));
+      partial_stride = p.m * partial_ld;
+    }
+  }
+
+  // The whole tiles and slices, each of which is a job for one worker.
+  [[nodiscard]] std::int64_t jobs() const { return whole_tiles + split_tiles * slices; }
+
+  // The partial accumulators that stream-K leaves in the workspace: a tile of them for each slice.
+  [[nodiscard]] std::int64_t stream_k_accumulators() const {
+    return is_stream_k ? split_tiles * slices * partial_stride : 0;
+  }
+
+ private:
+  // Splits so many tiles, unless one slice would hold all of K.
+  bool try_split(const GemmProblem& p, std::int64_t tiles, std::int64_t least_depth) {
+    if (round_up(least_depth, tile.k) >= p.k) return false;
+    slice_depth = static_cast<int>(round_up(least_depth, tile.k));
+    slices = static_cast<int>(ceil_div(p.k, slice_depth));
+    whole_tiles -= split_tiles = tiles;
+    return true;
+  }
+
+  void split_last_wave(const GemmProblem& p, int resident) {
+    constexpr int most_slices = 32;  // The reduction adds them one by one.
+    const std::int64_t last_wave = whole_tiles % resident;
+    if (last_wave == 0) return;
+    const std::int64_t full = min_of(resident / last_wave, most_slices);
+    const std::int64_t spare = resident - full * last_wave;
+    // Each tile has `full` full slices and a short one, and each spare worker takes `shorts` short
+    // ones. The depth is chosen so that those take it as long as one full slice takes another
+    // worker.
+    constexpr int slice_overhead = 4;  // What a slice costs besides its K tiles, in K tiles.
+    const std::int64_t shorts = ceil_div(last_wave, max_of(spare, 1));
+    const std::int64_t k_tiles = ceil_div(p.k, tile.k);
+    std::int64_t least = ceil_div(k_tiles, full);
+    if (spare > 0) {
+      least = min_of(least,
+                     ceil_div(shorts * k_tiles + (shorts - 1) * slice_overhead, full * shorts + 1));
+    }
+    is_stream_k = try_split(p, last_wave, least * tile.k);
+    partial_ld = static_cast<int>(detail::partial_ld(min_of<std::int64_t>(p.n, tile.n)));
+    partial_stride = min_of<std::int64_t>(p.m, tile.m) * partial_ld;
+  }
+};
+
+inline std::string split_text(int split_k) {
+  return split_k == stream_k ? "stream_k" : "split_k=" + std::to_string(split_k);
+}
+
+inline KSplit k_split_for(const Plan& plan, const GemmProblem& p, int split_k, int compute_units) {
+  return {p, plan.worker_tile(), split_k, plan.resident_workers(compute_units)};
+}
+
+// For a canonical problem that is not empty.
+inline std::size_t stream_k_bytes(const Plan& plan, const GemmProblem& p, int compute_units) {
+  return k_split_for(plan, p, stream_k, compute_units).stream_k_accumulators() *
+         plan.accumulator_bytes();
+}
+
+// The workspace that a plan needs for a split_k, which may be stream_k.
+inline std::size_t workspace_bytes(const Plan& plan, const GemmProblem& problem, int split_k,
+                                   int compute_units) {
+  if (split_k != stream_k || problem.empty()) return workspace_bytes(problem, split_k);
+  return stream_k_bytes(plan, canonical({.problem = problem}).problem, compute_units);
+}
+
+}  // namespace ck::inline v1::detail

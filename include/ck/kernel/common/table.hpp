@@ -1,0 +1,39 @@
+// The form of the tables that list the kernels among which ck::gemm chooses. Each family of
+// instructions has its own table. Every row costs build time in each program, so each must earn it.
+#pragma once
+
+#include <cstdint>
+
+#include "ck/kernel/common/config.hpp"
+
+namespace ck::inline v1::detail {
+
+// Input types that share their rows.
+enum class Inputs : std::uint8_t {
+  bits16,     // f16 and bf16.
+  converted,  // Mixed types, and fp8 that the chip cannot multiply. LDS holds them in 16 bits.
+  float8,     // fp8 that the chip multiplies as it is.
+  int8,
+  f32,
+  f64,
+  c32,
+  c64,
+};
+
+// Which of the four layouts of A and B a row serves.
+enum class Layouts : std::uint8_t { all, both_k_major, not_both_k_major, neither_k_major };
+
+struct TableRow {
+  Inputs inputs{};
+  TargetSet targets{};
+  Layouts layouts = Layouts::all;
+  GemmConfig config{};
+
+  [[nodiscard]] constexpr bool serves_layout(Signature signature) const {
+    const bool a = signature.a_k_major(), b = signature.b_k_major();
+    if (layouts == Layouts::neither_k_major) return !a && !b;
+    return layouts == Layouts::all || (a && b) == (layouts == Layouts::both_k_major);
+  }
+};
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,139 @@
+// Everything that the Hopper kernel's code depends on, and how it divides its tile, its registers
+// and its shared memory. Plain C++ can include this file, as it can the rules, costs and table.
+#pragma once
+
+#include "ck/kernel/common/config.hpp"
+
+namespace ck::inline v1::detail {
+
+inline constexpr int warpgroup_threads = 128;
+inline constexpr int warpgroup_warps = 4;
+inline constexpr int wgmma_rows = 64;  // One wgmma computes this many rows of the output,
+inline constexpr int warp_rows = 16;   // of which each warp holds this many.
+
+// A kernel of four warpgroups starts with 128 registers a thread. One wgmma must fit in those,
+// however many the consumers get later, and this is the widest that does.
+inline constexpr int widest_wgmma_of_four = 192;
+
+// "Consumers" are the warpgroups that multiply, and "producers" those that fill the ring of stages.
+struct HopperPlan {
+  Operand a, b;
+  DataType lds_type;  // What wgmma reads.
+  int planes;         // 3 in split precision, and otherwise 1.
+  GemmShape tile;
+  GemmShape warpgroups;  // How consumers share one tile: the config's `waves`.
+  int ring_stages;
+  bool ping_pong;  // Whether two consumers work on alternate tiles.
+  int occupancy;
+  GemmShape cluster;
+  TargetSet targets;
+
+  // Whether the operands must pass through the producers' registers, because TMA cannot convert.
+  [[nodiscard]] constexpr bool converts() const {
+    return a.is_converted_for(lds_type) || b.is_converted_for(lds_type);
+  }
+  // wgmma truncates as it accumulates, with fp8 to about 14 bits, and over a long K that bias would
+  // grow. Such kernels multiply each stage into temporary accumulators, and add those to the total
+  // with ordinary additions, while another consumer keeps the tensor cores busy.
+  [[nodiscard]] constexpr bool promotes_each_stage() const {
+    return planes > 1 || is_float8(lds_type);
+  }
+
+  [[nodiscard]] constexpr int cluster_size() const { return cluster.m * cluster.n; }
+  [[nodiscard]] constexpr int consumers_per_tile() const {
+    return warpgroups.m * warpgroups.n * warpgroups.k;
+  }
+  [[nodiscard]] constexpr int consumers() const {
+    return consumers_per_tile() * (ping_pong ? 2 : 1);
+  }
+  // One warpgroup cannot convert as fast as two multiply.
+  [[nodiscard]] constexpr int producers() const {
+    return converts() && consumers() == 2 && consumer_cols() <= widest_wgmma_of_four ? 2 : 1;
+  }
+  [[nodiscard]] constexpr int consumer_rows() const { return tile.m / warpgroups.m; }
+  [[nodiscard]] constexpr int consumer_cols() const { return tile.n / warpgroups.n; }
+
+  // The registers below are those of one thread. setmaxnreg moves them in multiples of 8.
+  [[nodiscard]] constexpr int accumulator_registers() const {
+    return consumer_rows() * consumer_cols() / warpgroup_threads * (promotes_each_stage() ? 2 : 1);
+  }
+  // Large accumulators need the producers' registers, which only whole warpgroups can give up.
+  [[nodiscard]] constexpr bool reallocates_registers() const {
+    return consumers() > 1 && accumulator_registers() > 64 && (!converts() || producers() > 1);
+  }
+  [[nodiscard]] constexpr int registers_at_start() const {
+    constexpr int register_file = 65536;
+    return register_file / warpgroup_threads / (consumers() + producers()) / 8 * 8;
+  }
+  [[nodiscard]] constexpr int consumer_registers() const {
+    constexpr int most = 232;
+    if (!reallocates_registers()) return min_of(registers_at_start() / occupancy, most);
+    const int producer_needs = converts() ? 80 : accumulator_registers() < 192 ? 32 : 24;
+    return registers_at_start() +
+           producers() * (registers_at_start() - producer_needs) / consumers() / 8 * 8;
+  }
+  [[nodiscard]] constexpr int producer_registers() const {
+    return registers_at_start() -
+           (consumer_registers() - registers_at_start()) * consumers() / producers();
+  }
+
+  // Shared memory holds the ring, then each consumer warp's store buffers, and then the barriers.
+  [[nodiscard]] constexpr int stage_bytes() const {
+    return (tile.m + tile.n) * tile.k * info(lds_type).bytes * planes;
+  }
+  [[nodiscard]] constexpr int ring_bytes() const { return ring_stages * stage_bytes(); }
+  // A warp stores its output in TMA boxes of 16 rows of 16-bit elements, and has two buffers for
+  // them. A box has 64 columns if the ring leaves room for that, and if they divide the tile.
+  static constexpr int store_bytes_for(int cols) { return 2 * warp_rows * cols * 2; }
+  [[nodiscard]] constexpr int box_cols() const {
+    const int room = info(Target::sm_90).lds_bytes - ring_bytes() - barrier_bytes();
+    const bool wide = room >= consumers() * warpgroup_warps * store_bytes_for(64);
+    return min_of(power_of_two_in(consumer_cols()), wide ? 64 : 32);
+  }
+  [[nodiscard]] constexpr int store_bytes() const { return store_bytes_for(box_cols()); }
+  [[nodiscard]] constexpr int barriers_offset() const {
+    return ring_bytes() + consumers() * warpgroup_warps * store_bytes();
+  }
+  [[nodiscard]] constexpr int barrier_bytes() const { return 2 * 8 * ring_stages; }
+  [[nodiscard]] constexpr int lds_bytes() const { return barriers_offset() + barrier_bytes(); }
+};
+
+constexpr HopperPlan hopper_plan(const Plan& plan) {
+  return {.a = plan.signature.operand_a(),
+          .b = plan.signature.operand_b(),
+          .lds_type = plan.lds_type,
+          .planes = plan.planes(),
+          .tile = plan.config.tile,
+          .warpgroups = plan.config.waves,
+          .ring_stages = plan.config.stages,
+          .ping_pong = plan.config.ping_pong,
+          .occupancy = plan.config.occupancy,
+          .cluster = plan.config.cluster,
+          .targets = plan.targets};
+}
+
+// wgmma takes only the OCP types of fp8, and cannot transpose them.
+constexpr bool wgmma_multiplies_float8(Signature signature) {
+  return (signature.input == DataType::e4m3 || signature.input == DataType::e5m2) &&
+         !signature.mixed() && signature.a_k_major() && signature.b_k_major();
+}
+
+constexpr Plan resolve_for_hopper_kernel(const GemmConfig& config, Signature signature,
+                                         Target target) {
+  const DataType lds_type =
+      lds_type_for(signature.input, config.precision, target, wgmma_multiplies_float8(signature));
+  Plan plan{signature, config, no_mma, info(target).wave, info(target).lds_banks, target, lds_type};
+  // This kernel ignores `direct`, but its name shows the flag where GemmConfig's conditions hold.
+  plan.config.direct = config.direct && config.aligned && targets::direct_loads.has(target) &&
+                       !is_complex(signature.input) && !hopper_plan(plan).converts() &&
+                       signature.a_k_major() && signature.b_k_major();
+  return plan;
+}
+
+// Raster groups of 2048 rows make the tiles that run at once about a square, which has the fewest
+// operands to share in L2. Different experts share no B, so their groups are shorter.
+constexpr int hopper_raster_group_rows(int worker_rows, bool by_expert) {
+  return max_of((by_expert ? 512 : 2048) / worker_rows, 1);
+}
+
+}  // namespace ck::inline v1::detail

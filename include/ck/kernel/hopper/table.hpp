@@ -1,0 +1,69 @@
+// The configs of the Hopper kernel that ck::gemm chooses among.
+#pragma once
+
+#include "ck/kernel/common/table.hpp"
+
+namespace ck::inline v1::detail {
+
+namespace hopper_rows {
+using enum Inputs;
+using enum Layouts;
+using enum Target;
+using enum Family;
+
+// clang-format off
+inline constexpr TableRow table[] = {
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {128, 256, 64}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {192, 128, 64}, .stages = 5, .ping_pong = true, .family = wgmma, .cluster = {1, 2}}},
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {128, 128, 64}, .stages = 6, .ping_pong = true, .family = wgmma, .cluster = {1, 2}}},
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {128, 96, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
+    {.inputs = bits16, .targets = sm_90, .layouts = both_k_major,
+     .config = {.tile = {64, 112, 64}, .waves = {1, 1}, .stages = 9, .family = wgmma}},
+    {.inputs = bits16, .targets = sm_90, .layouts = not_both_k_major,
+     .config = {.tile = {64, 128, 64}, .waves = {1, 1}, .stages = 8, .family = wgmma}},
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
+    {.inputs = bits16, .targets = sm_90, .layouts = both_k_major,
+     .config = {.tile = {64, 48, 64}, .waves = {1, 1}, .stages = 14, .family = wgmma}},
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {64, 32, 64}, .waves = {1, 1}, .stages = 17, .family = wgmma}},
+
+    {.inputs = converted, .targets = sm_90,
+     .config = {.tile = {128, 128, 64}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
+    {.inputs = converted, .targets = sm_90,
+     .config = {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
+
+    {.inputs = float8, .targets = sm_90,
+     .config = {.tile = {128, 192, 128}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
+    {.inputs = float8, .targets = sm_90,
+     .config = {.tile = {128, 128, 128}, .waves = {2, 1}, .stages = 6, .family = wgmma}},
+    {.inputs = float8, .targets = sm_90,
+     .config = {.tile = {64, 64, 128}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
+
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {128, 128, 32}, .waves = {2, 1}, .stages = 4, .family = wgmma, .precision = Precision::split}},
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {128, 64, 32}, .waves = {2, 1}, .stages = 5, .family = wgmma, .precision = Precision::split}},
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {64, 128, 32}, .waves = {1, 2}, .stages = 5, .family = wgmma, .precision = Precision::split}},
+};
+// clang-format on
+}  // namespace hopper_rows
+
+// Adapts a row to a kind of call. It has no targets if it does not suit that kind.
+constexpr TableRow hopper_row_for(TableRow row, Grouping grouping, bool fused) {
+  const bool experts = grouping == Grouping::experts, plain = !fused && grouping == Grouping::none;
+  // All rows of a cluster's tiles would have to belong to one expert.
+  if (experts) row.config.cluster = {};
+  // In ping-pong, one warpgroup holds a whole tile. It would multiply all of an expert's partial
+  // last tile, and a large tile leaves it no registers for a functor or for a list's arguments.
+  const bool large = row.config.tile.m * row.config.tile.n > 128 * 128;
+  if (row.config.ping_pong && (experts || (large && !plain))) row.targets = {};
+  return row;
+}
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,171 @@
+// DL: the wave kernel on the ordinary vector ALU, with FMA or packed dot-product instructions. The
+// name is Composable Kernel's, after AMD's "deep learning" dot instructions. It serves the chips
+// that have no matrix unit, and the types that a chip's matrix unit lacks.
+//
+// One instruction takes a "K pack" of a row of each operand: the consecutive k that fill a
+// register, which are two for f16, four for int8, and one for wider types. A lane reads the packs
+// of a few rows of A and of B, and accumulates their whole outer product.
+#pragma once
+
+#include <cstdint>
+
+#include "ck/kernel/common/table.hpp"
+#include "ck/kernel/wave/plan.hpp"
+#include "ck/tile/fragment.hpp"
+
+namespace ck::inline v1::detail {
+
+// In a DotTile, each chunk's worth of K is followed by this many bytes of padding. Lanes that write
+// the chunks of one row at once then reach different banks.
+constexpr int dot_tile_gap(int chunks_per_row) { return max_of(128 / chunks_per_row, chunk_bytes); }
+
+// The K packs of consecutive rows are contiguous, so one LDS read brings a lane several rows. Each
+// row then stays in the same register bank from step to step, which FMAs need in order to issue at
+// their full rate. The tile is padded and not swizzled, and direct loads allow no padding.
+template <class T, int Rows, int Depth, bool Padded>
+struct DotTile {
+  using Element = T;
+  static constexpr int rows = Rows, depth = Depth, planes = 1;
+  static constexpr bool k_major = false;
+  static constexpr int k_pack = max_of(4 / int{sizeof(T)}, 1);
+  static constexpr int pack_bytes = k_pack * int{sizeof(T)};
+  static constexpr int chunks_per_row = Depth * int{sizeof(T)} / chunk_bytes;
+  static constexpr int chunk_stride =
+      Rows * chunk_bytes + (Padded ? dot_tile_gap(chunks_per_row) : 0);
+  static constexpr int bytes = chunks_per_row * chunk_stride;
+
+  // The digits of k are its place in a pack, the pack's place in a chunk, and the chunk.
+  static constexpr SwizzledLayout layout{.line = {{{k_pack, sizeof(T)},
+                                                   {chunk_bytes / pack_bytes, Rows * pack_bytes},
+                                                   {chunks_per_row, chunk_stride}}},
+                                         .position = strided(Rows, pack_bytes)};
+};
+
+// A step is one K pack deep, and a lane reads a chunk of neighbouring rows for each repeat. Complex
+// numbers take two chunks, which unpack() sorts into one of real parts and one of imaginary parts.
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves>
+class DotFragment {
+  static constexpr int mma_rows = instruction_rows(Id, S);
+  static constexpr Layout lane_row = lane_map_of(Id, S).lanes.row(LdsTile::k_pack);
+  static constexpr int parts = is_complex_v<typename LdsTile::Element> ? 2 : 1;
+  static constexpr int part_words = LdsTile::pack_bytes / parts / 4;
+
+ public:
+  using Tile = LdsTile;
+  using Piece = Chunk;
+  using Input = Chunk;
+  static constexpr int waves = Waves;
+  static constexpr int repeats = Tile::rows / (Waves * mma_rows);
+  static constexpr int depth = Tile::k_pack;
+  static constexpr int instructions = 1;
+  static constexpr int reads = repeats * parts;
+
+  Piece pieces[reads];
+
+  CK_DEVICE static int first_offset(int lane, int wave, int step) {
+    return tile_offset<Tile>(wave * mma_rows + apply<lane_row>(lane), step * depth);
+  }
+
+  CK_DEVICE static int offset(int first_offset, int step, int piece) {
+    return advance_offset<Tile>(first_offset, piece / parts * Waves * mma_rows, step * depth) +
+           piece % parts * chunk_bytes;
+  }
+
+  template <int First, int Part, bool Negate = false, int Count>
+  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
+    CK_UNROLL
+    for (int repeat = 0; repeat < Count; ++repeat) {
+      CK_UNROLL
+      for (int word = 0; word < 4; ++word) {
+        const int at = (word / part_words * parts + Part) * part_words + word % part_words;
+        const std::uint32_t sign = Negate && (word + 1) % part_words == 0 ? 1U << 31 : 0;
+        inputs[0][repeat][word] = pieces[(First + repeat) * parts + at / 4][at % 4] ^ sign;
+      }
+    }
+  }
+};
+
+struct Dl {
+  template <WavePlan P, Operand Op, int Rows>
+  using Tile = DotTile<TypeOf<P.lds_type>, Rows, P.tile.k, !P.direct>;
+  // The plan reserves the padding even where direct loads leave it out.
+  static constexpr int tile_padding(const WavePlan& plan) {
+    const int chunks = max_of(plan.tile.k / (chunk_bytes / info(plan.lds_type).bytes), 1);
+    return chunks * dot_tile_gap(chunks);
+  }
+
+  template <concepts::Tile T, MmaId Id, Side S, int Waves>
+  using Fragment = DotFragment<T, Id, S, Waves>;
+  static constexpr int step_depth(const WavePlan& plan) { return mma_info(plan.mma).k; }
+
+  // A chunk of global memory is also one of the tile if it holds rows, and a K pack is one element.
+  static constexpr bool can_load_directly(const WavePlan& plan) {
+    return plan.copies_unchanged() && plan.a.bits >= 32 && plan.a.order == Major::mn &&
+           plan.b.order == Major::mn && is_power_of_two(plan.tile.m) &&
+           is_power_of_two(plan.tile.n);
+  }
+
+  // The products are ordinary vector instructions, which leave no gaps for memory instructions.
+  static constexpr bool has_matrix_unit = false;
+  static constexpr FamilyCosts costs{
+      .peak = &PeakRates::fp32, .bytes_at_peak = 3.47, .overheads = fitted_overheads};
+};
+
+namespace dl_rows {
+using enum Inputs;
+using enum Layouts;
+using enum Target;
+using targets::no_matrix_unit;
+inline constexpr TargetSet not_cdna = targets::with_wmma | no_matrix_unit;
+inline constexpr TargetSet without_f32_unit = not_cdna.without(gfx125);
+
+// clang-format off
+inline constexpr TableRow table[] = {
+    {.inputs = bits16, .targets = no_matrix_unit,
+     .config = {.tile = {64, 128, 16}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = bits16, .targets = no_matrix_unit,
+     .config = {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+
+    {.inputs = converted, .targets = no_matrix_unit,
+     .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = converted, .targets = no_matrix_unit,
+     .config = {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+
+    {.inputs = int8, .targets = no_matrix_unit,
+     .config = {.tile = {64, 128, 32}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = int8, .targets = no_matrix_unit,
+     .config = {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+
+    {.inputs = f32, .targets = rdna3 | rdna4,
+     .config = {.tile = {128, 128, 8}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = f32, .targets = no_matrix_unit,
+     .config = {.tile = {64, 128, 8}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = f32, .targets = sm_90, .layouts = neither_k_major,
+     .config = {.tile = {128, 128, 8}, .waves = {2, 2}, .direct = true, .occupancy = 2}},
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {128, 128, 8}, .waves = {4, 2}, .direct = true, .occupancy = 2}},
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {64, 128, 8}, .waves = {2, 2}, .direct = true, .occupancy = 4}},
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .direct = true, .occupancy = 4}},
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
+    {.inputs = f32, .targets = without_f32_unit,
+     .config = {.tile = {64, 32, 8}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+
+    {.inputs = f64, .targets = not_cdna | cdna1, .config = {.tile = {64, 64, 4}, .waves = {2, 2}}},
+    {.inputs = f64, .targets = not_cdna | cdna1,
+     .config = {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = c32, .targets = without_f32_unit | sm_90,
+     .config = {.tile = {64, 32, 4}, .waves = {2, 1}}},
+    {.inputs = c32, .targets = without_f32_unit | sm_90,
+     .config = {.tile = {32, 32, 4}, .waves = {1, 1}, .stages = 1, .aligned = false}},
+
+    {.inputs = c64, .targets = not_cdna | cdna1,
+     .config = {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
+};
+// clang-format on
+}  // namespace dl_rows
+
+}  // namespace ck::inline v1::detail

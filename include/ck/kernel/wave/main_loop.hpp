@@ -1,0 +1,271 @@
+// The wave kernel's main loop, which walks along K. TileLoader keeps LDS supplied with the K tiles
+// of A and B, and one of two loops orders its work among the products.
+#pragma once
+
+#include <numeric>
+
+#include "ck/kernel/wave/families.hpp"
+#include "ck/tile/block_product.hpp"
+#include "ck/tile/chunk_copy.hpp"
+#include "ck/tile/element_copy.hpp"
+
+namespace ck::inline v1::detail {
+
+// An operand whose order is known is also aligned, and is copied in whole chunks.
+template <class Tile, Operand Op, int Threads, bool Direct,
+          bool InChunks = Op.order != Major::run_time>
+struct CopyFor : std::type_identity<ChunkCopy<Tile, Op, Threads, Direct>> {};
+
+template <class Tile, Operand Op, int Threads, bool Direct>
+struct CopyFor<Tile, Op, Threads, Direct, false>
+    : std::type_identity<ElementCopy<Tile, Op, Threads>> {};
+
+// The LDS tile, the copy and the fragment that a plan gives one operand.
+template <WavePlan P, Side S>
+struct OperandParts {
+  static constexpr Operand operand = S == Side::a ? P.a : P.b;
+  static constexpr int rows = S == Side::a ? P.tile.m : P.tile.n;
+  static constexpr int waves = S == Side::a ? P.waves.m : P.waves.n;
+
+  using Tile = typename FamilyOf<P.family>::template Tile<P, operand, rows>;
+  using Copy = typename CopyFor<Tile, operand, P.threads(), P.direct>::type;
+  using Fragment = typename FamilyOf<P.family>::template Fragment<Tile, P.mma, S, waves>;
+};
+
+template <WavePlan P>
+using ProductFor =
+    BlockProduct<arch::Instruction<P.mma>, typename OperandParts<P, Side::a>::Fragment,
+                 typename OperandParts<P, Side::b>::Fragment, P.waves.k>;
+
+// Tiles are numbered as they are multiplied. The last one in memory, which alone can be partial,
+// goes first, and zeros follow the end at no cost: so the main loop has no edge cases and no
+// branches. Tile t lies in the LDS stage t % stages.
+//
+// Tile 0 always goes through registers. The others take one of two ways, and a loop calls the
+// functions of both, since those of the other way do nothing:
+//
+//   direct loads       start_direct_loads(t) once tile t's stage is free, and
+//                      wait_for_direct_loads() before the barrier after which it is read
+//   through registers  store_and_prefetch(t) while tile t's stage is free, before that barrier
+template <WavePlan P, concepts::Copy CopyA = typename OperandParts<P, Side::a>::Copy,
+          concepts::Copy CopyB = typename OperandParts<P, Side::b>::Copy>
+class TileLoader {
+  using Product = ProductFor<P>;
+  static constexpr int depth = P.tile.k;
+  static constexpr int stages = P.stages;
+  static constexpr int prefetch = P.prefetch;
+  static constexpr int stage_bytes = P.stage_bytes();
+  static constexpr bool direct = P.direct;
+
+  // A thread's share of one K tile, in registers.
+  struct Staged {
+    typename CopyA::Staged a;
+    typename CopyB::Staged b;
+  };
+
+ public:
+  // The LDS stores and global loads of one store_and_prefetch().
+  static constexpr int stores = direct ? 0 : CopyA::stores + CopyB::stores;
+  static constexpr int loads = direct ? 0 : CopyA::loads + CopyB::loads;
+
+  CK_DEVICE TileLoader(const Panel<typename CopyA::Source>& a,
+                       const Panel<typename CopyB::Source>& b, std::byte* lds, int thread)
+      : a_(a, thread), b_(b, thread), lds_(lds) {}
+
+  // Writes tile 0 to LDS, starts to prefetch the next ones, and returns the number of tiles. `k`
+  // must be at least 1.
+  CK_DEVICE int start(int k) {
+    const int whole_tiles = (k - 1) / depth;
+    const int last_depth = k - whole_tiles * depth;
+    unloaded_tiles_ = whole_tiles;
+
+    Staged last;
+    a_.load_last(last.a, whole_tiles * depth, last_depth);
+    b_.load_last(last.b, whole_tiles * depth, last_depth);
+    CK_UNROLL
+    for (int tile = 1; tile <= prefetch && !direct; ++tile) {
+      // Loads complete in order. The fence keeps them in the order of their tiles, so that the
+      // wait for one tile need not wait for later ones.
+      arch::schedule_fence();
+      load(staged_[tile % prefetch]);
+    }
+    arch::schedule_fence();
+    a_.zero_past_k(last.a, last_depth);
+    a_.store(last.a, a_of(0));
+    b_.zero_past_k(last.b, last_depth);
+    b_.store(last.b, b_of(0));
+    return whole_tiles + 1;
+  }
+
+  CK_DEVICE void start_direct_loads(int tile) {
+    if constexpr (direct) {
+      const bool exists = unloaded_tiles_-- > 0;
+      a_.load_next_to_lds(a_of(tile), exists);
+      b_.load_next_to_lds(b_of(tile), exists);
+    }
+  }
+
+  CK_DEVICE void wait_for_direct_loads() const {
+    if constexpr (direct) arch::wait_for_direct_loads();
+  }
+
+  // Writes a tile from its registers to LDS, and starts to load tile + prefetch into them.
+  CK_DEVICE void store_and_prefetch(int tile) {
+    if constexpr (!direct) {
+      Staged& staged = staged_[tile % prefetch];
+      a_.store(staged.a, a_of(tile));
+      b_.store(staged.b, b_of(tile));
+      load(staged);
+    }
+  }
+
+  // Reads the fragments of one step of a tile from its stage.
+  CK_DEVICE void read(const Product& product, typename Product::Fragments& fragments, int tile,
+                      int step) const {
+    product.read(fragments, a_of(tile), b_of(tile), step);
+    if constexpr (direct && is_complex_v<typename CopyA::Source>) {
+      fragments.a[0].conjugate = a_.conjugate();
+      fragments.b[0].conjugate = b_.conjugate();
+    }
+  }
+
+ private:
+  [[nodiscard]] CK_DEVICE std::byte* a_of(int tile) const {
+    return lds_ + tile % stages * stage_bytes;
+  }
+  [[nodiscard]] CK_DEVICE std::byte* b_of(int tile) const {
+    return a_of(tile) + CopyA::Tile::bytes;
+  }
+
+  CK_DEVICE void load(Staged& staged) {
+    const bool exists = unloaded_tiles_-- > 0;
+    a_.load_next(staged.a, exists);
+    b_.load_next(staged.b, exists);
+  }
+
+  CopyA a_;
+  CopyB b_;
+  std::byte* lds_;
+  int unloaded_tiles_ = 0;
+  Staged staged_[prefetch];
+};
+
+// Calls multiply(tile % Unroll) for each tile. The count is rounded up to a multiple of Unroll, and
+// the extra tiles are zeros. After Unroll tiles all buffers are back in their first roles, so the
+// loop copies no registers and computes no addresses.
+template <int Unroll, class F>
+CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
+  CK_NO_UNROLL
+  do {
+    CK_UNROLL
+    for (int tile = 0; tile < Unroll; ++tile) multiply(tile);
+    tiles -= Unroll;
+  } while (tiles > 0);
+}
+
+// Every wave tucks its memory instructions between its own products. Each step's fragments are read
+// a step ahead, into the other of two sets. The products of a tile's last step hide the change of
+// tile: their first half covers the next tile's LDS stores, and their second half its first reads.
+template <WavePlan P>
+class InterleavedLoop {
+  using Product = ProductFor<P>;
+  using Loader = TileLoader<P>;
+  using Mix = arch::InstructionMix;
+  static constexpr int steps = Product::steps, repeats = Product::m_repeats, half = repeats / 2;
+  static constexpr int reads = Product::reads_per_step;
+  static constexpr int matrix_instructions_per_repeat =
+      FamilyOf<P.family>::has_matrix_unit ? Product::instructions_per_m_repeat : 0;
+  static constexpr bool one_stage = P.stages == 1;
+  // With an odd number of steps, the two sets of fragments trade roles from tile to tile.
+  static constexpr int unroll = std::lcm(P.unroll(), steps % 2 == 0 ? 1 : 2);
+
+ public:
+  CK_DEVICE static void run(Loader& loader, Product& product, int k) {
+    const int tiles = loader.start(k);
+    loader.start_direct_loads(1);
+    arch::barrier();
+    typename Product::Fragments fragments[2];
+    loader.read(product, fragments[0], 0, 0);
+
+    for_each_k_tile<unroll>(tiles, [&](int tile) CK_INLINE {
+      int now = tile * steps % 2;
+      CK_UNROLL
+      for (int step = 1; step < steps; ++step, now ^= 1) {
+        loader.read(product, fragments[now ^ 1], tile, step);
+        multiply<0, repeats, Mix{.lds_reads = reads}>(product, fragments[now]);
+      }
+      if (one_stage) arch::barrier();  // All waves must have read the stage that is now rewritten.
+      loader.store_and_prefetch(tile + 1);
+      multiply<0, half, Mix{.lds_writes = Loader::stores, .global_loads = Loader::loads}>(
+          product, fragments[now]);
+      loader.wait_for_direct_loads();
+      arch::barrier();
+      loader.start_direct_loads(tile + 2);
+      loader.read(product, fragments[now ^ 1], tile + 1, 0);
+      multiply<half, repeats, Mix{.lds_reads = reads}>(product, fragments[now]);
+    });
+    loader.wait_for_direct_loads();
+  }
+
+ private:
+  // Multiplies some M repeats, and has the compiler spread among them the memory instructions that
+  // were issued just before, which Memory counts.
+  template <int First, int Last, Mix Memory>
+  CK_DEVICE static void multiply(Product& product, const typename Product::Fragments& fragments) {
+    arch::start_products();
+    product.template multiply<First, Last>(fragments);
+    arch::interleave<(Last - First) * matrix_instructions_per_repeat, Memory>();
+  }
+};
+
+// Two waves share each SIMD and alternate: one multiplies while the other moves data. Barriers
+// separate those phases, and one more barrier at the start puts half of the waves a phase behind.
+// A wave needs only one set of fragments, and the compiler has nothing to interleave.
+template <WavePlan P>
+class PingPongLoop {
+  using Product = ProductFor<P>;
+  static constexpr int unroll = P.unroll();
+  static constexpr int half_of_the_threads = P.threads() / 2;
+  static constexpr int moving_priority = 0, multiplying_priority = 1;
+
+ public:
+  CK_DEVICE static void run(TileLoader<P>& loader, Product& product, int k) {
+    const bool behind = arch::uniform(arch::thread_index()) >= half_of_the_threads;
+    const int tiles = loader.start(k);
+    arch::barrier();
+    if (behind) arch::barrier();
+
+    for_each_k_tile<unroll>(tiles, [&](int tile) CK_INLINE {
+      CK_UNROLL
+      for (int step = 0; step < Product::steps; ++step) {
+        typename Product::Fragments fragments;
+        if (step == 0) loader.start_direct_loads(tile + 1);
+        loader.read(product, fragments, tile, step);
+        if (step == Product::steps - 1) {
+          loader.store_and_prefetch(tile + 1);
+          loader.wait_for_direct_loads();
+        }
+        switch_phase<multiplying_priority>();
+        product.template multiply<0, Product::m_repeats>(fragments);
+        switch_phase<moving_priority>();
+      }
+    });
+    if (!behind) arch::barrier();
+  }
+
+ private:
+  template <int Priority>
+  CK_DEVICE static void switch_phase() {
+    arch::schedule_fence();
+    arch::barrier();
+    arch::set_priority<Priority>();
+    arch::schedule_fence();
+  }
+};
+
+// run(loader, product, k) adds the products over `k` to the accumulators. Other waves may still be
+// reading LDS when it returns.
+template <WavePlan P>
+using MainLoop = std::conditional_t<P.ping_pong, PingPongLoop<P>, InterleavedLoop<P>>;
+
+}  // namespace ck::inline v1::detail

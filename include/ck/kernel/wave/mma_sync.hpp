@@ -1,0 +1,161 @@
+// mma.sync: the wave kernel on NVIDIA's warp-level matrix instruction. It lets the code that AMD
+// runs be timed on an NVIDIA GPU. There, a wave is a warp, and LDS is shared memory.
+//
+// An instruction computes 16 x 8 outputs, and four neighbouring lanes share each row of an operand.
+// fp64 has a tile and a fragment of its own, and the other types share those of XDL and WMMA.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ck/kernel/common/table.hpp"
+#include "ck/kernel/wave/plan.hpp"
+#include "ck/tile/fragment.hpp"
+
+namespace ck::inline v1::detail {
+
+// The tile for doubles keeps the order that the operand has in global memory, so that direct loads
+// serve every layout. LDS serves 4 rows x 4 k of doubles at once, or 2 x 4 complex ones, and the
+// swizzle spreads such a block over all banks.
+template <class T, int Rows, int Depth, bool KMajor>
+struct OrderedTile : DenseTile<T, Rows, Depth, KMajor> {
+  static constexpr int line_length = KMajor ? Depth : Rows;
+  static constexpr int line_bytes = line_length * int{sizeof(T)};
+  static constexpr SwizzledLayout layout{
+      .line = strided(KMajor ? Rows : Depth, line_bytes),
+      .position = strided(line_length, sizeof(T)),
+      .swizzle = swizzle_of({.unit = KMajor ? 4 * int{sizeof(T)} : 32,
+                             .window = 128,
+                             .period = max_of(line_bytes, 128)}),
+      .swizzles_by_line = !is_power_of_two(line_bytes)};
+};
+
+// Reads each element by itself, straight into the register that the instruction takes it from. That
+// works in either order, and wastes no LDS bandwidth on elements of 8 bytes or more.
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves>
+class ElementFragment {
+  static constexpr LaneMap map = lane_map_of(Id, S);
+  static constexpr Layout lane_element = map.lanes, value_element = map.values;
+  static constexpr int mma_rows = instruction_rows(Id, S);
+  static constexpr int values = value_element.size();
+
+ public:
+  using Tile = LdsTile;
+  using Piece = Vec<std::uint32_t, sizeof(typename Tile::Element) / 4>;
+  using Input = Vec<std::uint32_t, 2 * values>;
+  static constexpr int waves = Waves;
+  static constexpr int repeats = Tile::rows / (Waves * mma_rows);
+  static constexpr int depth = mma_info(Id).k;
+  static constexpr int instructions = 1;
+  static constexpr int reads = repeats * values;
+
+  // Direct loads cannot conjugate an operand, so the main loop sets this, and unpack() does it.
+  bool conjugate = false;
+  Piece pieces[reads];
+
+  CK_DEVICE static int first_offset(int lane, int wave, int step) {
+    const int element = apply<lane_element>(lane);
+    return tile_offset<Tile>(wave * mma_rows + element / depth, step * depth + element % depth);
+  }
+
+  CK_DEVICE static int offset(int first_offset, int step, int piece) {
+    const int element = apply<value_element>(piece % values);
+    return advance_offset<Tile>(first_offset, piece / values * Waves * mma_rows + element / depth,
+                                step * depth + element % depth);
+  }
+
+  template <int First, int Part, bool Negate = false, int Count>
+  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
+    const std::uint32_t sign = Part == 1 && Negate != conjugate ? 1U << 31 : 0;
+    CK_UNROLL
+    for (int i = 0; i < Count * values; ++i) {
+      const Piece& element = pieces[First * values + i];
+      inputs[0][i / values][i % values * 2] = element[2 * Part];
+      inputs[0][i / values][i % values * 2 + 1] = element[2 * Part + 1] ^ sign;
+    }
+  }
+};
+
+struct MmaSync {
+  // The widest other type that mma.sync takes has 4 bytes.
+  static constexpr bool holds_doubles(int element_bytes) { return element_bytes >= 8; }
+
+  template <WavePlan P, Operand Op, int Rows, class T = TypeOf<P.lds_type>>
+  using Tile = std::conditional_t<
+      holds_doubles(sizeof(T)), OrderedTile<T, Rows, P.tile.k, Op.order != Major::mn>,
+      KMajorTile<T, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>>;
+  static constexpr int tile_padding(const WavePlan& /*plan*/) { return 0; }
+
+  // For a 16-byte read, LDS serves two rows at once, four lanes each. If one row spans all banks,
+  // its lanes take every other chunk, and the swizzle sends the second row to the chunks between.
+  template <concepts::Tile T, MmaId Id, Side S, int Waves>
+  using Fragment = std::conditional_t<
+      holds_doubles(T::element_bytes), ElementFragment<T, Id, S, Waves>,
+      ChunkFragment<T, Id, S, Waves, (T::depth * T::element_bytes >= 128 ? 2 : 1)>>;
+  static constexpr int step_depth(const WavePlan& plan) {
+    const int bytes = info(plan.lds_type).bytes;
+    return holds_doubles(bytes) ? mma_info(plan.mma).k
+                                : chunk_step_depth(mma_info(plan.mma), bytes);
+  }
+
+  static constexpr bool can_load_directly(const WavePlan& plan) {
+    if (holds_doubles(info(plan.lds_type).bytes)) {
+      return is_power_of_two(plan.tile.m) && is_power_of_two(plan.tile.n);
+    }
+    return plan.copies_unchanged() && plan.a.order == Major::k && plan.b.order == Major::k;
+  }
+
+  static constexpr bool has_matrix_unit = true;
+  // mma.sync reaches less than half of the chip's peak for 16-bit types.
+  static constexpr FamilyCosts costs{
+      .peak = &PeakRates::fp16, .bytes_at_peak = 0.9, .overheads = fitted_overheads};
+};
+
+namespace mma_sync_rows {
+using enum Inputs;
+using enum Layouts;
+using enum Target;
+
+// clang-format off
+inline constexpr TableRow table[] = {
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {128, 128, 32}, .waves = {4, 2}, .direct = true, .ping_pong = true}},
+    {.inputs = bits16, .targets = sm_90,
+     .config = {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = converted, .targets = sm_90,
+     .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = float8, .targets = sm_90,
+     .config = {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = int8, .targets = sm_90,
+     .config = {.tile = {128, 128, 128}, .waves = {4, 2}, .stages = 1}},
+    {.inputs = int8, .targets = sm_90,
+     .config = {.tile = {32, 32, 256}, .waves = {2, 1}, .stages = 1}},
+    {.inputs = int8, .targets = sm_90,
+     .config = {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = f32, .targets = sm_90,
+     .config = {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::tf32}},
+
+    {.inputs = f64, .targets = sm_90,
+     .config = {.tile = {128, 128, 16}, .waves = {2, 4}, .direct = true}},
+    {.inputs = f64, .targets = sm_90,
+     .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .direct = true, .occupancy = 4}},
+    {.inputs = f64, .targets = sm_90,
+     .config = {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = c64, .targets = sm_90,
+     .config = {.tile = {64, 64, 8}, .waves = {2, 2}, .direct = true, .occupancy = 2}},
+    {.inputs = c64, .targets = sm_90, .config = {.tile = {32, 32, 8}, .waves = {2, 2}}},
+    {.inputs = c64, .targets = sm_90,
+     .config = {.tile = {16, 16, 32}, .waves = {2, 1, 2}, .direct = true}},
+    {.inputs = c64, .targets = sm_90, .config = {.tile = {16, 16, 32}, .waves = {2, 1, 4}}},
+    {.inputs = c64, .targets = sm_90,
+     .config = {.tile = {16, 16, 32}, .waves = {2, 1, 4}, .aligned = false}},
+};
+// clang-format on
+}  // namespace mma_sync_rows
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,41 @@
+// What makes a config legal for the wave kernel. kernel/common/config.hpp has each rule's message.
+#pragma once
+
+#include "ck/kernel/common/rules.hpp"
+#include "ck/kernel/wave/families.hpp"
+
+namespace ck::inline v1::detail {
+
+// Each rule may assume that those before it hold.
+constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
+  if (const Rule rule = first_broken_common_rule(given); rule != Rule::none) return rule;
+  if (given.mma == no_mma) return Rule::instruction;
+
+  const WavePlan plan = wave_plan(given);
+  const GemmShape tile = plan.tile, waves = plan.waves;
+  if (tile.m % 16 != 0 || tile.n % 16 != 0) return Rule::tile_rows;
+  if (!is_power_of_two(waves.m) || !is_power_of_two(waves.n) || !is_power_of_two(waves.k)) {
+    return Rule::wave_counts;
+  }
+  if (plan.threads() > max_threads) return Rule::threads;
+  if (tile.m % (waves.m * instruction_rows(plan.mma, Side::a)) != 0 ||
+      tile.n % (waves.n * instruction_rows(plan.mma, Side::b)) != 0) {
+    return Rule::wave_tile;
+  }
+
+  // A row of each operand's K tile must hold a whole chunk, and each wave along K a whole step.
+  const int step = visit_family(plan.family, [&](auto family) { return family.step_depth(plan); });
+  const int k_per_chunk = 8 * chunk_bytes / min_of(plan.a.bits, plan.b.bits);
+  if (!is_power_of_two(tile.k) || tile.k < k_per_chunk || tile.k < waves.k * step) {
+    return Rule::tile_depth;
+  }
+
+  if (plan.stages != 1 && plan.stages != 2) return Rule::stages;
+  if (plan.stages != 2 && (plan.direct || plan.ping_pong)) return Rule::two_stages;
+  if (plan.ping_pong && plan.threads() == plan.wave_size) return Rule::two_halves;
+  if (plan.prefetch < 1 || plan.prefetch > max_prefetch) return Rule::prefetch;
+  if (given.config.cluster != GemmShape{}) return Rule::cluster;
+  return plan.lds_bytes() <= info(target).lds_bytes ? Rule::none : Rule::lds;
+}
+
+}  // namespace ck::inline v1::detail

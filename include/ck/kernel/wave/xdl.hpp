@@ -1,0 +1,137 @@
+// XDL: the wave kernel on CDNA's matrix cores, with the MFMA instructions. All that is particular
+// to them is here, apart from the instructions' shapes and lane maps, which arch/mma.hpp lists.
+//
+// A wave has 64 lanes. For a 16 x 16 MFMA, lane l supplies row l % 16 of both operands, and the
+// four groups of 16 lanes supply consecutive ranges of K. So with f16, a step covers 32 k:
+//
+//                 k 0-7     k 8-15    k 16-23   k 24-31
+//     row 0       lane 0    lane 16   lane 32   lane 48      Each entry is one 16-byte LDS read.
+//     row 1       lane 1    lane 17   lane 33   lane 49      It supplies two 16 x 16 x 16 MFMAs,
+//     ...                                                    or on CDNA 4 one 16 x 16 x 32.
+//     row 15      lane 15   lane 31   lane 47   lane 63
+//
+// Each lane gets back four consecutive columns of one output row, in four accumulators.
+#pragma once
+
+#include "ck/kernel/common/table.hpp"
+#include "ck/kernel/wave/plan.hpp"
+#include "ck/tile/fragment.hpp"
+
+namespace ck::inline v1::detail {
+
+struct Xdl {
+  // In LDS each row's K is contiguous. The row's number is XORed into the index of each 16-byte
+  // chunk, so that the lanes of one column of the picture above read different banks. An operand
+  // that is not K-major in global memory is transposed in registers on its way in.
+  template <WavePlan P, Operand Op, int Rows>
+  using Tile =
+      KMajorTile<TypeOf<P.lds_type>, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>;
+  static constexpr int tile_padding(const WavePlan& /*plan*/) { return 0; }
+
+  // A lane holds its entry of that picture for each of its wave's groups of rows.
+  template <concepts::Tile T, MmaId Id, Side S, int Waves>
+  using Fragment = ChunkFragment<T, Id, S, Waves>;
+  static constexpr int step_depth(const WavePlan& plan) {
+    return chunk_step_depth(mma_info(plan.mma), info(plan.lds_type).bytes);
+  }
+
+  // A direct load can neither convert nor transpose. Of the CDNA chips, only CDNA 4 has it.
+  static constexpr bool can_load_directly(const WavePlan& plan) {
+    return plan.copies_unchanged() && plan.a.order == Major::k && plan.b.order == Major::k;
+  }
+
+  // An MFMA runs for many cycles, in which the wave can issue memory instructions.
+  static constexpr bool has_matrix_unit = true;
+  static constexpr FamilyCosts costs{
+      .peak = &PeakRates::fp16, .bytes_at_peak = 2, .overheads = interleaved_overheads};
+};
+
+namespace xdl_rows {
+using enum Inputs;
+using enum Layouts;
+using enum Target;
+using targets::cdna, targets::cdna2_up, targets::cdna3_up;
+inline constexpr TargetSet before_cdna4 = cdna.without(cdna4);  // These have 64 KiB of LDS.
+inline constexpr TargetSet cdna2_and_3 = before_cdna4.without(cdna1);
+
+// clang-format off
+inline constexpr TableRow table[] = {
+    {.inputs = bits16, .targets = cdna4, .layouts = both_k_major,
+     .config = {.tile = {256, 256, 64}, .waves = {2, 4}, .direct = true, .ping_pong = true}},
+    {.inputs = bits16, .targets = cdna4, .layouts = both_k_major,
+     .config = {.tile = {256, 256, 64}, .waves = {2, 2}, .direct = true, .xdl_size = 32}},
+    {.inputs = bits16, .targets = cdna4, .layouts = not_both_k_major,
+     .config = {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
+    {.inputs = bits16, .targets = cdna4,
+     .config = {.tile = {128, 128, 64}, .waves = {2, 2}, .direct = true}},
+    // CDNA 1 must store its accumulators through VGPRs, which a tile of 256 x 256 overfills.
+    {.inputs = bits16, .targets = cdna2_and_3,
+     .config = {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
+    {.inputs = bits16, .targets = cdna2_and_3,
+     .config = {.tile = {256, 256, 32}, .waves = {2, 4}, .ping_pong = true}},
+    {.inputs = bits16, .targets = before_cdna4,
+     .config = {.tile = {256, 128, 64}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = bits16, .targets = before_cdna4,
+     .config = {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = bits16, .targets = cdna,
+     .config = {.tile = {64, 64, 64}, .waves = {2, 2}, .prefetch = 2}},
+    {.inputs = bits16, .targets = cdna,
+     .config = {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
+    {.inputs = bits16, .targets = cdna,
+     .config = {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = converted, .targets = cdna,
+     .config = {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = converted, .targets = cdna,
+     .config = {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
+    {.inputs = converted, .targets = cdna,
+     .config = {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = float8, .targets = cdna4, .layouts = both_k_major,
+     .config = {.tile = {256, 256, 128}, .waves = {2, 2}, .direct = true, .xdl_size = 32}},
+    {.inputs = float8, .targets = cdna3, .layouts = both_k_major,
+     .config = {.tile = {256, 256, 128}, .waves = {2, 2}, .stages = 1, .xdl_size = 32}},
+    {.inputs = float8, .targets = cdna3 | cdna4,
+     .config = {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = float8, .targets = cdna3 | cdna4,
+     .config = {.tile = {16, 64, 256}, .waves = {1, 2, 2}, .prefetch = 2}},
+    {.inputs = float8, .targets = cdna4,
+     .config = {.tile = {32, 32, 128}, .waves = {2, 2}, .aligned = false}},
+    {.inputs = float8, .targets = cdna3,
+     .config = {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = int8, .targets = cdna,
+     .config = {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = int8, .targets = cdna,
+     .config = {.tile = {32, 32, 256}, .waves = {2, 1}, .stages = 1}},
+    {.inputs = int8, .targets = cdna,
+     .config = {.tile = {64, 64, 64}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = f32, .targets = cdna,
+     .config = {.tile = {128, 128, 32}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = f32, .targets = cdna, .config = {.tile = {64, 64, 32}, .waves = {2, 2}}},
+    {.inputs = f32, .targets = cdna,
+     .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
+    // Before CDNA 3, the six 16-bit products of split precision take longer than one in fp32.
+    {.inputs = f32, .targets = cdna3_up,
+     .config = {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::split}},
+    {.inputs = f32, .targets = cdna3,
+     .config = {.tile = {128, 128, 32}, .waves = {2, 4}, .stages = 1, .precision = Precision::tf32}},
+
+    {.inputs = f64, .targets = cdna2_up,
+     .config = {.tile = {128, 128, 16}, .waves = {2, 2}, .stages = 1}},
+    {.inputs = f64, .targets = cdna2_up,
+     .config = {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = c32, .targets = cdna, .config = {.tile = {64, 64, 16}, .waves = {2, 2}}},
+    {.inputs = c32, .targets = cdna,
+     .config = {.tile = {32, 32, 16}, .waves = {2, 2}, .aligned = false}},
+
+    {.inputs = c64, .targets = cdna2_up, .config = {.tile = {64, 64, 8}, .waves = {2, 2}}},
+    {.inputs = c64, .targets = cdna2_up,
+     .config = {.tile = {16, 16, 32}, .waves = {1, 1, 4}, .aligned = false}},
+};
+// clang-format on
+}  // namespace xdl_rows
+
+}  // namespace ck::inline v1::detail

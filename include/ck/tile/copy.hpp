@@ -1,0 +1,74 @@
+// A copy moves the K tiles of one operand from global memory, through registers, into an LDS tile.
+// This file has the concept, and what the two copies share.
+#pragma once
+
+#include <cstdint>
+
+#include "ck/tile/operand.hpp"
+#include "ck/tile/staging.hpp"
+
+namespace ck::inline v1::detail {
+
+// The rows of A, or of B's transpose, that one workgroup multiplies, from its first k on.
+template <class T>
+struct Panel {
+  const T* origin;
+  std::int64_t ld;
+  int rows;  // From the origin to the matrix's edge, which may be more or fewer than a tile's.
+  bool conjugate;
+  bool k_major;
+
+  [[nodiscard]] CK_DEVICE Chunk conjugated_if_asked(Chunk chunk) const {
+    if constexpr (is_complex_v<T>) {
+      constexpr int words =
+          sizeof(T) / 4;  // The last word of each number holds its imaginary sign.
+      CK_UNROLL
+      for (int word = words - 1; word < 4; word += words) chunk[word] ^= conjugate ? 1U << 31 : 0;
+    }
+    return chunk;
+  }
+};
+
+namespace concepts {
+
+// Each thread makes its own copy from a Panel and its index. Loads and stores are separate calls,
+// so that the main loop can put products between them. Rows past the matrix's edge arrive as zeros
+// or as junk. Either will do, since they only reach outputs that are never stored.
+template <class C>
+concept Copy = requires {
+  requires Tile<typename C::Tile>;
+  typename C::Staged;  // A thread's share of one K tile, in registers.
+  requires std::is_constructible_v<C, const Panel<typename C::Source>&, int>;
+  // load_last(staged, first_k, depth) loads the last tile of K, which may be partial.
+  { &C::load_last } -> Method<C, void(typename C::Staged&, int, int) const>;
+  // zero_past_k(staged, depth) must follow, before that tile is stored. It waits for the loads.
+  { &C::zero_past_k } -> Method<C, void(typename C::Staged&, int) const>;
+  // load_next(staged, exists) loads the next whole tile, from k = 0 on, or zeros if none exists.
+  { &C::load_next } -> Method<C, void(typename C::Staged&, bool)>;
+  // store(staged, tile) converts the elements and writes them to LDS.
+  { &C::store } -> Method<C, void(const typename C::Staged&, std::byte*) const>;
+  // The global loads and LDS stores that a thread issues for a tile.
+  { C::loads } -> Value<int>;
+  { C::stores } -> Value<int>;
+};
+
+}  // namespace concepts
+
+// Zeros all but the first `bytes` of a chunk.
+CK_DEVICE Chunk keep_first(Chunk chunk, int bytes) {
+  CK_UNROLL
+  for (int word = 0; word < 4; ++word) {
+    const int kept = max_of(bytes - 4 * word, 0);
+    if (kept < 4) chunk[word] &= (1U << 8 * kept) - 1;
+  }
+  return chunk;
+}
+
+// Threads share out Items round-robin, and this says whether a thread gets one in a round. The
+// first test is constant, so that only an incomplete last round costs a branch.
+template <int Items, int Threads>
+CK_DEVICE constexpr bool has_item(int thread, int round) {
+  return (round + 1) * Threads <= Items || thread + round * Threads < Items;
+}
+
+}  // namespace ck::inline v1::detail

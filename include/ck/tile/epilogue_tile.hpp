@@ -1,0 +1,43 @@
+// Writes accumulators to an EpilogueTile in LDS, and reads them back as vectors along its rows.
+#pragma once
+
+#include "ck/arch/arch.hpp"
+#include "ck/tile/lds_tile.hpp"
+
+namespace ck::inline v1::detail {
+
+// The layout is a default argument because nvcc lets no device function call Tile.layout().
+template <EpilogueTile Tile, SwizzledLayout L = Tile.layout()>
+CK_DEVICE int epilogue_tile_offset(int layer, int row, int col) {
+  return swizzled_offset<L>(layer * Tile.rows + row, col);
+}
+
+// The values are consecutive in a row, and must lie within one chunk.
+template <EpilogueTile Tile, class T, int N>
+CK_DEVICE void write_epilogue_tile(std::byte* lds, int layer, int row, int col,
+                                   const Vec<T, N>& values) {
+  arch::lds_store(lds + epilogue_tile_offset<Tile>(layer, row, col), values);
+}
+
+// Reads N consecutive accumulators of a row, which fill whole chunks. It adds the layers in a fixed
+// order, so that results repeat.
+template <EpilogueTile Tile, class T, int N>
+CK_DEVICE Vec<T, N> read_epilogue_tile(const std::byte* lds, int row, int col) {
+  constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
+  Vec<T, N> total{};
+  CK_UNROLL
+  for (int layer = 0; layer < Tile.layers; ++layer) {
+    CK_UNROLL
+    for (int first = 0; first < N; first += per_chunk) {
+      const auto part = arch::lds_load<Vec<T, per_chunk>>(
+          lds + epilogue_tile_offset<Tile>(layer, row, col + first));
+      CK_UNROLL
+      for (int i = 0; i < per_chunk; ++i) {
+        total[first + i] = layer == 0 ? part[i] : add(total[first + i], part[i]);
+      }
+    }
+  }
+  return total;
+}
+
+}  // namespace ck::inline v1::detail
