@@ -104,7 +104,10 @@ auto with_list(const Groups& groups, const GemmOptions& options, const F& use) {
   std::vector<GemmCall> calls;
   calls.reserve(all.size());
   for (const auto& one : all) calls.push_back(one.template call_for<Config...>(options));
-  return use(all, ListCall{calls, options.split_k, options.workspace, options.workspace_bytes,
+  return use(all, ListCall{{calls.data(), calls.size()},
+                           options.split_k,
+                           options.workspace,
+                           options.workspace_bytes,
                            options.stream});
 }
 
@@ -126,7 +129,7 @@ Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
         std::vector<Dispatch> problems;
         problems.reserve(all.size());
         for (const Views& one : all) problems.push_back(one.template dispatch<Config...>(options));
-        return run_sequentially(problems);
+        return run_sequentially({problems.data(), problems.size()});
       });
 }
 

@@ -65,7 +65,7 @@ inline double estimated_cycles(const Plan& plan, const ListCall& list, const Dev
   double cycles = 0;
   for (const GemmCall& call : list.calls) {
     GemmProblem p = canonical(call).problem;
-    p.batch *= std::ssize(list.calls);
+    p.batch *= static_cast<std::int64_t>(list.calls.size());
     cycles += estimated_cycles(plan, p, max_of(list.split_k, 1), device);
   }
   return cycles / static_cast<double>(max_of(list.calls.size(), 1));
@@ -120,8 +120,10 @@ inline Status run_best(std::span<const GemmInstance> instances, const ListCall& 
     partials += call.workspace_bytes;
   }
   const GemmInstance* instance = choose(instances, list, device);
-  if (instance == nullptr) return refusal_of_all(instances, calls, device);
-  return instance->launch_list(calls, {table, list.table_bytes()}, device);
+  // Converting the vector itself would check the range concepts, which slows every compilation.
+  const std::span<const GemmCall> all(calls.data(), calls.size());
+  if (instance == nullptr) return refusal_of_all(instances, all, device);
+  return instance->launch_list(all, {table, list.table_bytes()}, device);
 }
 
 }  // namespace ck::inline v1::detail

@@ -57,7 +57,7 @@ template <const PlanList& List, class Epilogue = PlainEpilogue<List>, Grouping G
 std::span<const GemmInstance> legal_instances_of() {
   static constexpr auto instances =
       instantiate<List, Epilogue, G>(std::make_integer_sequence<int, Count>{});
-  return instances;
+  return {instances.data(), instances.size()};
 }
 
 // The same, but a config that breaks a rule on any target is a compiler error.

@@ -112,7 +112,8 @@ inline Status check_overlaps(std::span<const GemmCall> calls) {
   for (const Footprint& one : footprints) {
     outputs.push_back({one.start(), one.end(), one.columns(pitch), outputs.size()});
   }
-  std::sort(outputs.begin(), outputs.end(),
+  Output* const end = outputs.data() + outputs.size();
+  std::sort(outputs.data(), end,
             [](const Output& x, const Output& y) { return x.start < y.start; });
   for (std::size_t i = 1; i < outputs.size(); ++i) {
     outputs[i].furthest_end = max_of(outputs[i].furthest_end, outputs[i - 1].furthest_end);
@@ -122,10 +123,10 @@ inline Status check_overlaps(std::span<const GemmCall> calls) {
     for (const Access& access : Accesses(calls[i])) {
       const Footprint& tensor = access.footprint;
       const Footprint::Columns columns = tensor.columns(pitch);
-      auto output = std::partition_point(outputs.begin(), outputs.end(), [&](const Output& one) {
+      const Output* output = std::partition_point(outputs.data(), end, [&](const Output& one) {
         return one.furthest_end <= tensor.start();
       });
-      for (; output != outputs.end() && output->start < tensor.end(); ++output) {
+      for (; output != end && output->start < tensor.end(); ++output) {
         if (output->problem == i || !output->columns.meet(columns, pitch) ||
             !footprints[output->problem].overlaps(tensor)) {
           continue;

@@ -2,19 +2,24 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 
 #include "ck/host/select.hpp"
 
 namespace ck::inline v1::detail {
 
 // What a row and a call must share: the sizes and the signature, as kernels see them.
-using TuningKey =
-    std::tuple<std::int64_t, std::int64_t, std::int64_t, std::int64_t, DataType, Order, Order>;
+struct TuningKey {
+  std::int64_t m, n, k, matrices;
+  DataType input;
+  Order a, b;
+
+  friend constexpr std::strong_ordering operator<=>(const TuningKey&, const TuningKey&) = default;
+};
 
 constexpr TuningKey tuning_key(const GemmProblem& p) {
   const Signature signature = p.signature();
@@ -99,14 +104,15 @@ inline Dispatch apply_tuning(const Dispatch& untuned, UnusedRow* unused) {
   const TuningKey key = tuning_key(p);
   UnusedRow passed;
   for (const TunedRows* table = tuning_tables; table != nullptr; table = table->next) {
-    auto row = std::partition_point(table->sorted.begin(), table->sorted.end(),
-                                    [&](const TunedRow& other) { return other.key < key; });
-    for (; row != table->sorted.end() && row->key == key; ++row) {
+    const TunedRow* const end = table->sorted.data() + table->sorted.size();
+    const TunedRow* row = std::partition_point(
+        table->sorted.data(), end, [&](const TunedRow& other) { return other.key < key; });
+    for (; row != end && row->key == key; ++row) {
       const Device& device = current_device();
       if (row->chip != device.chip) {
-        if (passed.row == nullptr) passed.row = &*row;
+        if (passed.row == nullptr) passed.row = row;
       } else if (const char* cause = refusal(*row, untuned.call, device.target)) {
-        if (passed.cause == nullptr || row->precision == p.precision) passed = {&*row, cause};
+        if (passed.cause == nullptr || row->precision == p.precision) passed = {row, cause};
       } else {
         Dispatch tuned{row->instances, untuned.call};
         tuned.call.split_k = row->split_k;

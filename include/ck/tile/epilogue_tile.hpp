@@ -9,7 +9,7 @@ namespace ck::inline v1::detail {
 // The layout is a default argument because nvcc lets no device function call Tile.layout().
 template <EpilogueTile Tile, SwizzledLayout L = Tile.layout()>
 CK_DEVICE int epilogue_tile_offset(int layer, int row, int col) {
-  return swizzled_offset<L>(layer * Tile.rows + row, col);
+  return layer * (Tile.rows * Tile.cols * Tile.element_bytes) + swizzled_offset<L>(row, col);
 }
 
 // The values are consecutive in a row, and must lie within one chunk.

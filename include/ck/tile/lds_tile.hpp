@@ -102,9 +102,10 @@ struct EpilogueTile {
 
   [[nodiscard]] constexpr int bytes() const { return layers * rows * cols * element_bytes; }
 
+  // The layout of one layer.
   [[nodiscard]] constexpr SwizzledLayout layout() const {
     const int row_bytes = cols * element_bytes, window = min_of(power_of_two_in(row_bytes), 128);
-    return {.line = strided(layers * rows, row_bytes),
+    return {.line = strided(rows, row_bytes),
             .position = strided(cols, element_bytes),
             .swizzle = swizzle_of({.unit = chunk_bytes, .window = window, .period = row_bytes}),
             .swizzles_by_line = true};

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -108,14 +107,14 @@ class KernelListBuilder {
   // Uploads the kernels to the front of `table`, which shrinks by that much, and launches them.
   Status launch(std::span<std::byte>& table, hipStream_t stream, LaunchOptions options = {}) const {
     if (entries_.empty()) return {};
-    const auto bytes = std::as_bytes(std::span(entries_));
-    void* start = table.data();
-    std::size_t room = table.size();
-    const std::size_t size = round_up(bytes.size(), chunk_bytes);
-    if (std::align(alignof(ListEntry<Kernel>), size, start, room) == nullptr) {
-      return failure({"the workspace cannot hold the list"});
-    }
-    table = table.last(room - size);
+    const std::span<const std::byte> bytes(reinterpret_cast<const std::byte*>(entries_.data()),
+                                           entries_.size() * sizeof(ListEntry<Kernel>));
+    const auto address = reinterpret_cast<std::uintptr_t>(table.data());
+    const std::size_t padding = round_up(address, alignof(ListEntry<Kernel>)) - address;
+    const std::size_t size = padding + round_up(bytes.size(), chunk_bytes);
+    if (size > table.size()) return failure({"the workspace cannot hold the list"});
+    void* start = table.data() + padding;
+    table = table.subspan(size);
     if (Status status = upload(start, bytes, stream); !status) return status;
     const KernelList<Kernel> list{static_cast<const ListEntry<Kernel>*>(start),
                                   static_cast<int>(entries_.size())};
