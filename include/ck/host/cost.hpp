@@ -144,6 +144,7 @@ class CostModel {
     const Plan& plan = load.plan;
     const KernelCosts& kernel = load.costs.kernel;
     const Overheads& overheads = kernel.overheads;
+    // `whole` and `slices` count the jobs of each kind for one compute unit.
     double whole = load.tiles_per_unit, slices = 0, slice_k_tiles = 0, besides = cost::launch;
     if (split_k != 1) {
       const KSplit split = k_split_for(plan, p_, split_k, device_.compute_units);
@@ -155,13 +156,14 @@ class CostModel {
         besides += cost::reduction + split.slices * cost::slice +
                    slices * load.outputs * plan.accumulator_bytes() / cost::workspace_bytes;
       }
-      // Stream-K's short slices fill gaps.
+      // Stream-K's short slices run on workers that would otherwise idle, and so add no round.
       if (split.is_stream_k) slices = min_of(slices, plan.config.occupancy);
     }
     const double whole_rounds = cost::ceiling(whole), slice_rounds = cost::ceiling(slices);
     const double rounds = max_of(whole_rounds + slice_rounds, 1);
     const double together = min_of(rounds, kernel.workgroups_per_unit);
     const double k_tiles = whole_rounds * load.k_tiles + slice_rounds * slice_k_tiles;
+    // With fewer than two waves for each of a unit's four SIMDs, a wave has one to itself.
     const bool lone = together * plan.waves() < 8;
 
     const double per_k_tile = cost::overlapped(
@@ -198,9 +200,9 @@ class CostModel {
   double m_, n_;
   double groups_;  // Experts that have rows, at most.
   double per_unit_;
-  double memory_;
-  double load_factor_;
-  double store_factor_;
+  double memory_;        // The cycles that memory needs for the whole problem.
+  double load_factor_;   // Cycles for each byte that a unit loads.
+  double store_factor_;  // The bytes of one output, weighted by how slowly it is stored.
   bool plain_stores_;
   bool reads_c_;
 };

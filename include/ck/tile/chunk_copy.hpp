@@ -51,6 +51,7 @@ class ChunkCopy {
     Chunk chunks[loads];
   };
 
+  // Works out each load's offset once. An offset that is out of range switches the load off.
   CK_DEVICE ChunkCopy(const Panel<Source>& panel, int thread) : panel_(panel), thread_(thread) {
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
@@ -64,6 +65,7 @@ class ChunkCopy {
 
   [[nodiscard]] CK_DEVICE bool conjugate() const { return panel_.conjugate; }
 
+  // The last tile may end the allocation, so each load is told how many of its bytes exist.
   CK_DEVICE void load_last(Staged& staged, int first_k, int depth) const {
     const arch::Buffer buffer = window(panel_.origin + elements_to(first_k), true);
     CK_UNROLL
@@ -76,6 +78,7 @@ class ChunkCopy {
     }
   }
 
+  // Chunks wholly past K arrived as zeros. Only a K-major chunk can straddle the end of K.
   CK_DEVICE void zero_past_k(Staged& staged, int depth) const {
     if (k_major && depth % per_chunk != 0) {
       CK_UNROLL
@@ -104,6 +107,7 @@ class ChunkCopy {
   }
 
   CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
+    // A stack's place is this thread's own plus a constant step for the round.
     const TileCoord own = coord_of_stack(thread_);
     const int own_offset = tile_offset<Tile>(own.row, own.k);
     CK_UNROLL
@@ -146,6 +150,7 @@ class ChunkCopy {
                                     column_of<bytes, stack>(chunks, i));
       }
     } else if constexpr (stack > 1) {
+      // The tile is not K-major either, but keeps a few consecutive k of each row together.
       Words<columns> packs;
       CK_UNROLL
       for (int i = 0; i < columns; ++i) packs[i] = column_of<bytes, stack>(chunks, i)[0];
@@ -187,6 +192,7 @@ class ChunkCopy {
     return k_major ? min_of(left, per_chunk) : per_chunk;
   }
 
+  // How far `k` lies from the panel's origin, in elements.
   [[nodiscard]] CK_DEVICE std::int64_t elements_to(int k) const {
     return k_major ? k : k * panel_.ld;
   }

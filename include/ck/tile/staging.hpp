@@ -12,11 +12,12 @@ namespace ck::inline v1::detail {
 template <int N>
 using Words = Vec<std::uint32_t, N>;
 
-// In split precision, the pairs of planes of A and B whose products are large enough to change a
-// float. The smallest come first, so that they are summed before larger ones can swamp them.
 struct PlanePair {
   int a, b;
 };
+
+// In split precision, these pairs of planes of A and B have products large enough to change a
+// float. The smallest come first, so that they are summed before larger ones can swamp them.
 CK_HOST_DEVICE constexpr PlanePair split_product(int index) {
   constexpr PlanePair pairs[split_products] = {{0, 2}, {2, 0}, {1, 1}, {0, 1}, {1, 0}, {0, 0}};
   return pairs[index];

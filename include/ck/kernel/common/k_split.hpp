@@ -18,14 +18,14 @@ constexpr std::int64_t tile_rows(const GemmProblem& p, int tile_m) {
 }
 
 // An output tile is either whole, and one worker takes all of its K, or split. All split tiles have
-// the same slices. Those are a whole number of K tiles deep, but for the last, which takes what is
-// left.
+// the same slices. Each is a whole number of K tiles deep, and the last takes what is left.
 //
-// Split-K splits every tile. Stream-K splits only the tiles of the last wave: those that are left
-// over when the others have filled the device a whole number of times. The full slices of those
-// tiles leave some workers spare, and the spare workers get through all the short last slices in
-// the same time. Classic stream-K gives each worker a range of K that continues from tile to tile.
-// Slices keep the workers at the same k instead, where they share loads in L2.
+// Split-K splits every tile. Stream-K splits only the "last wave" of tiles, which has nothing to do
+// with wavefronts: those are the tiles left over when the others have filled the device a whole
+// number of times. Their full slices leave some workers spare, and the spare workers get through
+// all the short last slices in the same time. Classic stream-K gives each worker a range of K that
+// continues from tile to tile. Slices keep the workers at the same k instead, where they share
+// loads in L2.
 struct KSplit {
   GemmShape tile;
   std::int64_t whole_tiles = 0;
@@ -41,7 +41,7 @@ struct KSplit {
     if (__builtin_mul_overflow(tile_rows(p, tile.m) * ceil_div(p.n, tile.n), p.matrices(),
                                &whole_tiles) ||
         whole_tiles > max_size) {
-      whole_tiles = max_size + 1;
+      whole_tiles = max_size + 1;  // check_workgroups() then refuses the call.
     } else if (p.k == 0) {
       // Every tile is split into no slices at all, so only ReduceKernel runs, for the epilogue.
       std::swap(whole_tiles, split_tiles);
@@ -78,9 +78,8 @@ struct KSplit {
     if (last_wave == 0) return;
     const std::int64_t full = min_of(resident / last_wave, most_slices);
     const std::int64_t spare = resident - full * last_wave;
-    // Each tile has `full` full slices and a short one, and each spare worker takes `shorts` short
-    // ones. The depth is chosen so that those take it as long as one full slice takes another
-    // worker.
+    // Each tile has `full` full slices and a short one. Each spare worker takes `shorts` short
+    // ones, and the depth is chosen so that those take as long as one full slice.
     constexpr int slice_overhead = 4;  // What a slice costs besides its K tiles, in K tiles.
     const std::int64_t shorts = ceil_div(last_wave, max_of(spare, 1));
     const std::int64_t k_tiles = ceil_div(p.k, tile.k);

@@ -59,9 +59,9 @@ class RowMajorTensor {
   bool aligned_;
 };
 
-// The result is rounded once, either to Narrow or to Narrow's accumulator type, as f16 inputs may
-// give f16 or fp32. Choosing between those at run time lets one kernel serve both. Acc is another
-// type than that only where int8 inputs give a floating-point output.
+// The result is rounded once, either to Narrow or to the accumulators' type Acc: f16 inputs may
+// give f16 or fp32, for example. Choosing between the two at run time lets one kernel serve both.
+// Where int8 inputs give a floating-point output, Narrow is the only choice.
 template <class Narrow, class Acc = AccumulatorOf<Narrow>>
 class LinearEpilogue {
   static constexpr bool may_be_wide =

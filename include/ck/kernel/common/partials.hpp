@@ -7,7 +7,7 @@
 namespace ck::inline v1::detail {
 
 // A GEMM kernel stores a slice through this in place of its Epilogue, and ReduceKernel loads it
-// back. Rows are padded to whole chunks, so every access is 16 bytes wide.
+// back. Rows are padded to whole chunks, so no access needs to be narrowed at the edge.
 template <concepts::Epilogue Epilogue>
 class Partials {
  public:

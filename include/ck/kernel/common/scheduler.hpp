@@ -16,8 +16,7 @@ struct Work {
   int first_k;
   int depth;      // How much of K the job covers.
   bool is_slice;  // If so, its accumulators go to the workspace and not to the epilogue.
-  // In the workspace, the output's element (row, col) is at partial_offset + row * partial_ld +
-  // col.
+  // A slice's element (row, col) lies at this offset + row * partial_ld + col in the workspace.
   std::int64_t partial_offset;
 };
 
@@ -119,8 +118,7 @@ class TileScheduler {
 
  private:
   // The XCD swizzle. The hardware gives consecutive workgroups to the dies round-robin, and each
-  // die has its own L2. This renumbers `count` jobs so that each die gets one contiguous range of
-  // them.
+  // die has its own L2. This renumbers `count` jobs so that each die gets a contiguous range.
   [[nodiscard]] CK_HOST_DEVICE int xcd_swizzle(int index, int count) const {
     const int die = dies_.take_digit(index);
     const int longer_ranges = dies_.take_digit(count);
@@ -158,6 +156,7 @@ class TileScheduler {
   int partial_ld_;
   std::int64_t partial_stride_;
   int whole_groups_;
+  // GPUs have no integer divider, so the host prepares each division that work() needs.
   Divisor split_tiles_, dies_, inner_batch_, tiles_, group_tiles_, group_rows_, last_group_rows_;
 };
 

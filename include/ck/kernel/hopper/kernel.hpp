@@ -61,7 +61,7 @@ class HopperKernel {
   static constexpr int consumer_warps = warpgroup_warps * consumers;
   static constexpr int consumers_n = P.warpgroups.n;
   static constexpr int rows = P.consumer_rows(), cols = P.consumer_cols();
-  static constexpr int mma_k = 32 / sizeof(typename R::Element);
+  static constexpr int mma_k = 32 / sizeof(typename R::Element);  // One wgmma takes 32 bytes of K.
   static constexpr bool promotes_each_stage = P.promotes_each_stage();
   static constexpr bool ping_pong = P.ping_pong;
   static constexpr bool reallocates_registers = P.reallocates_registers();
@@ -100,8 +100,7 @@ class HopperKernel {
   [[nodiscard]] int workgroups() const { return clusters_ * cluster_size; }
   static LaunchOptions options(bool /*short_workgroups*/) { return {.cluster = cluster_size}; }
 
-  // A KernelList calls this first, as its tensor maps were written to global memory by another
-  // kernel.
+  // A KernelList calls this first, because another kernel wrote its tensor maps to global memory.
   CK_DEVICE void acquire_arguments() const {
     for_each_map([](const arch::TensorMap& map) { arch::acquire(map); });
   }
@@ -169,7 +168,8 @@ class HopperKernel {
     if (cluster_size == 1 && starts_early_) producer_.warm_cache(scheduler_.work(block));
     for_each_work(block,
                   [&](const Work& work, bool last) { producer_.produce(work, last, ring, at); });
-    // The rest of the cluster signals this block's barriers, so it must outlive their last signal.
+    // The cluster's other blocks signal this block's barriers, so it must not exit before they
+    // have.
     if constexpr (cluster_size > 1) {
       CK_NO_UNROLL
       for (int i = 0; i < stages; ++i, at.advance()) at.empty().wait(at.phase ^ 1);
@@ -178,6 +178,7 @@ class HopperKernel {
 
   CK_DEVICE void consume(int block, std::byte* lds, Cursor at, int warp) const {
     const int lane = arch::thread_index() % 32;
+    // This warpgroup's share of each tile starts here. Its descriptors are those of stage 0.
     const int first_row = warp / 4 % consumers_per_tile / consumers_n * rows;
     const int first_col = warp / 4 % consumers_n * cols;
     const std::uint32_t ring = arch::shared_address(lds);
@@ -198,8 +199,7 @@ class HopperKernel {
     PingPongOrder<ping_pong> order(warp / 4);
     for_each_work(block, [&](const Work& work, bool /*last*/) {
       if (!order.takes_next_tile()) return at.skip(ceil_div(work.depth, R::tile_k));
-      // An expert's last tile may have no rows for this warpgroup, which then only releases the
-      // stages.
+      // If an expert's last tile has no rows for this warpgroup, it only releases the stages.
       if (Scheduler::by_expert && !ping_pong && work.row + first_row >= work.end_row) {
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {

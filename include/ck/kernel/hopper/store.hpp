@@ -95,16 +95,14 @@ class WarpStore {
       if (!work.is_slice && path_ == Path::tma)
         return store_by_tma(accumulators, in_registers_, at);
       if constexpr (is_linear) {
-        // The state for C exists only in this branch, so that it takes no registers in the main
-        // loop.
+        // What loads C exists only in this branch, so it takes no registers in the main loop.
         if (!work.is_slice && path_ == Path::tma_with_c)
           return store_by_tma(accumulators, adding_c(), at);
       }
     }
     work.is_slice ? store_partials(accumulators, output_.partials.at(work.partial_offset), at)
                   : store_by_epilogue_tile(accumulators, at);
-    // Overwriting the deferred boxes tells the compiler that their registers were free on this
-    // path.
+    // Overwriting the deferred boxes tells the compiler that this path may use their registers.
     CK_UNROLL
     for (Box& box : deferred_) box = {};
   }
@@ -155,6 +153,7 @@ class WarpStore {
         constexpr int index = fragment.value / fragments_per_box,
                       in_strip = fragment.value % (Cols / 16);
         constexpr int strip = index / boxes_per_strip;
+        // A fused epilogue has already started its first strip, during the main loop.
         if (in_strip == 0 && (is_linear || strip > 0)) in_registers.start(strip_at(at, strip));
         box.pairs[fragment.value % fragments_per_box] =
             round(std::integral_constant<int, in_strip>{}, accumulators[strip] + 8 * in_strip);
@@ -176,7 +175,8 @@ class WarpStore {
 
   // Writes a box to the current buffer, once the store that last used that buffer has read it.
   CK_DEVICE void write_to_buffer(const Box& box) const {
-    // For stmatrix, each lane names 8 columns of one row of the fragment.
+    // For stmatrix, each lane names 8 columns of one row of a fragment. Each further fragment is
+    // two chunks on, which in a swizzled offset is an XOR.
     const int own =
         swizzled_offset<store_box_layout<warp_rows, BoxCols>>(lane_ % 16, lane_ / 16 * 8);
     arch::wait_for_stores<1>();
@@ -204,7 +204,7 @@ class WarpStore {
     const int lane = arch::opaque(lane_);
     const int col = at.col + lane % 4 * 2;
     CK_UNROLL
-    for (int half = 0; half < 2 * Strips; ++half) {
+    for (int half = 0; half < 2 * Strips; ++half) {  // The top and bottom 8 rows of each strip.
       const int row = at.row + half / 2 * wgmma_rows + half % 2 * 8 + lane / 4;
       auto* to = reinterpret_cast<Vec<float, 2>*>(partials.address(row, col));
       CK_UNROLL

@@ -1,5 +1,4 @@
-// The families of instructions that the wave kernel runs on, and how a config becomes a plan for
-// it.
+// The wave kernel's families of instructions, and how a config becomes a plan for one of them.
 //
 // A family is a struct in a file of its own, beside its table. It has:
 //
