@@ -11,6 +11,7 @@
 
 #include "../instances/layouts.hpp"
 #include "../instances/recipe.hpp"
+#include "ck/host/validate.hpp"
 #include "ck/kernel/common/call.hpp"
 #include "ck/kernel/permute/call.hpp"
 

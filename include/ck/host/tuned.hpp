@@ -18,6 +18,8 @@ struct TuningKey {
   DataType input;
   Order a, b;
 
+  // nvcc does not define the == that a defaulted <=> implies.
+  friend constexpr bool operator==(const TuningKey&, const TuningKey&) = default;
   friend constexpr std::strong_ordering operator<=>(const TuningKey&, const TuningKey&) = default;
 };
 
