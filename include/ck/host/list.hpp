@@ -14,7 +14,7 @@ namespace ck::inline v1::detail {
 // The calls have the same types and orders. Of their own fields, they use the operands alone.
 struct ListCall {
   std::span<const GemmCall> calls;
-  int split_k = 1;  // For each problem. Below 2, K is not cut: a list fills the device by itself.
+  int split_k = 1;  // For each problem. Below 2, K is not split: a list fills the device by itself.
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;
   hipStream_t stream = nullptr;
@@ -23,7 +23,7 @@ struct ListCall {
     return (calls.size() + 1) * list_bytes_per_problem;
   }
 
-  // The table comes first, and then each problem's partial sums.
+  // The table comes first, and then each problem's partial accumulators.
   [[nodiscard]] std::size_t needed_bytes() const {
     std::size_t bytes = table_bytes();
     for (const GemmCall& call : calls) {
@@ -65,7 +65,7 @@ inline double estimated_cycles(const Plan& plan, const ListCall& list, const Dev
   double cycles = 0;
   for (const GemmCall& call : list.calls) {
     GemmProblem p = canonical(call).problem;
-    p.batch *= std::ssize(list.calls);
+    p.batch *= static_cast<std::int64_t>(list.calls.size());
     cycles += estimated_cycles(plan, p, max_of(list.split_k, 1), device);
   }
   return cycles / static_cast<double>(max_of(list.calls.size(), 1));
@@ -85,7 +85,7 @@ inline const GemmInstance* choose(std::span<const GemmInstance> instances, const
 }
 
 // Enqueues the problems of a valid list one after another, or none if any would be refused.
-inline Status run_in_turn(std::span<const Dispatch> problems) {
+inline Status run_sequentially(std::span<const Dispatch> problems) {
   const auto run_all = [&](bool dry_run) -> Status {
     for (std::size_t i = 0; i < problems.size(); ++i) {
       GemmCall call = problems[i].call;
@@ -120,8 +120,10 @@ inline Status run_best(std::span<const GemmInstance> instances, const ListCall& 
     partials += call.workspace_bytes;
   }
   const GemmInstance* instance = choose(instances, list, device);
-  if (instance == nullptr) return refusal_of_all(instances, calls, device);
-  return instance->launch_list(calls, {table, list.table_bytes()}, device);
+  // Converting the vector itself would check the range concepts, which slows every compilation.
+  const std::span<const GemmCall> all(calls.data(), calls.size());
+  if (instance == nullptr) return refusal_of_all(instances, all, device);
+  return instance->launch_list(all, {table, list.table_bytes()}, device);
 }
 
 }  // namespace ck::inline v1::detail
