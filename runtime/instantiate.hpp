@@ -6,6 +6,7 @@
 #include "ck/host/op.hpp"
 #include "ck/host/permute.hpp"
 #include "ck/kernel/common/fused_epilogue.hpp"
+#include "ck/kernel/common/linear_epilogue.hpp"
 #include "ck/tuning.hpp"
 #include "runtime/interpreted.hpp"
 #include "runtime/kernels.hpp"

@@ -17,13 +17,14 @@ class InterpretedEpilogue {
 
  public:
   using Accumulator = detail::AccumulatorOf<detail::TypeOf<Input>>;
-  static constexpr int run = 4;
-  using Run = detail::Vec<Accumulator, run>;
+  static constexpr int vector_size = 4;
+  using Vector = detail::Vec<Accumulator, vector_size>;
 
-  InterpretedEpilogue(const detail::GemmProblem& p, const detail::GemmCall& call)
-      : output_{call.d, extra_of(p.output, p.d)},
-        alpha_(static_cast<float>(p.alpha.real)),
-        n_(static_cast<int>(p.n)) {
+  explicit InterpretedEpilogue(const detail::GemmCall& call)
+      : output_{call.d, extra_of(call.problem.output, call.problem.d)},
+        alpha_(static_cast<float>(call.problem.alpha.real)),
+        n_(static_cast<int>(call.problem.n)) {
+    const detail::GemmProblem& p = call.problem;
     if (p.reads_c()) {
       steps_[count_++] = {{call.c, extra_of(p.output, p.c)}, static_cast<float>(p.beta.real)};
     }
@@ -39,13 +40,15 @@ class InterpretedEpilogue {
 
   [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
 
-  CK_DEVICE void operator()(Run accumulators, detail::BatchIndex batch, int row, int col) const {
+  CK_DEVICE void operator()(const Vector& vector, detail::BatchIndex batch, int row,
+                            int col) const {
+    Vector accumulators = vector;
     // The values move up in turn, since indexing them by a variable would put them in scratch.
     CK_NO_UNROLL
-    for (const int end = detail::min_of(col + run, n_); col < end; ++col) {
+    for (const int end = detail::min_of(col + vector_size, n_); col < end; ++col) {
       finish(alpha_ * static_cast<float>(accumulators[0]), batch, row, col);
       CK_UNROLL
-      for (int i = 1; i < run; ++i) accumulators[i - 1] = accumulators[i];
+      for (int i = 1; i < vector_size; ++i) accumulators[i - 1] = accumulators[i];
     }
   }
 
