@@ -13,9 +13,27 @@
 
 namespace ck::inline v1::runtime {
 
+// Whether a step multiplies or adds, and whether its factor counts.
+template <bool Multiplies, bool Scaled>
+struct StepOperator {
+  template <class T>
+  static constexpr bool multiplies_integers = Multiplies && !Scaled && std::is_integral_v<T>;
+
+  template <class X, class T>
+  CK_DEVICE static auto apply(X x, T element, [[maybe_unused]] double factor) {
+    using Operator = std::conditional_t<Multiplies, detail::held::Times, detail::held::Plus>;
+    if constexpr (Scaled) {
+      using Factor = std::common_type_t<detail::RealOf<T>, float>;
+      return Operator{}(x, detail::held::Times{}(static_cast<Factor>(factor), element));
+    } else {
+      return Operator{}(x, element);
+    }
+  }
+};
+
 // The functor of a fused key. It calls the functors of ck::plus, ck::times and the activations as
 // a program's chain of them would, so the code is the same. Only the factors are read at run time.
-template <Key K>
+template <Activation Last, class... Steps>
 struct FormulaFunctor {
   Formula formula;  // Being the only member, it is what a call's `functor` points to.
 
@@ -27,42 +45,28 @@ struct FormulaFunctor {
  private:
   template <int I, class X, class T, class... Rest>
   [[nodiscard]] CK_DEVICE auto from_step(X x, T element, Rest... rest) const {
-    using Operator =
-        std::conditional_t<K.steps[I].multiplies, detail::held::Times, detail::held::Plus>;
-    if constexpr (K.steps[I].scaled) {
-      using Factor = std::common_type_t<detail::RealOf<T>, float>;
-      const auto factor = static_cast<Factor>(formula.steps[I].factor);
-      return from_step<I + 1>(Operator{}(x, detail::held::Times{}(factor, element)), rest...);
-    } else {
-      return from_step<I + 1>(Operator{}(x, element), rest...);
-    }
+    using Step = typename detail::TypeList<Steps...>::template Nth<I>;
+    return from_step<I + 1>(Step::apply(x, element, formula.steps[I].factor), rest...);
   }
 
   template <int I, class X>
   [[nodiscard]] CK_DEVICE auto from_step(X x) const {
-    if constexpr (K.activation == Activation::none) {
+    if constexpr (Last == Activation::none) {
       return x;
     } else {
       using Activations = detail::TypeList<void, Relu, Gelu, FastGelu, Silu, Sigmoid>;
-      return Activations::Nth<static_cast<int>(K.activation)>{}(x);
+      return Activations::Nth<static_cast<int>(Last)>{}(x);
     }
   }
 };
-
-constexpr bool multiplies_by_integers(const Key& key) {
-  for (const Key::Step& step : key.steps) {
-    if (step.multiplies && info(step.type).accumulator == DataType::i32) return true;
-  }
-  return false;
-}
 
 }  // namespace ck::inline v1::runtime
 
 namespace ck::inline v1::detail {
 
-template <runtime::Key K, class... T>
-inline constexpr SumWidening sum_widening<runtime::FormulaFunctor<K>, T...>{
-    .allowed = true, .needed = runtime::multiplies_by_integers(K)};
+template <runtime::Activation Last, class... Steps, class... T>
+inline constexpr SumWidening sum_widening<runtime::FormulaFunctor<Last, Steps...>, T...>{
+    .allowed = true, .needed = (Steps::template multiplies_integers<T> || ...)};
 
 }  // namespace ck::inline v1::detail
 
@@ -73,9 +77,11 @@ constexpr auto epilogue_of(std::integer_sequence<int, Step...> /*steps*/) {
   using detail::TypeOf;
   constexpr DataType input = K.signature.input;
   if constexpr (K.kind == Key::Kind::fused) {
+    using Functor = FormulaFunctor<K.activation,
+                                   StepOperator<K.steps[Step].multiplies, K.steps[Step].scaled>...>;
     return std::type_identity<
-        detail::FusedEpilogue<detail::AccumulatorOf<TypeOf<input>>, FormulaFunctor<K>,
-                              TypeOf<K.output>, TypeOf<K.steps[Step].type>...>>{};
+        detail::FusedEpilogue<detail::AccumulatorOf<TypeOf<input>>, Functor, TypeOf<K.output>,
+                              TypeOf<K.steps[Step].type>...>>{};
   } else if constexpr (K.kind == Key::Kind::interpreted) {
     return std::type_identity<InterpretedEpilogue<input>>{};
   } else {

@@ -145,7 +145,7 @@ std::string expression_of(const Key& key) {
   return joined({"Key{{", cast("DataType", s.input), cast("ck::Order", s.a), cast("ck::Order", s.b),
                  cast("DataType", s.type_a), cast("DataType", s.type_b), cast("DataType", s.output),
                  "}, ", cast("Grouping", key.grouping), cast("Key::Kind", key.kind),
-                 cast("DataType", key.output), key.step_count, ", {", steps, "}, ",
+                 cast("DataType", key.output), key.step_count, ", {{", steps, "}}, ",
                  cast("Activation", key.activation), "}"});
 }
 

@@ -1,6 +1,7 @@
 // What a program fixes at compile time when it calls ck::gemm or ck::permute, as a value.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -42,7 +43,7 @@ struct Key {
   // These are for a fused key alone.
   DataType output{};
   int step_count = 0;
-  Step steps[detail::max_extras]{};
+  std::array<Step, detail::max_extras> steps{};
   Activation activation = Activation::none;
 
   friend constexpr bool operator==(const Key&, const Key&) = default;

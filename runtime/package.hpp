@@ -94,7 +94,7 @@ class Package {
   }
 
   constexpr void add_float8(DataType e4m3, DataType e5m2, TargetSet targets) {
-    using DataType::bf16, DataType::f16, DataType::f32;
+    constexpr DataType f16 = DataType::f16, bf16 = DataType::bf16, f32 = DataType::f32;
     ++group_;
     targets_ = targets;
     add({{e4m3, row, col}});

@@ -110,7 +110,7 @@ bool can_interpret(const Key& key) {
     return key.signature.output != DataType::i8 && is_taken(key.signature.output);
   }
   return is_taken(key.output) &&
-         std::all_of(key.steps, key.steps + key.step_count,
+         std::all_of(key.steps.begin(), key.steps.begin() + key.step_count,
                      [&](const Key::Step& step) { return is_taken(step.type); });
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Reads the AMD machine code in object files, and describes each GEMM kernel's K loop.
 
-    script/isa_report.py build-hip-clang/instances/libck_instances.a
+    script/isa_report.py build-hip-clang/runtime/libck_package_kernels.a
 
 Exits 1 if any kernel uses scratch memory or lacks its family's instruction; with --check, also if
 a headline kernel's loop falls behind the limits in docs/targets.md.
@@ -134,9 +134,9 @@ def pending_loads(line: str) -> list[int]:
     return [int(count, 0) for count in re.findall(r"(?:vmcnt\(|s_wait_loadcnt )(\w+)", line)]
 
 
-def llvm(tool: str, *arguments: str | Path) -> str:
+def llvm(tool: str, *arguments: str | Path, given: str = "") -> str:
     command = [f"llvm-{tool}-22", *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(command, check=True, input=given, stdout=subprocess.PIPE, text=True).stdout
 
 
 def code_objects(path: Path, folder: Path) -> list[Path]:
@@ -149,9 +149,9 @@ def code_objects(path: Path, folder: Path) -> list[Path]:
     return sorted(folder.glob("*amdhsa*"))
 
 
-def plan_of(symbol: str) -> list[Any]:
+def plan_of(name: str) -> list[Any]:
     """The fields of the WavePlan that a kernel's name spells out. Trailing zeros are left off."""
-    text = re.split(r", [\w:]+Epilogue<", llvm("cxxfilt", symbol).split("WavePlan", 1)[1])[0]
+    text = re.split(r", [\w:]+Epilogue<", name.split("WavePlan", 1)[1])[0]
     text = re.sub(r"\(ck::[\w:]+\)|ck::[\w:]+|(?<=\d)u", "", text)
     fields: list[Any] = json.loads(text.replace("{", "[").replace("}", "]"))
     return fields
@@ -180,14 +180,16 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
     listing = llvm("objdump", "-d", "--symbolize-operands", "--no-leading-addr", code)
     parts = re.split(r"^<(_Z\w+)>:$", listing, flags=re.MULTILINE)
     bodies = dict(zip(parts[1::2], parts[2::2], strict=True))
-    for metadata in described["amdhsa.kernels"]:
+    kernels = described["amdhsa.kernels"]
+    names = llvm("cxxfilt", given="\n".join(kernel[".name"] for kernel in kernels)).splitlines()
+    for metadata, name in zip(kernels, names, strict=True):
         symbol = metadata[".name"]
         if metadata[".private_segment_fixed_size"] != 0:
             faults.append(f"{chip} uses scratch in {llvm('cxxfilt', '-p', symbol).strip()}")
         # A kernel that is for other chips is a bare trap, without LDS.
         if "WaveKernel" not in symbol or metadata[".group_segment_fixed_size"] == 0:
             continue
-        plan = plan_of(symbol)
+        plan = plan_of(name)
         a, b, lds_type, planes, family, _, tile, waves, stages, _, _, ping_pong, aligned = plan[:13]
         type_a, _, order_a, input_type = [*a, 0, 0][:4]
         type_b, _, order_b = [*b, 0][:3]
