@@ -32,7 +32,8 @@ FAMILIES = ["automatic", "xdl", "wmma", "mma", "dl", "wgmma"]
 MAJORS = ["k", "mn", "run_time"]
 
 # Each of these, in a kernel's name, marks a variant of plain GEMM.
-VARIANTS = {"FusedEpilogue": "fused", "ExpertScheduler": "experts", "KernelList": "list"}
+VARIANTS = {"FusedEpilogue": "fused", "InterpretedEpilogue": "interpreted"}
+VARIANTS |= {"ExpertScheduler": "experts", "KernelList": "list"}
 
 PRODUCTS = {"xdl": "v_mfma", "wmma": "v_wmma", "dl": r"v_(dual_|pk_)?(dot|fma|mac|mad_[iu])"}
 KINDS = {
