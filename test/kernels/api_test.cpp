@@ -243,6 +243,21 @@ TEST_F(Api, PermutesFloat8) {
   EXPECT_EQ(out.read(), (Values{-2, -6, -4, -448}));
 }
 
+// As complex numbers, the words are (inf, 0), (1, a signalling NaN) and (-0, -1).
+TEST_F(Api, APermuteWithAScaleOf1KeepsEveryBit) {
+  const Values words{0x7f800000, 0, 0x3f800000, 0x7f817c01, -0x1p31, -0x40800000};
+  const auto copied_as = [&]<class T>(T /*type*/) {
+    const Array<std::int32_t> in(words), out(Values(6));
+    EXPECT_TRUE(
+        succeeds(ck::permute(reinterpret_cast<T*>(in.get()), reinterpret_cast<T*>(out.get()),
+                             {24 / int{sizeof(T)}}, {1}, {1}, {1, thread_stream()})));
+    return out.read();
+  };
+  EXPECT_EQ(copied_as(ck::complex<float>{}), words);
+  EXPECT_EQ(copied_as(float{}), words);
+  EXPECT_EQ(copied_as(ck::half_t{}), words);
+}
+
 TEST_F(Api, APermuteOfInt8Saturates) {
   const Array<std::int8_t> in({1, 100, -100, 0}), out(Values(4));
   const auto scaled_by = [&](double scale) {

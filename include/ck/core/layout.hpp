@@ -5,8 +5,9 @@
 
 namespace ck::inline v1::detail {
 
-// Writes an index in mixed radix, fastest digit first, and weighs each digit by a stride.
-// Layout{{{4, 1}, {2, 8}}} sends 0..7 to 0 1 2 3 8 9 10 11; stride 0 repeats.
+// A flat CuTe layout, shape:stride, of up to three modes. It writes an index in mixed radix,
+// fastest digit first, and weighs each digit by a stride. A stride of 0 broadcasts. For example,
+// Layout{{{4, 1}, {2, 8}}} sends 0..7 to 0 1 2 3 8 9 10 11.
 struct Layout {
   struct Mode {
     int extent = 1;
@@ -30,7 +31,8 @@ struct Layout {
     return offset;
   }
 
-  // The row and column of each offset, in a row-major matrix that no mode wraps around.
+  // If this layout maps an index to row * width + col, these two return the layouts that map it to
+  // just the row and just the column. No mode may carry from the column into the row.
   [[nodiscard]] constexpr Layout row(int width) const {
     Layout result = *this;
     for (Mode& mode : result.modes) mode.stride /= width;

@@ -33,7 +33,7 @@ CK_HOST_DEVICE constexpr T round_up(T a, std::type_identity_t<T> b) {
 CK_HOST_DEVICE constexpr bool is_power_of_two(int x) { return x > 0 && (x & (x - 1)) == 0; }
 
 // The largest power of two that divides x.
-CK_HOST_DEVICE constexpr int power_of_two_in(int x) { return x & -x; }
+CK_HOST_DEVICE constexpr int largest_pow2_divisor(int x) { return x & -x; }
 
 CK_HOST_DEVICE constexpr int ceil_log2(std::int64_t x) {
   int bits = 0;
@@ -48,7 +48,7 @@ CK_HOST_DEVICE To bit_cast(const From& from) {
 
 // N values that move together, aligned so that one access of up to 16 bytes can carry them.
 template <class T, int N>
-struct alignas(min_of(power_of_two_in(int{sizeof(T)} * N), 16)) Vec {
+struct alignas(min_of(largest_pow2_divisor(int{sizeof(T)} * N), 16)) Vec {
   T values[N];
 
   CK_HOST_DEVICE constexpr T& operator[](int i) { return values[i]; }

@@ -19,7 +19,7 @@ Status copy_operand(const PermuteCall& call) {
   return PermuteKernel<Input, false, false>::launch(call, PermuteTiler::tile(call));
 }
 
-// Types of one size share their copy.
+// Types of one size share their copy, since a permute with a scale of 1 keeps every bit.
 template <DataType Type>
 constexpr GemmInstance::Copy copy_for() {
   constexpr DataType like = info(Type).bytes == 1   ? DataType::i8

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "ck/arch/arch.hpp"
+#include "ck/tile/convert_and_store.hpp"
 #include "ck/tile/epilogue_tile.hpp"
 #include "ck/tile/fragment.hpp"
-#include "ck/tile/staging.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -191,16 +191,16 @@ class BlockProduct {
   // nearest where a matrix instruction may not.
   template <int Repeat>
   CK_DEVICE void multiply_split(const Fragments& fragments) {
-    typename Mma::D step[1][n_repeats] = {};
+    typename Mma::D step_sum[1][n_repeats] = {};
     static_for<split_products>([&](auto i) CK_INLINE {
       // Unless the pair is constexpr, clang 20 indexes the fragments in scratch memory.
       constexpr PlanePair pair = split_product(decltype(i)::value);
-      multiply_parts<Repeat, Repeat + 1, 0, 0>(step, fragments.a[pair.a], fragments.b[pair.b]);
+      multiply_parts<Repeat, Repeat + 1, 0, 0>(step_sum, fragments.a[pair.a], fragments.b[pair.b]);
     });
     CK_UNROLL
     for (int j = 0; j < n_repeats; ++j) {
       CK_UNROLL
-      for (int i = 0; i < Mma::d_values; ++i) accumulators_[0][Repeat][j][i] += step[0][j][i];
+      for (int i = 0; i < Mma::d_values; ++i) accumulators_[0][Repeat][j][i] += step_sum[0][j][i];
     }
   }
 

@@ -31,8 +31,10 @@ class ChunkCopy {
   static constexpr int tile_chunks = Tile::rows * Tile::depth / per_chunk;
   // Tall stacks make wide LDS writes, but there should be a stack for every thread.
   static constexpr int tallest_stack =
-      min_of(power_of_two_in(ceil_div(tile_chunks, Threads)), per_chunk);
+      min_of(largest_pow2_divisor(ceil_div(tile_chunks, Threads)), per_chunk);
   using Element = typename Tile::Element;
+  static_assert(!Direct || !Op.is_converted_for(data_type<Element>),
+                "a direct load cannot convert");
   static constexpr bool widens_bytes = element_bytes == 1 && sizeof(Element) == 2;
   // A transposed column must fill at least one 32-bit word.
   static constexpr int per_word = widens_bytes ? 2 : 4 / min_of(element_bytes, sizeof(Element));
@@ -67,7 +69,7 @@ class ChunkCopy {
 
   // The last tile may end the allocation, so each load is told how many of its bytes exist.
   CK_DEVICE void load_last(Staged& staged, int first_k, int depth) const {
-    const arch::Buffer buffer = window(panel_.origin + elements_to(first_k), true);
+    const arch::Buffer buffer = descriptor(panel_.origin + elements_to(first_k), true);
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
       const int within_k = elements_within(i, depth);
@@ -89,7 +91,7 @@ class ChunkCopy {
   }
 
   CK_DEVICE void load_next(Staged& staged, bool exists) {
-    const arch::Buffer buffer = next_window(exists);
+    const arch::Buffer buffer = next_descriptor(exists);
     CK_UNROLL
     for (int i = 0; i < loads; ++i) staged.chunks[i] = arch::load_chunk(buffer, offsets_[i]);
   }
@@ -97,7 +99,7 @@ class ChunkCopy {
   // A Direct copy calls this in place of load_next() and store(). The tile is complete only after
   // arch::wait_for_direct_loads().
   CK_DEVICE void load_next_to_lds(std::byte* tile, bool exists) {
-    const arch::Buffer buffer = next_window(exists);
+    const arch::Buffer buffer = next_descriptor(exists);
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
       if (has_item<stacks, Threads>(thread_, i)) {
@@ -107,7 +109,7 @@ class ChunkCopy {
   }
 
   CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
-    // A stack's place is this thread's own plus a constant step for the round.
+    // A stack's place is this thread's own plus a constant displacement for the round.
     const TileCoord own = coord_of_stack(thread_);
     const int own_offset = tile_offset<Tile>(own.row, own.k);
     CK_UNROLL
@@ -125,10 +127,10 @@ class ChunkCopy {
   }
 
  private:
-  // Writes a stack of chunks of U, whose corner is `step` away from the offset `from`.
+  // Writes a stack of chunks of U, whose corner is `delta` away from the offset `from`.
   template <class U = Source>
   CK_DEVICE static void store_stack(const Chunk* chunks, std::byte* tile, int from,
-                                    TileCoord step) {
+                                    TileCoord delta) {
     constexpr int bytes = sizeof(U), columns = chunk_bytes / bytes;
     if constexpr (widens_bytes && bytes == 1 && stack > 1) {
       // Bytes are widened before they are transposed. A stack of two chunks then fills a word of
@@ -141,22 +143,23 @@ class ChunkCopy {
           wide[i] =
               to_tile_type<Tile, Source>(Words<2>{chunks[i][2 * half], chunks[i][2 * half + 1]})[0];
         }
-        store_stack<Element>(wide, tile, from, {step.row + half * columns / 2, step.k});
+        store_stack<Element>(wide, tile, from, {delta.row + half * columns / 2, delta.k});
       }
     } else if constexpr (transposes) {
       CK_UNROLL
       for (int i = 0; i < columns; ++i) {
-        store_vector<Tile, U, true>(tile, from, {step.row + i, step.k},
+        store_vector<Tile, U, true>(tile, from, {delta.row + i, delta.k},
                                     column_of<bytes, stack>(chunks, i));
       }
     } else if constexpr (stack > 1) {
       // The tile is not K-major either, but keeps a few consecutive k of each row together.
+      static_assert(bytes * stack == 4, "a K pack must fill one word before it is converted");
       Words<columns> packs;
       CK_UNROLL
       for (int i = 0; i < columns; ++i) packs[i] = column_of<bytes, stack>(chunks, i)[0];
-      store_vector<Tile, U, false>(tile, from, step, packs);
+      store_vector<Tile, U, false>(tile, from, delta, packs);
     } else {
-      store_vector<Tile, U, k_major>(tile, from, step, chunks[0]);
+      store_vector<Tile, U, k_major>(tile, from, delta, chunks[0]);
     }
   }
 
@@ -168,9 +171,9 @@ class ChunkCopy {
     if constexpr (!k_major) {
       // So many lanes lie side by side along the rows, before the next ones move on along K.
       constexpr unsigned across =
-          min_of(power_of_two_in(Tile::rows / per_chunk), transposes ? 8
-                                                          : Direct   ? Tile::rows
-                                                                     : 16);
+          min_of(largest_pow2_divisor(Tile::rows / per_chunk), transposes ? 8
+                                                               : Direct   ? Tile::rows
+                                                                          : 16);
       constexpr unsigned along_k = Tile::depth / stack;
       return {static_cast<int>(index / (across * along_k) * across + index % across) * per_chunk,
               static_cast<int>(index / across % along_k) * stack};
@@ -197,15 +200,16 @@ class ChunkCopy {
     return k_major ? k : k * panel_.ld;
   }
 
-  // A window that is not open has size 0, so that all loads through it give zeros.
-  CK_DEVICE static arch::Buffer window(const Source* origin, bool open) {
-    return {reinterpret_cast<const std::byte*>(origin), open ? arch::out_of_range : 0};
+  // A disabled buffer descriptor has size 0, so that all loads through it give zeros.
+  CK_DEVICE static arch::Buffer descriptor(const Source* origin, bool enabled) {
+    return {reinterpret_cast<const std::byte*>(origin), enabled ? arch::out_of_range : 0};
   }
 
-  // The window's base moves along K, so the lanes' 32-bit offsets never change, and stay small
-  // however large the operand is.
-  CK_DEVICE arch::Buffer next_window(bool open) {
-    const arch::Buffer buffer = window(panel_.origin, open);
+  // The descriptor's base moves along K, so the lanes' 32-bit offsets never change. They span one
+  // tile, which the caller must keep below arch::out_of_range bytes, as GemmInstance::refusal()
+  // does.
+  CK_DEVICE arch::Buffer next_descriptor(bool enabled) {
+    const arch::Buffer buffer = descriptor(panel_.origin, enabled);
     panel_.origin += elements_to(Tile::depth);
     return buffer;
   }

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
+#include "ck/tile/convert_and_store.hpp"
 #include "ck/tile/operand.hpp"
-#include "ck/tile/staging.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -20,8 +20,8 @@ struct Panel {
 
   [[nodiscard]] CK_DEVICE Chunk conjugated_if_asked(Chunk chunk) const {
     if constexpr (is_complex_v<T>) {
-      constexpr int words =
-          sizeof(T) / 4;  // The last word of each number holds its imaginary sign.
+      // The last word of each number holds its imaginary sign.
+      constexpr int words = sizeof(T) / 4;
       CK_UNROLL
       for (int word = words - 1; word < 4; word += words) chunk[word] ^= conjugate ? 1U << 31 : 0;
     }
@@ -32,12 +32,12 @@ struct Panel {
 namespace concepts {
 
 // Each thread makes its own copy from a Panel and its index. Loads and stores are separate calls,
-// so that the main loop can put products between them. Rows past the matrix's edge arrive as zeros
-// or as junk. Either will do, since they only reach outputs that are never stored.
+// so that the main loop can put MMAs between them. Rows past the matrix's edge arrive as zeros or
+// as junk. Either will do, since they only reach outputs that are never stored.
 template <class C>
 concept Copy = requires {
   requires Tile<typename C::Tile>;
-  typename C::Staged;  // A thread's share of one K tile, in registers.
+  typename C::Staged;  // A thread's share of one K tile in registers, not an LDS stage.
   requires std::is_constructible_v<C, const Panel<typename C::Source>&, int>;
   // load_last(staged, first_k, depth) loads the last tile of K, which may be partial.
   { &C::load_last } -> Method<C, void(typename C::Staged&, int, int) const>;

@@ -20,7 +20,7 @@ CK_DEVICE void write_epilogue_tile(std::byte* lds, int layer, int row, int col,
 }
 
 // Reads N consecutive accumulators of a row, which fill whole chunks. It adds the layers in a fixed
-// order, so that results repeat.
+// order, so that results are deterministic.
 template <EpilogueTile Tile, class T, int N>
 CK_DEVICE Vec<T, N> read_epilogue_tile(const std::byte* lds, int row, int col) {
   constexpr int per_chunk = chunk_bytes / int{sizeof(T)};

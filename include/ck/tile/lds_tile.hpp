@@ -8,8 +8,9 @@
 
 namespace ck::inline v1::detail {
 
-// In split precision, a float is exactly the sum of three bf16 numbers. A tile then has three
-// planes, one for each of those parts, and six of the nine products of planes are computed.
+// Precision::split, which has nothing to do with split-K, emulates fp32 with bf16 MMAs (BF16x6). A
+// float is exactly the sum of three bf16 terms. A tile has a plane for each term, and six of the
+// nine products of planes are computed.
 inline constexpr int split_planes = 3;
 inline constexpr int split_products = 6;
 
@@ -51,23 +52,25 @@ CK_HOST_DEVICE constexpr int tile_offset(int row, int k) {
 }
 
 // Given from = tile_offset(r, c), returns tile_offset(r + row, c + k), provided that neither sum
-// carries from one bit to the next. Swizzles are linear in XOR, so the step is XORed into the bits
-// that they change, and added to the rest. With constant `row` and `k`, the added part becomes the
-// LDS instruction's immediate offset, and a whole fragment needs only a few address registers.
+// carries from one bit to the next. Callers can promise that because a legal config's wave counts
+// and tile K are powers of two. Swizzles are linear in XOR, so the displacement is XORed into the
+// bits that they change, and added to the rest. With constant `row` and `k`, the added part becomes
+// the LDS instruction's immediate offset, and a whole fragment needs only a few address registers.
 template <concepts::Tile Tile>
 CK_HOST_DEVICE constexpr int advance_offset(int from, int row, int k) {
   constexpr Swizzle swizzle = Tile::layout.swizzle;
   constexpr int window = swizzle.bits == 0 ? 1 : max_of(1 << (swizzle.base + swizzle.bits), 128);
-  const int step = tile_offset<Tile>(row, k);
-  return (from ^ step % window) + step / window * window;
+  const int delta = tile_offset<Tile>(row, k);
+  return (from ^ delta % window) + delta / window * window;
 }
 
 // The tile that matrix instructions read. It is K-major whatever the order in global memory.
 //
 // The lanes of one LDS read take the same chunk of neighbouring rows, which would all fall in the
-// same banks. The first swizzle therefore XORs a chunk's index with the number of its row. If the
-// operand is not K-major in global memory, the copy transposes it (TransposedWrites), and the lanes
-// of one write are then a whole chunk's worth of rows apart. The second swizzle spreads those.
+// same banks. The first swizzle therefore XORs a chunk's index with the number of its row. If rows
+// are too short to span all banks, as many as do so together count as one row here. If the operand
+// is not K-major in global memory, the copy transposes it (TransposedWrites), and the lanes of one
+// write are then a whole chunk's worth of rows apart. The second swizzle spreads those.
 template <class T, int Rows, int Depth, int Banks, bool TransposedWrites, int Planes = 1>
 struct KMajorTile : DenseTile<T, Rows, Depth, true, Planes> {
  private:
@@ -78,7 +81,8 @@ struct KMajorTile : DenseTile<T, Rows, Depth, true, Planes> {
   // The second swizzle's source bits start above the three that matter to a read.
   static constexpr int write_period = max_of(per_chunk * row_bytes, 8 * read_period);
   // If the rows make fewer than 8 chunks, the lanes of one write cover several chunks along K too.
-  static constexpr int write_chunks = 8 / min_of(power_of_two_in(max_of(Rows / per_chunk, 1)), 8);
+  static constexpr int write_chunks =
+      8 / min_of(largest_pow2_divisor(max_of(Rows / per_chunk, 1)), 8);
   static constexpr bool writes_conflict = TransposedWrites && per_chunk * row_bytes > read_period;
 
  public:
@@ -98,13 +102,14 @@ struct EpilogueTile {
   int rows;
   int cols;
   int element_bytes;
-  int layers = 1;  // Waves that split a K tile between them write one layer of rows each.
+  int layers = 1;  // Each wave along K writes a layer of rows, and the reads add the layers.
 
   [[nodiscard]] constexpr int bytes() const { return layers * rows * cols * element_bytes; }
 
   // The layout of one layer.
   [[nodiscard]] constexpr SwizzledLayout layout() const {
-    const int row_bytes = cols * element_bytes, window = min_of(power_of_two_in(row_bytes), 128);
+    const int row_bytes = cols * element_bytes,
+              window = min_of(largest_pow2_divisor(row_bytes), 128);
     return {.line = strided(rows, row_bytes),
             .position = strided(cols, element_bytes),
             .swizzle = swizzle_of({.unit = chunk_bytes, .window = window, .period = row_bytes}),

@@ -29,7 +29,8 @@ struct Operand {
   ScaleBlock scales{};
   bool gathered = false;  // Whether a list of indices says which rows are meant.
 
-  // Whether the elements are whole bytes, unscaled, in consecutive rows. The copies require that.
+  // Whether the elements are whole bytes, unscaled, in consecutive rows. Every copy requires that:
+  // scales, gathered rows and sub-byte elements can be described here, but no kernel loads them.
   [[nodiscard]] constexpr bool is_plain() const {
     return bits % 8 == 0 && scales.k == 0 && !gathered;
   }

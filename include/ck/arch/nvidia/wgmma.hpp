@@ -8,10 +8,11 @@
 namespace ck::inline v1::detail::arch {
 
 // Describes a tile that TMA laid out in swizzled lines of 32, 64 or 128 bytes. Groups of eight
-// lines follow each other; `block_bytes` is the step along M or N where those run along the lines.
-CK_DEVICE std::uint64_t wgmma_descriptor(std::uint32_t address, int line_bytes, int block_bytes) {
+// lines follow each other; `subtile_bytes` is the step along M or N where those run along the
+// lines.
+CK_DEVICE std::uint64_t wgmma_descriptor(std::uint32_t address, int line_bytes, int subtile_bytes) {
   const std::uint64_t swizzle = line_bytes == 128 ? 1 : line_bytes == 64 ? 2 : 3;
-  return (address & 0x3ffffU) >> 4 | std::uint64_t(block_bytes >> 4) << 16 |
+  return (address & 0x3ffffU) >> 4 | std::uint64_t(subtile_bytes >> 4) << 16 |
          std::uint64_t(8 * line_bytes >> 4) << 32 | swizzle << 62;
 }
 

@@ -13,7 +13,9 @@
 
 namespace ck::inline v1 {
 
-// As a split_k: split K only in the last wave of output tiles, so that those fill the device.
+// A value for split_k: split K only for the output tiles that are left over once the others have
+// filled the device a whole number of times. Unlike classic Stream-K, it adds the slices in a
+// second kernel.
 inline constexpr int stream_k = -1;
 
 namespace detail {

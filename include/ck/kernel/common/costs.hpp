@@ -5,7 +5,7 @@
 
 namespace ck::inline v1::detail {
 
-// What a kernel spends besides its products. Waits are in cycles, and the workgroups on one compute
+// What a kernel spends besides its MMAs. Waits are in cycles, and the workgroups on one compute
 // unit hide each other's.
 struct Overheads {
   double k_tile_wait = 0;       // For each K tile.

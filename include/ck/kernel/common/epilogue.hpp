@@ -1,6 +1,8 @@
 // The epilogue turns accumulators into the output. Kernels first pass their accumulators through a
-// row-major epilogue tile in LDS. An epilogue so always gets vectors of consecutive columns,
-// whatever the instruction's lane map, and its code appears only once in a kernel.
+// row-major epilogue tile in LDS (Composable Kernel's CShuffle). The epilogue thus gets vectors of
+// consecutive columns, whatever the instruction's lane map, and its code appears only once in a
+// kernel. The warp-specialised kernel skips that pass for most 16-bit outputs: see
+// register_epilogue.hpp.
 #pragma once
 
 #include "ck/kernel/common/call.hpp"

@@ -60,7 +60,7 @@ struct Relu {
 namespace detail {
 
 template <class T>
-CK_HOST_DEVICE float single(T x) {
+CK_HOST_DEVICE float to_float(T x) {
   static_assert(std::is_same_v<Widened<T>, float> || std::is_integral_v<T>,
                 "GELU, SiLU and the sigmoid have fp32's accuracy: for other sums, write a functor");
   return convert<float>(x);
@@ -73,7 +73,7 @@ struct Gelu {
   template <class T>
   CK_HOST_DEVICE float operator()(T sum) const {
     // A fit to the logarithm of the tail beyond |x|. Past 6, the tail is too small to matter.
-    const float x = detail::single(sum), a = detail::min_of(x < 0 ? -x : x, 6);
+    const float x = detail::to_float(sum), a = detail::min_of(x < 0 ? -x : x, 6);
     const float fit[] = {2.90900698e-5F,
                          -7.19880336e-4F,
                          7.8852158e-3F,
@@ -92,14 +92,14 @@ struct Gelu {
 struct FastGelu {
   template <class T>
   CK_HOST_DEVICE float operator()(T sum) const {
-    return detail::arch::gated_by_tanh(detail::single(sum), 0.797884561F, 0.0356774081F);
+    return detail::arch::gated_by_tanh(detail::to_float(sum), 0.797884561F, 0.0356774081F);
   }
 };
 
 struct Silu {
   template <class T>
   CK_HOST_DEVICE float operator()(T sum) const {
-    const float x = detail::single(sum);
+    const float x = detail::to_float(sum);
     return detail::arch::gated(x, -1.44269504F * x);
   }
 };
@@ -107,7 +107,7 @@ struct Silu {
 struct Sigmoid {
   template <class T>
   CK_HOST_DEVICE float operator()(T sum) const {
-    return detail::arch::gated(1, -1.44269504F * detail::single(sum));
+    return detail::arch::gated(1, -1.44269504F * detail::to_float(sum));
   }
 };
 
@@ -137,6 +137,8 @@ using Common = std::conditional_t<is_complex_v<T> || is_complex_v<U>, complex<Re
 template <class T>
 using Exact = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
 
+// Users hold objects of these types. The namespace has no functions, which argument-dependent
+// lookup would offer to users' own calls.
 namespace held {
 
 // Stands in place of an Epilogue for a call that has only alpha and beta.

@@ -12,7 +12,7 @@ namespace ck::inline v1::detail {
 
 // The rows of tiles that cover the output. With experts it is an upper bound, since each expert's
 // rows may end in a partial tile.
-constexpr std::int64_t tile_rows(const GemmProblem& p, int tile_m) {
+constexpr std::int64_t tiles_along_m(const GemmProblem& p, int tile_m) {
   return p.experts == 0 ? ceil_div(p.m, tile_m)
                         : min_of((p.m + p.experts * (tile_m - 1)) / tile_m, p.m);
 }
@@ -38,7 +38,7 @@ struct KSplit {
 
   // For a canonical problem that is not empty. `resident` workers run at once.
   KSplit(const GemmProblem& p, GemmShape tile_shape, int split_k, int resident) : tile(tile_shape) {
-    if (__builtin_mul_overflow(tile_rows(p, tile.m) * ceil_div(p.n, tile.n), p.matrices(),
+    if (__builtin_mul_overflow(tiles_along_m(p, tile.m) * ceil_div(p.n, tile.n), p.matrices(),
                                &whole_tiles) ||
         whole_tiles > max_size) {
       whole_tiles = max_size + 1;  // check_workgroups() then refuses the call.

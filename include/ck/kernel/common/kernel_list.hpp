@@ -110,7 +110,9 @@ class KernelListBuilder {
     const std::span<const std::byte> bytes(reinterpret_cast<const std::byte*>(entries_.data()),
                                            entries_.size() * sizeof(ListEntry<Kernel>));
     const auto address = reinterpret_cast<std::uintptr_t>(table.data());
-    const std::size_t padding = round_up(address, alignof(ListEntry<Kernel>)) - address;
+    // The upload writes whole chunks.
+    constexpr std::size_t alignment = max_of(alignof(ListEntry<Kernel>), alignof(Chunk));
+    const std::size_t padding = round_up(address, alignment) - address;
     const std::size_t size = padding + round_up(bytes.size(), chunk_bytes);
     if (size > table.size()) return failure({"the workspace cannot hold the list"});
     void* start = table.data() + padding;

@@ -64,7 +64,7 @@ class RowMajorTensor {
 // Where int8 inputs give a floating-point output, Narrow is the only choice.
 template <class Narrow, class Acc = AccumulatorOf<Narrow>>
 class LinearEpilogue {
-  static constexpr bool may_be_wide =
+  static constexpr bool may_store_acc =
       std::is_same_v<Acc, AccumulatorOf<Narrow>> && !std::is_same_v<Acc, Narrow>;
 
  public:
@@ -83,16 +83,17 @@ class LinearEpilogue {
   [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
 
   CK_DEVICE void operator()(const Vector& values, BatchIndex batch, int row, int col) const {
-    const bool wide = may_be_wide && wide_;
+    const bool stores_acc = may_store_acc && stores_acc_;
     const int count = n_ - col;
     scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
       Vec<T, vector_size> c{};
       if (reads_c_) {
-        wide ? c_.load<Acc>(c, batch, row, col, count) : c_.load<Narrow>(c, batch, row, col, count);
+        stores_acc ? c_.load<Acc>(c, batch, row, col, count)
+                   : c_.load<Narrow>(c, batch, row, col, count);
       }
       const Vec<T, vector_size> result = combine(factors, converted<T>(values), c);
-      wide ? d_.store<Acc>(result, batch, row, col, count)
-           : d_.store<Narrow>(result, batch, row, col, count);
+      stores_acc ? d_.store<Acc>(result, batch, row, col, count)
+                 : d_.store<Narrow>(result, batch, row, col, count);
     });
   }
 
@@ -125,8 +126,8 @@ class LinearEpilogue {
         scaling_(p),
         scales_(p.alpha != 1),
         reads_c_(p.reads_c()),
-        wide_(p.output != data_type<Narrow>),
-        aligned_(!wide_ && d_.aligned() && (c_.aligned() || !reads_c_)),
+        stores_acc_(p.output != data_type<Narrow>),
+        aligned_(!stores_acc_ && d_.aligned() && (c_.aligned() || !reads_c_)),
         wraps_(p.wraps_int8()) {}
 
   template <class T>
@@ -153,12 +154,12 @@ class LinearEpilogue {
 
   RowMajorTensor c_, d_;
   int n_;
-  // For int8 inputs the wide type is double. It holds every integer result that could fit an int8,
-  // and also takes a floating-point C as it is.
+  // For int8 inputs, Scaling's Wide type is double. It holds every integer result that could fit an
+  // int8, and also takes a floating-point C as it is.
   Scaling<Acc, std::conditional_t<std::is_integral_v<Acc>, double, Acc>> scaling_;
   bool scales_;
   bool reads_c_;
-  bool wide_;
+  bool stores_acc_;
   bool aligned_;
   bool wraps_;
 };

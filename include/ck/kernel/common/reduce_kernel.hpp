@@ -1,5 +1,5 @@
 // The second kernel of split-K and stream-K. It adds each split tile's slices in the order of K, so
-// that results repeat, and then applies the epilogue.
+// that results are deterministic, and then applies the epilogue.
 #pragma once
 
 #include "ck/kernel/common/arguments.hpp"

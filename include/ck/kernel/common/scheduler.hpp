@@ -71,7 +71,7 @@ class TileScheduler {
         split_tiles_(max_of(static_cast<int>(split.split_tiles), 1)),
         dies_(raster.dies),
         inner_batch_(static_cast<int>(p.batch)) {
-    const auto tiles_m = static_cast<int>(tile_rows(p, tile_.m));
+    const auto tiles_m = static_cast<int>(tiles_along_m(p, tile_.m));
     const auto tiles_n = static_cast<int>(ceil_div(p.n, tile_.n));
     const int group_rows = min_of(raster.group_rows, tiles_m);
     tiles_ = Divisor(tiles_m * tiles_n);

@@ -1,7 +1,7 @@
 // The Hopper kernel, which is warp-specialised and persistent. A producer fills a ring of stages in
 // shared memory, and consumer warpgroups multiply them with wgmma. Each block takes tile after
-// tile, so that one tile's loads overlap the previous one's epilogue. In ping-pong, its products do
-// too.
+// tile, so that the next tile's loads overlap this tile's epilogue. With ping_pong (CUTLASS's
+// "pingpong" schedule, as against "cooperative"), the next tile's wgmmas overlap it too.
 //
 // plan.hpp says how the threads, registers and shared memory are divided, producer.hpp has the
 // loads, and store.hpp the epilogue.
@@ -13,8 +13,8 @@
 namespace ck::inline v1::detail {
 
 // In ping-pong, two warpgroups take alternate tiles, and share the one ring. Each may enter its
-// main loop only when the other has issued its last products. That keeps one's epilogue under the
-// other's products, and it keeps a warpgroup from getting a whole trip round the ring ahead, which
+// main loop only when the other has issued its last wgmmas. That keeps one's epilogue under the
+// other's wgmmas, and it keeps a warpgroup from getting a whole trip round the ring ahead, which
 // the stages' barriers could not tell from their parity.
 //
 // Warpgroup w waits at the named barrier 1 + w. Without PingPong, this class does nothing.
@@ -147,8 +147,8 @@ class HopperKernel {
   }
 
   // Calls visit(work, is_last) for each of this block's jobs. The scheduler hands out the tiles of
-  // whole clusters, and each block takes its own part. The first job is worked out while the
-  // previous kernel still runs.
+  // whole clusters, and each block takes its own part. With programmatic dependent launch, the
+  // first job is worked out while the previous kernel still runs.
   template <class F>
   CK_DEVICE void for_each_work(int block, const F& visit) const {
     int index = static_cast<unsigned>(block) / cluster_size;
@@ -210,12 +210,12 @@ class HopperKernel {
       }
       const OutputCorner corner{work.batch, work.row + first_row + warp % 4 * warp_rows,
                                 work.col + first_col, work.end_row};
-      store.before_products(corner);
+      store.before_main_loop(corner);
       Accumulators accumulators;
       order.wait_for_other();
       if constexpr (!promotes_each_stage) {
-        // wgmma is asynchronous. A stage is released once the next one's products are under way and
-        // its own are done. At k = 0, the products overwrite the accumulators.
+        // wgmma is asynchronous. A stage is released once the next one's wgmmas are under way and
+        // its own are done. At k = 0, the wgmmas overwrite the accumulators.
         arch::Mbarrier in_use{};
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
@@ -226,8 +226,8 @@ class HopperKernel {
           store.store_one_deferred();
         }
         order.signal_other();
-        store.during_last_products(corner);
-        wait_for_products(accumulators);
+        store.during_last_wgmma(corner);
+        wait_for_wgmma(accumulators);
         release(in_use);
       } else {
         for_each_accumulator(accumulators, accumulators, [](float& total, float) { total = 0; });
@@ -236,13 +236,13 @@ class HopperKernel {
           Accumulators of_stage;
           multiply_next(of_stage, 0);
           store.store_one_deferred();
-          wait_for_products(of_stage);
+          wait_for_wgmma(of_stage);
           release(at.empty());
           for_each_accumulator(accumulators, of_stage,
                                [](float& total, float part) { total += part; });
         }
         order.signal_other();
-        store.during_last_products(corner);
+        store.during_last_wgmma(corner);
       }
       store.store_tile(accumulators, work, corner);
     });
@@ -253,10 +253,11 @@ class HopperKernel {
 
   template <class Tile>
   CK_DEVICE static std::uint64_t descriptor(std::uint32_t address) {
-    return arch::wgmma_descriptor(address, Tile::line_bytes, Tile::k_major ? 0 : Tile::block_bytes);
+    return arch::wgmma_descriptor(address, Tile::line_bytes,
+                                  Tile::k_major ? 0 : Tile::subtile_bytes);
   }
 
-  // Starts one stage's products. If `accumulate` is 0, they overwrite the accumulators.
+  // Starts one stage's wgmmas. If `accumulate` is 0, they overwrite the accumulators.
   CK_DEVICE static void multiply(Accumulators& accumulators, std::uint64_t a, std::uint64_t b,
                                  int accumulate) {
     using A = typename R::A;
@@ -280,7 +281,7 @@ class HopperKernel {
     arch::wgmma_commit();
   }
 
-  CK_DEVICE static void wait_for_products(Accumulators& accumulators) {
+  CK_DEVICE static void wait_for_wgmma(Accumulators& accumulators) {
     arch::wgmma_wait<0>();
     CK_UNROLL
     for (auto& strip : accumulators) arch::pin(strip);

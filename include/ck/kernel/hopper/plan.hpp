@@ -11,9 +11,9 @@ inline constexpr int warpgroup_warps = 4;
 inline constexpr int wgmma_rows = 64;  // One wgmma computes this many rows of the output,
 inline constexpr int warp_rows = 16;   // of which each warp holds this many.
 
-// A kernel of four warpgroups starts with 128 registers a thread. One wgmma must fit in those,
-// however many the consumers get later, and this is the widest that does.
-inline constexpr int widest_wgmma_of_four = 192;
+// With four warpgroups, the launch bound gives a thread 128 registers. One wgmma's operands must
+// fit in those, whatever setmaxnreg grants the consumers later, which limits its N to this.
+inline constexpr int max_wgmma_n_with_four_warpgroups = 192;
 
 // "Consumers" are the warpgroups that multiply, and "producers" those that fill the ring of stages.
 struct HopperPlan {
@@ -48,7 +48,9 @@ struct HopperPlan {
   }
   // One warpgroup cannot convert as fast as two multiply.
   [[nodiscard]] constexpr int producers() const {
-    return converts() && consumers() == 2 && consumer_cols() <= widest_wgmma_of_four ? 2 : 1;
+    return converts() && consumers() == 2 && consumer_cols() <= max_wgmma_n_with_four_warpgroups
+               ? 2
+               : 1;
   }
   [[nodiscard]] constexpr int consumer_rows() const { return tile.m / warpgroups.m; }
   [[nodiscard]] constexpr int consumer_cols() const { return tile.n / warpgroups.n; }
@@ -88,7 +90,7 @@ struct HopperPlan {
   [[nodiscard]] constexpr int box_cols() const {
     const int room = info(Target::sm_90).lds_bytes - ring_bytes() - barrier_bytes();
     const bool wide = room >= consumers() * warpgroup_warps * store_bytes_for(64);
-    return min_of(power_of_two_in(consumer_cols()), wide ? 64 : 32);
+    return min_of(largest_pow2_divisor(consumer_cols()), wide ? 64 : 32);
   }
   [[nodiscard]] constexpr int store_bytes() const { return store_bytes_for(box_cols()); }
   [[nodiscard]] constexpr int barriers_offset() const {
@@ -123,15 +125,16 @@ constexpr Plan resolve_for_hopper_kernel(const GemmConfig& config, Signature sig
   const DataType lds_type =
       lds_type_for(signature.input, config.precision, target, wgmma_multiplies_float8(signature));
   Plan plan{signature, config, no_mma, info(target).wave, info(target).lds_banks, target, lds_type};
-  // This kernel ignores `direct`, but its name shows the flag where GemmConfig's conditions hold.
+  // This kernel never reads `direct`. It is resolved here only because GemmInstance::name() prints
+  // it, which it should do only where the chip and the layouts allow direct loads.
   plan.config.direct = config.direct && config.aligned && targets::direct_loads.has(target) &&
                        !is_complex(signature.input) && !hopper_plan(plan).converts() &&
                        signature.a_k_major() && signature.b_k_major();
   return plan;
 }
 
-// Raster groups of 2048 rows make the tiles that run at once about a square, which has the fewest
-// operands to share in L2. Different experts share no B, so their groups are shorter.
+// Raster groups of 2048 rows make the tiles that run at once about a square, which minimises their
+// footprint of A and B in L2. Different experts share no B, so their groups are shorter.
 constexpr int hopper_raster_group_rows(int worker_rows, bool by_expert) {
   return max_of((by_expert ? 512 : 2048) / worker_rows, 1);
 }

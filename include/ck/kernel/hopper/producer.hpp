@@ -111,8 +111,8 @@ class TmaProducer {
     // These are multicast masks: the blocks of the cluster's first column, and of its first row.
     constexpr int every_row = (1 << R::cluster_m) - 1;
     constexpr int every_col = ((1 << R::cluster_size) - 1) / every_row;
-    // The next kernel may start this far before the end, and sets itself up while the last K tiles
-    // are multiplied.
+    // With programmatic dependent launch, the next kernel may start this far before the end, and
+    // sets itself up while the last K tiles are multiplied.
     constexpr int lead = 8 * R::tile_k;
     const int signal_k =
         last ? work.first_k + max_of(work.depth - lead, 0) / R::tile_k * R::tile_k : -1;

@@ -2,17 +2,19 @@
 // 16-bit output for TMA to store. That spares the pass through an epilogue tile.
 //
 // A warp holds 16 of the 64 rows of each wgmma, which is a "strip". A strip is a row of 16 x 16
-// fragments. Of each fragment a lane holds 8 accumulators, as one pair of neighbouring columns in
-// each 8 x 8 quarter: top left, bottom left, top right and bottom right.
+// fragments, which here are blocks of accumulators, and not the A or B fragments of
+// tile/fragment.hpp. Of each fragment a lane holds 8 accumulators, as one pair of neighbouring
+// columns in each 8 x 8 quarter: top left, bottom left, top right and bottom right.
 //
 // Both classes here have these members, which WarpStore calls:
 //
 //   accepts(at)               whether it can take the strip whose corner is `at`
 //   start(at)                 begins to load what that strip needs of the epilogue's tensors
-//   before_products(at), during_last_products(at)
+//   before_main_loop(at), during_last_wgmma(at)
 //                             the two moments at which it may start() a tile's first strip
-//   with_rounder(use)         calls use(round), where round(fragment's index, its 8 accumulators)
-//                             returns the lane's four rounded pairs
+//   with_fragment_epilogue(use)
+//                             calls use(apply_and_pack), where apply_and_pack(fragment's index, its
+//                             8 accumulators) runs the epilogue and returns the lane's four pairs
 #pragma once
 
 #include "ck/arch/nvidia/tma.hpp"
@@ -76,11 +78,11 @@ class LinearInRegisters {
 
   CK_DEVICE static bool accepts(OutputCorner /*at*/) { return true; }
   CK_DEVICE static void start(OutputCorner /*at*/) {}
-  CK_DEVICE static void before_products(OutputCorner /*at*/) {}
-  CK_DEVICE static void during_last_products(OutputCorner /*at*/) {}
+  CK_DEVICE static void before_main_loop(OutputCorner /*at*/) {}
+  CK_DEVICE static void during_last_wgmma(OutputCorner /*at*/) {}
 
   template <class F>
-  CK_DEVICE void with_rounder(const F& use) const {
+  CK_DEVICE void with_fragment_epilogue(const F& use) const {
     const auto times = [](float alpha) {
       return [alpha](auto /*fragment*/, const float* accumulators) {
         Chunk pairs;
@@ -101,7 +103,7 @@ class LinearInRegisters {
 
 // A FusedEpilogue, one strip at a time. It loads the tensors' elements a few fragments ahead of
 // their use, into as many of the consumer's SpareRegisters as it can. If those are free during the
-// main loop (Early), the first loads start before it, and otherwise during its last products.
+// main loop (Early), the first loads start before it, and otherwise during its last wgmmas.
 template <class Epilogue, int Cols, int SpareRegisters, bool Early>
 class FusedInRegisters;
 
@@ -153,15 +155,15 @@ class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, Spar
     });
   }
 
-  CK_DEVICE void before_products(OutputCorner at) {
+  CK_DEVICE void before_main_loop(OutputCorner at) {
     if (early) start(at);
   }
-  CK_DEVICE void during_last_products(OutputCorner at) {
+  CK_DEVICE void during_last_wgmma(OutputCorner at) {
     if (!early) start(at);
   }
 
   template <class F>
-  CK_DEVICE void with_rounder(const F& use) {
+  CK_DEVICE void with_fragment_epilogue(const F& use) {
     use([this](auto fragment, const float* accumulators) {
       if (fragment.value >= valid_fragments_) return Chunk{};
       Vec<float, per_lane> own;

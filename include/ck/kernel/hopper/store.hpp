@@ -76,16 +76,16 @@ class WarpStore {
 
   // Chooses the tile's path before the main loop. The choice reads kernel arguments, whose first
   // read is slow, and opaque() keeps the compiler from delaying it until after the loop.
-  CK_DEVICE void before_products(OutputCorner at) {
-    in_registers_.before_products(at);
+  CK_DEVICE void before_main_loop(OutputCorner at) {
+    in_registers_.before_main_loop(at);
     if constexpr (is_16_bit)
       path_ = static_cast<Path>(arch::opaque(static_cast<int>(path_for(at))));
   }
 
   // Stores any boxes that are still deferred from the previous tile, which frees their registers.
-  CK_DEVICE void during_last_products(OutputCorner at) {
+  CK_DEVICE void during_last_wgmma(OutputCorner at) {
     store_all_deferred();
-    in_registers_.during_last_products(at);
+    in_registers_.during_last_wgmma(at);
   }
 
   // Stores or defers a finished tile. The accumulators are then free for the next one.
@@ -144,10 +144,11 @@ class WarpStore {
     return in_registers_.accepts(last) ? Path::tma : Path::epilogue_tile;
   }
 
-  // Rounds the fragments one by one, and stores or defers each box as soon as it is complete.
+  // Runs the epilogue on the fragments one by one, and stores or defers each box as soon as it is
+  // complete.
   template <class R>
   CK_DEVICE void store_by_tma(const Accumulators& accumulators, R&& in_registers, OutputCorner at) {
-    in_registers.with_rounder([&](const auto& round) CK_INLINE {
+    in_registers.with_fragment_epilogue([&](const auto& apply_and_pack) CK_INLINE {
       Box box;
       static_for<boxes * fragments_per_box>([&](auto fragment) CK_INLINE {
         constexpr int index = fragment.value / fragments_per_box,
@@ -155,8 +156,8 @@ class WarpStore {
         constexpr int strip = index / boxes_per_strip;
         // A fused epilogue has already started its first strip, during the main loop.
         if (in_strip == 0 && (is_linear || strip > 0)) in_registers.start(strip_at(at, strip));
-        box.pairs[fragment.value % fragments_per_box] =
-            round(std::integral_constant<int, in_strip>{}, accumulators[strip] + 8 * in_strip);
+        box.pairs[fragment.value % fragments_per_box] = apply_and_pack(
+            std::integral_constant<int, in_strip>{}, accumulators[strip] + 8 * in_strip);
         if (fragment.value % fragments_per_box != fragments_per_box - 1) return;
         if constexpr (index >= first_deferred) {
           deferred_[index - first_deferred] = box;

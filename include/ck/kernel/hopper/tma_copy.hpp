@@ -8,7 +8,7 @@
 
 namespace ck::inline v1::detail {
 
-// The Tile is a WgmmaTile, and each of its blocks is one box of the tensor map. In a cluster,
+// The Tile is a WgmmaTile, and each of its subtiles is one box of the tensor map. In a cluster,
 // several thread blocks (the Sharers) need the same tile. Each then loads a share of its lines, and
 // multicasts that to all of them. Only InCluster can a thread block's tile lie wholly past the
 // matrix's edge, since the scheduler hands out the tiles of whole clusters.
@@ -66,8 +66,8 @@ class TmaCopy {
   // Brings the share of the K tile at `k` into L2.
   CK_DEVICE static void prefetch(const Share& share, int k) {
     CK_UNROLL
-    for (int block = 0; block < Tile::blocks; ++block) {
-      arch::prefetch_box(*share.map, origin(share, k, block));
+    for (int subtile = 0; subtile < Tile::subtiles; ++subtile) {
+      arch::prefetch_box(*share.map, origin(share, k, subtile));
     }
   }
 
@@ -77,20 +77,20 @@ class TmaCopy {
                              std::uint16_t sharers) {
     if (InCluster && share.map == nullptr) return;
     CK_UNROLL
-    for (int block = 0; block < Tile::blocks; ++block) {
+    for (int subtile = 0; subtile < Tile::subtiles; ++subtile) {
       const std::uint32_t to =
-          tile + block * Tile::block_bytes + share.first_line * Tile::line_bytes;
+          tile + subtile * Tile::subtile_bytes + share.first_line * Tile::line_bytes;
       if constexpr (Sharers == 1) {
-        arch::load_box(to, *share.map, origin(share, k, block), full);
+        arch::load_box(to, *share.map, origin(share, k, subtile), full);
       } else {
-        arch::multicast_box(to, *share.map, origin(share, k, block), full, sharers);
+        arch::multicast_box(to, *share.map, origin(share, k, subtile), full, sharers);
       }
     }
   }
 
  private:
-  CK_DEVICE static arch::BoxOrigin origin(const Share& share, int k, int block) {
-    return {k_major ? k : share.row + block * Tile::line_length,
+  CK_DEVICE static arch::BoxOrigin origin(const Share& share, int k, int subtile) {
+    return {k_major ? k : share.row + subtile * Tile::line_length,
             (k_major ? share.row : k) + share.first_line, share.batch};
   }
 

@@ -11,18 +11,18 @@ constexpr Swizzle tma_swizzle(int line_bytes) {
 }
 
 // An operand's tile, in the order that it has in global memory. If it is K-major, each row is a
-// line. If not, its rows fall into blocks of at most 64, and each block has a line for each k.
-// One instruction reads MmaRows rows, which must be whole blocks.
+// line. If not, its rows fall into subtiles of at most 64, and each subtile has a line for each k.
+// One instruction reads MmaRows rows, which must be whole subtiles.
 template <class T, int Rows, int Depth, int MmaRows, bool KMajor, int Planes = 1>
 struct WgmmaTile : DenseTile<T, Rows, Depth, KMajor, Planes> {
-  static constexpr int line_length = KMajor ? Depth : min_of(power_of_two_in(MmaRows), 64);
+  static constexpr int line_length = KMajor ? Depth : min_of(largest_pow2_divisor(MmaRows), 64);
   static constexpr int line_bytes = int{sizeof(T)} * line_length;
-  static constexpr int blocks = KMajor ? 1 : Rows / line_length;
+  static constexpr int subtiles = KMajor ? 1 : Rows / line_length;
   static constexpr int plane_bytes = Rows * Depth * int{sizeof(T)};
-  static constexpr int block_bytes = plane_bytes / blocks;
+  static constexpr int subtile_bytes = plane_bytes / subtiles;
   static constexpr SwizzledLayout layout{
       .line = strided(KMajor ? Rows : Depth, line_bytes),
-      .position = {{{line_length, sizeof(T)}, {blocks, KMajor ? 0 : block_bytes}}},
+      .position = {{{line_length, sizeof(T)}, {subtiles, KMajor ? 0 : subtile_bytes}}},
       .swizzle = tma_swizzle(line_bytes)};
 
   // wgmma's descriptors take offsets without the swizzle, which the hardware applies.

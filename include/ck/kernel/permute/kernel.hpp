@@ -33,7 +33,7 @@ class PermuteKernel {
     arch::begin_kernel();
     read(origin, lds);
     arch::barrier();
-    write(origin, lds);
+    scales_ ? write<true>(origin, lds) : write<false>(origin, lds);
   }
 
   // For the emulator, the output counts as one long row, of which a tile spans a range.
@@ -69,6 +69,7 @@ class PermuteKernel {
       : in_(static_cast<const T*>(call.in)),
         out_(static_cast<T*>(call.out)),
         scale_(factor_for(call.problem.scale)),
+        scales_(call.problem.scale != 1),
         intermediate_(call.intermediate),
         tiling_(tiling) {}
 
@@ -146,6 +147,9 @@ class PermuteKernel {
     }
   }
 
+  // Without Scales, every bit is copied. A multiplication by 1 would change NaNs, and a complex one
+  // would also change infinities and -0.
+  template <bool Scales>
   CK_DEVICE void write(const Origin& origin, const std::byte* lds) const {
     using Vector = Access<WideWrites>;
     using Writes = Walk<write_width>;
@@ -161,7 +165,7 @@ class PermuteKernel {
         for (int i = 0; i < write_width; ++i) {
           const T value =
               arch::lds_load<T>(lds + moved<Writes::width_bits>(place, tiling_.write, i).lds);
-          vector.values[i] = convert<T>(multiply(scale_, convert<Factor>(value)));
+          vector.values[i] = Scales ? convert<T>(multiply(scale_, convert<Factor>(value))) : value;
         }
         if (inside(place))
           arch::global_store(reinterpret_cast<Vector*>(out_ + place.global), vector);
@@ -172,6 +176,7 @@ class PermuteKernel {
   const T* in_;
   T* out_;
   Factor scale_;
+  bool scales_;
   bool intermediate_;
   PermuteTiling tiling_;
 };

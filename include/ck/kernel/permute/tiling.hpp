@@ -184,7 +184,7 @@ class PermuteTiler {
     for (int i = 0; i < count && unused != 0; ++i) {
       std::uint32_t& lds = lane_bits[i]->lds;
       if (lds < line_bytes) continue;
-      const int bank_bit = power_of_two_in(static_cast<int>(unused));
+      const int bank_bit = largest_pow2_divisor(static_cast<int>(unused));
       lds = swizzle_of({.unit = bank_bit, .window = 2 * bank_bit, .period = static_cast<int>(lds)})(
           lds);
       unused -= bank_bit;

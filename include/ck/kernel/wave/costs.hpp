@@ -1,5 +1,6 @@
-// What the wave kernel tells the cost model. The constants were fitted on an NVIDIA GPU, and stand
-// in for AMD's.
+// What the wave kernel tells the cost model. Nothing was measured on AMD: DL and mma.sync use
+// overheads that were fitted on an NVIDIA GPU, and XDL and WMMA use estimates derived from those.
+// plan.hpp has both sets.
 #pragma once
 
 #include "ck/kernel/wave/families.hpp"

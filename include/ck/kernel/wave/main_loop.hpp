@@ -1,5 +1,7 @@
 // The wave kernel's main loop, which walks along K. TileLoader keeps LDS supplied with the K tiles
-// of A and B, and one of two loops orders its work among the products.
+// of A and B, and one of two loops orders its work among the MMAs.
+//
+// arch::barrier() also waits for the wave's LDS accesses, but global loads stay in flight.
 #pragma once
 
 #include <numeric>
@@ -11,7 +13,8 @@
 
 namespace ck::inline v1::detail {
 
-// An operand whose order is known is also aligned, and is copied in whole chunks.
+// wave_plan() gives the operands of an unaligned config Major::run_time, and those are loaded
+// element by element. All others are aligned to 16 bytes, and are loaded in whole chunks.
 template <class Tile, Operand Op, int Threads, bool Direct,
           bool InChunks = Op.order != Major::run_time>
 struct CopyFor : std::type_identity<ChunkCopy<Tile, Op, Threads, Direct>> {};
@@ -28,6 +31,7 @@ struct OperandParts {
   static constexpr int waves = S == Side::a ? P.waves.m : P.waves.n;
 
   using Tile = typename FamilyOf<P.family>::template Tile<P, operand, rows>;
+  static_assert(Tile::planes == P.planes, "this family's tile does not support Precision::split");
   using Copy = typename CopyFor<Tile, operand, P.threads(), P.direct>::type;
   using Fragment = typename FamilyOf<P.family>::template Fragment<Tile, P.mma, S, waves>;
 };
@@ -37,9 +41,10 @@ using ProductFor =
     BlockProduct<arch::Instruction<P.mma>, typename OperandParts<P, Side::a>::Fragment,
                  typename OperandParts<P, Side::b>::Fragment, P.waves.k>;
 
-// Tiles are numbered as they are multiplied. The last one in memory, which alone can be partial,
-// goes first, and zeros follow the end at no cost: so the main loop has no edge cases and no
-// branches. Tile t lies in the LDS stage t % stages.
+// The K residue goes first: tile 0 is the last K tile in memory, which alone can be partial, and
+// tiles 1, 2, ... are the whole ones from k = 0 on. Loads past those are masked off and give zeros,
+// so the main loop needs no tail and no branches. Tile t lies in the LDS stage t % stages. Rows
+// past the edge of M or N reach only outputs that are never stored.
 //
 // Tile 0 always goes through registers. The others take one of two ways, and a loop calls the
 // functions of both, since those of the other way do nothing:
@@ -58,7 +63,7 @@ class TileLoader {
   static constexpr bool direct = P.direct;
 
   // A thread's share of one K tile, in registers.
-  struct Staged {
+  struct Registers {
     typename CopyA::Staged a;
     typename CopyB::Staged b;
   };
@@ -79,21 +84,21 @@ class TileLoader {
     const int last_depth = k - whole_tiles * depth;
     unloaded_tiles_ = whole_tiles;
 
-    Staged last;
-    a_.load_last(last.a, whole_tiles * depth, last_depth);
-    b_.load_last(last.b, whole_tiles * depth, last_depth);
+    Registers residue;
+    a_.load_last(residue.a, whole_tiles * depth, last_depth);
+    b_.load_last(residue.b, whole_tiles * depth, last_depth);
     CK_UNROLL
     for (int tile = 1; tile <= prefetch && !direct; ++tile) {
       // Loads complete in order. The fence keeps them in the order of their tiles, so that the
       // wait for one tile need not wait for later ones.
       arch::schedule_fence();
-      load(staged_[tile % prefetch]);
+      load(registers_[tile % prefetch]);
     }
     arch::schedule_fence();
-    a_.zero_past_k(last.a, last_depth);
-    a_.store(last.a, a_of(0));
-    b_.zero_past_k(last.b, last_depth);
-    b_.store(last.b, b_of(0));
+    a_.zero_past_k(residue.a, last_depth);
+    a_.store(residue.a, a_of(0));
+    b_.zero_past_k(residue.b, last_depth);
+    b_.store(residue.b, b_of(0));
     return whole_tiles + 1;
   }
 
@@ -112,10 +117,10 @@ class TileLoader {
   // Writes a tile from its registers to LDS, and starts to load tile + prefetch into them.
   CK_DEVICE void store_and_prefetch(int tile) {
     if constexpr (!direct) {
-      Staged& staged = staged_[tile % prefetch];
-      a_.store(staged.a, a_of(tile));
-      b_.store(staged.b, b_of(tile));
-      load(staged);
+      Registers& registers = registers_[tile % prefetch];
+      a_.store(registers.a, a_of(tile));
+      b_.store(registers.b, b_of(tile));
+      load(registers);
     }
   }
 
@@ -123,6 +128,7 @@ class TileLoader {
   CK_DEVICE void read(const Product& product, typename Product::Fragments& fragments, int tile,
                       int step) const {
     product.read(fragments, a_of(tile), b_of(tile), step);
+    // A direct load cannot conjugate, so the fragment's unpack() flips the signs instead.
     if constexpr (direct && is_complex_v<typename CopyA::Source>) {
       fragments.a[0].conjugate = a_.conjugate();
       fragments.b[0].conjugate = b_.conjugate();
@@ -137,17 +143,17 @@ class TileLoader {
     return a_of(tile) + CopyA::Tile::bytes;
   }
 
-  CK_DEVICE void load(Staged& staged) {
+  CK_DEVICE void load(Registers& registers) {
     const bool exists = unloaded_tiles_-- > 0;
-    a_.load_next(staged.a, exists);
-    b_.load_next(staged.b, exists);
+    a_.load_next(registers.a, exists);
+    b_.load_next(registers.b, exists);
   }
 
   CopyA a_;
   CopyB b_;
   std::byte* lds_;
   int unloaded_tiles_ = 0;
-  Staged staged_[prefetch];
+  Registers registers_[prefetch];
 };
 
 // Calls multiply(tile % Unroll) for each tile. The count is rounded up to a multiple of Unroll, and
@@ -163,9 +169,9 @@ CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
   } while (tiles > 0);
 }
 
-// Every wave tucks its memory instructions between its own products. Each step's fragments are read
-// a step ahead, into the other of two sets. The products of a tile's last step hide the change of
-// tile: their first half covers the next tile's LDS stores, and their second half its first reads.
+// Every wave tucks its memory instructions between its own MMAs. Each step's fragments are read a
+// step ahead, into the other of two sets. The MMAs of a tile's last step hide the change of tile:
+// their first half covers the next tile's LDS stores, and their second half its first reads.
 template <WavePlan P>
 class InterleavedLoop {
   using Product = ProductFor<P>;
@@ -208,8 +214,9 @@ class InterleavedLoop {
   }
 
  private:
-  // Multiplies some M repeats, and has the compiler spread among them the memory instructions that
-  // were issued just before, which Memory counts.
+  // Issues the MMAs of the M repeats from First up to, but without, Last. Memory counts the memory
+  // instructions that come just before them in program order. On AMD, sched_group_barrier hints
+  // have the compiler spread those among the MMAs.
   template <int First, int Last, Mix Memory>
   CK_DEVICE static void multiply(Product& product, const typename Product::Fragments& fragments) {
     arch::start_products();
@@ -218,9 +225,10 @@ class InterleavedLoop {
   }
 };
 
-// Two waves share each SIMD and alternate: one multiplies while the other moves data. Barriers
-// separate those phases, and one more barrier at the start puts half of the waves a phase behind.
-// A wave needs only one set of fragments, and the compiler has nothing to interleave.
+// This loop is meant for eight waves on four SIMDs, though it is correct for other counts. The two
+// waves of a SIMD alternate: one multiplies while the other moves data. Barriers separate those
+// phases, and one more barrier at the start puts the upper half of the waves a phase behind. A wave
+// needs only one set of fragments, and the compiler has nothing to interleave.
 template <WavePlan P>
 class PingPongLoop {
   using Product = ProductFor<P>;

@@ -1,8 +1,10 @@
-// mma.sync: the wave kernel on NVIDIA's warp-level matrix instruction. It lets the code that AMD
-// runs be timed on an NVIDIA GPU. There, a wave is a warp, and LDS is shared memory.
+// mma.sync: the wave kernel on NVIDIA's warp-level matrix instruction. It serves what the
+// warp-specialised kernel cannot take (int8, tf32, fp64 and unaligned operands), and lets the code
+// that AMD runs be timed. On NVIDIA, a wave is a warp, and LDS is shared memory.
 //
-// An instruction computes 16 x 8 outputs, and four neighbouring lanes share each row of an operand.
-// fp64 has a tile and a fragment of its own, and the other types share those of XDL and WMMA.
+// We pass B as the first operand, so an m16n8 instruction computes 8 rows x 16 columns of the
+// output, and four neighbouring lanes share each row of an operand. fp64 has a tile and a fragment
+// of its own, and the other types share those of XDL and WMMA.
 #pragma once
 
 #include <cstdint>

@@ -45,7 +45,8 @@ struct WavePlan {
   }
 
   // After this many K tiles, the LDS stages and the prefetch registers are both back at their
-  // first. The main loop is unrolled that far.
+  // first. The main loop is unrolled that far, or by InterleavedLoop twice as far if both this and
+  // the steps of a K tile are odd in number.
   [[nodiscard]] constexpr int unroll() const {
     return prefetch * (stages == 2 && prefetch % 2 == 1 ? 2 : 1);
   }
@@ -89,8 +90,8 @@ inline constexpr Overheads fitted_overheads{.k_tile_wait = 187,
                                             .store_bytes = 57,
                                             .lone_wave_factor = 1.34};
 
-// These were not measured. They assume that memory instructions are hidden between the products,
-// as arch::interleave() arranges on AMD's matrix units.
+// These were not measured. They assume that memory instructions are hidden between the MMAs, as
+// arch::interleave() arranges on AMD's matrix units.
 inline constexpr Overheads interleaved_overheads{.k_tile_wait = 100,
                                                  .staging_per_byte = 0,
                                                  .tile_wait = 820,

@@ -14,6 +14,7 @@ constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
   const WavePlan plan = wave_plan(given);
   const GemmShape tile = plan.tile, waves = plan.waves;
   if (tile.m % 16 != 0 || tile.n % 16 != 0) return Rule::tile_rows;
+  // advance_offset() relies on these, and on the tile's K, being powers of two.
   if (!is_power_of_two(waves.m) || !is_power_of_two(waves.n) || !is_power_of_two(waves.k)) {
     return Rule::wave_counts;
   }

@@ -10,7 +10,9 @@
 //     ...                                                    or on CDNA 4 one 16 x 16 x 32.
 //     row 15      lane 15   lane 31   lane 47   lane 63
 //
-// Each lane gets back four consecutive columns of one output row, in four accumulators.
+// We pass B as the MFMA's first operand and A as its second, which transposes its result. With f16,
+// each lane thus gets back four consecutive columns of one output row. With .xdl_size = 32, lane l
+// supplies row l % 32, and gets back four such groups of columns.
 #pragma once
 
 #include "ck/kernel/common/table.hpp"
@@ -20,8 +22,8 @@
 namespace ck::inline v1::detail {
 
 struct Xdl {
-  // In LDS each row's K is contiguous. The row's number is XORed into the index of each 16-byte
-  // chunk, so that the lanes of one column of the picture above read different banks. An operand
+  // In LDS each row's K is contiguous. An XOR swizzle, keyed on the row, permutes the 16-byte
+  // chunks, so that the lanes of one column of the picture above read different banks. An operand
   // that is not K-major in global memory is transposed in registers on its way in.
   template <WavePlan P, Operand Op, int Rows>
   using Tile =
@@ -35,7 +37,9 @@ struct Xdl {
     return chunk_step_depth(mma_info(plan.mma), info(plan.lds_type).bytes);
   }
 
-  // A direct load can neither convert nor transpose. Of the CDNA chips, only CDNA 4 has it.
+  // A direct load (buffer_load ... lds) can neither convert nor transpose, and of the CDNA chips
+  // only CDNA 4 has its 16-byte form. A config's .direct is a request: where it cannot be met,
+  // loads go through registers.
   static constexpr bool can_load_directly(const WavePlan& plan) {
     return plan.copies_unchanged() && plan.a.order == Major::k && plan.b.order == Major::k;
   }
@@ -54,6 +58,10 @@ using targets::cdna, targets::cdna2_up, targets::cdna3_up;
 inline constexpr TargetSet before_cdna4 = cdna.without(cdna4);  // These have 64 KiB of LDS.
 inline constexpr TargetSet cdna2_and_3 = before_cdna4.without(cdna1);
 
+// common/table.hpp explains the rows, and host/cost.hpp estimates which is fastest for a call.
+// Tiles and waves are {M, N, K}. GemmConfig's defaults are one wave along K, two stages, a prefetch
+// of one K tile, 16 x 16 MFMAs, and aligned operands.
+//
 // clang-format off
 inline constexpr TableRow table[] = {
     {.inputs = bits16, .targets = cdna4, .layouts = both_k_major,

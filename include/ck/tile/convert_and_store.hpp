@@ -23,28 +23,28 @@ CK_HOST_DEVICE constexpr PlanePair split_product(int index) {
   return pairs[index];
 }
 
-// Splits floats into three bf16 parts each. The first part is truncated, so that it cannot
+// Splits floats into three bf16 terms each. The first term is truncated, so that it cannot
 // overflow. The second is rounded, so that the products that are left out have no bias. An infinity
-// leaves a NaN in the third.
+// leaves a NaN in the third, so split precision gives NaN where fp32 would give infinity.
 template <int N>
 CK_DEVICE Vec<Words<N / 2>, split_planes> split_floats(const Words<N>& floats) {
-  const auto minus = [](std::uint32_t x, std::uint32_t part) {
-    return bit_cast<std::uint32_t>(bit_cast<float>(x) - bit_cast<float>(part & 0xffff0000U));
+  const auto minus = [](std::uint32_t x, std::uint32_t term) {
+    return bit_cast<std::uint32_t>(bit_cast<float>(x) - bit_cast<float>(term & 0xffff0000U));
   };
   Vec<Words<N / 2>, split_planes> planes;
   CK_UNROLL
   for (int pair = 0; pair < N / 2; ++pair) {
-    std::uint32_t parts[split_planes][2];
+    std::uint32_t terms[split_planes][2];
     CK_UNROLL
     for (int i = 0; i < 2; ++i) {
-      parts[0][i] = floats[2 * pair + i];
-      const std::uint32_t rest = minus(parts[0][i], parts[0][i]);
-      parts[1][i] = rest + 0x8000U;
-      parts[2][i] = minus(rest, parts[1][i]);
+      terms[0][i] = floats[2 * pair + i];
+      const std::uint32_t rest = minus(terms[0][i], terms[0][i]);
+      terms[1][i] = rest + 0x8000U;
+      terms[2][i] = minus(rest, terms[1][i]);
     }
     CK_UNROLL
     for (int plane = 0; plane < split_planes; ++plane) {
-      planes[plane][pair] = arch::permute_bytes<0x7632>(parts[plane][0], parts[plane][1]);
+      planes[plane][pair] = arch::permute_bytes<0x7632>(terms[plane][0], terms[plane][1]);
     }
   }
   return planes;
@@ -111,12 +111,12 @@ struct TileCoord {
   int row, k;
 };
 
-// Converts a vector of T and writes it to a tile, starting `step` away from the offset `from`. With
-// AlongK the vector holds consecutive k of one row. Otherwise it holds one K pack of each of
+// Converts a vector of T and writes it to a tile, starting `delta` away from the offset `from`.
+// With AlongK the vector holds consecutive k of one row. Otherwise it holds one K pack of each of
 // several consecutive rows. If the tile is contiguous in the same direction, the writes are up to
 // 16 bytes wide. If not, each K pack takes a write of its own.
 template <concepts::Tile Tile, class T, bool AlongK, int N>
-CK_DEVICE void store_vector(std::byte* tile, int from, TileCoord step, const Words<N>& vector) {
+CK_DEVICE void store_vector(std::byte* tile, int from, TileCoord delta, const Words<N>& vector) {
   const auto planes = to_tile_type<Tile, T>(vector);
   constexpr int element_bytes = sizeof(typename Tile::Element);
   constexpr int words = sizeof(planes[0]) / 4;
@@ -131,8 +131,8 @@ CK_DEVICE void store_vector(std::byte* tile, int from, TileCoord step, const Wor
       for (int i = 0; i < width; ++i) piece[i] = planes[plane][first + i];
       const int done = 4 * first / element_bytes;
       const int offset = AlongK
-                             ? advance_offset<Tile>(from, step.row, step.k + done)
-                             : advance_offset<Tile>(from, step.row + done / Tile::k_pack, step.k);
+                             ? advance_offset<Tile>(from, delta.row, delta.k + done)
+                             : advance_offset<Tile>(from, delta.row + done / Tile::k_pack, delta.k);
       arch::lds_store(tile + plane * (Tile::bytes / Tile::planes) + offset, piece);
     }
   }
