@@ -1,4 +1,4 @@
-// The GEMM that a row describes.
+// The GEMM that a row describes, with its epilogue, and what the vendors' routines make of a row.
 #include <fmt/format.h>
 
 #include <limits>
@@ -98,6 +98,113 @@ Storage read_storage(Row& row, const Conventions& conventions, const std::string
   return storage;
 }
 
+// ROCm 6.3 writes s and v for a scale's form, later versions count from 0, and earlier ones have
+// only a flag, for one number.
+std::optional<Extra> scale_of(const Row& row, std::string_view key, const Extra& as_vector) {
+  if (!row.has(key)) key = "scaleab";
+  if (row.is_off(key)) return std::nullopt;
+  const std::string form = row.text(key);
+  if (to_integer(form) == 2 || is_one_of(form, "v vector")) return as_vector;
+  if (to_integer(form) > 2) row.refuse(key, "1 for one number or 2 for a vector, not block scales");
+  return is_one_of(form, "s scalar") || row.is_on(key) ? std::optional(Extra{}) : std::nullopt;
+}
+
+DataType bias_type(const Row& row, const GemmProblem& p) {
+  if (row.text("bias_type", "default") != "default") return row.type("bias_type");
+  if (!is_float8(p.type_a()) || !is_float8(p.type_b())) return p.output;
+  return p.output == DataType::f16 || is_float8(p.output) ? DataType::f16 : DataType::bf16;
+}
+
+Activation activation_of(const Row& row) {
+  const std::string name = row.text("activation");
+  if (row.is_off("activation")) return Activation::none;
+  if (name == "relu") return Activation::relu;
+  if (is_one_of(name, "gelu fast_gelu")) return Activation::fast_gelu;  // The libraries' is tanh's.
+  if (name == "gelu_erf") return Activation::gelu;
+  if (is_one_of(name, "silu swish")) return Activation::silu;
+  if (name == "sigmoid") return Activation::sigmoid;
+  row.refuse("activation", "none, relu, gelu, gelu_erf, silu or sigmoid");
+}
+
+// D = activation(alpha * scales * A * B + beta * C + bias), as hipBLASLt applies them.
+void read_epilogue(Row& row, Problem& problem) {
+  auto& p = problem.gemm();
+  const auto add = [&](const std::optional<Extra>& tensor, const Formula::Step& step) {
+    if (tensor && p.extra_count == ck::detail::max_extras) {
+      throw BadRow("the scales, C and the bias are more than an epilogue's four tensors; drop one");
+    }
+    if (tensor) add_step(problem, *tensor, step);
+  };
+  // A vector runs along a line of the output, which is a column in a BLAS call, or across it.
+  const auto has_vector = [&](const char* key) {
+    return row.text(key) == "across" || row.is_on(key);
+  };
+  const auto vector = [&](const char* key, DataType type) {
+    return extra_of(type, {row.text(key) == "across" ? ck::detail::flipped(p.d.order) : p.d.order});
+  };
+
+  constexpr Formula::Step multiply{.multiplies = true};
+  add(scale_of(row, "scalea", {DataType::f32, 1, 0}), multiply);
+  add(scale_of(row, "scaleb", {DataType::f32, 0, 1}), multiply);
+  if (has_vector("scalealpha_vector")) add(vector("scalealpha_vector", DataType::f32), multiply);
+  set_activation(problem, activation_of(row));
+  if ((p.fused || has_vector("bias")) && p.beta != 0) {
+    if (p.beta.imag != 0) row.refuse("betai", "0, as an epilogue scales C by a real beta only");
+    if (problem.in_place) row.notes.emplace_back("D does not overwrite C, which an epilogue reads");
+    const bool is_double = info(p.output).real == DataType::f64;
+    const double factor = is_double ? p.beta.real : static_cast<float>(p.beta.real);
+    add(extra_of(p.output, p.c), {.factor = factor});
+    p.beta = 0;
+    problem.in_place = false;
+  }
+  if (has_vector("bias")) add(vector("bias", bias_type(row, p)), {});
+}
+
+// The compute type of the fp8 routines is f32, or also names what A and B are rounded to, as in
+// f8_f8_f32.
+void split_compute_type(Row& row) {
+  const Words types = match(row.text("composite_compute_type", "f32"), "(?:(b?f8)_(b?f8)_)?f32");
+  if (types.empty()) row.refuse("composite_compute_type", "f32, or a name such as f8_f8_f32");
+  row.set("compute_type", "f32");
+  if (types[1].empty()) return;
+  row.set("compute_input_typea", types[1]);
+  row.set("compute_input_typeb", types[2]);
+}
+
+Problem rocblas_problem(Row& row, Source source) {
+  const Words name =
+      match(row.text("function"),
+            "(?:rocblas_)?([hsdcz]?)gemm(|_batched|_strided_batched)(|_ex|_ex3)(_64)?");
+  if (name.empty() || (name[3] != "_ex3" && row.has("composite_compute_type"))) {
+    row.refuse("function", "a GEMM, as other routines are not supported");
+  }
+  const std::string &letter = name[1], &batching = name[2], &extension = name[3];
+  if (extension == "_ex3") split_compute_type(row);
+  if (!letter.empty()) row.set("precision", letter);
+  if (extension.empty()) {  // These routines have one type, and no D.
+    row.values.emplace("precision", row.text("a_type", "f32_r"));
+    const DataType type = row.type("precision");
+    for (const char* key : {"a_type", "b_type", "c_type", "d_type"}) {
+      if (row.type(key, type) != type) row.refuse(key, "the precision, or use an _ex routine");
+    }
+  }
+  if (row.has("precision")) row.values.emplace("compute_type", row.text("precision"));
+  row.values.emplace("precision", "f32_r");
+  if (batching.empty() && row.integer("batch_count", 1) != 1) {
+    row.notes.emplace_back("batch_count is set to 1, as the routine has no batch");
+    row.values.erase("batch_count");
+  }
+  const bool is_strided = batching == "_strided_batched";
+  if (!is_strided) row.set("batch_mode", "1");
+
+  // rocblas-bench would repair a stride that makes the outputs overlap. rocBLAS itself has no such
+  // call, so the row is left as it is, to be refused.
+  const bool on_command_line = source == Source::command_line;
+  return gemm_problem(row, {.default_ld = on_command_line ? 128 : 0,
+                            .default_stride = on_command_line && is_strided ? 16384 : 0,
+                            .in_place = extension.empty()});
+}
+
 }  // namespace
 
 Problem gemm_problem(Row& row, const Conventions& conventions) {
@@ -129,6 +236,19 @@ Problem gemm_problem(Row& row, const Conventions& conventions) {
   Problem problem{.what = p, .in_place = in_place, .split_k = static_cast<int>(split_k)};
   read_epilogue(row, problem);
   return problem;
+}
+
+Problem blas_problem(Row& row, Source source) {
+  // The libraries spell out "not set".
+  std::erase_if(row.values, [](const auto& entry) {
+    const auto& [key, value] = entry;
+    return holds(key, "type") &&
+           (value == "-1" || value.ends_with("invalid") || value.starts_with("non-supported"));
+  });
+  if (source != Source::table) row.values.insert({{"m", "128"}, {"n", "128"}, {"k", "128"}});
+  if (source == Source::command_line) row.values.insert({{"transa", "n"}, {"transb", "n"}});
+  if (row.text("function") != "matmul") return rocblas_problem(row, source);
+  return gemm_problem(row, {.packs_strides = !row.is_on("any_stride")});
 }
 
 }  // namespace profiler::lists

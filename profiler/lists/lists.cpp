@@ -5,11 +5,17 @@
 #include <algorithm>
 
 #include "lists/readers.hpp"
+#include "support/files.hpp"
 
 namespace profiler {
 namespace {
 
 using namespace lists;
+
+// The files in data/ by their names. The build puts them into the program, so that it can be moved.
+const std::map<std::string_view, std::string_view> built_in_lists = {
+#include "built_in_lists.inc"
+};
 
 // A suite or a Tensile config has a list under one of two keys. "Tests: 5 passed" is no such key.
 bool is_document(const Lines& lines) {
@@ -40,19 +46,42 @@ BadFile without_problems(const Lines& lines, const std::string& name) {
            "entries, and no rows under a header; if it is a table, add a header such as M,N,K"}};
 }
 
+bool is_built_in(const std::string& word) { return built_in_lists.contains(word); }
+
+bool is_same_list(const std::string& a, const std::string& b) {
+  return a == b || (!is_built_in(a) && !is_built_in(b) && same_file(a, b));
+}
+
+// The last parts of the path, whatever folder it was given from.
+std::string tail_of(const std::string& word, int parts) {
+  if (word.empty() || is_built_in(word)) return word;
+  fs::path rest = fs::absolute(word).lexically_normal(), tail = rest.filename();
+  while (--parts > 0 && (rest = rest.parent_path()).has_filename()) tail = rest.filename() / tail;
+  return tail;
+}
+
+// A built-in list's name or the file's, after as many of its folders as set it apart.
+std::string name_among(const std::string& word, const std::vector<std::string>& all) {
+  for (int parts = 1;; ++parts) {
+    std::string name = tail_of(word, parts);
+    const auto shares_it = [&](const std::string& other) { return tail_of(other, parts) == name; };
+    if (is_built_in(word) || std::ranges::count_if(all, shares_it) == 1) return name;
+    if (name == tail_of(word, parts + 1)) return word;  // There are no more folders.
+  }
+}
+
 }  // namespace
 
-List read_list(const std::string& name_or_path,
-               const std::vector<std::filesystem::path>& include_dirs) try {
-  const auto built_in = built_in_lists().find(name_or_path);
-  if (built_in != built_in_lists().end()) return read_list_text(built_in->second, name_or_path);
+List read_list(const std::string& name_or_path, const std::vector<std::string>& include_dirs) try {
+  const auto built_in = built_in_lists.find(name_or_path);
+  if (built_in != built_in_lists.end()) return read_list_text(built_in->second, name_or_path);
   return read_list_text(read_file(name_or_path), name_or_path, include_dirs);
 } catch (const BadFile& bad) {
   return {{}, {bad}, {}};
 }
 
 List read_list_text(std::string_view bytes, const std::string& name,
-                    const std::vector<std::filesystem::path>& include_dirs) try {
+                    const std::vector<std::string>& include_dirs) try {
   Lines lines = split_lines(bytes, name);
   ListBuilder list;
   if (is_document(lines)) {
@@ -75,6 +104,68 @@ void print_reports(const std::vector<ListError>& reports, const char* kind) {
   for (const auto& [origin, cause] : reports) {
     fmt::print(stderr, "{}: {}: {}\n", origin, kind, cause);
   }
+}
+
+List read_lists(const ListOptions& options) {
+  List all;
+  std::vector<std::string> distinct;
+  for (const std::string& word : options.names) {
+    const auto is_same = [&](const std::string& earlier) { return is_same_list(word, earlier); };
+    if (std::ranges::any_of(distinct, is_same)) {
+      all.notes.push_back({word, "this list is given twice, and counts once"});
+    } else {
+      distinct.push_back(word);
+    }
+  }
+  for (const std::string& word : distinct) {
+    append(all, read_list(word, options.include_dirs), name_among(word, distinct),
+           options.overrides);
+  }
+  return all;
+}
+
+void append(List& all, List list, const std::string& name, const Overrides& overrides) {
+  for (const auto reports :
+       {&List::errors, &List::notes, &List::space_errors, &List::space_notes}) {
+    std::ranges::move(list.*reports, std::back_inserter(all.*reports));
+  }
+  std::int64_t position = 0;
+  for (Problem& problem : list.problems) {
+    if (const ck::Status status = overrides.apply_to(problem); !status) {
+      all.errors.push_back({problem.origin, status.message()});
+      continue;
+    }
+    problem.list_name = name;
+    problem.position = position++;
+    all.problems.push_back(std::move(problem));
+  }
+}
+
+ck::Status Overrides::apply_to(Problem& problem) const {
+  if (type.empty() && !layout && !precision) return {};
+  if (auto* p = std::get_if<PermuteProblem>(&problem.what)) {
+    if (layout) return ck::Status::error("--layout does not apply to a permute");
+    if (precision) return ck::Status::error("--precision does not apply to a permute");
+    p->type = type_named(type).value();
+    return validate(problem);
+  }
+  if (problem.is_grouped()) {
+    return ck::Status::error("--type, --layout and --precision do not apply to a grouped GEMM");
+  }
+  auto& p = problem.gemm();
+  if (!type.empty()) set_types(p, {type_named(type).value()});
+  p.precision = precision.value_or(p.precision);
+  if (layout) {
+    const auto packed = [](Order order, std::int64_t rows, std::int64_t cols, const Storage& old) {
+      Storage storage = lay_out(order, rows, cols);
+      storage.conjugate = old.conjugate;
+      return storage;
+    };
+    p.a = packed((*layout)[0], p.m, p.k, p.a);
+    p.b = packed((*layout)[1], p.k, p.n, p.b);
+    p.c = p.d = packed((*layout)[2], p.m, p.n, p.d);
+  }
+  return validate(problem);
 }
 
 }  // namespace profiler

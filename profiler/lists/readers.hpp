@@ -1,16 +1,94 @@
 // The formats. Each cuts its text into rows; a BadFile may escape it.
 #pragma once
 
-#include "lists/builder.hpp"
-#include "lists/yaml_tree.hpp"
+#include <deque>
+#include <functional>
+
+#include "lists/row.hpp"
 
 namespace profiler::lists {
 
+// Collects what the readers find, so that each row ends as a problem or as an error.
+class ListBuilder : public List {
+ public:
+  double expanded = 0;  // Rows are counted before they are made, so that a refusal is quick.
+
+  // Runs `read`, or reports the BadRow that it throws and returns false.
+  bool attempt(const Line& line, const std::function<void()>& read) try {
+    read();
+    return true;
+  } catch (const BadRow& bad) {
+    report(errors, line, bad.what());
+    return false;
+  }
+
+  // Adds the problem that was made of a row, with the row's weight and notes. Throws BadRow.
+  void add(const Line& line, Problem problem, const Row& row) {
+    if (const ck::Status status = validate(problem); !status) throw BadRow(status.message());
+    const std::int64_t calls = row.integer("call_count", 1);
+    if (calls < 0 || __builtin_mul_overflow(problem.calls, calls, &problem.calls)) {
+      row.refuse("call_count", "a count");
+    }
+    max_problems.check(problems.size() + 1, line.origin);
+    problem.origin = line.origin;
+    problems.push_back(std::move(problem));
+    for (const std::string& cause : row.notes) report(notes, line, cause);
+  }
+
+  // A line that expands into many problems makes each complaint once.
+  void report(std::vector<ListError>& to, const Line& line, const std::string& cause) {
+    if (is_new(line.origin + cause)) to.push_back({line.origin, cause});
+  }
+  bool is_new(const std::string& complaint) { return said_.insert(complaint).second; }
+
+ private:
+  std::set<std::string> said_;
+};
+
+// YAML as a tree that knows its lines, with aliases and `<<` merges resolved.
+// Keys and scalars are in lower case, and untyped: a bare N is no boolean.
+struct Node {
+  enum Kind : std::uint8_t { null, scalar, list, mapping };
+  struct Child {
+    std::string key;  // Empty in a list.
+    const Node* node;
+  };
+
+  Kind kind = null;
+  const Line* line = nullptr;
+  std::string text;
+  std::vector<Child> children;
+
+  // The last value under `key`, or a null node.
+  const Node& operator[](std::string_view key) const;
+};
+
+struct BadYaml : BadFile {};
+
+// Owns the nodes. Anchors and limits carry over from one call of parse() to the next.
+class YamlParser {
+ public:
+  // The documents in `text`, which was cut from `lines`. Throws BadYaml, or BadFile at a limit.
+  std::vector<const Node*> parse(std::string text, LineSpan lines);
+
+ private:
+  class Events;
+  struct Anchor {
+    const Node* node;
+    std::int64_t values;  // How many an alias stands for.
+  };
+
+  const Node* read_node(Events& events, int depth);
+  void read_mapping(Events& events, int depth, Node& mapping);
+
+  std::deque<Node> nodes_;
+  std::map<std::string, Anchor> anchors_;
+  std::int64_t values_ = 0;
+};
+
 // Suites and Tensile configs are YAML documents.
-void paste_includes(Lines& lines, const std::vector<std::filesystem::path>& include_dirs);
 void read_suite(const Node& document, ListBuilder& list);
 void read_tensile(const Node& document, ListBuilder& list);
-SearchSpace read_forks(const Node& group, ListBuilder& list);  // A Tensile group's kernels.
 
 // Any other file is a log, which is read line by line. It may hold all that is declared below.
 void read_log(LineSpan lines, ListBuilder& list);
@@ -28,13 +106,9 @@ void read_csv_row(const Table& table, const Line& line, ListBuilder& list);
 std::optional<Row> result_row(const Table& table, const std::string& text);
 Problem result_problem(const Table& table, Row& row);
 
-// The commands on a line of shell, as words. Nothing is expanded, and a redirection starts with
-// ">".
-std::vector<Words> split_commands(std::string_view text);
+// A line of shell, less its comment, and the values that earlier lines gave to variables.
 std::string_view without_comment(std::string_view text);
-// Empties the words that set a variable, and writes those that use one as "$NAME=value".
 using Variables = std::map<std::string, std::string>;
-void track_variables(Words& words, Variables& variables);
 
 // A call of rocblas-bench, hipblaslt-bench or ckProfiler.
 struct Command {
@@ -51,8 +125,5 @@ Problem operation_problem(Words arguments);  // ckProfiler's.
 Words take_profile_items(LineSpan& lines);
 Row profile_row(const std::string& item, LineSpan lines, YamlParser& parser);
 Row row_of(const Node& mapping);
-
-bool is_tunable_op(std::string_view text);
-Problem tunable_op_problem(const Line& line, Row& row);
 
 }  // namespace profiler::lists

@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "lists/text.hpp"
-#include "problem.hpp"
 
 namespace profiler::lists {
 
@@ -19,6 +18,9 @@ std::string key_of(std::string_view name);
 
 enum class Role : std::uint8_t { defines_problem, must_be_off, harmless, unknown };
 Role role_of(const std::string& key);
+
+// From any spelling in lower case, such as "f16", "f16_r" or "torch.float16".
+std::optional<DataType> type_named(std::string word);
 
 // Reads the values. Those that are not of the kind asked for throw BadRow.
 struct Row {
@@ -52,9 +54,6 @@ struct Conventions {
 
 // A row with `layout` has the orders it names. Any other is a column-major BLAS call.
 Problem gemm_problem(Row& row, const Conventions& conventions);
-
-// Adds the row's scales, bias and activation to a GEMM, as hipBLASLt applies them.
-void read_epilogue(Row& row, Problem& problem);
 
 // A call of rocBLAS or hipBLASLt, as the row's `function` says.
 enum class Source : std::uint8_t { command_line, yaml, table };

@@ -90,15 +90,16 @@ Problem permute_problem(const Row& row) {
       throw BadRow("a permute has no " + quote(key) + "; remove it");
   }
   const DataType type = row.type("precision", DataType::f16);
-  if (type != DataType::f16 && type != DataType::f32) row.refuse("precision", "f16 or f32");
   const std::size_t rank = split(row.text("lengths"), " \t").size();
-  Words arguments{"permute_scale", type == DataType::f16 ? "1" : "0", "1", "1", "0", "1"};
+  Words arguments{"permute_scale", "1", "1", "1", "0", "1"};
   for (const char* key : {"lengths", "in_order", "out_order"}) {
     const Words numbers = split(row.text(key), " \t");
     if (numbers.size() != rank) row.refuse(key, "a number for each length");
     arguments.insert(arguments.end(), numbers.begin(), numbers.end());
   }
-  return {.what = operation_problem(arguments).what};
+  PermuteProblem p = *operation_problem(arguments).permute();
+  p.type = type;
+  return {.what = p};
 }
 
 Problem csv_problem(Row& row) {

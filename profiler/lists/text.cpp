@@ -1,17 +1,16 @@
 #include "lists/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <array>
 #include <boost/locale/encoding_utf.hpp>
-#include <boost/tokenizer.hpp>
-#include <charconv>
 #include <cmath>
 #include <cstring>
-#include <fstream>
 #include <map>
 #include <regex>
 
-#include "lists/limits.hpp"
+#include "support/files.hpp"
+#include "support/words.hpp"
 
 namespace profiler::lists {
 namespace {
@@ -36,28 +35,30 @@ std::string without_colours(std::string_view text) {
   return plain.append(text);
 }
 
-template <class Number>
-std::optional<Number> to_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
+std::string_view without_plus(std::string_view text) {
+  return text.substr(text.starts_with('+') ? 1 : 0);
+}
+
+fs::path find_included(const fs::path& name, Words dirs, const Line& line) {
+  const fs::path includer = line.origin.substr(0, line.origin.rfind(':'));
+  dirs.insert(dirs.begin(), includer.parent_path());
+  for (const std::string& dir : dirs) {
+    // A suite that was copied out of its tree keeps a path that leads nowhere.
+    for (const fs::path& path : {dir / name, dir / name.filename()}) {
+      if (std::error_code unreadable; fs::is_regular_file(path, unreadable)) return path;
+    }
+  }
+  throw BadFile{{line.origin, "cannot find the included " + quote(name.filename().string()) +
+                                  "; name its directory with --include-dir"}};
 }
 
 }  // namespace
 
-std::string read_file(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string bytes;
-  // In blocks, since a pipe has no size to ask for.
-  for (std::array<char, 65536> block{}; file;) {
-    file.read(block.data(), block.size());
-    bytes.append(block.data(), file.gcount());
-    max_bytes.check(bytes.size(), path.string());
-  }
-  if (file.eof()) return bytes;
-  throw BadFile{{path.string(), "cannot be read: " + std::generic_category().message(errno)}};
+std::string read_file(const std::string& path) try {
+  // One byte past the limit is enough for split_lines() to refuse it.
+  return OpenFile(path, O_RDONLY).read(max_bytes.most + 1);
+} catch (const std::system_error& error) {
+  throw BadFile{{path, "cannot be read: " + error.code().message()}};
 }
 
 Lines split_lines(std::string_view bytes, const std::string& name) {
@@ -111,14 +112,17 @@ bool holds(std::string_view text, std::string_view part) {
 }
 
 Words split(std::string_view text, std::string_view separators) {
-  const boost::char_separator<char> rule(std::string(separators).c_str());
-  const boost::tokenizer<boost::char_separator<char>, std::string_view::iterator> words(text, rule);
-  return {words.begin(), words.end()};
+  Words words;
+  for (std::size_t end = 0, at = 0; (at = text.find_first_not_of(separators, end)) != text.npos;) {
+    end = text.find_first_of(separators, at);
+    words.emplace_back(text.substr(at, end - at));
+  }
+  return words;
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
   if (!holds(words, word) || holds(word, " ")) return false;
-  return holds(" " + std::string(words) + " ", " " + std::string(word) + " ");
+  return holds(fmt::format(" {} ", words), fmt::format(" {} ", word));
 }
 
 Words match(std::string_view text, const char* pattern, std::string_view part) {
@@ -135,22 +139,37 @@ std::string quote(std::string_view text) {
   constexpr std::size_t longest = 80;
   std::string shown(text.substr(0, longest));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return "'" + shown + (text.size() > longest ? "...'" : "'");
+  return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {
   // Spreadsheets write 4096.0, and NumPy 4.096e+03. But 4.000 may mean four thousand, and 096 is
   // what a comma leaves of 4,096.
   if (text.ends_with(".000") || (text.size() == 3 && text[0] == '0' && text[1] != '.')) return {};
-  if (const auto value = to_number<std::int64_t>(text)) return value;
+  if (const auto value = to_number<std::int64_t>(without_plus(text))) return value;
   const auto value = to_real(text);
   if (!value || *value != std::trunc(*value) || std::abs(*value) > 0x1p53) return std::nullopt;
   return static_cast<std::int64_t>(*value);
 }
 
 std::optional<double> to_real(std::string_view text) {
-  const auto value = to_number<double>(text);
+  const auto value = to_number<double>(without_plus(text));
   return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+void paste_includes(Lines& lines, const Words& include_dirs) {
+  std::size_t bytes = 0, includes = 0;
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
+    max_bytes.check(bytes += line->text.size(), line->origin);
+    const Words name = match(line->text, R"(include\s*:\s*["']?([^#"']*[^#"'\s])["']?\s*(#.*)?)");
+    if (name.empty()) continue;
+    max_includes.check(++includes, line->origin);
+    const fs::path path = find_included(name[1], include_dirs, *line);
+    const Lines text = split_lines(read_file(path), path.string());
+    max_lines.check(lines.size() + text.size(), line->origin);
+    line->text.clear();
+    line = lines.insert(line + 1, text.begin(), text.end()) - 1;
+  }
 }
 
 }  // namespace profiler::lists

@@ -1,13 +1,7 @@
-// Files as numbered lines, and words as numbers.
+// Files as numbered lines, within limits, and words as numbers.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "lists/lists.hpp"
 
 namespace profiler::lists {
 
@@ -21,9 +15,12 @@ using Words = std::vector<std::string>;
 using WordSpan = std::span<const std::string>;
 
 // Both throw BadFile. The lines have lost a terminal's colours.
-std::string read_file(const std::filesystem::path& path);
+std::string read_file(const std::string& path);
 Lines split_lines(std::string_view bytes, const std::string& name);
 std::string join_lines(LineSpan lines);
+
+// A suite's `include: FILE` lines are not YAML: each stands for the text of the file.
+void paste_includes(Lines& lines, const Words& include_dirs);
 
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
@@ -48,5 +45,30 @@ std::string quote(std::string_view text);
 
 std::optional<std::int64_t> to_integer(std::string_view text);
 std::optional<double> to_real(std::string_view text);
+
+// Ends the reading of a file: none of its problems run.
+struct BadFile : ListError {};
+
+// How large a list may be. The limits lie far above real files and keep a refusal quick.
+struct Limit {
+  std::int64_t most;
+  std::string_view unit;
+
+  // Cross products are counted in doubles, which cannot wrap around.
+  template <class Count>
+  void check(Count count, const std::string& origin) const {
+    if (static_cast<double>(count) <= static_cast<double>(most)) return;
+    throw BadFile{{origin, "past the limit of " + std::to_string(most) + " " + std::string(unit)}};
+  }
+};
+
+inline constexpr Limit max_bytes{16 << 20, "bytes"};
+inline constexpr Limit max_lines{250'000, "lines"};
+inline constexpr Limit max_line_bytes{1 << 20, "bytes in a line"};
+inline constexpr Limit max_problems{250'000, "problems after expansion"};
+inline constexpr Limit max_fields{300, "keys in a call or a problem type"};
+inline constexpr Limit max_includes{100, "includes (does a file include itself?)"};
+inline constexpr Limit max_nesting{200, "levels of nesting"};
+inline constexpr Limit max_values{1'000'000, "YAML values, with aliases expanded"};
 
 }  // namespace profiler::lists

@@ -2,13 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
-#include <vector>
 
-#include "harness/extents.hpp"
-#include "harness/kernel.hpp"
-#include "harness/numbers.hpp"
+#include "verify/operands.hpp"
 
 namespace profiler {
 

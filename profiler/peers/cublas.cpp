@@ -42,7 +42,7 @@ ck::Status run(const Blas& blas, const Operands& given) {
 }  // namespace
 
 Kernel blas_kernel(const Problem& problem) {
-  const Blas blas(first_gemm(problem));
+  const Blas blas(problem.gemm());
   const GemmProblem& p = blas.p;
   if (p.fused || is_float8(p.input)) throw Unsupported("cuBLAS has no epilogues and no fp8");
   if (p.reads_c() && !overwrites_c(problem)) throw Unsupported("cuBLAS has no C apart from D");

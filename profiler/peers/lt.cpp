@@ -1,10 +1,6 @@
 // The first heuristics of cuBLASLt or hipBLASLt, whose calls differ only in their prefix.
 #include <fmt/format.h>
 
-#include <memory>
-
-#include "harness/device_memory.hpp"
-
 #if defined(CK_BACKEND_CUDA)
 #include "peers/cublas_names.hpp"
 #else
@@ -31,20 +27,20 @@ CK_LT(Handle_t) handle() {
 }
 
 // A bias has one value for each element of a line of the output.
-bool is_bias(const GemmProblem& p, const Extra& extra, const Recipe::Step& step) {
+bool is_bias(const GemmProblem& p, const Extra& extra, const Formula::Step& step) {
   const DataType type = extra.type;
-  return step == Recipe::Step{} && takes_bias_type(p, type) &&
+  return step == Formula::Step{} && takes_bias_type(p, type) &&
          extra == (p.d.order == Order::row_major ? Extra{type, 0, 1} : Extra{type, 1, 0});
 }
 
 Epilogue epilogue_of(const Problem& problem) {
-  const GemmProblem& p = first_gemm(problem);
+  const GemmProblem& p = problem.gemm();
   const bool biased = p.extra_count != 0;
-  if (p.extra_count > 1 || (biased && !is_bias(p, p.extras[0], problem.recipe.steps[0]))) {
+  if (p.extra_count > 1 || (biased && !is_bias(p, p.extras[0], problem.formula.steps[0]))) {
     throw Unsupported(fmt::format(
         "of an epilogue's tensors, {} is given only a bias, of a type that it takes", lt_name));
   }
-  switch (problem.recipe.activation) {
+  switch (problem.formula.activation) {
     case Activation::none:
       return biased ? CK_LT_CONSTANT(EPILOGUE_BIAS) : CK_LT_CONSTANT(EPILOGUE_DEFAULT);
     case Activation::relu:
@@ -151,7 +147,7 @@ class LtMatmul {
 }  // namespace
 
 std::vector<Kernel> lt_kernels(const Problem& problem) {
-  const Blas blas(first_gemm(problem));
+  const Blas blas(problem.gemm());
   if (is_float8(blas.p.output)) {
     throw Unsupported(fmt::format("{} is not run with an fp8 output", lt_name));
   }

@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <rocblas/rocblas.h>
 
-#include <memory>
-
 #include "peers/blas.hpp"
 
 namespace profiler {
@@ -46,7 +44,7 @@ ck::Status run(rocblas_handle handle, const Blas& blas, const Operands& given) {
 }  // namespace
 
 Kernel blas_kernel(const Problem& problem) {
-  const Blas blas(first_gemm(problem));
+  const Blas blas(problem.gemm());
   if (blas.p.fused || is_float8(blas.p.input)) {
     throw Unsupported("rocBLAS has no epilogues and no fp8");
   }

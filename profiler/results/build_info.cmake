@@ -9,8 +9,9 @@ if(commit STREQUAL "")
   set(commit unknown)
 endif()
 file(CONFIGURE OUTPUT ${output} @ONLY CONTENT [[
-#include "results/build_info.hpp"
-
-const char* const profiler::build_commit = "@commit@";
-const char* const profiler::build_compiler = "@compiler@";
+namespace profiler {
+extern const char* const build_version = "@version@";
+extern const char* const build_commit = "@commit@";
+extern const char* const build_compiler = "@compiler@";
+}
 ]])

@@ -1,10 +1,8 @@
 #include "results/database.hpp"
 
-#include "files.hpp"
-#include "json.hpp"
-#include "results/build_info.hpp"
+#include "problem/text.hpp"
 #include "results/sqlite.hpp"
-#include "text.hpp"
+#include "support/files.hpp"
 
 namespace profiler {
 namespace {
@@ -79,14 +77,16 @@ void in_transaction(const Sqlite& sqlite, const F& work) {
 }
 
 Run run_of(Sqlite::Columns row) {
-  const auto finalist = [&](const char* name, const std::string& prefix) {
-    if (row.text(name).empty()) return std::optional<Finalist>();
-    return std::optional(Finalist{.name = row.text(name), .ms = row.real(prefix + "ms")});
-  };
-  const auto if_stored = [&](const char* name) {
+  const auto if_stored = [&](const std::string& name) {
     return row.text(name).empty() ? std::nullopt : std::optional(row.real(name));
   };
-  Run run{.finished = row.text("finished"),
+  const auto finalist = [&](const char* name, const std::string& prefix, bool is_ours) {
+    if (row.text(name).empty()) return std::optional<Finalist>();
+    const int split_k = is_ours ? static_cast<int>(row.integer(prefix + "split_k")) : 1;
+    return std::optional(Finalist{row.text(name), split_k, row.real(prefix + "ms"),
+                                  row.real("share"), if_stored(prefix + "spread")});
+  };
+  return {.finished = row.text("finished"),
           .list = row.text("list"),
           .origin = row.text("origin"),
           .problem = row.text("problem"),
@@ -97,10 +97,10 @@ Run run_of(Sqlite::Columns row) {
           .calls = row.integer("calls"),
           .work = {row.real("flop"), row.real("bytes")},
           .verdict = row.integer("too_large") != 0 ? "too large" : row.text("verdict"),
-          .best = finalist("instance", ""),
-          .pick = finalist("pick", "pick_"),
-          .peer = finalist("peer", "peer_"),
-          .plain_peer = finalist("plain_peer", "plain_peer_"),
+          .best = finalist("instance", "", true),
+          .pick = finalist("pick", "pick_", true),
+          .peer = finalist("peer", "peer_", false),
+          .plain_peer = finalist("plain_peer", "plain_peer_", false),
           .emulated = row.integer("emulated") != 0,
           .checked = if_stored("checked"),
           .device = row.text("device"),
@@ -108,24 +108,16 @@ Run run_of(Sqlite::Columns row) {
           .commit = row.text("commit_id"),
           .method = row.text("method"),
           .json = row.text("json")};
-  if (run.best) {
-    run.best->split_k = static_cast<int>(row.integer("split_k"));
-    run.best->share = row.real("share");
-    run.best->spread = if_stored("spread");
-  }
-  if (run.pick) {
-    run.pick->split_k = static_cast<int>(row.integer("pick_split_k"));
-    run.pick->spread = if_stored("pick_spread");
-  }
-  if (run.peer) run.peer->spread = if_stored("peer_spread");
-  return run;
 }
 
 std::vector<Run> select_runs(const Sqlite& sqlite, const std::string& clauses,
                              Sqlite::Parameters parameters = {}) {
   std::vector<Run> runs;
-  sqlite.query("SELECT *, json_extract(json, '$.checked') AS checked FROM runs " + clauses,
-               parameters, [&](Sqlite::Columns row) { runs.push_back(run_of(row)); });
+  sqlite.query(
+      "SELECT *, json_extract(json, '$.checked') AS checked, "
+      "json_extract(json, '$.plain_peer_spread') AS plain_peer_spread FROM runs " +
+          clauses,
+      parameters, [&](Sqlite::Columns row) { runs.push_back(run_of(row)); });
   return runs;
 }
 
@@ -171,10 +163,10 @@ std::shared_ptr<const Sqlite> connect(const fs::path& path, bool write) {
 
 }  // namespace
 
-Database Database::to_write(const std::optional<fs::path>& path) { return {path, true}; }
-Database Database::to_read(const fs::path& path) { return {path, false}; }
+Database Database::to_write(const std::optional<std::string>& path) { return {path, true}; }
+Database Database::to_read(const std::string& path) { return {path, false}; }
 
-Database::Database(const std::optional<fs::path>& path, bool write)
+Database::Database(const std::optional<std::string>& path, bool write)
     : sqlite_(path ? connect(*path, write)
                    : std::make_shared<Sqlite>("results", ":memory:", SQLITE_OPEN_READWRITE)) {
   const auto stored_id = [&] { return sqlite_->integer("PRAGMA application_id"); };
@@ -198,31 +190,31 @@ Database::Database(const std::optional<fs::path>& path, bool write)
                          : "PRAGMA query_only = true");
 }
 
-Run Database::store(const ListRow& row, const Result& result, const std::string& method,
+Run Database::store(const Problem& problem, const Result& result, const std::string& method,
                     bool once) {
-  std::string json = json_line(row.problem, result);
+  std::string json = json_line(problem, result);
   json.pop_back();  // The end of the line.
   std::optional<Run> run;
   in_transaction(*sqlite_, [&] {
-    if (once) run = find(row, method);
+    if (once) run = find(problem, method);
     if (run) return;
     sqlite_->query(
         "INSERT INTO runs (" + given_columns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        {as_utf8(row.list), row.position, row.repeat, identity_of(row.problem),
-         type_text(row.problem), shape_text(row.problem), ck::detail::current_device().product,
-         build_compiler, build_commit, method, json});
+        {as_utf8(problem.list_name), problem.position, problem.repeat, identity_of(problem),
+         type_text(problem), shape_text(problem), current_device().product, build_compiler,
+         build_commit, method, json});
     run = select_runs(*sqlite_, "WHERE rowid = last_insert_rowid()").at(0);
   });
   return *run;
 }
 
-std::optional<Run> Database::find(const ListRow& row, const std::string& method) const {
+std::optional<Run> Database::find(const Problem& problem, const std::string& method) const {
   const std::vector<Run> runs =
       select_runs(*sqlite_,
                   "WHERE (problem, list, repeat, calls, device, compiler, commit_id, method) "
                   "= (?, ?, ?, ?, ?, ?, ?, ?) ORDER BY finished DESC, rowid DESC LIMIT 1",
-                  {identity_of(row.problem), as_utf8(row.list), row.repeat, row.problem.calls,
-                   ck::detail::current_device().product, build_compiler, build_commit, method});
+                  {identity_of(problem), as_utf8(problem.list_name), problem.repeat, problem.calls,
+                   current_device().product, build_compiler, build_commit, method});
   return runs.empty() ? std::nullopt : std::optional(runs[0]);
 }
 
@@ -236,7 +228,7 @@ std::vector<Run> Database::runs(bool all) const {
 
 std::int64_t Database::size() const { return sqlite_->integer("SELECT count(*) FROM runs"); }
 
-std::int64_t Database::merge(const fs::path& source) {
+std::int64_t Database::merge(const std::string& source) {
   to_read(source);  // Refuses what is not ours.
   const std::string columns = "id, finished, " + given_columns;
   sqlite_->query("ATTACH ? AS source", {fs::absolute(source).string()});

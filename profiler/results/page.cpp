@@ -1,13 +1,12 @@
-#include "results/page.hpp"
-
+// Runs as one HTML page.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "results/table.hpp"
-#include "text.hpp"
+#include "results/run.hpp"
+#include "support/files.hpp"
 
 namespace profiler {
 namespace {
@@ -148,9 +147,9 @@ std::string speed_table(std::span<const Run> runs) {
                           number_text(peer), number_text(ratio(run.best, run.peer).value_or(0)));
     }
     rows += fmt::format(
-        R"(<td>{}<td>{}<td class="text">{}{}<td class="text{}">{})", number_text(best.ms),
-        best.spread ? fmt::format("{:.1f}%", 100 * *best.spread) : "", escaped(best.name),
-        best.split_k != 1 ? ", " + ck::detail::cut_text(best.split_k) : "", run.ok() ? "" : " bad",
+        R"(<td>{}<td>{}<td class="text">{}<td class="text{}">{})", number_text(best.ms),
+        best.spread ? fmt::format("{:.1f}%", 100 * *best.spread) : "",
+        escaped(kernel_text(best, ", ")), run.ok() ? "" : " bad",
         escaped(run.verdict) + (run.sampled() ? ", " + sample_text(*run.checked) : "") + "\n");
   }
   return fmt::format(R"(<h3>Speed per shape{0}</h3>
@@ -305,7 +304,7 @@ std::string page(const std::string& title, std::span<const Run> runs, Peaks peak
   return html.append(ending);
 }
 
-bool is_page(const fs::path& path) {
+bool is_page(const std::string& path) {
   if (contents_of(path, opening.size()) != opening) return false;
   const std::string html = contents_of(path);
   return html.find(title_start) != std::string::npos &&

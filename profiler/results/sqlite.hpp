@@ -11,7 +11,7 @@
 #include <system_error>
 #include <variant>
 
-#include "operation.hpp"
+#include "support/errors.hpp"
 
 namespace profiler {
 

@@ -1,199 +1,229 @@
 #include "selftest/cases.hpp"
 
-#include <sstream>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "ck/arch/emu/settings.hpp"
-#include "harness/device_memory.hpp"
+#include "problem/text.hpp"
+#include "runtime/package.hpp"
 
 namespace profiler::selftest {
 namespace {
 
-using ck::detail::variants;
+using enum DataType;
+using ck::detail::Signature;
 
-std::ostream& operator<<(std::ostream& out, Scalar value) {
-  return value.imag == 0 ? out << value.real
-                         : out << "(" << value.real << ", " << value.imag << ")";
+Case packed(const Signature& s, std::int64_t m, std::int64_t n, std::int64_t k) {
+  const Storage output = lay_out(Order::row_major, m, n);
+  GemmProblem p{.m = m, .n = n, .k = k, .c = output, .d = output};
+  p.a = lay_out(s.a, m, k);
+  p.b = lay_out(s.b, k, n);
+  set_types(p, {s.type_a, s.type_b, s.output, s.input});
+  Case gemm(p);
+  gemm.in_place = true;
+  return gemm;
 }
 
-void print_matrix(std::ostream& out, const char* name, const Storage& storage, int shift) {
-  out << "\n  " << name << (storage.order == Order::row_major ? ": row" : ": column")
-      << "-major, ld " << storage.ld << ", batch strides " << storage.batch_stride << " and "
-      << storage.outer_stride << ", shifted by " << shift << " bytes"
-      << (storage.conjugate ? ", conjugated" : "");
+// A scale for each row, a bias for each matrix, a residual and a scale for all.
+Case with_four_steps(const Case& gemm, DataType output, Activation activation) {
+  const Key::Step scale{.type = f32, .multiplies = true};
+  return with_epilogue(gemm, {.output = output,
+                              .step_count = 4,
+                              .steps = {scale, {bf16}, {.type = f16, .scaled = true}, scale},
+                              .activation = activation});
 }
 
-void print_fusion(std::ostream& out, const GemmCase& gemm) {
-  for (int i = 0; i < gemm.problem.extra_count; ++i) {
-    const auto [type, row_stride, col_stride, batch_stride, outer_stride] = gemm.problem.extras[i];
-    out << "\n  " << (gemm.recipe.steps[i].multiplies ? "times " : "plus ")
-        << gemm.recipe.steps[i].factor << " x " << info(type).name << ": strides " << row_stride
-        << " and " << col_stride << ", batch strides " << batch_stride << " and " << outer_stride
-        << ", shifted by " << gemm.shifts.extras[i] << " bytes";
+// In the form that the subject takes. An empty problem or expert comes between the others.
+Case grouped_for(const Subject& subject, Case gemm, bool several) {
+  const auto m = static_cast<std::int32_t>(gemm.gemm().m);
+  gemm.interpreted = subject.key.kind == Key::Kind::interpreted;
+  if (subject.key.grouping == Grouping::none) return gemm;
+  if (subject.key.grouping == Grouping::experts) {
+    return by_experts(gemm, several ? Rows{2, 0, m - 3} : Rows{m});
   }
-  constexpr const char* activations[] = {"no activation", "ReLU", "GELU",
-                                         "fast GELU",     "SiLU", "sigmoid"};
-  out << "\n  then " << activations[static_cast<int>(gemm.recipe.activation)];
-}
-
-void print_sizes(std::ostream& out, const GemmProblem& p) {
-  out << info(p.type_a()).name;
-  if (p.type_b() != p.type_a()) out << " and " << info(p.type_b()).name;
-  if (p.input != p.type_a() && p.input != p.type_b()) out << " as " << info(p.input).name;
-  out << " to " << (p.wraps_int8() ? "wrapping " : "") << info(p.output).name << ", " << p.m << "x"
-      << p.n << "x" << p.k << ", batch "
-      << (p.outer_batch == 1 ? "" : std::to_string(p.outer_batch) + " x ") << p.batch << ", alpha "
-      << p.alpha << ", beta " << p.beta;
-}
-
-void print_operands(std::ostream& out, const GemmCase& gemm) {
-  const GemmProblem& p = gemm.problem;
-  print_matrix(out, "A", p.a, gemm.shifts.a);
-  print_matrix(out, "B", p.b, gemm.shifts.b);
-  if (!gemm.in_place) print_matrix(out, "C", p.c, gemm.shifts.c);
-  print_matrix(out, gemm.in_place ? "C and D" : "D", p.d, gemm.shifts.d);
-  if (p.experts != 0) out << "\n  rows by expert:";
-  for (const double rows : gemm.expert_rows) out << " " << static_cast<int>(rows);
-  if (p.fused) print_fusion(out, gemm);
-}
-
-void print(std::ostream& out, const GemmCase& gemm) {
-  const GemmProblem& p = gemm.problem;
-  out << (gemm.instance != nullptr ? gemm.instance->name() : "ck::gemm") << ", ";
-  print_sizes(out, p);
-  out << ", split_k " << gemm.split_k << " with room for "
-      << (gemm.workspace_slices == as_queried ? "what it asks"
-                                              : std::to_string(gemm.workspace_slices));
-  if (p.precision != ck::Precision::full)
-    out << ", " << ck::detail::name_of(p.precision) << " allowed";
-  print_operands(out, gemm);
-}
-
-void print(std::ostream& out, const ListCase& list) {
-  out << (list.instance != nullptr ? list.instance->name() : "ck::grouped_gemm") << ", a list of "
-      << list.gemms.size() << ", split_k " << list.split_k;
-  for (std::size_t i = 0; i < list.gemms.size(); ++i) {
-    out << "\n  problem " << i << ": ";
-    print_sizes(out, list.gemms[i].problem);
-    print_operands(out, list.gemms[i]);
+  Case list = as_list(gemm, several ? 3 : 1);
+  if (several) {
+    list.gemms()[0].m = 2;
+    list.gemms()[1].m = 0;
   }
-}
-
-void print(std::ostream& out, const PermuteCase& permute) {
-  const PermuteProblem& p = permute.problem;
-  out << "ck::permute, " << info(p.type).name << ", scale " << p.scale << ", shifted by "
-      << permute.in_shift << " and " << permute.out_shift << " bytes"
-      << (permute.in_place ? ", in place" : "");
-  for (int i = 0; i < p.rank; ++i) {
-    out << "\n  length " << p.lengths[i] << ", stride " << p.in_strides[i] << " to "
-        << p.out_strides[i];
-  }
-}
-
-const Variant& plain_variant(DataType input) {
-  return *std::find_if(variants.begin(), variants.end(),
-                       [input](const Variant& one) { return is_plain(one) && one.input == input; });
-}
-
-// Half are plain, and of those the 16-bit types have the most instances.
-const Variant& draw_variant(Draws& draws) {
-  using enum DataType;
-  if (!draws.one_in(2)) {
-    return plain_variant(draws.among({f16, f16, bf16, bf16, f32, i8, f64, c32, c64}));
-  }
-  std::vector<const Variant*> others;
-  for (const Variant& one : variants) {
-    if (!is_plain(one) && one.targets.has(ck::detail::current_device().target)) {
-      others.push_back(&one);
-    }
-  }
-  return *others[draws.below(std::ssize(others))];
+  return list;
 }
 
 }  // namespace
 
+std::span<const GemmInstance> table_for(const Case& any) {
+  const Key key = key_of(any);
+  return runtime::instances(
+      any.interpreted ? Key{key.signature, key.grouping, Key::Kind::interpreted} : key);
+}
+
+std::string describe(const Case& any) {
+  std::string text = fmt::format(
+      "{}, {}{}, room for {} slices of K", current_device().chip,
+      any.interpreted ? "interpreted, " : "",
+      any.instance != nullptr ? any.instance->name() : "the library's choice",
+      any.workspace_slices == as_queried ? "its" : std::to_string(any.workspace_slices));
+  for (std::size_t i = 0; i < any.shifts.size(); ++i) {
+    const Problem one{any.is_list() ? any.gemms()[i] : any.what, any.in_place, any.split_k,
+                      any.formula, any.expert_rows};
+    const auto& [a, b, c, d, extras] = any.shifts[i];
+    text += fmt::format("\n  {}\n    {}shifted by {},{},{},{} and {} bytes", describe(one),
+                        any.in_place ? "in place, " : "", a, b, c, d, fmt::join(extras, ","));
+    if (one.is_permute()) continue;
+    const GemmProblem& p = one.gemm();
+    if (p.wraps_int8()) text += ", wrapping";
+    if (p.experts != 0) text += fmt::format(", stride_b={}", p.b.batch_stride);
+    if (p.outer_batch == 1) continue;
+    text += fmt::format(", in {} batches with the strides {},{},{},{}", p.outer_batch,
+                        p.a.outer_stride, p.b.outer_stride, p.c.outer_stride, p.d.outer_stride);
+  }
+  return text;
+}
+
 int device_count() {
   int count = 1;
-  if (ck::detail::emulated) require(hipGetDeviceCount(&count), "counting devices");
+  if (emulated) require(hipGetDeviceCount(&count), "counting devices");
   return count;
 }
 
 const ck::detail::Device& use_device(int index) {
-  if (ck::detail::emulated) {
+  if (emulated) {
     require(hipSetDevice(index), "choosing a device");
     ck::detail::emu::settings = {.checked = true, .sample = {}};
   }
   return usable_device();
 }
 
-std::vector<Kernel> kernels_here(const Variant& v) {
-  const ck::detail::Target target = ck::detail::current_device().target;
-  std::vector<Kernel> found;
-  for (int layout = 0; layout < 4 && v.targets.has(target); ++layout) {
-    for (const GemmInstance& one : built_instances(v, layout)) {
-      if (one.plan.targets.has(target)) found.push_back({&one, v.fusion, v.grouping});
+std::vector<Key> tables_here() {
+  std::vector<Key> keys;
+  for (const runtime::Packaged& row : runtime::package) {
+    if (row.key.kind == Key::Kind::permute || !row.targets.has(current_device().target)) continue;
+    if (row.key.kind != Key::Kind::interpreted) keys.push_back(row.key);
+    for (int layout = 0; layout < 4 && row.key.kind == Key::Kind::interpreted; ++layout) {
+      Signature& signature = keys.emplace_back(row.key).signature;
+      signature.a = a_order(layout);
+      signature.b = b_order(layout);
     }
   }
-  return found;
+  return keys;
 }
 
-std::vector<Kernel> kernels_here() {
-  std::vector<Kernel> found;
-  for (const Variant& variant : variants) {
-    for (const Kernel& kernel : kernels_here(variant)) found.push_back(kernel);
-  }
-  return found;
+bool is_plain(const Key& key) {
+  const Signature& s = key.signature;
+  return !is_float8(s.input) && key == Key{{s.input, s.a, s.b}};
 }
 
-std::vector<const GemmInstance*> instances_here(DataType input) {
-  std::vector<const GemmInstance*> found;
-  for (const Kernel& kernel : kernels_here(plain_variant(input))) found.push_back(kernel.instance);
-  return found;
+Case packed(DataType type, std::int64_t m, std::int64_t n, std::int64_t k, int layout,
+            std::int64_t batch) {
+  Case gemm = packed({type, a_order(layout), b_order(layout)}, m, n, k);
+  gemm.gemm().batch = batch;
+  return gemm;
 }
 
-bool is_plain(const Variant& v) {
-  return !v.output && !is_float8(v.input) && v.type_a == v.input && v.type_b == v.input &&
-         v.fusion == Fusion::plain && v.grouping == Grouping::none;
+Case fitted_to(const GemmInstance& instance, std::int64_t m, std::int64_t n, std::int64_t k) {
+  Case gemm = packed(instance.plan.signature, m, n, k);
+  gemm.instance = &instance;
+  gemm.gemm().precision = instance.plan.config.precision;
+  return instance.plan.config.aligned ? with_aligned_inputs(gemm) : gemm;
 }
 
-const GemmInstance* instance_of(const Case& any) {
-  if (const auto* gemm = std::get_if<GemmCase>(&any)) return gemm->instance;
-  const auto* list = std::get_if<ListCase>(&any);
-  return list != nullptr ? list->instance : nullptr;
-}
-
-GemmProblem problem_of(const ck::detail::Signature& s, bool fused) {
-  GemmProblem p{.input = s.input, .output = s.output, .a = {s.a}, .b = {s.b}, .fused = fused};
-  if (s.type_a != s.input) p.stored_a = s.type_a;
-  if (s.type_b != s.input) p.stored_b = s.type_b;
-  return p;
-}
-
-void draw_device(Draws& draws) { use_device(draws.below(device_count())); }
-
-Case draw_case(Draws& draws) {
-  draw_device(draws);
-  if (!draws.one_in(8)) return draw_gemm(draw_variant(draws), draws);
-  return draw_permute(draws.among({DataType::f32, DataType::f16}), draws);
-}
-
-GemmCase transposed(GemmCase gemm) {
-  GemmProblem& p = gemm.problem;
-  std::swap(p.m, p.n);
-  std::swap(p.a, p.b);
-  std::swap(p.stored_a, p.stored_b);
-  for (ck::detail::Extra& extra : p.extras) std::swap(extra.row_stride, extra.col_stride);
-  std::swap(gemm.shifts.a, gemm.shifts.b);
-  for (Storage* storage : {&p.a, &p.b, &p.c, &p.d}) {
-    storage->order = ck::detail::flipped(storage->order);
+Case with_epilogue(Case gemm, const Key& key, int first) {
+  GemmProblem& p = gemm.gemm();
+  p.fused = true;
+  p.output = key.output;
+  gemm.formula.activation = key.activation;
+  for (const auto [type, multiplies, scaled] : std::span(key.steps, key.step_count)) {
+    const Extra tensors[] = {{type, 1, 0}, {type, 0, 1, p.n}, {type, p.n, 1}, {type, 0, 0}};
+    add_step(gemm, tensors[first++ % 4], {multiplies, scaled ? -1.0 : 1.0});
   }
   return gemm;
 }
 
-std::string describe(const Case& any) {
-  std::ostringstream out;
-  out << ck::detail::current_device().chip << ", ";
-  std::visit([&](const auto& one) { print(out, one); }, any);
-  return out.str();
+Case with_aligned_inputs(Case gemm) {
+  GemmProblem& p = gemm.gemm();
+  const auto align = [&p](Storage& storage, DataType type, std::int64_t rows, std::int64_t cols) {
+    const std::int64_t ld = ck::detail::round_up(lay_out(storage.order, rows, cols).ld,
+                                                 ck::detail::chunk_bytes / info(type).bytes);
+    const Storage padded = lay_out(storage.order, rows, cols, ld);
+    storage.ld = padded.ld;
+    if (storage.batch_stride != 0) storage.batch_stride = padded.batch_stride;
+    if (storage.outer_stride != 0) storage.outer_stride = padded.batch_stride * p.batch;
+  };
+  align(p.a, p.type_a(), p.m, p.k);
+  align(p.b, p.type_b(), p.k, p.n);
+  gemm.shifts[0].a = gemm.shifts[0].b = 0;
+  return gemm;
+}
+
+Case split(Case gemm, int slices) {
+  gemm.split_k = gemm.workspace_slices = slices;
+  return gemm;
+}
+
+Case by_experts(Case gemm, Rows rows) {
+  gemm.gemm().experts = std::ssize(rows);
+  gemm.gemm().a.batch_stride = 0;
+  gemm.expert_rows = std::move(rows);
+  return gemm;
+}
+
+Case as_list(Case gemm, int count) {
+  gemm.what = GemmList(count, gemm.gemm());
+  gemm.shifts.resize(count);
+  return gemm;
+}
+
+Case transposed(Case any) {
+  for (GemmProblem& p : any.gemms()) {
+    std::swap(p.m, p.n);
+    std::swap(p.a, p.b);
+    std::swap(p.stored_a, p.stored_b);
+    for (Extra& extra : p.extras) std::swap(extra.row_stride, extra.col_stride);
+    for (Storage* one : {&p.a, &p.b, &p.c, &p.d}) one->order = ck::detail::flipped(one->order);
+  }
+  for (Shifts& shifts : any.shifts) std::swap(shifts.a, shifts.b);
+  return any;
+}
+
+std::array<Case, brief_case_count> brief_cases_for(const Subject& subject) {
+  const auto& [instance, key] = subject;
+  const auto [m, n, k] = instance->plan.worker_tile();
+  Case whole = fitted_to(*instance, m, n, 2 * k);
+  Case ragged = split(fitted_to(*instance, m + 3, n - 3, 2 * k - 1), 2);
+  Case corner = fitted_to(*instance, 5, 11, k - 1);
+  ragged.gemm().alpha = -2;
+  corner.gemm().alpha = key.signature.input == i8 ? -0.5 : -2;
+  if (key.kind == Key::Kind::plain) {
+    ragged.gemm().beta = corner.gemm().beta = 2;
+  } else if (key.kind == Key::Kind::fused) {
+    whole = with_epilogue(whole, key, 1);
+    ragged = with_epilogue(ragged, key, 2);
+    corner = with_epilogue(corner, key);
+  } else {
+    whole = with_four_steps(whole, key.signature.output, Activation::fast_gelu);
+    corner = with_four_steps(corner, key.signature.input, Activation::silu);
+    // One interpreted kernel serves all layouts, so half of them can try it on alpha and beta.
+    if (key.signature.a_along_k()) {
+      ragged = with_four_steps(ragged, key.signature.output, Activation::gelu);
+    } else {
+      ragged.gemm().output = f32;
+      ragged.gemm().beta = 2;
+    }
+  }
+  return {grouped_for(subject, whole, false), grouped_for(subject, ragged, true),
+          grouped_for(subject, corner, false)};
+}
+
+// A shift off the chunks narrows that side's accesses.
+std::vector<Case> brief_permutes() {
+  std::vector<Case> cases;
+  for (const DataType type : {f16, f32}) {
+    for (const Shifts shifts : {Shifts{}, {.d = 4}, {.a = 4}, {.a = 4, .d = 4}}) {
+      cases.emplace_back(PermuteProblem{type, 2, {72, 104}, {104, 1}, {1, 72}, -2}).shifts = {
+          shifts};
+    }
+  }
+  return cases;
 }
 
 }  // namespace profiler::selftest

@@ -1,65 +1,41 @@
 // A case is a problem, the kernel to run it on, and where its operands lie.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <variant>
-#include <vector>
-
-#include "instances.hpp"
-#include "problem.hpp"
+#include "runtime/runtime.hpp"
 #include "selftest/draws.hpp"
-#include "selftest/values.hpp"
 
 namespace profiler::selftest {
 
-using ck::detail::Fusion;
-using ck::detail::GemmInstance;
-using ck::detail::Grouping;
-using ck::detail::Recipe;
-using ck::detail::Variant;
+using ck::detail::GemmInstance, ck::detail::Grouping;
+using Rows = std::vector<std::int32_t>;  // Of each expert.
 
 // A workspace of the size that ck::gemm_workspace_bytes gives.
 inline constexpr int as_queried = 0;
 
-struct GemmCase {
-  GemmProblem problem;
-  const GemmInstance* instance = nullptr;  // Null leaves the choice to ck::gemm.
-  int split_k = 1;                         // As in ck::GemmOptions.
-  int workspace_slices = 1;                // What the workspace has room for; with 1 there is none.
-  bool in_place = false;
-  struct Shifts {
-    int a = 0, b = 0, c = 0, d = 0;
-    int extras[ck::detail::max_extras]{};
-  } shifts{};  // Bytes past an aligned address.
+// Bytes past an aligned address. A permute reads `a` and writes `d`.
+struct Shifts {
+  int a = 0, b = 0, c = 0, d = 0;
+  int extras[ck::detail::max_extras]{};
+};
+
+// Its split_k is as in ck::GemmOptions.
+struct Case : Problem {
+  explicit Case(decltype(what) its)
+      : Problem{.what = std::move(its), .in_place = false, .split_k = 1},
+        shifts(is_list() ? list()->size() : 1) {}
+
+  const GemmInstance* instance = nullptr;  // Null leaves the choice to the library.
+  bool interpreted = false;                // It runs on the runtime's interpreted kernels.
+  int workspace_slices = 1;    // What a GEMM's workspace has room for; with 1 there is none.
+  std::vector<Shifts> shifts;  // Of each of its GEMMs, or of its permute.
   int data_seed = 0;
-  Recipe recipe{};  // If the problem is fused.
-  Values expert_rows{};
+  ck::Status (*run_permute)(const ck::detail::PermuteCall&) = runtime::permute;
 };
 
-// Not empty. The instance and the split_k here stand for those of each problem.
-struct ListCase {
-  std::vector<GemmCase> gemms;
-  const GemmInstance* instance = nullptr;
-  int split_k = 1;
-};
+// The instances among which the library chooses for a GEMM or a list.
+std::span<const GemmInstance> table_for(const Case& any);
 
-struct PermuteCase {
-  PermuteProblem problem;
-  bool in_place = false;
-  int in_shift = 0, out_shift = 0;
-  int data_seed = 0;
-  ck::Status (*run)(const ck::detail::PermuteCall&) = ck::detail::run_permute;
-};
-
-using Case = std::variant<GemmCase, ListCase, PermuteCase>;
-
-// An instance, with what only its variant says of it.
-struct Kernel {
-  const GemmInstance* instance;
-  Fusion fusion = Fusion::plain;
-  Grouping grouping = Grouping::none;
-};
+std::string describe(const Case& any);
 
 // The devices to test: every chip of the emulator, or else the first GPU.
 int device_count();
@@ -67,34 +43,52 @@ int device_count();
 // Makes it this thread's device; in the emulator, in checked mode. Throws if it cannot run kernels.
 const ck::detail::Device& use_device(int index);
 
-// Those of the current device, in all four layouts. The last has only plain GEMM's.
-std::vector<Kernel> kernels_here();
-std::vector<Kernel> kernels_here(const Variant& variant);
-std::vector<const GemmInstance*> instances_here(DataType input);
+// The GEMM tables of runtime::package for the current device, with an interpreted one in each of
+// the four layouts. This compiles nothing.
+std::vector<Key> tables_here();
 
-// Whether it is one of gemm_inputs, and nothing more.
-bool is_plain(const Variant& variant);
+// Whether the table is for one of runtime::plain_types, and nothing more.
+bool is_plain(const Key& key);
 
-// Null if the library chooses, and for a permute.
-const GemmInstance* instance_of(const Case& any);
+// An instance to test, and the table that it is from.
+struct Subject {
+  const GemmInstance* instance;
+  Key key{instance->plan.signature};
+};
 
-// An empty problem of these types and orders.
-GemmProblem problem_of(const ck::detail::Signature& signature, bool fused = false);
+// These draw valid cases for the current device. The first keeps to what `subject` must accept.
+Case draw_for(const Subject& subject, Draws& draws);
+Case draw_gemm(const Key& table, Draws& draws);
+Case draw_permute(DataType type, Draws& draws);
 
-// Moves this thread to a random device.
-void draw_device(Draws& draws);
-
-// These draw valid problems for the current device. The first keeps to what `kernel` must accept.
-Case draw_for(const Kernel& kernel, Draws& draws);
-Case draw_gemm(const Variant& variant, Draws& draws);
-PermuteCase draw_permute(DataType type, Draws& draws);
-
-// A device, and a GEMM, a list or a permute for it.
+// Moves this thread to a random device, and draws a GEMM, a list or a permute for it.
 Case draw_case(Draws& draws);
 
-// The same product with a transposed output: (A B)' = B' A'.
-GemmCase transposed(GemmCase gemm);
+// With packed strides and a row-major output; `layout` is as a_order() and b_order() take it.
+Case packed(DataType type, std::int64_t m, std::int64_t n, std::int64_t k, int layout = 1,
+            std::int64_t batch = 1);
 
-std::string describe(const Case& any);
+// The same, for one instance, with strides that it accepts.
+Case fitted_to(const GemmInstance& instance, std::int64_t m, std::int64_t n, std::int64_t k);
+
+// Gives a GEMM a fused key's output and epilogue. From the `first` of these on, its tensors have a
+// value for each row, for each column of each matrix, for each element, and one for all.
+Case with_epilogue(Case gemm, const Key& key, int first = 0);
+
+Case with_aligned_inputs(Case gemm);
+Case split(Case gemm, int slices);
+Case by_experts(Case gemm, Rows rows);  // Of a case with one matrix.
+Case as_list(Case gemm, int count);     // So many copies of its GEMM.
+
+// The same products with transposed outputs: (A B)' = B' A'.
+Case transposed(Case any);
+
+// Few enough tiles for an ISA emulator: a whole one; ragged ones with all that the epilogue can do,
+// and split-K; and a corner of one, whose epilogue is the kernel's own and not the reduction's.
+inline constexpr int brief_case_count = 3;
+std::array<Case, brief_case_count> brief_cases_for(const Subject& subject);
+
+// One for each kernel of ck::permute.
+std::vector<Case> brief_permutes();
 
 }  // namespace profiler::selftest

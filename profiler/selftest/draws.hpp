@@ -2,22 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <initializer_list>
-#include <iterator>
-#include <optional>
-#include <utility>
-#include <vector>
+
+#include "verify/operands.hpp"
 
 namespace profiler::selftest {
-
-// SplitMix64's output function: the same on every machine, unlike the standard distributions.
-constexpr std::uint64_t scramble(std::uint64_t x) {
-  x += 0x9e3779b97f4a7c15;
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-  x = (x ^ x >> 27) * 0x94d049bb133111eb;
-  return x ^ x >> 31;
-}
 
 // Any list of numbers replays as a valid case, and 0 is always the simplest choice. So a failing
 // case shrinks by making its numbers smaller.

@@ -4,10 +4,70 @@
 #include <cmath>
 #include <numbers>
 
-#include "harness/numbers.hpp"
+#include "verify/operands.hpp"
 
 namespace profiler::selftest {
 namespace {
+
+int significand_bits(DataType type) {
+  return is_integer(type) ? 8 * info(type).bytes - 1 : 1 - std::ilogb(epsilon_of(type));
+}
+
+// Multiples of 2^-bits from -1 up to 1, or integers of so many bits.
+Values values_at(const Offsets& offsets, DataType type, int bits, std::uint64_t seed) {
+  bits = std::clamp(bits, 1, significand_bits(type));
+  const double reach = std::ldexp(1.0, bits);
+  const double unit = is_integer(type) ? 1 : 1 / reach;
+  // Without their lowest, small integers have a mean of 0, and their sums grow only as K's root.
+  const bool centred = is_integer(type) && bits < significand_bits(DataType::i8);
+  const RandomValues random(
+      type, {Distribution::Kind::integers, centred ? 1 - reach : -reach, reach - 1, unit}, seed);
+  const int parts = parts_of(type);
+  Values values(offsets.size() * parts);
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    values[i] = random.part(offsets[i / parts] * parts + i % parts);
+  }
+  return values;
+}
+
+// What the factors of a sum of `terms` products may have between them. The rest is for alpha (2),
+// complex products (2), beta * C (1), and one to spare.
+int exact_bits(DataType input, std::int64_t terms) {
+  return significand_bits(info(input).accumulator) - ck::detail::ceil_log2(terms) - 6;
+}
+
+constexpr int all_bits = 64;
+
+int bits_of_products(const GemmProblem& p) {
+  // An int32 holds any sum of int8 products. Other outputs get sums of about 100 times alpha, so
+  // that an int8 has some that saturate and some that do not.
+  if (wraps_around(p) || p.output == DataType::i32) return all_bits;
+  if (is_integer(p.input)) return std::max(8 - ck::detail::ceil_log2(p.k) / 2, 2);
+  constexpr int tf32_bits = 11;
+  constexpr int float8_bits = 5;  // Hopper's wgmma keeps only 13 bits of a sum of 128 products.
+  const int most = p.precision == ck::Precision::tf32 ? tf32_bits
+                   : is_float8(p.input)               ? float8_bits
+                                                      : all_bits;
+  return std::clamp(exact_bits(p.input, p.k), 2, most);
+}
+
+// An operand that is rounded as it is loaded lies a little off the numbers that are multiplied.
+Values operand_at(const Offsets& offsets, DataType stored, DataType input, int bits,
+                  std::uint64_t seed) {
+  if (info(stored).bytes <= info(input).bytes) return values_at(offsets, stored, bits, seed);
+  Values values = values_at(offsets, input, bits, seed);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] *= scramble(offsets[i]) % 2 == 0 ? 1 + 0x1p-6 : 1 - 0x1p-6;
+  }
+  return values;
+}
+
+// An epilogue tensor's batches, matrices, rows and columns.
+ck::detail::Dimensions lengths_of_extra(const GemmProblem& p, int index) {
+  const Extra& extra = p.extras[index];
+  return {extra.outer_stride == 0 ? 1 : p.outer_batch, extra.batch_stride == 0 ? 1 : p.batch_of_b(),
+          extra.row_stride == 0 ? 1 : p.m, extra.col_stride == 0 ? 1 : p.n};
+}
 
 // sums += factor * terms, for `count` elements.
 void add_scaled(double* sums, Scalar factor, const double* terms, std::int64_t count, int parts,
@@ -23,49 +83,106 @@ void add_scaled(double* sums, Scalar factor, const double* terms, std::int64_t c
   }
 }
 
-Values as_multiplied(Values values, DataType stored, DataType input) {
-  if (info(stored).bytes <= info(input).bytes) return values;
-  const std::vector<std::byte> rounded = encode(input, values);
-  for (std::int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = decode(input, rounded.data(), i);
-  return values;
+Values as_multiplied(const Values& values, DataType stored, DataType input) {
+  return info(stored).bytes <= info(input).bytes ? values : rounded_to(input, values);
 }
 
 // Which matrix of B each row of the output takes.
-std::vector<std::int64_t> matrices_by_row(const GemmProblem& p, const Values& expert_rows) {
+std::vector<std::int64_t> matrices_by_row(const GemmProblem& p, const GemmValues& values) {
   std::vector<std::int64_t> matrices;
   for (std::int64_t matrix = 0; matrix < p.batch_of_b() * p.outer_batch; ++matrix) {
     std::int64_t rows = p.m;
     if (p.experts != 0) {
-      rows = std::clamp<std::int64_t>(std::llround(expert_rows.at(matrix)), 0,
-                                      p.m - std::ssize(matrices));
+      rows = std::clamp<std::int64_t>(values.expert_rows.at(matrix), 0, p.m - std::ssize(matrices));
     }
     matrices.insert(matrices.end(), rows, matrix);
   }
   return matrices;
 }
 
-void apply_recipe(const ck::detail::Recipe& recipe, const GemmProblem& p, const GemmValues& values,
-                  std::int64_t matrix, std::int64_t row, double* line) {
+void apply_formula(const Formula& formula, const GemmProblem& p, const GemmValues& values,
+                   std::int64_t matrix, std::int64_t row, double* line) {
+  const int parts = parts_of(p.input);
   for (int i = 0; i < p.extra_count; ++i) {
     const auto lengths = lengths_of_extra(p, i);
     const std::int64_t outer = matrix / p.batch_of_b(), inner = matrix % p.batch_of_b();
     const std::int64_t its_matrix = outer % lengths[0] * lengths[1] + inner % lengths[1];
     const std::int64_t first = (its_matrix * lengths[2] + row % lengths[2]) * lengths[3];
+    const auto [multiplies, factor] = formula.steps[i];
+    const int its_parts = parts_of(p.extras[i].type);
     for (std::int64_t col = 0; col < p.n; ++col) {
-      const double term = recipe.steps[i].factor * values.extras[i][first + col % lengths[3]];
-      line[col] = recipe.steps[i].multiplies ? line[col] * term : line[col] + term;
+      const double* element = &values.extras[i][(first + col % lengths[3]) * its_parts];
+      const Scalar term{factor * element[0], its_parts == 1 ? 0 : factor * element[1]};
+      double result[] = {multiplies ? 0 : term.real, multiplies ? 0 : term.imag};
+      add_scaled(result, multiplies ? term : 1, line + col * parts, 1, parts);
+      std::copy_n(result, parts, line + col * parts);
     }
   }
   for (std::int64_t col = 0; col < p.n; ++col) {
-    line[col] = plain_activation(recipe.activation, line[col]);
+    line[col] = plain_activation(formula.activation, line[col]);
   }
 }
 
 }  // namespace
 
-double plain_activation(ck::detail::Activation activation, double x) {
-  using enum ck::detail::Activation;
+Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
+                   const ck::detail::Dimensions& strides) {
+  Offsets offsets{0};
+  for (int i = 0; i < rank; ++i) {
+    Offsets longer(offsets.size() * lengths[i]);
+    std::int64_t* next = longer.data();
+    for (const std::int64_t offset : offsets) {
+      for (std::int64_t index = 0; index < lengths[i]; ++index) {
+        *next++ = offset + index * strides[i];
+      }
+    }
+    offsets = std::move(longer);
+  }
+  return offsets;
+}
+
+Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows, std::int64_t cols,
+                   std::int64_t outer_batch) {
+  const bool by_rows = storage.order == Order::row_major;
+  return offsets_of(4, {outer_batch, batch, rows, cols},
+                    {storage.outer_stride, storage.batch_stride, by_rows ? storage.ld : 1,
+                     by_rows ? 1 : storage.ld});
+}
+
+Offsets offsets_of_extra(const GemmProblem& p, int index) {
+  const Extra& extra = p.extras[index];
+  return offsets_of(4, lengths_of_extra(p, index),
+                    {extra.outer_stride, extra.batch_stride, extra.row_stride, extra.col_stride});
+}
+
+GemmValues random_values(const GemmProblem& p, int seed) {
+  const auto stream = [seed](int operand) { return scramble(8 * seed + operand); };
+  const int bits = bits_of_products(p);
+  const int a_bits = is_integer(p.input) ? bits / 2 : 1 + static_cast<int>(stream(0) % (bits - 1));
+  GemmValues values;
+  if (p.alpha != 0) {
+    values.a = operand_at(offsets_of(p.a, p.batch, p.m, p.k, p.outer_batch), p.type_a(), p.input,
+                          a_bits, stream(1));
+    values.b = operand_at(offsets_of(p.b, p.batch_of_b(), p.k, p.n, p.outer_batch), p.type_b(),
+                          p.input, bits - a_bits, stream(2));
+  }
+  if (p.beta != 0) {
+    values.c = values_at(offsets_of(p.c, p.batch, p.m, p.n, p.outer_batch), p.output,
+                         is_integer(p.output) ? all_bits : bits, stream(3));
+  }
+  for (int i = 0; i < p.extra_count; ++i) {
+    values.extras[i] = values_at(offsets_of_extra(p, i), p.extras[i].type, 10, stream(4 + i));
+  }
+  return values;
+}
+
+Values random_values(const PermuteProblem& p, int seed) {
+  return values_at(offsets_of(p.rank, p.lengths, p.in_strides), p.type, exact_bits(p.type, 1),
+                   scramble(seed));
+}
+
+double plain_activation(Activation activation, double x) {
+  using enum Activation;
   switch (activation) {
     case relu:
       return std::max(x, 0.0);
@@ -83,12 +200,11 @@ double plain_activation(ck::detail::Activation activation, double x) {
   return x;
 }
 
-Values plain_gemm(const GemmProblem& p, const GemmValues& values,
-                  const ck::detail::Recipe& recipe) {
+Values plain_gemm(const GemmProblem& p, const GemmValues& values, const Formula& formula) {
   const int parts = parts_of(p.input);
   const Values all_a = as_multiplied(values.a, p.type_a(), p.input);
   const Values all_b = as_multiplied(values.b, p.type_b(), p.input);
-  const std::vector<std::int64_t> matrices = matrices_by_row(p, values.expert_rows);
+  const std::vector<std::int64_t> matrices = matrices_by_row(p, values);
   const std::int64_t rows = std::ssize(matrices), count = rows * p.n;
   Values product(count * parts);
   for (std::int64_t row = 0; row < rows && p.alpha != 0; ++row) {
@@ -104,7 +220,7 @@ Values plain_gemm(const GemmProblem& p, const GemmValues& values,
   add_scaled(d.data(), p.alpha, product.data(), count, parts);
   if (p.beta != 0) add_scaled(d.data(), p.beta, values.c.data(), count, parts);
   for (std::int64_t row = 0; row < rows && p.fused && !p.empty(); ++row) {
-    apply_recipe(recipe, p, values, matrices[row], row % p.m, d.data() + row * p.n);
+    apply_formula(formula, p, values, matrices[row], row % p.m, d.data() + row * p.n * parts);
   }
   if (wraps_around(p)) {
     for (double& value : d) value = low_bits(p.output, std::llround(value));

@@ -1,16 +1,41 @@
-// The right results, in double precision and before rounding. They share no code with the kernels.
+// The elements of a case on the host, and its right result: in double precision and before
+// rounding, by loops that share no code with the kernels or with the reference of a sweep.
 #pragma once
 
-#include "recipe.hpp"
-#include "selftest/values.hpp"
+#include "verify/numbers.hpp"
 
 namespace profiler::selftest {
 
-double plain_activation(ck::detail::Activation activation, double x);
+// Offsets and Values list elements with the last index fastest, whatever their order in memory. A
+// complex element is two values.
+using Offsets = std::vector<std::int64_t>;
+
+Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows, std::int64_t cols,
+                   std::int64_t outer_batch = 1);
+Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
+                   const ck::detail::Dimensions& strides);
+
+// Of an epilogue's tensor, which lists what it broadcasts only once.
+Offsets offsets_of_extra(const GemmProblem& problem, int index);
+
+// An operand without values holds only poison.
+struct GemmValues {
+  Values a{}, b{}, c{};
+  std::array<Values, ck::detail::max_extras> extras{};
+  std::vector<std::int32_t> expert_rows{};
+};
+
+// Random values with as many bits as leave every partial sum exact in the accumulator, for an alpha
+// and a beta that are halves up to 2. The result then has one right value, in any order of summing.
+// Elements that share an offset agree, and operands that must not be read get no values.
+GemmValues random_values(const GemmProblem& problem, int seed);
+Values random_values(const PermuteProblem& problem, int seed);
+
+double plain_activation(Activation activation, double x);
 
 // With experts, it ends with the last row that one of them has.
 Values plain_gemm(const GemmProblem& problem, const GemmValues& values,
-                  const ck::detail::Recipe& recipe = ck::detail::Recipe());
+                  const Formula& formula = Formula());
 Values plain_permute(const PermuteProblem& problem, const Values& in);
 
 }  // namespace profiler::selftest

@@ -1,103 +1,117 @@
 #include "selftest/selftest.hpp"
 
-#include <chrono>
-#include <iomanip>
-#include <mutex>
-#include <ostream>
-#include <set>
-#include <thread>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "selftest/fixed_cases.hpp"
+#include <chrono>
+#include <mutex>
+#include <set>
+
 #include "selftest/trial.hpp"
+#include "support/parallel.hpp"
 
 namespace profiler::selftest {
 namespace {
 
-using ck::detail::emulated;
-
 constexpr double default_seconds = 10;
 constexpr int most_failures = 10;  // After a fault on a GPU, every later case would fail too.
 
+// This compiles nothing.
+std::size_t instance_count(const Key& key) {
+  return runtime::describe(key, current_device().target).size();
+}
+
+// The cases of --each, with their devices. Only the one that is called compiles its table.
+std::vector<std::pair<int, std::function<Case()>>> all_brief_cases() {
+  std::vector<std::pair<int, std::function<Case()>>> cases;
+  for (int device = 0; device < device_count(); ++device) {
+    use_device(device);
+    for (const Key& key : tables_here()) {
+      for (std::size_t i = 0, end = brief_case_count * instance_count(key); i < end; ++i) {
+        cases.emplace_back(device, [=] {
+          const GemmInstance& instance = runtime::instances(key)[i / brief_case_count];
+          return brief_cases_for({&instance, key})[i % brief_case_count];
+        });
+      }
+    }
+    for (const Case& permute : brief_permutes())
+      cases.emplace_back(device, [=] { return permute; });
+  }
+  return cases;
+}
+
 struct Tally {
-  std::int64_t gemms = 0;
-  std::int64_t permutes = 0;
-  std::int64_t failures = 0;
+  std::int64_t gemms = 0, permutes = 0, failures = 0;
   std::set<const GemmInstance*> reached;
 };
 
 class Run {
  public:
-  Run(const Options& options, std::ostream& out)
-      : options_(options), out_(out), tallies_(device_count()) {
-    for (int device = 0; options.each && device < device_count(); ++device) {
-      use_device(device);
-      for (const Kernel& kernel : kernels_here()) {
-        for (const Case& any : brief_cases_for(kernel)) fixed_.emplace_back(device, any);
-      }
-      for (const Case& any : brief_permutes()) fixed_.emplace_back(device, any);
-    }
+  explicit Run(const Options& options) : options_(options), tallies_(device_count()) {
+    if (options.each) brief_ = all_brief_cases();
   }
 
   void one_case(const Case& any, const std::string& command, bool announce) {
-    if (announce) out_ << describe(any) << "\n\n" << std::flush;
+    if (announce) fmt::print("{}\n\n", describe(any));
     const std::string fault = fault_in(any, options_.exact_buffers ? Fit::exact : default_fit);
     int device = 0;
     if (emulated) static_cast<void>(hipGetDevice(&device));
 
     const std::scoped_lock lock(mutex_);
     Tally& tally = tallies_[device];
-    ++(std::holds_alternative<PermuteCase>(any) ? tally.permutes : tally.gemms);
-    if (const GemmInstance* instance = instance_of(any)) tally.reached.insert(instance);
+    ++(any.is_permute() ? tally.permutes : tally.gemms);
+    if (any.instance != nullptr) tally.reached.insert(any.instance);
     if (fault.empty()) return;
     ++tally.failures;
     ++failures_;
-    out_ << "FAILED: " << fault << "\n  " << describe(any) << "\n  To repeat it: " << command
-         << "\n\n"
-         << std::flush;
+    fmt::print("FAILED: {}\n  {}\n  To repeat it: {}\n\n", fault, describe(any), command);
   }
 
   void numbered_case(std::int64_t index, bool announce) {
-    const std::string number = " --case " + std::to_string(index);
+    const std::string command =
+        fmt::format("ckProfiler selftest {} --case {}",
+                    options_.each ? "--each" : fmt::format("--seed {}", options_.seed), index);
     if (!options_.each) {
       Draws draws(options_.seed, index);
-      one_case(draw_case(draws),
-               "ckProfiler selftest --seed " + std::to_string(options_.seed) + number, announce);
-    } else if (index < std::ssize(fixed_)) {
-      use_device(fixed_[index].first);
-      one_case(fixed_[index].second, "ckProfiler selftest --each" + number, announce);
+      one_case(draw_case(draws), command, announce);
+    } else if (index < std::ssize(brief_)) {
+      use_device(brief_[index].first);
+      one_case(brief_[index].second(), command, announce);
     }
   }
 
-  // Each core checks its own cases, on its own stream.
+  // Each core checks its own cases, on its own stream. Compiling does not count against the time.
   void all_cases() {
-    std::vector<std::jthread> workers(std::clamp(std::thread::hardware_concurrency(), 1U, 16U));
-    for (std::jthread& worker : workers) {
-      worker = std::jthread([this] {
-        while (const auto index = next_index()) numbered_case(*index, false);
-      });
+    for (int device = 0; device < device_count(); ++device) {
+      use_device(device);
+      runtime::prepare(tables_here());
     }
+    start_ = Clock::now();
+    on_each_core([this] {
+      while (const auto index = next_index()) numbered_case(*index, false);
+    });
   }
 
   bool summarise() {
-    out_ << "ckgemm selftest, "
-         << (options_.each ? "each instance" : "seed " + std::to_string(options_.seed)) << ", "
-         << std::fixed << std::setprecision(1) << elapsed() << " s"
-         << (emulated ? ", in the emulator's checked mode" : "") << "\nBuilt for "
-         << ck::detail::built_chips << " by compiler " << __VERSION__ << "\n\n";
-    print_row("GEMMs", "permutes", "instances", "failed", "device");
+    fmt::print("ckgemm selftest, {}, {:.1f} s{}\nBuilt for {} by compiler {}\n\n",
+               options_.each ? "each instance" : fmt::format("seed {}", options_.seed), elapsed(),
+               emulated ? ", in the emulator's checked mode" : "", ck::detail::built_chips,
+               __VERSION__);
+    constexpr std::string_view columns = "{:>8}{:>10}{:>12}{:>8}  {}\n";
+    fmt::print(columns, "GEMMs", "permutes", "instances", "failed", "device");
     std::int64_t cases = 0;
     for (int index = 0; index < device_count(); ++index) {
       const ck::detail::Device& device = use_device(index);
-      const Tally& tally = tallies_[index];
-      const std::size_t built = kernels_here().size();
-      print_row(tally.gemms, tally.permutes,
-                std::to_string(tally.reached.size()) + " of " + std::to_string(built),
-                tally.failures, emulated ? device.chip : device.product + " (" + device.chip + ")");
-      cases += tally.gemms + tally.permutes;
+      const auto& [gemms, permutes, failures, reached] = tallies_[index];
+      std::size_t instances = 0;
+      for (const Key& key : tables_here()) instances += instance_count(key);
+      fmt::print(columns, gemms, permutes, fmt::format("{} of {}", reached.size(), instances),
+                 failures, emulated ? device.chip : device.product + " (" + device.chip + ")");
+      cases += gemms + permutes;
     }
     const bool passed = cases > 0 && failures_ == 0;
-    out_ << (passed ? "\nPASSED: " : "\nFAILED: ") << cases - failures_ << " of " << cases
-         << " problems were right\n";
+    fmt::print("\n{}: {} of {} problems were right\n", passed ? "PASSED" : "FAILED",
+               cases - failures_, cases);
     return passed;
   }
 
@@ -112,32 +126,25 @@ class Run {
     const std::scoped_lock lock(mutex_);
     const bool timed = options_.seconds || (!options_.count && !options_.each);
     const bool out_of_time = timed && elapsed() >= options_.seconds.value_or(default_seconds);
-    if (options_.each && next_ == std::ssize(fixed_)) return {};
+    if (options_.each && next_ == std::ssize(brief_)) return {};
     if (out_of_time || next_ == options_.count || failures_ >= most_failures) return {};
     return next_++;
   }
 
-  void print_row(const auto& gemms, const auto& permutes, const std::string& instances,
-                 const auto& failures, const std::string& device) {
-    out_ << std::setw(8) << gemms << std::setw(10) << permutes << std::setw(12) << instances
-         << std::setw(8) << failures << "  " << device << "\n";
-  }
-
   const Options& options_;
-  std::ostream& out_;
-  const Clock::time_point start_ = Clock::now();
+  Clock::time_point start_ = Clock::now();
   std::mutex mutex_;
   std::vector<Tally> tallies_;
-  std::vector<std::pair<int, Case>> fixed_;  // Of --each, by device.
+  decltype(all_brief_cases()) brief_;
   std::int64_t next_ = 0;
   std::int64_t failures_ = 0;
 };
 
 }  // namespace
 
-bool run(const Options& options, std::ostream& out) {
+bool run(const Options& options) {
   use_device(0);
-  Run run(options, out);
+  Run run(options);
   if (!options.draws.empty()) {
     Draws draws(options.draws);
     run.one_case(draw_case(draws), repeat_command(options.draws), true);
@@ -149,12 +156,9 @@ bool run(const Options& options, std::ostream& out) {
   return run.summarise();
 }
 
-std::string repeat_command(const std::vector<int>& draws) {
-  std::size_t count = draws.size();
-  while (count > 1 && draws[count - 1] == 0) --count;  // Missing draws are 0.
-  std::string command = "ckProfiler selftest --draws ";
-  for (std::size_t i = 0; i < count; ++i) command += (i == 0 ? "" : ",") + std::to_string(draws[i]);
-  return command;
+std::string repeat_command(std::vector<int> draws) {
+  while (draws.size() > 1 && draws.back() == 0) draws.pop_back();  // Missing draws are 0.
+  return fmt::format("ckProfiler selftest --draws {}", fmt::join(draws, ","));
 }
 
 }  // namespace profiler::selftest

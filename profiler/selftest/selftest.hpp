@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,9 +19,9 @@ struct Options {
 };
 
 // Prints each failure and then a summary. True if cases ran and all were right.
-bool run(const Options& options, std::ostream& out);
+bool run(const Options& options);
 
 // The command line that runs one case again, in the same build.
-std::string repeat_command(const std::vector<int>& draws);
+std::string repeat_command(std::vector<int> draws);
 
 }  // namespace profiler::selftest

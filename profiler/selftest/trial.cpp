@@ -1,85 +1,32 @@
 #include "selftest/trial.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <stdexcept>
 
-#include "harness/estimate.hpp"
-#include "harness/exactness.hpp"
-#include "harness/numbers.hpp"
-#include "selftest/plain_loops.hpp"
+#include "ck/host/list.hpp"
 
 namespace profiler::selftest {
 namespace {
 
-std::span<const GemmInstance> candidates(const GemmInstance* pinned, const GemmProblem& problem,
-                                         bool in_list = false) {
-  if (pinned != nullptr) return {pinned, 1};
-  return built_instances(problem, ck::detail::current_device().target, in_list);
-}
+using ck::detail::GemmCall, ck::detail::ListCall;
 
-std::int64_t workspace_words(const GemmCase& gemm, const void* a, const void* b) {
-  const ck::detail::GemmCall query{
-      .problem = gemm.problem, .a = a, .b = b, .split_k = gemm.split_k};
-  const std::size_t bytes =
-      gemm.workspace_slices == as_queried
-          ? best_workspace_bytes(candidates(gemm.instance, gemm.problem), query)
-          : workspace_bytes(gemm.problem, gemm.workspace_slices);
-  return static_cast<std::int64_t>(bytes / 4);
-}
-
-std::int64_t workspace_bytes_of(const ListCase& list) {
-  std::vector<ck::detail::GemmCall> calls;
-  calls.reserve(list.gemms.size());
-  for (const GemmCase& gemm : list.gemms) calls.push_back({gemm.problem});
-  return static_cast<std::int64_t>(ck::detail::ListCall{calls, list.split_k}.needed_bytes());
-}
-
-std::string fault_around(const DeviceTensor& workspace) {
-  const std::string fault = workspace.broken_guard();
-  return fault.empty() ? fault : "workspace: " + fault;
-}
-
-// Each step of a recipe rounds, and adds at most 1 or shrinks. An activation is good to 1e-6,
+// Each step of a formula rounds, and adds at most 1 or shrinks. An activation is good to 1e-6,
 // but for GELU's tanh form.
-double slack_of_fusion(const Recipe& recipe, const Values& expected) {
+double slack_of_fusion(const Formula& formula, const Values& expected) {
   double largest = 0;
   for (const double value : expected) largest = std::max(largest, std::abs(value));
-  const bool by_tanh = recipe.activation == ck::detail::Activation::fast_gelu;
+  const bool by_tanh = formula.activation == Activation::fast_gelu;
   return 0x1p-20 * (ck::detail::max_extras + largest) + (by_tanh ? fast_gelu_error : 0);
 }
 
-Offsets first_and_last(std::int64_t count) {
-  return count == 0 ? Offsets{} : Offsets{0, count - 1};
-}
-
-Offsets offsets_of_c(const GemmCase& gemm) {
-  const GemmProblem& p = gemm.problem;
-  return gemm.in_place ? Offsets{} : offsets_of(p.c, p.batch, p.m, p.n, p.outer_batch);
-}
-
-std::string run(const GemmCase& gemm, Fit fit) {
-  const GemmValues values = values_of(gemm);
-  const GemmTrial trial(gemm, values, fit);
-  if (const ck::Status status = trial.launch(); !status) return status.message();
-  return trial.difference(plain_gemm(gemm.problem, values, gemm.recipe));
-}
-
-std::string run(const ListCase& list, Fit fit) {
-  const ListTrial trial(list, fit);
-  const ck::Status status = trial.launch();
-  return status ? trial.difference() : status.message();
-}
-
-std::string run(const PermuteCase& permute, Fit fit) {
-  const PermuteProblem& p = permute.problem;
+std::string fault_in_permute(const Case& permute, Fit fit) {
+  const PermuteProblem& p = *permute.permute();
   const Values values = random_values(p, permute.data_seed);
-  DeviceTensor in(p.type, offsets_of(p.rank, p.lengths, p.in_strides), permute.in_shift, fit);
-  DeviceTensor out(p.type, offsets_of(p.rank, p.lengths, p.out_strides), permute.out_shift, fit);
+  DeviceTensor in(p.type, offsets_of(p.rank, p.lengths, p.in_strides), permute.shifts[0].a, fit);
+  DeviceTensor out(p.type, offsets_of(p.rank, p.lengths, p.out_strides), permute.shifts[0].d, fit);
   in.write(values);
   out.write({});
   const DeviceTensor& result = permute.in_place ? in : out;
-  const ck::Status status = permute.run({p, in.data(), result.data(), thread_stream()});
+  const ck::Status status = permute.run_permute({p, in.data(), result.data(), thread_stream()});
   return status ? result.difference(plain_permute(p, values)) : status.message();
 }
 
@@ -91,122 +38,120 @@ double slack_for(const GemmProblem& p) {
   return device_may_round_exact_sums(p.input) ? 0x1p-21 * std::pow(p.k, 1.5) * largest_product : 0;
 }
 
-GemmValues values_of(const GemmCase& gemm) {
-  GemmValues values = random_values(gemm.problem, gemm.data_seed);
-  values.expert_rows = gemm.expert_rows;
+GemmValues values_of(const Case& any, int index) {
+  GemmValues values = random_values(any.gemms()[index], any.data_seed + index);
+  values.expert_rows = any.expert_rows;
   return values;
 }
 
-GemmTrial::GemmTrial(const GemmCase& gemm, const GemmValues& values, Fit fit)
-    : call{gemm.problem},
-      instance_(gemm.instance),
-      recipe_(gemm.recipe),
-      a_(call.problem.type_a(),
-         offsets_of(call.problem.a, call.problem.batch, call.problem.m, call.problem.k,
-                    call.problem.outer_batch),
-         gemm.shifts.a, fit),
-      b_(call.problem.type_b(),
-         offsets_of(call.problem.b, call.problem.batch_of_b(), call.problem.k, call.problem.n,
-                    call.problem.outer_batch),
-         gemm.shifts.b, fit),
-      c_(call.problem.output, offsets_of_c(gemm), gemm.shifts.c, fit),
-      d_(call.problem.output,
-         offsets_of(call.problem.d, call.problem.batch, call.problem.m, call.problem.n,
-                    call.problem.outer_batch),
-         gemm.shifts.d, fit),
-      expert_rows_(DataType::i32, offsets_of(1, {call.problem.experts}, {1}), 0, fit),
-      workspace_(DataType::f32, first_and_last(workspace_words(gemm, a_.data(), b_.data())), 0,
-                 fit) {
-  call.a = a_.data();
-  call.b = b_.data();
-  call.c = gemm.in_place ? d_.data() : c_.data();
-  call.d = d_.data();
-  call.split_k = gemm.split_k;
-  call.workspace = workspace_.data();
-  call.workspace_bytes = 4 * workspace_words(gemm, a_.data(), b_.data());
-  call.stream = thread_stream();
-  call.functor = &recipe_;
-  call.expert_rows = reinterpret_cast<const std::int32_t*>(expert_rows_.data());
-  for (int i = 0; i < call.problem.extra_count; ++i) {
-    extras_.emplace_back(call.problem.extras[i].type, offsets_of_extra(call.problem, i),
-                         gemm.shifts.extras[i], fit);
-    call.extras[i] = extras_.back().data();
+Trial::Trial(const Case& any, Fit fit) : Trial(any, values_of(any), fit) {
+  for (int i = 1; i < std::ssize(calls_); ++i) write(values_of(any, i), i);
+}
+
+Trial::Trial(const Case& gemm, const GemmValues& values, Fit fit) : case_(gemm) {
+  for (std::size_t i = 0; i < gemm.shifts.size(); ++i)
+    add_gemm(gemm.gemms()[i], gemm.shifts[i], fit);
+  // Of the workspace, only the first and the last word count as elements.
+  if (const auto words = static_cast<std::int64_t>(needed_workspace() / 4); words != 0) {
+    workspace_ = {DataType::f32, {0, words - 1}, 0, fit};
+  }
+  if (!gemm.is_list()) {
+    call().workspace = workspace_.data();
+    call().workspace_bytes = workspace_.size();
   }
   write(values);
 }
 
-void GemmTrial::write(const GemmValues& values) {
-  a_.write(values.a);
-  b_.write(values.b);
-  const bool in_place = call.c == call.d;
-  (in_place ? d_ : c_).write(values.c);
-  if (!in_place) d_.write({});
-  if (in_place && call.problem.experts != 0) first_output_ = values.c;
-  for (std::size_t i = 0; i < extras_.size(); ++i) extras_[i].write(values.extras[i]);
-  expert_rows_.write(values.expert_rows);
+void Trial::add_gemm(const GemmProblem& p, const Shifts& shifts, Fit fit) {
+  const auto output = [&](const Storage& storage) {
+    return offsets_of(storage, p.batch, p.m, p.n, p.outer_batch);
+  };
+  Tensors& x = tensors_.emplace_back(
+      Tensors{{p.type_a(), offsets_of(p.a, p.batch, p.m, p.k, p.outer_batch), shifts.a, fit},
+              {p.type_b(), offsets_of(p.b, p.batch_of_b(), p.k, p.n, p.outer_batch), shifts.b, fit},
+              {p.output, case_.in_place ? Offsets{} : output(p.c), shifts.c, fit},
+              {p.output, output(p.d), shifts.d, fit},
+              {DataType::i32, offsets_of(1, {p.experts}, {1}), 0, fit}});
+  GemmCall call{.problem = p,
+                .a = x.a.data(),
+                .b = x.b.data(),
+                .c = (case_.in_place ? x.d : x.c).data(),
+                .d = x.d.data(),
+                .split_k = case_.is_list() ? 1 : case_.split_k,
+                .stream = thread_stream(),
+                .functor = &case_.formula,
+                .expert_rows = reinterpret_cast<const std::int32_t*>(x.expert_rows.data())};
+  for (int i = 0; i < p.extra_count; ++i) {
+    x.extras.emplace_back(p.extras[i].type, offsets_of_extra(p, i), shifts.extras[i], fit);
+    call.extras[i] = x.extras.back().data();
+  }
+  calls_.push_back(call);
+}
+
+// An interpreted kernel has an instance for each output type, and they all have one name.
+std::span<const GemmInstance> Trial::candidates() const {
+  if (case_.instance == nullptr) return table_for(case_);
+  if (!case_.interpreted) return {case_.instance, 1};
+  return {std::ranges::find(table_for(case_), case_.instance->name(), &GemmInstance::name), 1};
+}
+
+std::size_t Trial::needed_workspace() const {
+  if (case_.is_list()) return ListCall{calls_, case_.split_k}.needed_bytes();
+  if (case_.workspace_slices == as_queried) return best_workspace_bytes(candidates(), call());
+  return workspace_bytes(case_.gemm(), case_.workspace_slices);
+}
+
+void Trial::write(const GemmValues& values, int index) {
+  Tensors& x = tensors_[index];
+  x.values = values;
+  x.a.write(values.a);
+  x.b.write(values.b);
+  x.c.write(values.c);
+  x.d.write(case_.in_place ? values.c : Values{});
+  for (std::size_t i = 0; i < x.extras.size(); ++i) x.extras[i].write(values.extras[i]);
+  x.expert_rows.write({values.expert_rows.begin(), values.expert_rows.end()});
   workspace_.write({});
 }
 
-ck::Status GemmTrial::launch() const {
-  if (instance_ != nullptr) return instance_->run(call);
-  return run_best(candidates(nullptr, call.problem), call);
-}
-
-std::string GemmTrial::difference(const Values& expected) const {
-  const double slack =
-      slack_for(call.problem) + (call.problem.fused ? slack_of_fusion(recipe_, expected) : 0);
-  Values whole = expected;
-  for (std::size_t i = whole.size(); i < first_output_.size(); ++i)
-    whole.push_back(first_output_[i]);
-  const std::string fault = d_.difference(whole, slack);
-  return fault.empty() ? fault_around(workspace_) : "output: " + fault;
-}
-
-ListTrial::ListTrial(ListCase list, Fit fit)
-    : list_(std::move(list)),
-      workspace_bytes_(workspace_bytes_of(list_)),
-      workspace_(DataType::f32, first_and_last(workspace_bytes_ / 4), 0, fit) {
-  for (GemmCase& gemm : list_.gemms) {
-    gemm.workspace_slices = 1;  // None of its own.
-    trials_.emplace_back(gemm, GemmValues{}, fit);
+ck::Status Trial::launch() const {
+  if (case_.is_list()) {
+    return run_best(candidates(), ListCall{calls_, case_.split_k, workspace_.data(),
+                                           workspace_.size(), thread_stream()});
   }
-  write(0);
+  return case_.instance != nullptr ? candidates()[0].run(call()) : run_best(candidates(), call());
 }
 
-void ListTrial::write(int round) {
-  expected_.clear();
-  for (std::size_t i = 0; i < trials_.size(); ++i) {
-    const GemmCase& gemm = list_.gemms[i];
-    const GemmValues values = random_values(gemm.problem, gemm.data_seed + round);
-    trials_[i].write(values);
-    expected_.push_back(plain_gemm(gemm.problem, values, gemm.recipe));
+std::string Trial::difference() const {
+  for (int i = 0; i < std::ssize(calls_); ++i) {
+    std::string fault =
+        difference(plain_gemm(case_.gemms()[i], tensors_[i].values, case_.formula), i);
+    if (!fault.empty())
+      return case_.is_list() ? "problem " + std::to_string(i) + ", " + fault : fault;
   }
-  workspace_.write({});
+  return {};
 }
 
-ck::Status ListTrial::launch() const {
-  std::vector<ck::detail::GemmCall> calls;
-  calls.reserve(trials_.size());
-  for (const GemmTrial& trial : trials_) calls.push_back(trial.call);
-  const ck::detail::ListCall list{calls, list_.split_k, workspace_.data(),
-                                  static_cast<std::size_t>(workspace_bytes_), thread_stream()};
-  return run_best(candidates(list_.instance, calls.at(0).problem, true), list);
-}
-
-std::string ListTrial::difference() const {
-  for (std::size_t i = 0; i < trials_.size(); ++i) {
-    const std::string fault = trials_[i].difference(expected_[i]);
-    if (!fault.empty()) return "problem " + std::to_string(i) + ", " + fault;
+std::string Trial::difference(const Values& expected, int index) const {
+  const GemmProblem& p = calls_[index].problem;
+  const double slack = slack_for(p) + (p.fused ? slack_of_fusion(case_.formula, expected) : 0);
+  // Rows that no expert has must keep their C.
+  Values whole = case_.in_place && p.experts != 0 ? tensors_[index].values.c : Values{};
+  whole.resize(std::max(whole.size(), expected.size()));
+  std::ranges::copy(expected, whole.begin());
+  if (const std::string fault = tensors_[index].d.difference(whole, slack); !fault.empty()) {
+    return "output: " + fault;
   }
-  return fault_around(workspace_);
+  const std::string fault = workspace_.broken_guard();
+  return fault.empty() ? fault : "workspace: " + fault;
 }
 
-std::string fault_in(const Case& any, Fit fit) {
-  try {
-    return std::visit([fit](const auto& one) { return run(one, fit); }, any);
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
+std::string fault_in(const Case& any, Fit fit) try {
+  if (any.is_permute()) return fault_in_permute(any, fit);
+  const Trial trial(any, fit);
+  const ck::Status status = trial.launch();
+  return status ? trial.difference() : status.message();
+} catch (const std::runtime_error& error) {
+  return error.what();
 }
 
 }  // namespace profiler::selftest

@@ -6,7 +6,7 @@
 #include <sstream>
 #include <string>
 
-#include "files.hpp"
+#include "support/files.hpp"
 
 namespace profiler::tune {
 

@@ -2,25 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <memory>
 #include <utility>
 
-#include "instances.hpp"
-#include "text.hpp"
-#include "tune/progress.hpp"
+#include "problem/text.hpp"
+#include "runtime/progress.hpp"
+#include "runtime/runtime.hpp"
 
 namespace profiler::tune {
 namespace {
 
-using ck::detail::GemmInstance;
-using ck::detail::Signature;
-
 constexpr std::size_t finalists = 8;
 constexpr double slowest_flop_per_second = 1e11;
-
-std::string key_of(const std::string& name, Signature signature) {
-  return fmt::format("{} (layout {})", name, layout_code(signature));
-}
 
 void die_if_device_is_lost() {
   const ck::Status status = ck::detail::check(hipDeviceSynchronize(), "running the kernel");
@@ -30,14 +22,11 @@ void die_if_device_is_lost() {
 class Race {
  public:
   Race(const Problem& problem, const RaceOptions& options, Journal& journal)
-      : problem_(problem),
-        gemm_(std::get<GemmProblem>(problem.what)),
-        options_(options),
-        journal_(journal) {}
+      : problem_(problem), gemm_(problem.gemm()), options_(options), journal_(journal) {}
 
   void enter(std::span<const GemmInstance> instances, std::span<const int> split_ks,
              bool built_in) {
-    for (Candidate& candidate : gemm_candidates(gemm_, problem_.split_k, instances, split_ks)) {
+    for (Candidate& candidate : candidates_of(problem_, instances, split_ks)) {
       const auto instance =
           std::ranges::find(instances, candidate.kernel.name, &GemmInstance::name);
       const bool is_plain = instance != instances.end();
@@ -48,7 +37,7 @@ class Race {
           problem_.split_k == 0 && candidate.kernel.workspace_bytes > offered_workspace;
       if (!candidate.refusal.empty() || (!built_in && (!is_plain || is_greedy))) continue;
       // With no times to go by, the estimates alone decide.
-      candidate.picked = candidate.picked && built_in && !options_.profile.emulated;
+      candidate.picked = candidate.picked && built_in && !options_.method.emulated;
       watch_first_launch(candidate);
       field_.push_back(std::move(candidate));
     }
@@ -59,7 +48,7 @@ class Race {
     for (const Candidate& candidate : field_) {
       if (journal_.has(key(candidate))) continue;
       const Suspect suspect(key(candidate), patience(1));
-      run({candidate}, options_.profile);
+      run({candidate}, options_.method);
     }
   }
 
@@ -67,7 +56,7 @@ class Race {
     const Suspect suspect(problem_key, patience(field_.size()));
     // Verifying costs far more than timing, so only the fastest are verified.
     std::size_t admitted = field_.size();
-    if (!options_.profile.emulated) {
+    if (!options_.method.emulated) {
       if (Result heat = order_by_time(); !heat.errors.empty() && !heat.best) return heat;
       admitted = finalists;
     }
@@ -77,7 +66,7 @@ class Race {
         const bool has_place = final.size() < admitted || candidate.picked;
         if (has_place && !journal_.has(key(candidate))) final.push_back(candidate);
       }
-      Result result = run(std::move(final), options_.profile);
+      Result result = run(std::move(final), options_.method);
       if (!std::all_of(result.attempts.begin(), result.attempts.end(), std::mem_fn(&Attempt::ok))) {
         continue;
       }
@@ -89,7 +78,7 @@ class Race {
 
  private:
   [[nodiscard]] std::string key(const Candidate& candidate) const {
-    return key_of(candidate.kernel.name, gemm_.signature());
+    return kernel_key(candidate.kernel.name, gemm_.signature());
   }
 
   [[nodiscard]] double launch_seconds() const {
@@ -114,8 +103,8 @@ class Race {
     };
   }
 
-  Result run(std::vector<Candidate> candidates, const ProfileOptions& options) {
-    Result result = profile(problem_, std::move(candidates), {}, options);
+  Result run(std::vector<Candidate> candidates, const Method& method) {
+    Result result = profile(problem_, std::move(candidates), {}, method);
     die_if_device_is_lost();
     for (const Attempt& attempt : result.attempts) {
       if (attempt.ok()) continue;
@@ -130,7 +119,7 @@ class Race {
 
   Result order_by_time() {
     std::erase_if(field_, [&](const Candidate& candidate) { return journal_.has(key(candidate)); });
-    ProfileOptions unverified = options_.profile;
+    Method unverified = options_.method;
     unverified.verify = false;
     Result heat = run(field_, unverified);
     std::multimap<double, const Candidate*> by_time;
@@ -149,14 +138,10 @@ class Race {
 
 }  // namespace
 
-std::string kernel_key(const Plan& plan) {
-  return key_of(GemmInstance{plan, nullptr}.name(), plan.signature);
-}
-
 void reject(Journal& journal, const std::string& key, const std::string& reason) {
   if (journal.has(key)) return;
   journal.set(key, reason);
-  Progress::erase();
+  runtime::Progress::erase();
   fmt::print(stderr, "skipped: {} {}\n", key, reason);
 }
 
@@ -170,20 +155,17 @@ Standings race(const Problem& problem, std::span<const GemmInstance> compiled,
   const std::string key = "the race on " + identity_of(problem);
   if (journal.has(key + ", again,")) return {{.errors = {"it " + journal.at(key + ", again,")}}};
 
-  const auto& gemm = std::get<GemmProblem>(problem.what);
-  const auto built_in = built_instances(gemm.signature());
+  const auto built_in = runtime::instances(key_of(problem));
   Race race(problem, options, journal);
   race.enter(built_in, {}, true);
   race.enter(compiled, split_ks, false);
   if (journal.has(key)) race.find_culprits();
 
   Standings standings{race.finish(key)};
-  const Target target = ck::detail::current_device().target;
   for (const auto instances : {built_in, compiled}) {
     for (const GemmInstance& instance : instances) {
-      if (standings.result.best && instance.plan.targets.has(target) &&
-          instance.name() == standings.result.best->name &&
-          instance.plan.config.precision == gemm.precision) {
+      if (standings.result.best && instance.name() == standings.result.best->name &&
+          instance.plan.config.precision == problem.gemm().precision) {
         standings.plan = instance.plan;
       }
     }

@@ -1,20 +1,23 @@
-#include "tune/row.hpp"
-
+// What one row of a tuning table says, and whether a program can use it.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 
-#include "instances.hpp"
-#include "printable.hpp"
-#include "tune/configs.hpp"
+#include "runtime/package.hpp"
+#include "runtime/sources.hpp"
+#include "support/words.hpp"
+#include "tune/table_reader.hpp"
 
 namespace profiler::tune {
 namespace {
 
-using ck::detail::max_size;
+using namespace ck::detail;
+using runtime::family_names;
+
+constexpr std::string_view precision_names[] = {
+    name_of(ck::Precision::full), name_of(ck::Precision::split), name_of(ck::Precision::tf32)};
 
 // Each ends the reading of a row.
 struct Fault {
@@ -123,7 +126,6 @@ void read_config(const Initializer& item, ck::GemmConfig& c) {
 // The family of the kernels that a chip runs, in this build or else in a build for that chip. A
 // device reports neither features nor a generic name, so a row must not hold those.
 Target target_of(const std::string& chip) {
-  using namespace ck::detail;
   const std::string_view built = built_chip_for(chip);
   if (chip.ends_with("generic") || (built.empty() && chip_named(chip).name != chip)) {
     throw Fault{fmt::format("the chip is {}, but must be a known device's name, such as \"gfx942\"",
@@ -134,7 +136,6 @@ Target target_of(const std::string& chip) {
 
 // A misspelt type or layout stops the compiler as well.
 GemmProblem problem_of(const std::string& type, const std::string& layout, const GemmProblem& p) {
-  using ck::detail::tuned_problem;
   if (tuned_problem("f16", layout, 1, 1, 1, 1).input == DataType::i32) {
     throw Fault{fmt::format("the layout is {}, but must be R or C for each of A, B and the output",
                             in_quotes(layout))};
@@ -142,11 +143,27 @@ GemmProblem problem_of(const std::string& type, const std::string& layout, const
   const GemmProblem problem = tuned_problem(type, layout, p.m, p.n, p.k, p.batch);
   if (problem.input == DataType::i32) {
     std::vector<std::string_view> names;
-    for (const DataType input : ck::detail::gemm_inputs) names.push_back(info(input).name);
+    for (const DataType input : runtime::plain_types) names.push_back(info(input).name);
     throw Fault{fmt::format("the type is {}, but must be one of {}", in_quotes(type),
                             fmt::join(names, ", "))};
   }
   return problem;
+}
+
+// Why a chip of that family cannot run the config, in a build for any back end. Empty if it can.
+std::string config_fault(const ck::GemmConfig& config, Signature signature, Target target,
+                         const std::string& chip) {
+  const bool is_on_hopper = config.family == ck::Family::wgmma && target == Target::sm_90;
+  if (!is_on_hopper && !has_instruction(target, {.tile = {}, .family = config.family})) {
+    return joined({chip, " lacks the family ", family_names[static_cast<int>(config.family)]});
+  }
+  if (config.precision == ck::Precision::tf32 &&
+      !has_instruction(target, {.tile = {}, .precision = config.precision})) {
+    return chip + " lacks the precision tf32";
+  }
+  const Rule rule = first_broken_rule(make_plan(config, signature, target), target);
+  if (rule == Rule::none) return {};
+  return joined({"its config is illegal on ", chip, ": ", advice_for(rule)});
 }
 
 }  // namespace

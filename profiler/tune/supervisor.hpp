@@ -15,7 +15,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "files.hpp"
+#include "support/files.hpp"
 
 namespace profiler::tune {
 

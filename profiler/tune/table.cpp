@@ -1,17 +1,14 @@
 #include "tune/table.hpp"
 
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <regex>
 
-#include "operation.hpp"
-#include "printable.hpp"
-#include "tune/digest.hpp"
-#include "tune/table_reader.hpp"
+#include "lists/text.hpp"
+#include "support/errors.hpp"
+#include "support/words.hpp"
 
 namespace profiler::tune {
 namespace {
@@ -106,10 +103,7 @@ class Editor {
 
 std::string line_of(const TableRow& row) {
   const GemmProblem& p = row.problem;
-  std::string layout;
-  for (const Storage& storage : {p.a, p.b, p.d}) {
-    layout += letter_of(storage.order);
-  }
+  const std::string layout = {letter_of(p.a.order), letter_of(p.b.order), letter_of(p.d.order)};
   // A line break, or a backslash before one, would end the comment or swallow the next row.
   std::string remark = row.remark;
   for (char& c : remark) {
@@ -123,20 +117,15 @@ std::string line_of(const TableRow& row) {
 // A comment without the remark that tune wrote at its start. One that differs from such a remark in
 // any way is the user's, whole.
 std::string users_part(std::string_view comment) {
-  static const std::regex remark(
-      R"(// (estimated|measured): \w{1,99}( split_k=\d{1,10}| stream_k)?)"
-      R"((, by the model alone|, [-+.e\d]{1,12}( us|% of the output checked| times the untuned speed)){0,3})"
-      R"(; [^;]{0,255}?:\d{1,10}( |$))");
+  constexpr const char* remark_and_rest =
+      R"(// (?:estimated|measured): \w{1,99}(?: split_k=\d{1,10}| stream_k)?(?:, by the model alone)"
+      R"(|, [-+.e\d]{1,12}(?: us|% of the output checked| times the untuned speed)){0,3})"
+      R"(; [^;]{0,255}?:\d{1,10}(?: +(.*))?)";
   if (comment == no_rows) return {};
-  std::match_results<std::string_view::iterator> match;
-  if (!std::regex_search(comment.begin(), comment.end(), match, remark,
-                         std::regex_constants::match_continuous)) {
-    return std::string(comment);
-  }
-  const std::size_t rest = comment.find_first_not_of(' ', match.length());
-  if (rest == npos) return {};
-  return fmt::format("{}{}", comment.substr(rest).starts_with("//") ? "" : "// ",
-                     comment.substr(rest));
+  const bool is_marked = comment.starts_with(estimated_mark) || comment.starts_with(measured_mark);
+  const lists::Words parts = lists::match(comment, remark_and_rest);
+  if (!is_marked || parts.empty()) return std::string(comment);
+  return parts[1].empty() || parts[1].starts_with("//") ? parts[1] : "// " + parts[1];
 }
 
 bool is_estimated(const Row& row) {
@@ -194,7 +183,7 @@ std::string with_fresh_ids(const std::string& text, const std::set<std::string_v
       const auto start = text.begin() + static_cast<std::ptrdiff_t>(at + prefix.size());
       const auto ends_name = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
       const std::string_view id(start, std::find_if(start, text.end(), ends_name));
-      if (contents.contains(id)) editor.replace(id, digest(contents[id]));
+      if (contents.contains(id)) editor.replace(id, runtime::digest(contents[id]));
     }
   }
   return editor.result();
@@ -293,7 +282,7 @@ std::set<RowKey> keys_in_table(const fs::path& path) {
 bool update_table(const fs::path& path, const TableRow& row) {
   while (true) {
     const OpenFile old(path, O_RDWR | O_CREAT);
-    check_call(flock(old.descriptor(), LOCK_EX) == 0, "lock " + path.string());
+    old.lock();
     if (!leads_to(path, old.descriptor())) continue;  // Another process has replaced it meanwhile.
 
     const std::string before = old.read();

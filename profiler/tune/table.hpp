@@ -1,13 +1,9 @@
 // Tuning tables as files. A run edits the rows that it tunes, and leaves the rest of the text.
 #pragma once
 
-#include <set>
-#include <string>
-#include <vector>
-
-#include "files.hpp"
 #include "lists/lists.hpp"
-#include "tune/row.hpp"
+#include "support/files.hpp"
+#include "tune/table_reader.hpp"
 
 namespace profiler::tune {
 

@@ -3,16 +3,119 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
-#include <set>
 
-#include "operation.hpp"
-#include "tune/tokens.hpp"
+#include "lists/text.hpp"
+#include "support/errors.hpp"
 
 namespace profiler::tune {
 namespace {
 
+struct Token {
+  enum class Kind : std::uint8_t { code, comment, directive };
+
+  Kind kind;
+  std::string_view text;  // A part of the source. Code is a word, a literal or one other character.
+  int line;               // Where it starts, counted from 1.
+};
+
+// Thrown for a source that cannot be read with certainty.
+struct SyntaxError {
+  int line;
+  const char* cause;
+};
+
 using Kind = Token::Kind;
+constexpr std::size_t npos = std::string_view::npos;
+
+// Up to the line break. A backslash before one carries the line on.
+std::size_t line_length(std::string_view rest) {
+  for (std::size_t end = rest.find('\n'); end != npos; end = rest.find('\n', end + 1)) {
+    const std::size_t length = rest.substr(0, end).ends_with('\r') ? end - 1 : end;
+    if (!rest.substr(0, length).ends_with('\\')) return length;
+  }
+  return rest.size();
+}
+
+// A quote that its line does not close stands alone, as in the prose under an `#if 0`.
+std::size_t literal_length(std::string_view rest) {
+  const std::size_t line = line_length(rest);
+  for (std::size_t i = 1; i < line; i += rest[i] == '\\' ? 2 : 1) {
+    if (rest[i] == rest[0]) return i + 1;
+  }
+  return 1;
+}
+
+// A name, or a number such as 16'384.
+std::size_t word_length(std::string_view rest) {
+  const auto is_in_word = [&](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || (c == '\'' && rest[0] >= '0' && rest[0] <= '9');
+  };
+  return std::ranges::find_if_not(rest, is_in_word) - rest.begin();
+}
+
+Token first_token(std::string_view rest, int line) {
+  const auto token = [&](Kind kind, std::size_t length) {
+    return Token{kind, rest.substr(0, length), line};
+  };
+  const auto up_to = [&](Kind kind, const std::string& end, const char* cause) {
+    const std::size_t at = rest.find(end, 2);
+    if (at == npos) throw SyntaxError{line, cause};
+    return token(kind, at + end.size());
+  };
+  if (rest.starts_with("//")) return token(Kind::comment, line_length(rest));
+  if (rest.starts_with("/*")) return up_to(Kind::comment, "*/", "a comment that never ends");
+  if (rest.starts_with("R\"")) {
+    const std::string delimiter(rest.substr(2, rest.find('(') - 2));
+    return up_to(Kind::code, ")" + delimiter + '"', "a string that never ends");
+  }
+  if (rest[0] == '#') {
+    const std::string_view whole = rest.substr(0, line_length(rest));
+    return token(Kind::directive, std::min({whole.size(), whole.find("//"), whole.find("/*")}));
+  }
+  if (rest[0] == '"' || rest[0] == '\'') return token(Kind::code, literal_length(rest));
+  return token(Kind::code, std::max<std::size_t>(word_length(rest), 1));
+}
+
+// An #if that has not yet met its #endif.
+struct Condition {
+  int line;
+  bool is_off;
+};
+
+void follow(const Token& directive, std::vector<Condition>& open) {
+  const lists::Words words = lists::split(directive.text, "# \t\r");
+  if (words.empty()) return;
+  if (words[0].starts_with("if")) {
+    open.push_back({directive.line, words == lists::Words{"if", "0"}});
+  } else if (words[0].starts_with("el") || words[0] == "endif") {
+    if (open.empty()) throw SyntaxError{directive.line, "an #else or #endif without an #if"};
+    open.back().is_off = false;
+    if (words[0] == "endif") open.pop_back();
+  }
+}
+
+// Cuts C++ into tokens, less what `#if 0` turns off. Other conditions are taken to hold.
+std::vector<Token> tokens_of(std::string_view source) {
+  std::vector<Token> tokens;
+  std::vector<Condition> open;
+  const auto is_off = [&] { return std::ranges::any_of(open, &Condition::is_off); };
+  for (int line = 1; !source.empty();) {
+    std::string_view taken = source.substr(0, source.find_first_not_of(" \t\r\n"));
+    if (taken.empty()) {
+      const Token token = first_token(source, line);
+      const bool was_off = is_off();
+      if (token.kind == Kind::directive) follow(token, open);
+      if (!was_off && !is_off()) tokens.push_back(token);
+      taken = token.text;
+    }
+    line += static_cast<int>(std::ranges::count(taken, '\n'));
+    source.remove_prefix(taken.size());
+  }
+  if (!open.empty()) throw SyntaxError{open.back().line, "an #if without an #endif"};
+  return tokens;
+}
 
 std::string_view from_to(std::string_view first, std::string_view last) {
   return {first.begin(), last.end()};
@@ -61,9 +164,7 @@ class Reader {
   // Takes all of the words, or else none. A * matches any word, and leaves it in `name_`.
   bool take_all(std::string_view words) {
     const std::ptrdiff_t start = next_;
-    while (!words.empty()) {
-      const std::string_view word = words.substr(0, words.find(' '));
-      words.remove_prefix(std::min(word.size() + 1, words.size()));
+    for (const std::string& word : lists::split(words)) {
       const std::string_view found = take().text;
       if (word == "*") name_ = found;
       if (word == "*" || word == found) continue;

@@ -1,13 +1,34 @@
-// Finds the tuning tables in a file's text, and the rows in them.
+// Finds the tuning tables in a file's text, the rows in them, and what each row says.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include <tuple>
 
-#include "tune/row.hpp"
+#include "ck/host/tuned.hpp"
+#include "problem/problem.hpp"
 
 namespace profiler::tune {
+
+// A C++ initializer, such as `.tile = {64, 64, 32}`.
+struct Initializer {
+  std::string field;               // Empty without a designator.
+  std::string value;               // Its tokens run together. Empty for a list in braces.
+  std::vector<Initializer> items;  // Of such a list.
+};
+
+// A call takes a row only if they agree in the chip, the problem and the precision.
+using RowKey = std::tuple<std::string, ck::detail::TuningKey, ck::Precision>;
+
+inline RowKey row_key(const std::string& chip, const GemmProblem& problem) {
+  return {chip, tuning_key(problem), problem.precision};
+}
+
+struct RowMeaning {
+  std::optional<RowKey> key{};  // There is none if the chip, type, layout or sizes are at fault.
+  std::string fault{};          // Why no call can use it.
+  std::string unread{};         // An expression that only a compiler can work out.
+};
+
+RowMeaning meaning_of(const Initializer& row);
 
 inline constexpr int table_format = 1;  // Raise it, and CK_TUNING_FORMAT, when rows can name more.
 inline constexpr std::string_view first_words = "// ckgemm tuning table, format ";

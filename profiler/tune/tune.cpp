@@ -2,87 +2,49 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sched.h>
 
-#include <algorithm>
-#include <atomic>
-#include <future>
 #include <mutex>
-#include <set>
 
-#include "commands.hpp"
-#include "instances.hpp"
-#include "json.hpp"
-#include "named_lists.hpp"
+#include "problem/text.hpp"
 #include "results/database.hpp"
-#include "text.hpp"
-#include "tune/compiler.hpp"
-#include "tune/digest.hpp"
-#include "tune/progress.hpp"
+#include "runtime/progress.hpp"
+#include "runtime/runtime.hpp"
+#include "runtime/sources.hpp"
+#include "support/errors.hpp"
+#include "support/words.hpp"
 #include "tune/race.hpp"
 #include "tune/table.hpp"
-#include "tune/tasks.hpp"
 
 namespace profiler::tune {
 namespace {
 
-using ck::detail::emulated;
-using ck::detail::GemmInstance;
+using runtime::digest, runtime::Progress;
+using Clock = Progress::Clock;
 
 constexpr double compiling_share = 0.6;  // Of the budget: the rest is for racing what there is.
 
-// A container sees all of its host's cores, and memory is the limit well before that.
-int default_jobs() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? std::min(CPU_COUNT(&cores), 16) : 16;
-}
-
-// The lists of the command line, or its three sizes as a list of one problem.
-std::vector<NamedList> lists_of(const Options& options) {
-  const std::vector<std::string>& words = options.lists;
+// The lists of the command line, or its three sizes as a list of one problem. One table serves them
+// all, so they are tuned as one.
+List list_of(const ListOptions& options) {
+  const std::vector<std::string>& words = options.names;
   const auto is_size = [](const std::string& word) {
     return word.find_first_not_of("0123456789") == std::string::npos;
   };
-  if (words.size() == 1 || !std::ranges::all_of(words, is_size)) {
-    return read_lists(words, {options.include_dirs.begin(), options.include_dirs.end()});
-  }
+  if (words.size() == 1 || !std::ranges::all_of(words, is_size)) return read_lists(options);
   if (words.size() != 3) throw UsageError("give tune lists, or the three sizes M N K");
   const std::string name = fmt::to_string(fmt::join(words, "x"));
-  return {{name, read_list_text(fmt::format("M,N,K\n{}", fmt::join(words, ",")), name)}};
-}
-
-// One table serves all the lists, so they are tuned as one.
-List joined(const std::vector<NamedList>& lists) {
-  const auto append = [](auto& all, const auto& more) {
-    all.insert(all.end(), more.begin(), more.end());
-  };
-  List all;
-  for (const auto& [name, list] : lists) {
-    append(all.problems, list.problems);
-    append(all.errors, list.errors);
-    append(all.notes, list.notes);
-    append(all.spaces, list.spaces);
-    append(all.space_errors, list.space_errors);
-    append(all.space_notes, list.space_notes);
-  }
-  return all;
-}
-
-// Where a task's problem stands in its own list.
-ListRow row_of(const Task& task, const std::vector<NamedList>& lists) {
-  std::size_t position = task.position;
-  auto own = lists.begin();
-  for (; position >= own->list.problems.size(); ++own) position -= own->list.problems.size();
-  return {task.problem, own->name, static_cast<std::int64_t>(position)};
+  List list;
+  append(list, read_list_text(fmt::format("M,N,K\n{}", fmt::join(words, ",")), name), name,
+         options.overrides);
+  return list;
 }
 
 // Runs that differ in any of this may go on side by side.
 std::string journal_name(const Options& options, const ck::detail::Device& device) {
-  const Overrides& overrides = options.overrides;
-  std::string run = fmt::format("{} {} {} {} {}/{} ", fs::absolute(options.table).string(),
-                                fmt::join(options.lists, "x"), device.product, device.chip,
-                                options.shard.index, options.shard.count);
-  if (overrides.type) run += info(*overrides.type).name;
+  const Overrides& overrides = options.lists.overrides;
+  std::string run = fmt::format("{} {} {} {} {}/{} {}", fs::absolute(options.table).string(),
+                                fmt::join(options.lists.names, "x"), device.product, device.chip,
+                                options.shard.index, options.shard.count, overrides.type);
   if (overrides.precision) run += ck::detail::name_of(*overrides.precision);
   if (overrides.layout) {
     for (const Order order : *overrides.layout) run += letter_of(order);
@@ -92,13 +54,11 @@ std::string journal_name(const Options& options, const ck::detail::Device& devic
 
 // "xdl_f16_64x64x64_w2x2_s2 split_k=4, 12.3 us, 1.25 times the untuned speed"
 std::string winner_text(const Result& result) {
-  const Finalist& best = *result.best;
-  std::string text = best.name;
-  if (best.split_k != 1) text += " " + ck::detail::cut_text(best.split_k);
+  std::string text = kernel_text(*result.best, " ");
   if (const std::string sample = sample_text(result.checked); !sample.empty())
     text += ", " + sample;
   if (result.emulated) return text + ", by the model alone";
-  text += fmt::format(", {:.4g} us", 1000 * best.ms);
+  text += fmt::format(", {:.4g} us", 1000 * result.best->ms);
   if (const std::optional<double> gain = ratio(result.best, result.pick)) {
     text += fmt::format(", {:.2f} times the untuned speed", *gain);
   }
@@ -108,15 +68,12 @@ std::string winner_text(const Result& result) {
 // What one process does. The journal tells it what those before it did.
 class Tuner {
  public:
-  Tuner(const Options& options, const std::vector<NamedList>& lists, const Compiler& compiler,
-        Clock::time_point start)
+  Tuner(const Options& options, Clock::time_point start)
       : options_(options),
-        lists_(lists),
-        compiler_(compiler),
         start_(start),
-        device_(select_device(options.shard)),
+        device_(select_device(options.shard.local_rank)),
         database_(Database::to_write(options.database)),
-        journal_(compiler.folder() / journal_name(options, device_)) {
+        journal_(fs::path(runtime::Candidate::folder()) / journal_name(options, device_)) {
     race_options_.timeout = options.timeout.value_or(race_options_.timeout);
   }
 
@@ -127,12 +84,16 @@ class Tuner {
     std::vector<Problem> problems;
     problems.reserve(all.size());
     for (const Task& task : all) problems.push_back(task.problem);
-    for (const std::size_t i : share_of(problems, options_.shard)) tasks_.push_back(all[i]);
+    std::vector<Problem> share;
+    for (const std::size_t i : share_of(problems, options_.shard)) {
+      tasks_.push_back(all[i]);
+      share.push_back(problems[i]);
+    }
     if (death.suspect.empty()) {
-      fmt::print(stderr, "Tuning {} problem{} on {}{}\n", tasks_.size(),
-                 tasks_.size() == 1 ? "" : "s", device_.product,
+      fmt::print(stderr, "Tuning {} on {}{}\n", counted(tasks_.size(), "problem"), device_.product,
                  emulated ? ": winners are estimated, as emulated times rank nothing" : "");
     }
+    runtime::prepare(distinct_keys(share));
     compile();
     // A kernel that proves wrong on one problem loses what it has won on the others.
     for (auto tasks = unfinished(); !tasks.empty() && has_time(); tasks = unfinished()) {
@@ -147,6 +108,10 @@ class Tuner {
   }
 
  private:
+  [[nodiscard]] runtime::Candidate candidate(const Plan& plan) const {
+    return {plan, device_.chip};
+  }
+
   [[nodiscard]] bool has_time(double share = 1) const {
     const std::chrono::duration<double> spent = Clock::now() - start_;
     return !options_.budget || spent.count() < share * *options_.budget;
@@ -169,7 +134,7 @@ class Tuner {
   [[nodiscard]] std::vector<Plan> uncompiled() const {
     std::vector<Plan> plans = wanted();
     std::erase_if(plans, [&](const Plan& plan) {
-      return journal_.has(kernel_key(plan)) || compiler_.is_cached(plan, device_.chip);
+      return journal_.has(kernel_key(plan)) || candidate(plan).is_ready();
     });
     return plans;
   }
@@ -177,25 +142,16 @@ class Tuner {
   // Before any timing, which busy cores would disturb.
   void compile() {
     const std::vector<Plan> plans = uncompiled();
-    Progress progress("compiling", plans.size());
-    std::atomic<std::size_t> next = 0;
     std::mutex mutex;
-    const auto work = [&] {
-      for (std::size_t i = next++; i < plans.size() && has_time(compiling_share); i = next++) {
-        const std::string failure = compiler_.compile(plans[i], device_.chip);
-        const std::scoped_lock lock(mutex);
-        if (!failure.empty()) reject(journal_, kernel_key(plans[i]), failure);
-        progress.step(kernel_key(plans[i]));
-      }
-    };
-    std::vector<std::future<void>> workers(options_.jobs.value_or(default_jobs()));
-    for (auto& worker : workers) worker = std::async(std::launch::async, work);
-    for (auto& worker : workers) worker.get();
-
-    for (const Task& task : tasks_) {
-      for (const Plan& plan : task.plans) {
-        if (compiler_.is_cached(plan, device_.chip)) compiled_.insert(kernel_key(plan));
-      }
+    runtime::compile_in_parallel(plans.size(), options_.jobs, [&](std::size_t i) {
+      if (!has_time(compiling_share)) return std::string();
+      const std::string failure = candidate(plans[i]).compile();
+      const std::scoped_lock lock(mutex);
+      if (!failure.empty()) reject(journal_, kernel_key(plans[i]), failure);
+      return kernel_key(plans[i]);
+    });
+    for (const Plan& plan : wanted()) {
+      if (candidate(plan).is_ready()) compiled_.insert(kernel_key(plan));
     }
   }
 
@@ -214,9 +170,8 @@ class Tuner {
     for (const Task& task : tasks_) {
       if (const std::string key = winner_key(task); journal_.has(key)) {
         const std::string& winner = journal_.at(key);
-        const bool has_row =
-            in_table.contains(row_key(device_.chip, std::get<GemmProblem>(task.problem.what)));
-        if (winner == untuned || winner == failed || winner == too_large) continue;
+        const bool has_row = in_table.contains(row_key(device_.chip, task.problem.gemm()));
+        if (winner == untuned || winner == failed || winner == refused) continue;
         if (has_row && !journal_.has(winner)) continue;
       }
       tasks.push_back(&task);
@@ -231,7 +186,7 @@ class Tuner {
       if (!compiled_.contains(key) || journal_.has(key)) continue;
       try {
         const Suspect suspect(key, 10 * race_options_.timeout);
-        instances.push_back(compiler_.load(plan, device_.chip));
+        instances.push_back(candidate(plan).load());
       } catch (const std::runtime_error& error) {
         reject(journal_, key, std::string("does not load: ") + error.what());
       }
@@ -239,15 +194,15 @@ class Tuner {
     return instances;
   }
 
-  void tune(const Task& task) {
+  void tune(const Task& task) try {
     const Problem& problem = task.problem;
     const Standings standings = race(problem, load(task), task.split_ks, race_options_, journal_);
     const Result& result = standings.result;
     Progress::erase();
     // The outcome is stored before it is printed, as printing may fail.
     database_.store(
-        row_of(task, lists_), result,
-        method_text(race_options_.profile) + (emulated ? "; tuned by estimate" : "; tuned"));
+        problem, result,
+        method_text(race_options_.method) + (emulated ? "; tuned by estimate" : "; tuned"));
     if (result.best) store_winner(task, standings);
     fmt::print(stderr, "{}", failure_text(result, problem.origin + ": "));
     if (options_.json) fmt::print("{}", json_line(problem, result));
@@ -259,8 +214,12 @@ class Tuner {
     if (result.best) {
       journal_.set(winner_key(task), standings.plan ? kernel_key(*standings.plan) : untuned);
     } else {
-      journal_.set(winner_key(task), result.too_large ? too_large : failed);
+      journal_.set(winner_key(task), result.too_large ? refused : failed);
     }
+  } catch (const runtime::MissingKernels& error) {
+    Progress::erase();
+    print_reports({{task.problem.origin, error.what()}}, "error");
+    journal_.set(winner_key(task), refused);
   }
 
   void store_winner(const Task& task, const Standings& standings) {
@@ -268,8 +227,8 @@ class Tuner {
     const auto& [result, plan] = standings;
     const TableRow row{
         device_.chip,
-        std::get<GemmProblem>(problem.what),
-        plan ? config_text(plan->config) : "",
+        problem.gemm(),
+        plan ? runtime::config_text(plan->config) : "",
         result.best->split_k,
         fmt::format("{}; {}", winner_text(result), fs::path(problem.origin).filename().string()),
         emulated};
@@ -281,15 +240,13 @@ class Tuner {
   // Says how it went, and returns the exit status.
   int conclude() {
     if (!fs::exists(options_.table)) update_table(options_.table, TableRow());
-    bool any_failed = false, any_too_large = false;
+    bool any_failed = false, any_refused = false;
     for (const Task& task : tasks_) {
       const std::string key = winner_key(task);
       any_failed = any_failed || (journal_.has(key) && journal_.at(key) == failed);
-      any_too_large = any_too_large || (journal_.has(key) && journal_.at(key) == too_large);
-      const auto signature = std::get<GemmProblem>(task.problem.what).signature();
-      for (const GemmInstance& built : built_instances(signature)) {
-        any_failed = any_failed || (built.plan.targets.has(device_.target) &&
-                                    journal_.has(kernel_key(built.plan)));
+      any_refused = any_refused || (journal_.has(key) && journal_.at(key) == refused);
+      for (const GemmInstance& built : runtime::describe(key_of(task.problem), device_.target)) {
+        any_failed = any_failed || journal_.has(kernel_key(built.plan));
       }
     }
     const std::vector<Plan> plans = wanted();
@@ -310,15 +267,13 @@ class Tuner {
     }
     // If no candidate at all works, the fault is more likely the toolchain's than theirs.
     if (any_failed || (skipped != 0 && skipped == std::ssize(plans))) return exit_failed;
-    return any_too_large ? exit_usage : exit_ok;
+    return any_refused ? exit_usage : exit_ok;
   }
 
-  // In the journal, in place of a winner.
-  static constexpr const char *untuned = "untuned", *failed = "failed", *too_large = "too large";
+  // In the journal, in place of a winner. A problem is refused if it lacks memory or its kernels.
+  static constexpr const char *untuned = "untuned", *failed = "failed", *refused = "refused";
 
   const Options& options_;
-  const std::vector<NamedList>& lists_;
-  const Compiler& compiler_;
   Clock::time_point start_;
   const ck::detail::Device& device_;
   Database database_;
@@ -333,12 +288,14 @@ class Tuner {
 int run(const Options& options) {
   const Clock::time_point start = Clock::now();
   print_reports(check_table(options.table), "warning");
-  const std::vector<NamedList> lists = lists_of(options);
-  List list = joined(lists);
-  const std::vector<Task> tasks = tasks_of(list, options.overrides);
+  // No fp8 problem is tuned, and asking for the device's flavour would spoil it for the children.
+  assume_flavour(Flavour::ocp);
+  List list = list_of(options.lists);
+  const std::vector<Task> tasks = tasks_of(list);
   if (tasks.empty() && list.errors.empty()) {
-    for (const NamedList& one : lists)
-      list.errors.push_back({one.name, "it holds no problem that can be tuned"});
+    for (const std::string& name : options.lists.names) {
+      list.errors.push_back({name, "it holds no problem that can be tuned"});
+    }
   }
   print_reports(list.notes, "note");
   print_reports(list.space_notes, "note");
@@ -346,9 +303,8 @@ int run(const Options& options) {
   print_reports(list.space_errors, "error");
   if (!list.space_errors.empty() || tasks.empty()) return exit_usage;
 
-  const Compiler compiler({options.compiler, options.headers, options.cache});
-  const int status = supervise(
-      [&](const Death& death) { return Tuner(options, lists, compiler, start).run(tasks, death); });
+  const int status =
+      supervise([&](const Death& death) { return Tuner(options, start).run(tasks, death); });
   return status == exit_ok && !list.errors.empty() ? exit_usage : status;
 }
 

@@ -1,0 +1,69 @@
+// What ckProfiler's commands do. Each returns the exit status, or throws.
+#pragma once
+
+#include "lists/lists.hpp"
+#include "lists/operation.hpp"
+
+namespace profiler {
+
+// Parses the words after the program's name, and runs the command.
+int run_command_line(std::vector<std::string> words);
+
+// What a sweep and an operation both take.
+struct RunOptions {
+  bool json = false;
+  bool peer = false;
+  bool checked = false;
+  std::string instance;  // Empty for all.
+  Shard shard;
+  std::optional<std::string> database;
+  Method method;
+};
+
+struct SweepOptions {
+  ListOptions lists;
+  bool only_list = false;
+  bool resume = false;
+  std::optional<Distribution> init;
+};
+
+int run_operation(const Request& request, RunOptions options);
+int run_sweep(const SweepOptions& sweep, const RunOptions& options);
+
+struct ExplainOptions {
+  std::int64_t m = 0, n = 0, k = 0, batch = 1;
+  std::optional<std::int64_t> lda, ldb;
+  Overrides overrides;
+  std::optional<std::size_t> workspace_mib;
+};
+
+struct CompileOptions {
+  ListOptions lists;
+  std::vector<std::string> kernels, targets;
+  bool selftest = false;
+};
+
+int run_explain(const ExplainOptions& options);
+int run_instances(bool json);
+int run_compile(const CompileOptions& options);
+
+struct ReportOptions {
+  std::string database;
+  bool csv = false;
+  bool json = false;
+  bool all = false;
+  std::optional<std::string> page;
+  double peak_tflops = 0, peak_gb_per_s = 0;
+};
+
+struct CompareOptions {
+  std::string old_database, new_database;
+  // Clocks and temperature differ between runs by more than the spread within one shows.
+  double tolerance_percent = 5;
+};
+
+int run_report(const ReportOptions& options);
+int run_compare(const CompareOptions& options);
+int run_merge(const std::string& target, const std::vector<std::string>& sources);
+
+}  // namespace profiler

@@ -1,0 +1,148 @@
+// The commands about kernels that run none: `explain`, `instances` and `compile`.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "ck/host/select.hpp"
+#include "commands/commands.hpp"
+#include "problem/text.hpp"
+#include "results/run.hpp"
+#include "runtime/package.hpp"
+#include "runtime/runtime.hpp"
+#include "support/words.hpp"
+
+namespace profiler {
+namespace {
+
+using namespace ck::detail;
+
+// The chips of this build that are of those families.
+std::vector<std::string> chips_of(TargetSet families) {
+  std::vector<std::string> chips;
+  for_each_built_chip([&](std::string_view chip) {
+    if (families.has(chip_named(chip).target)) chips.emplace_back(chip);
+  });
+  return chips;
+}
+
+Problem problem_of(const ExplainOptions& options) {
+  Problem problem{
+      GemmProblem{.m = options.m, .n = options.n, .k = options.k, .batch = options.batch}};
+  Overrides overrides = options.overrides;
+  if (!overrides.layout) overrides.layout = orders_named("RCR");
+  ck::Status status = overrides.apply_to(problem);
+  GemmProblem& p = problem.gemm();
+  p.a = lay_out(p.a.order, p.m, p.k, options.lda);
+  p.b = lay_out(p.b.order, p.k, p.n, options.ldb);
+  if (status) status = validate(problem);
+  if (!status) throw UsageError(status.message());
+  return problem;
+}
+
+// A generic target's code may run on chips of both flavours.
+bool may_have_flavour(const std::string& chip, Flavour flavour) {
+  const Target target = chip_named(chip).target;
+  return target == Target::cdna_generic ||
+         runtime::fnuz_targets.has(target) == (flavour == Flavour::fnuz);
+}
+
+// The tables that a command line asks for on chips of one flavour.
+std::vector<Key> wanted_keys(const CompileOptions& options, const List& list,
+                             std::span<const std::string> chips) {
+  std::vector<Key> keys = distinct_keys(list.problems);
+  for (const std::string& name : options.kernels) {
+    const std::optional<Key> key = runtime::key_named(name);
+    if (!key) {
+      throw UsageError(fmt::format(
+          "--kernels is {}, which names no kernels; give a name such as f16-f16-f16-RC, from an "
+          "error or from `ckProfiler instances`",
+          in_quotes(name)));
+    }
+    keys.push_back(*key);
+  }
+  for (const runtime::Packaged& row : runtime::package) {
+    const auto runs_it = [&](const std::string& chip) {
+      return row.targets.has(chip_named(built_chip_for(chip)).target);
+    };
+    if (options.selftest && std::ranges::any_of(chips, runs_it)) keys.push_back(row.key);
+  }
+  return keys;
+}
+
+}  // namespace
+
+int run_explain(const ExplainOptions& options) {
+  const Problem problem = problem_of(options);
+  const std::size_t mib = options.workspace_mib.value_or(offered_workspace >> 20);
+  const GemmCall call{.problem = problem.gemm(), .split_k = 0, .workspace_bytes = mib << 20};
+  const Device& device = usable_device();
+  fmt::print("{}\non {}, {} compute units, with {} MiB of workspace\n\n", describe(problem),
+             device.product, device.compute_units, mib);
+
+  const std::vector<GemmInstance> instances = runtime::describe(key_of(problem), device.target);
+  fmt::print("{:<48} {:>16}  {}\n", "instance", "estimated cycles", "at best with");
+  for (const GemmInstance& instance : instances) {
+    const Choice alone = choose({&instance, 1}, call, device);
+    if (alone.instance == nullptr) {
+      fmt::print("{:<48} {:>16}  {}\n", instance.name(), "refused",
+                 instance.refusal(canonical(call), device.target));
+    } else {
+      fmt::print("{:<48} {:>16.0f}  {}{}\n", instance.name(), alone.cycles,
+                 alone.split_k == 1 ? "K uncut" : cut_text(alone.split_k),
+                 alone.realigns ? ", on aligned copies of the inputs" : "");
+    }
+  }
+  const Choice pick = choose(instances, call, device);
+  fmt::print("\npick: {}, with {} bytes of workspace; choosing took {:.0f} ns of the host's time\n",
+             pick.name(), pick.workspace_bytes, nanoseconds_to_choose(instances, call));
+  return exit_ok;
+}
+
+int run_instances(bool json) {
+  constexpr std::string_view columns = "{:<8} {:<6} {:<19} {:<52} {:<32} {}\n";
+  if (!json) fmt::print(columns, "type", "layout", "form", "instance", "kernels", "targets");
+  for (const auto& [key, families, group] : runtime::package) {
+    if (key.kind == Key::Kind::permute) continue;
+    constexpr const char* kinds[] = {"plain", "fused", "interpreted"};
+    constexpr const char* groupings[] = {"", "_experts", "_list"};
+    const std::string form = fmt::format("{}{}", kinds[static_cast<int>(key.kind)],
+                                         groupings[static_cast<int>(key.grouping)]);
+    for (const GemmInstance& instance : runtime::describe(key, families)) {
+      const std::vector<std::string> chips = chips_of(instance.plan.targets);
+      if (json) {
+        fmt::print("{}", json_line(instance, form, name_of(key), chips));
+      } else {
+        fmt::print(columns, info(key.signature.input).name, layout_code(key.signature), form,
+                   instance.name(), name_of(key), fmt::join(chips, " "));
+      }
+    }
+  }
+  return exit_ok;
+}
+
+int run_compile(const CompileOptions& options) {
+  if (options.lists.names.empty() && options.kernels.empty() && !options.selftest) {
+    throw UsageError("give compile a LIST, --kernels NAME or --selftest");
+  }
+  const std::vector<std::string> built = chips_of(targets::all);
+  for (const std::string& chip : options.targets) {
+    if (!built_chip_for(chip).empty()) continue;
+    throw UsageError(fmt::format("--target is {}, but this ckProfiler is built for {}",
+                                 in_quotes(chip), fmt::join(built, ", ")));
+  }
+  // What a list calls fp8 depends on the chip, so the lists are read once for each flavour.
+  int status = exit_ok;
+  for (const Flavour flavour : {Flavour::fnuz, Flavour::ocp}) {
+    std::vector<std::string> chips = options.targets.empty() ? built : options.targets;
+    std::erase_if(chips, [&](const std::string& chip) { return !may_have_flavour(chip, flavour); });
+    if (chips.empty()) continue;
+    assume_flavour(flavour);
+    const List list = read_lists(options.lists);
+    if (status == exit_ok) print_reports(list.errors, "error");
+    if (!list.errors.empty()) status = exit_usage;
+    const std::string folder = runtime::fill_cache(wanted_keys(options, list, chips), chips);
+    fmt::print("{}: the kernels are built in, or in {}\n", fmt::join(chips, ", "), folder);
+  }
+  return status;
+}
+
+}  // namespace profiler

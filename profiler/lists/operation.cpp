@@ -1,0 +1,435 @@
+#include "lists/operation.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "support/words.hpp"
+
+namespace profiler {
+namespace {
+
+using ck::detail::max_size;
+constexpr std::int64_t least = std::numeric_limits<std::int64_t>::min();
+constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+
+// The words of one command line, each under the name that its position gives it.
+class Arguments {
+ public:
+  Arguments(const Operation& operation, std::vector<std::string> names,
+            std::span<const std::string> values)
+      : operation_(operation), names_(std::move(names)), values_(values.begin(), values.end()) {}
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw UsageError(fmt::format("{}: {}", operation_.name, cause));
+  }
+
+  void check_count() const {
+    if (values_.size() > names_.size()) {
+      fail(fmt::format("{} is one argument too many; usage: {}", in_quotes(values_[names_.size()]),
+                       operation_.usage()));
+    }
+    if (values_.size() < names_.size()) {
+      fail(fmt::format("{} is missing; usage: {}", names_[values_.size()], operation_.usage()));
+    }
+  }
+
+  [[nodiscard]] const Operation& operation() const { return operation_; }
+
+  [[nodiscard]] bool has(std::string_view name) const { return index(name) < names_.size(); }
+
+  [[nodiscard]] std::int64_t get(std::string_view name, std::int64_t low = least,
+                                 std::int64_t high = most) const {
+    const std::string& word = values_[index(name)];
+    if (!to_number<std::int64_t>(word)) {
+      const bool is_large = word.size() > 18 && word.find_first_not_of("-0123456789") == word.npos;
+      fail(fmt::format("{} is {}, {}", name, in_quotes(word),
+                       is_large ? "which is out of range" : "but must be an integer"));
+    }
+    const std::int64_t value = std::stoll(word);
+    if (value < low) fail(fmt::format("{} is {}, but must be at least {}", name, value, low));
+    if (value > high) fail(fmt::format("{} is {}, but must be at most {}", name, value, high));
+    return value;
+  }
+
+  [[nodiscard]] float real(std::string_view name) const {
+    const std::string& word = values_[index(name)];
+    if (const auto value = to_number<float>(word); value && std::isfinite(*value)) return *value;
+    fail(fmt::format("{} is {}, but must be a finite number", name, in_quotes(word)));
+  }
+
+  // These arguments for each place in some comma-separated lists: a list "Ms" gives an "M".
+  [[nodiscard]] std::vector<Arguments> groups(const Operation::Names& lists) const {
+    const std::size_t count = std::ranges::count(values_[index(lists[0])], ',') + 1;
+    Arguments rest = *this;
+    for (const std::string_view list : lists) {
+      const std::size_t its = std::ranges::count(values_[index(list)], ',') + 1;
+      if (its != count) fail(fmt::format("{} has {} items, but {} {}", list, its, lists[0], count));
+      rest.names_[index(list)].pop_back();
+      rest.values_[index(list)] = {};
+    }
+    std::vector<Arguments> all(count, rest);
+    for (const std::string_view list : lists) {
+      std::string_view items = values_[index(list)];
+      for (Arguments& group : all) {
+        const std::size_t comma = items.find(',');
+        group.values_[index(list)] = items.substr(0, comma);
+        items.remove_prefix(comma + 1);
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::optional<int> count_if_given(std::string_view name, int low) const {
+    if (!has(name)) return std::nullopt;
+    return static_cast<int>(get(name, low, 1'000'000));
+  }
+
+  [[nodiscard]] Types types() const {
+    const std::int64_t code = get("type");
+    std::vector<std::string> offered;
+    for (const Operation::TypeCode& known : operation_.types) {
+      offered.push_back(known.text());
+      if (known.code != code) continue;
+      const auto [a, b, output, multiplied] = known.types;
+      return {own_flavour(a), own_flavour(b), own_flavour(output),
+              multiplied ? std::optional(own_flavour(*multiplied)) : std::nullopt};
+    }
+    fail(fmt::format("type is {}, an unknown code: this data_type is not implemented; use {}", code,
+                     fmt::join(offered, ", ")));
+  }
+
+ private:
+  [[nodiscard]] std::size_t index(std::string_view name) const {
+    return std::find(names_.begin(), names_.end(), name) - names_.begin();
+  }
+
+  const Operation& operation_;
+  std::vector<std::string> names_;
+  std::vector<std::string> values_;
+};
+
+// A negative stride means packed. Zero repeats a row, a column or a matrix, as only an input may.
+Storage parse_storage(const Arguments& arguments, std::string_view matrix, Order order,
+                      std::int64_t rows, std::int64_t cols) {
+  const auto [lines, length] = lines_of(order, rows, cols);
+  const std::string name = fmt::format("Stride{}", matrix);
+  const std::int64_t widest = (std::int64_t{1} << 56) / std::max(lines, 1L);
+  std::int64_t ld = arguments.has(name) ? arguments.get(name, least, widest) : -1;
+  if (ld < 0 || (ld == 0 && arguments.operation().streams)) ld = length;
+  if (ld < length && (ld != 0 || matrix == "C" || matrix == "E")) {
+    arguments.fail(
+        fmt::format("{} is {}, but must be at least {}, or -1 for packed", name, ld, length));
+  }
+  const std::int64_t stride = arguments.has("Batch" + name) ? arguments.get("Batch" + name) : -1;
+  return {order, ld, stride < 0 ? ld * lines : stride};
+}
+
+GemmProblem parse_product(const Arguments& arguments, std::int64_t m) {
+  GemmProblem p{.m = m, .wraps = true};
+  set_types(p, arguments.types());
+  const std::int64_t layout = arguments.get("layout", 0, 3);
+  p.n = arguments.get("N", 0, max_size);
+  p.k = arguments.get("K", 0, max_size);
+  if (arguments.has("BatchCount")) p.batch = arguments.get("BatchCount", 0, max_size);
+  p.a = parse_storage(arguments, "A", a_order(layout), p.m, p.k);
+  p.b = parse_storage(arguments, "B", b_order(layout), p.k, p.n);
+  p.c = p.d =
+      parse_storage(arguments, arguments.has("StrideE") ? "E" : "C", Order::row_major, p.m, p.n);
+  return p;
+}
+
+void check_valid(const Arguments& arguments, const GemmProblem& p) {
+  const ck::Status status = validate(p);
+  if (status) return;
+  if (!arguments.has("BatchCount")) arguments.fail(status.message());
+  arguments.fail(fmt::format("BatchStrideA, B, C are {}, {}, {}: {}", p.a.batch_stride,
+                             p.b.batch_stride, p.c.batch_stride, status.message()));
+}
+
+int parse_split_k(const Arguments& arguments) {
+  if (arguments.operation().streams) {
+    return arguments.has("numSKBlocks") && arguments.get("numSKBlocks") == 0 ? 1 : ck::stream_k;
+  }
+  if (!arguments.has("KBatch")) return 1;
+  return static_cast<int>(std::max<std::int64_t>(arguments.get("KBatch", least, max_size), 0));
+}
+
+Problem parse_gemm(const Arguments& arguments) {
+  Problem problem{.what = parse_product(arguments, arguments.get("M", 0, max_size)),
+                  .split_k = parse_split_k(arguments)};
+  auto& p = problem.gemm();
+  if (arguments.has("beta")) {  // The bilinear form needs no epilogue: its D is BLAS's C.
+    p.c = parse_storage(arguments, "D", Order::row_major, p.m, p.n);
+    p.alpha = arguments.real("alpha");
+    p.beta = arguments.real("beta");
+    problem.in_place = false;
+  }
+  for (const Operation::Step& step : arguments.operation().steps) {
+    Storage storage =
+        parse_storage(arguments, fmt::format("D{}", p.extra_count), step.order, p.m, p.n);
+    storage.batch_stride = 0;
+    add_step(problem, extra_of(step.type.value_or(p.output), storage), {step.multiplies});
+  }
+  set_activation(problem, arguments.operation().activation);
+  check_valid(arguments, p);
+  return problem;
+}
+
+Problem parse_list(const Arguments& arguments) {
+  GemmList list;
+  double elements = 0;
+  for (const Arguments& group :
+       arguments.groups({"Ms", "Ns", "Ks", "StrideAs", "StrideBs", "StrideCs"})) {
+    const GemmProblem& p = list.emplace_back(parse_product(group, group.get("M", 0, max_size)));
+    check_valid(group, p);
+    for (const Storage& one : {p.a, p.b, p.d}) elements += static_cast<double>(one.batch_stride);
+  }
+  if (elements > ck::detail::max_span) arguments.fail("the groups overflow the address space");
+  return {.what = list, .split_k = parse_split_k(arguments)};
+}
+
+Problem parse_experts(const Arguments& arguments) {
+  Problem problem{.what = {}, .split_k = 1};
+  std::int64_t m = 0;
+  for (const Arguments& expert : arguments.groups({"Ms"})) {
+    m += problem.expert_rows.emplace_back(expert.get("M", 0, max_size));
+  }
+  if (m > max_size) arguments.fail(fmt::format("Ms add up to more than {}", max_size));
+  GemmProblem p = parse_product(arguments, m);
+  p.experts = std::ssize(problem.expert_rows);
+  p.a.batch_stride = p.c.batch_stride = p.d.batch_stride = 0;
+  check_valid(arguments, p);
+  problem.what = p;
+  return problem;
+}
+
+std::string indexed(std::string_view list, int i) { return fmt::format("{}[{}]", list, i); }
+
+// An order names the dimensions from slowest to fastest.
+ck::detail::Dimensions parse_order(const Arguments& arguments, std::string_view list,
+                                   const PermuteProblem& p) {
+  ck::detail::Dimensions strides{};
+  std::int64_t stride = 1;
+  for (int i = p.rank - 1; i >= 0; --i) {
+    const std::int64_t dimension = arguments.get(indexed(list, i), 0, p.rank - 1);
+    if (strides[dimension] != 0) {
+      arguments.fail(fmt::format("{} names dimension {} twice", list, dimension));
+    }
+    strides[dimension] = stride;
+    const std::int64_t length = std::max<std::int64_t>(p.lengths[dimension], 1);
+    if (stride > (std::int64_t{1} << 56) / length) {
+      arguments.fail("the lengths overflow the address space");
+    }
+    stride *= length;
+  }
+  return strides;
+}
+
+Problem parse_permute(const Arguments& arguments, int rank) {
+  PermuteProblem p{.type = arguments.types().a, .rank = rank, .scale = 2};
+  for (int i = 0; i < rank; ++i) p.lengths[i] = arguments.get(indexed("lengths", i), 0, max_size);
+  p.in_strides = parse_order(arguments, "input-order", p);
+  p.out_strides = parse_order(arguments, "output-order", p);
+  return {.what = p};
+}
+
+Problem parse_problem(const Arguments& arguments, int rank) {
+  const Format format = arguments.operation().format;
+  if (format == Format::permute) return parse_permute(arguments, rank);
+  if (format == Format::grouped) return parse_list(arguments);
+  return format == Format::experts ? parse_experts(arguments) : parse_gemm(arguments);
+}
+
+}  // namespace
+
+std::span<const Operation> operations() {
+  using enum DataType;
+  using Names = Operation::Names;
+  const auto joined = [](Names names, const Names& more) {
+    names.insert(names.end(), more.begin(), more.end());
+    return names;
+  };
+  const Names flags = {"type", "layout", "verify", "init", "log", "time"};
+  const Names inputs = joined(flags, {"M", "N", "K", "StrideA", "StrideB"});
+  const Names gemm = joined(inputs, {"StrideC"});
+  const Names one_d = joined(inputs, {"StrideD0", "StrideE"});
+  const Names two_ds = joined(inputs, {"StrideD0", "StrideD1", "StrideE"});
+  constexpr Types fp8_by_f16{e4m3, f16, f16}, f16_by_fp8{f16, e4m3}, fp8_to_bf16{e4m3, e4m3, bf16};
+  constexpr Operation::Step add{};
+
+  static const Operation table[] = {
+      {.name = "batched_gemm",
+       .description = "Batched GEMM",
+       .format = Format::batched,
+       .required = joined(gemm, {"BatchStrideA", "BatchStrideB", "BatchStrideC", "BatchCount"}),
+       .types = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}}},
+      {.name = "expert_gemm",
+       .description = "Mixture of experts",
+       .format = Format::experts,
+       .required = joined(flags, {"Ms", "N", "K"}),
+       .types = {{2, {bf16}}}},
+      {.name = "gemm",
+       .description = "GEMM",
+       .format = Format::gemm,
+       .required = gemm,
+       .optional = {Names{"warmup", "iters"}},
+       .types = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}, {4, {e4m3}}},
+       .integer_inputs = {integers(-5, 5)},
+       .real_inputs = {reals(-1, 1)},
+       .constant_input = 1},
+      {.name = "gemm_add_add_fastgelu",
+       .description = "GEMM+Add+Add+FastGeLU",
+       .format = Format::fused,
+       .required = two_ds,
+       .types = {{1, {f16}}},
+       .steps = {add, add},
+       .activation = Activation::fast_gelu},
+      {.name = "gemm_add_fastgelu",
+       .description = "GEMM+Add+FastGeLU",
+       .format = Format::fused,
+       .required = one_d,
+       .types = {{1, {f16}}, {4, {f16, i8}}, {5, {bf16, i8}}},
+       .steps = {add},
+       .activation = Activation::fast_gelu},
+      {.name = "gemm_add_multiply",
+       .description = "GEMM+Add+Multiply",
+       .format = Format::fused,
+       .required = two_ds,
+       .types = {{1, {f16}}},
+       .integer_inputs = {.a = integers(-5, 4), .other_extras = integers(-1, 0)},
+       .steps = {add, {.multiplies = true}}},
+      {.name = "gemm_add_relu",
+       .description = "GEMM+Add+ReLU",
+       .format = Format::fused,
+       .required = one_d,
+       .types = {{0, {f16, i8}}, {1, {bf16, i8}}},
+       .steps = {add},
+       .activation = Activation::relu},
+      {.name = "gemm_bilinear",
+       .description = "GEMM+Bilinear",
+       .format = Format::fused,
+       .required = joined(inputs, {"StrideD", "StrideE", "alpha", "beta"}),
+       .types = {{1, {f16}}, {3, {i8}}}},
+      {.name = "gemm_fastgelu",
+       .description = "GEMM+FastGeLU",
+       .format = Format::fused,
+       .required = joined(inputs, {"StrideE"}),
+       .types = {{1, {f16}}},
+       .activation = Activation::fast_gelu},
+      {.name = "gemm_multiply_multiply",
+       .description = "GEMM+Multiply+Multiply",
+       .format = Format::split_k,
+       .required = two_ds,
+       .optional = {{"KBatch", "warmup", "iters", "rotMiB"}},
+       .types = {{7, fp8_to_bf16}},
+       .integer_inputs = {.a = integers(-1, 1),
+                          .c = integers(-5, 4),
+                          .other_extras = integers(-1, 0)},
+       .split_ks = {1, 2, 4, 8, 16, 19, 32, 38},
+       .steps = {{true, f32}, {true, f32, Order::col_major}}},
+      {.name = "gemm_splitk",
+       .description = "Split-K GEMM",
+       .format = Format::split_k,
+       .required = joined(gemm, {"KBatch"}),
+       .optional = {Names{"warmup", "iters"}},
+       .types =
+           {{0, {f32}}, {1, {f16}}, {4, fp8_by_f16}, {5, f16_by_fp8}, {6, {f16, f16, f16, e4m3}}},
+       .integer_inputs = {integers(-1, 1)},
+       .split_ks = {1, 2, 4, 8, 12, 16, 19, 20, 32, 38}},
+      {.name = "gemm_streamk",
+       .description = "Stream-K GEMM",
+       .format = Format::gemm,
+       .required = gemm,
+       .optional = {{"numSKBlocks"}},
+       .types = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}},
+       .integer_inputs = {integers(-5, 4), integers(-3, 2)},
+       .streams = true},
+      {.name = "gemm_universal",
+       .description = "Universal GEMM",
+       .format = Format::split_k,
+       .required = joined(gemm, {"KBatch"}),
+       .optional = {{"warmup", "iters", "rotMiB"}},
+       .types = {{1, {f16}}, {2, {bf16}}, {4, fp8_by_f16}, {5, f16_by_fp8}, {7, fp8_to_bf16}},
+       .integer_inputs = {integers(-1, 1)},
+       .split_ks = {1, 2, 4, 8, 16, 19, 32, 38}},
+      {.name = "grouped_gemm",
+       .description = "Grouped GEMM",
+       .format = Format::grouped,
+       .required = joined(flags, {"Ms", "Ns", "Ks", "StrideAs", "StrideBs", "StrideCs"}),
+       .optional = {Names{"KBatch"}, Names{"warmup", "iters"}},
+       .types = {{1, {f16}}, {4, fp8_by_f16}, {5, f16_by_fp8}},
+       .split_ks = {1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64}},
+      {.name = "permute_scale",
+       .description = "Permute and scale",
+       .format = Format::permute,
+       .required = {"type", "verify", "init", "log", "time"},
+       .types = {{0, {f32}}, {1, {f16}}},
+       .integer_inputs = {integers(-1, 1)}},
+  };
+  return table;
+}
+
+std::string Operation::usage() const {
+  std::string text = fmt::format("{} {}", name, fmt::join(required, " "));
+  if (format == Format::permute) text += " lengths... input-order... output-order...";
+  for (const Names& group : optional) text += fmt::format(" [{}", fmt::join(group, " "));
+  return text + std::string(optional.size(), ']');
+}
+
+std::string Operation::TypeCode::text() const {
+  const auto [a, b, output, multiplied] = types;
+  std::string words(upstream_name(a));
+  if (b != a) words += fmt::format(" x {}", upstream_name(b));
+  if (multiplied) words += fmt::format(" rounded to {}", upstream_name(*multiplied));
+  if (b != a || output != a) words += fmt::format(" to {}", upstream_name(output));
+  return fmt::format("{} ({})", code, words);
+}
+
+const Operation* find_operation(std::string_view name) {
+  for (const Operation& operation : operations()) {
+    if (operation.name == name) return &operation;
+  }
+  return nullptr;
+}
+
+Request parse_operation(std::span<const std::string> words) {
+  if (words.empty()) throw UsageError("the operation is missing");
+  const Operation* operation = find_operation(words[0]);
+  if (operation == nullptr) throw UsageError("cannot find operation: " + words[0]);
+  const bool is_permute = operation->format == Format::permute;
+
+  const auto values = words.subspan(1);
+  std::vector<std::string> names(operation->required.begin(), operation->required.end());
+  const auto extra = static_cast<int>(std::ssize(values) - std::ssize(names));
+  const int rank = std::clamp((extra + 2) / 3, 1, ck::detail::max_rank);
+  if (is_permute) {
+    for (const char* list : {"lengths", "input-order", "output-order"}) {
+      for (int i = 0; i < rank; ++i) names.push_back(indexed(list, i));
+    }
+  }
+  for (const Operation::Names& group : operation->optional) {
+    if (values.size() > names.size()) names.insert(names.end(), group.begin(), group.end());
+  }
+  const Arguments arguments(*operation, std::move(names), values);
+  arguments.check_count();
+
+  const std::int64_t init = arguments.get("init");
+  Problem problem = parse_problem(arguments, rank);
+  problem.list_name = operation->name;
+  const Method method{
+      .inputs = init == 0   ? Inputs{constant(operation->constant_input)}
+                : init == 1 ? operation->integer_inputs
+                            : operation->real_inputs,
+      .verify = arguments.get("verify") != 0,
+      .time = arguments.get("time") != 0,
+      .log = arguments.get("log") != 0 && operation->format != Format::fused,
+      .timer = {arguments.count_if_given("warmup", 0), arguments.count_if_given("iters", 1),
+                arguments.count_if_given("rotMiB", 0)}};
+  return {operation, problem, method};
+}
+
+}  // namespace profiler

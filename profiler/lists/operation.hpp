@@ -1,0 +1,71 @@
+// Composable Kernel's positional command lines, such as `gemm 1 1 1 1 0 1 384 768 768 -1 -1 -1`.
+#pragma once
+
+#include "problem/method.hpp"
+#include "problem/problem.hpp"
+#include "support/errors.hpp"
+
+namespace profiler {
+
+// The shape of an operation's output, which scripts parse by field position.
+enum class Format : std::uint8_t { gemm, split_k, batched, grouped, experts, fused, permute };
+
+// Composable Kernel has one name for the flavours of fp8.
+constexpr std::string_view upstream_name(DataType type) {
+  return is_float8(type) ? "fp8" : info(type).name;
+}
+
+struct Operation {
+  using Names = std::vector<std::string_view>;
+
+  struct TypeCode {
+    int code;
+    Types types;  // An fp8 type stands for the device's own flavour.
+
+    [[nodiscard]] std::string text() const;  // "4 (fp8 x f16 to f16)"
+  };
+
+  // What the epilogue does with D0, D1 and so on.
+  struct Step {
+    bool multiplies = false;
+    std::optional<DataType> type{};  // Or the output's.
+    Order order = Order::row_major;
+  };
+
+  std::string_view name;
+  std::string_view description;
+  Format format;
+  Names required;                 // The arguments, by name.
+  std::vector<Names> optional{};  // Each group is given whole, or left out with all that follow.
+  std::vector<TypeCode> types;
+  Inputs integer_inputs{integers(-5, 4)};             // For init 1.
+  Inputs real_inputs{reals(0, 1), reals(-0.5, 0.5)};  // For any init but 0 and 1.
+  int constant_input = 0;                             // For init 0.
+  std::vector<int> split_ks{};                        // What a KBatch of 0 or less tries.
+  bool streams = false;  // It runs stream-K, and reads a stride of 0 as packed.
+  std::vector<Step> steps{};
+  Activation activation = Activation::none;
+
+  [[nodiscard]] std::string usage() const;
+  [[nodiscard]] bool rotates() const {
+    return !optional.empty() && optional.back().back() == "rotMiB";
+  }
+};
+
+// In order of name.
+std::span<const Operation> operations();
+
+// Null if there is none.
+const Operation* find_operation(std::string_view name);
+
+// What one such line asks for.
+struct Request {
+  const Operation* operation = nullptr;
+  Problem problem;
+  Method method;
+};
+
+// words[0] names the operation. Throws UsageError.
+Request parse_operation(std::span<const std::string> words);
+
+}  // namespace profiler

@@ -1,0 +1,76 @@
+// Runs the candidates on one problem: verifies each, times them, and names the best.
+#pragma once
+
+#include "ck/host/instance.hpp"
+#include "peers/peer.hpp"
+#include "verify/fixture.hpp"
+
+namespace profiler {
+
+using ck::detail::GemmInstance;
+
+// A kernel to try on a problem.
+struct Candidate {
+  Kernel kernel;
+  int split_k = 1;
+  double estimate = 0;    // The library's own, in cycles.
+  bool picked = false;    // It is what ck::gemm runs.
+  std::string refusal{};  // Why it cannot take the problem, if it cannot.
+};
+
+// Each instance, with the problem's split_k. If that is 0: with each of `split_ks`, or, if there
+// are none, with those that might pay; and always the library's pick. A permute has one candidate.
+std::vector<Candidate> candidates_of(const Problem& problem,
+                                     std::span<const GemmInstance> instances,
+                                     std::span<const int> split_ks = {});
+inline constexpr const char* permute_name = "permute";
+
+// The host's time for ck::gemm's choice among the instances.
+double nanoseconds_to_choose(std::span<const GemmInstance> instances,
+                             const ck::detail::GemmCall& call);
+
+struct Attempt {
+  Candidate candidate;
+  Outcome outcome{};
+  double ms = 0;  // 0 if it was not timed.
+  std::optional<Fixture::Contents> contents{};
+
+  [[nodiscard]] bool refused() const { return !candidate.refusal.empty(); }
+  [[nodiscard]] bool ok() const { return !refused() && outcome.ok(); }
+};
+
+// A winner, with the time that it took afresh after it was picked; 0 if it was not timed.
+struct Finalist {
+  std::string name;
+  int split_k = 1;
+  double ms = 0;
+  double share = 1;
+  std::optional<double> spread{};  // As in Timing.
+};
+
+struct Result {
+  std::vector<Attempt> attempts{};
+  std::optional<Finalist> best{};        // Never one that failed or was wrong.
+  std::optional<Finalist> pick{};        // What ck::gemm runs.
+  std::optional<Finalist> peer{};        // To compare with `best`.
+  std::optional<Finalist> plain_peer{};  // To compare with `pick`.
+  std::string peer_absence{};
+  std::vector<std::string> errors{};  // Besides those of the attempts.
+  bool too_large = false;             // Nothing was allocated or run; `errors` says why.
+  bool emulated = ck::detail::emulated;
+  double checked = 0;  // The part of the output's elements that was verified.
+  int copies = 1;      // Of the operands, in timing.
+
+  // The worst that happened.
+  [[nodiscard]] Verdict verdict() const;
+};
+
+// Above 1 if ours is the faster. None unless both were timed.
+std::optional<double> ratio(const std::optional<Finalist>& ours,
+                            const std::optional<Finalist>& peer);
+
+// The device must be usable. A failure on it goes into the result.
+Result profile(const Problem& problem, std::vector<Candidate> candidates, const Peer& peer,
+               const Method& method);
+
+}  // namespace profiler

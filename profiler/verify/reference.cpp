@@ -1,0 +1,426 @@
+// Works out what a problem's output must hold, in double precision, a block at a time.
+#include <cblas.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numbers>
+#include <stdexcept>
+
+#include "support/parallel.hpp"
+#include "verify/fixture.hpp"
+
+namespace profiler {
+namespace {
+
+using Block = Expected::Block;
+using Number = ck::complex<double>;
+
+constexpr std::int64_t block_side = 512;
+
+// Hopper adds fp8 products with about 13 bits, and only the sum of each stretch of K in fp32.
+constexpr int short_sum_length = 128;
+constexpr double short_sum_epsilon = 0x1p-13;
+
+bool device_has_short_sums(DataType input) {
+  return is_float8(input) && current_device().target == ck::detail::Target::sm_90;
+}
+
+double size_of(Number x) { return std::abs(x.real) + std::abs(x.imag); }
+
+Number number_at(const Values& parts, bool is_complex, std::int64_t i) {
+  return is_complex ? Number{parts[2 * i], parts[2 * i + 1]} : Number{parts[i], 0};
+}
+
+Number element_of(const RandomValues& values, std::int64_t offset) {
+  if (!is_complex(values.type())) return {values.part(offset), 0};
+  return {values.part(2 * offset), values.part(2 * offset + 1)};
+}
+
+// A number in double precision, and how far each of its parts may be from it in a kernel.
+struct Estimate {
+  Number value;
+  double error = 0;
+};
+
+// An epilogue's arithmetic in i32, f32 or f64, with the bound on the error carried along.
+struct Arithmetic {
+  DataType type;
+
+  // An exact value that fp32 holds stays exact.
+  [[nodiscard]] Estimate rounded(Estimate x) const {
+    const auto fits = [](double part) { return static_cast<float>(part) == part; };
+    if (x.error == 0 && fits(x.value.real) && fits(x.value.imag)) return x;
+    return {x.value, x.error + epsilon_of(type) * (size_of(x.value) + x.error)};
+  }
+
+  [[nodiscard]] Estimate sum(Estimate x, Estimate y) const {
+    return rounded({x.value + y.value, x.error + y.error});
+  }
+
+  [[nodiscard]] Estimate product(Estimate x, Estimate y) const {
+    double error = x.error * size_of(y.value) + (size_of(x.value) + 2 * x.error) * y.error;
+    // The real products within a complex one are rounded before they cancel.
+    if (x.value.imag != 0 && y.value.imag != 0) {
+      error += epsilon_of(type) * size_of(x.value) * size_of(y.value);
+    }
+    return rounded({x.value * y.value, error});
+  }
+};
+
+// By the textbook formulas, and not the library's functors.
+Estimate activated(Estimate input, Activation activation) {
+  const double x = input.value.real;
+  // No slope is above 1.13. The rest is for fitted curves, and the hardware's functions.
+  const auto gated = [&](double share, double fit = 2e-6) {
+    return Estimate{{x * share, 0}, 1.13 * input.error + fit + 0x1p-20 * std::abs(x * share)};
+  };
+  switch (activation) {
+    case Activation::relu:
+      return {{std::max(x, 0.0), 0}, x + input.error <= 0 ? 0 : input.error};
+    case Activation::gelu:
+      return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
+    case Activation::fast_gelu:
+      return gated(
+          0.5 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)) / 2,
+          fast_gelu_error);
+    case Activation::silu:
+      return gated(1 / (1 + std::exp(-x)));
+    case Activation::sigmoid:
+      return {{1 / (1 + std::exp(-x)), 0}, input.error / 4 + 1e-6};
+    case Activation::none:
+      break;
+  }
+  return input;
+}
+
+// A rectangle of an input, packed, in the order that it is stored in.
+struct Panel {
+  Values parts;
+  CBLAS_TRANSPOSE transpose = CblasNoTrans;
+  int ld = 0;
+
+  void load(const RandomValues& values, std::int64_t origin, const Storage& storage,
+            const Region& region) {
+    const int per_element = parts_of(values.type());
+    const auto [lines, elements] = lines_of(storage.order, region.rows, region.cols);
+    transpose = storage.order == Order::row_major ? CblasNoTrans : CblasTrans;
+    ld = static_cast<int>(elements);
+    const std::int64_t length = ld * per_element;
+    parts.resize(lines * length);
+    const std::int64_t first = origin + storage.offset(region.batch, region.row, region.col);
+    for (std::int64_t line = 0; line < lines; ++line) {
+      const std::int64_t from = (first + line * storage.ld) * per_element;
+      for (std::int64_t i = 0; i < length; ++i) parts[line * length + i] = values.part(from + i);
+    }
+    if (storage.conjugate && per_element == 2) {
+      for (std::size_t i = 1; i < parts.size(); i += 2) parts[i] = -parts[i];
+    }
+  }
+
+  // Leaves a real matrix.
+  void take_magnitudes(bool is_complex) {
+    const std::int64_t count = std::ssize(parts) / (is_complex ? 2 : 1);
+    for (std::int64_t i = 0; i < count; ++i) parts[i] = size_of(number_at(parts, is_complex, i));
+  }
+};
+
+// sum += a * b
+void accumulate(const Panel& a, const Panel& b, ck::GemmShape shape, bool is_complex, double* sum) {
+  const auto [m, n, k] = shape;
+  if (is_complex) {
+    const Number one{1, 0};
+    cblas_zgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, &one, a.parts.data(), a.ld,
+                b.parts.data(), b.ld, &one, sum, n);
+  } else {
+    cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, a.parts.data(), a.ld,
+                b.parts.data(), b.ld, 1, sum, n);
+  }
+}
+
+// A scalar as the kernel gets it. Of an integer kernel's, the rounding is in the bound instead.
+Number rounded(Scalar scalar, DataType type) {
+  if (is_integer(type)) return {scalar.real, 0};
+  const Values parts = rounded_to(info(type).accumulator, {scalar.real, scalar.imag});
+  return {parts[0], parts[1]};
+}
+
+class GemmReference {
+ public:
+  GemmReference(const Group& group, const Formula& formula, const InputValues& values)
+      : p_(ck::detail::canonical({.problem = group.gemm}).problem),
+        swapped_(group.gemm.d.order == Order::col_major),
+        a_(swapped_ ? values.b : values.a),
+        b_(swapped_ ? values.a : values.b),
+        a_origin_(swapped_ ? group.b : group.a),
+        b_origin_(swapped_ ? group.a : group.b),
+        values_(values),
+        formula_(formula),
+        complex_(is_complex(p_.input)),
+        alpha_(rounded(p_.alpha, p_.input)),
+        beta_(rounded(p_.beta, p_.input)),
+        epsilon_(epsilon_of(info(p_.input).accumulator)),
+        wraps_(wraps_around(p_)),
+        products_(static_cast<double>(p_.k) * parts_of(p_.input)),
+        short_products_(
+            device_has_short_sums(p_.input) ? std::min<double>(products_, short_sum_length) : 0) {
+    // Integers up to 2 / epsilon add up without rounding, in any order.
+    const auto whole = [](Number x) {
+      return x.real == std::trunc(x.real) && x.imag == std::trunc(x.imag);
+    };
+    const double largest_sum = products_ * a_.largest() * b_.largest();
+    const double largest_result =
+        size_of(alpha_) * largest_sum + size_of(beta_) * values.c.largest();
+    exact_sum_ = a_.integral() && b_.integral() && largest_sum * epsilon_ <= 2 &&
+                 !device_may_round_exact_sums(p_.input) &&
+                 short_products_ * a_.largest() * b_.largest() * short_sum_epsilon <= 1;
+    exact_ = exact_sum_ && !p_.fused && (values.c.integral() || !p_.reads_c()) && whole(alpha_) &&
+             whole(beta_) && largest_result * epsilon_ <= 2;
+  }
+
+  void complete(Block& block) const {
+    const std::int64_t count = block.region.rows * block.region.cols;
+    const int parts = parts_of(p_.output);
+    Values sums(count * parts_of(p_.input));    // A B
+    Values magnitudes(exact_sum_ ? 0 : count);  // |A| |B|
+    multiply(block.region, sums, magnitudes);
+    Values low(count * parts), high(exact_ ? 0 : count * parts);
+    Panel c;
+    if (p_.reads_c()) c.load(values_.c, 0, p_.c, block.region);
+
+    for (std::int64_t i = 0; i < count; ++i) {
+      Estimate sum{number_at(sums, complex_, i)};
+      if (!exact_sum_) sum.error = error_in_sum(size_of(sum.value), magnitudes[i]);
+      const Number old = p_.reads_c() ? number_at(c.parts, complex_, i) : Number{};
+      const auto [value, error] = p_.fused ? fused(sum, block.region, i) : scaled(sum, old);
+      block.largest = std::max(block.largest, size_of(value));
+      for (int part = 0; part < parts; ++part) {
+        const double middle = part == 0 ? value.real : value.imag;
+        low[i * parts + part] = middle - error;
+        if (!exact_) high[i * parts + part] = middle + error;
+      }
+    }
+    // Rounding keeps order, so a value between the bounds is still between them afterwards.
+    block.low = encode(p_.output, low);
+    block.high = encode(p_.output, high);
+  }
+
+ private:
+  void multiply(const Region& region, Values& sum, Values& magnitudes) const {
+    Panel a;
+    Panel b;
+    for (std::int64_t k = 0; k < p_.k; k += block_side) {
+      const std::int64_t depth = std::min(block_side, p_.k - k);
+      const ck::GemmShape shape{int(region.rows), int(region.cols), int(depth)};
+      a.load(a_, a_origin_, p_.a, {region.batch, region.row, k, region.rows, depth});
+      b.load(b_, b_origin_, p_.b, {region.batch, k, region.col, depth, region.cols});
+      accumulate(a, b, shape, complex_, sum.data());
+      if (exact_sum_) continue;
+      a.take_magnitudes(complex_);
+      b.take_magnitudes(complex_);
+      accumulate(a, b, shape, false, magnitudes.data());
+    }
+  }
+
+  // alpha * sum + beta * old
+  [[nodiscard]] Estimate scaled(Estimate sum, Number old) const {
+    // Real factors meet int32 sums in fp32, or in fp64 for an int32 output.
+    const DataType type = p_.output == DataType::i32 ? DataType::f64 : DataType::f32;
+    const double epsilon = is_integer(p_.input) ? epsilon_of(type) : epsilon_;
+    const double size = size_of(alpha_) * size_of(sum.value) + size_of(beta_) * size_of(old);
+    const double error = exact_ ? 0 : size_of(alpha_) * sum.error + 2 * epsilon * size;
+    if (!wraps_) return {alpha_ * sum.value + beta_ * old, error};
+    const auto wrap = [](Number x) { return std::uint32_t(static_cast<std::int64_t>(x.real)); };
+    const std::uint32_t whole = wrap(alpha_) * wrap(sum.value) + wrap(beta_) * wrap(old);
+    return {{low_bits(p_.output, whole), 0}, error};
+  }
+
+  // The epilogue of the element at `index` in a block. As in C++, each step works in the wider type
+  // of its two numbers. Only an int32 output could show that integers have stayed exact.
+  [[nodiscard]] Estimate fused(Estimate x, const Region& block, std::int64_t index) const {
+    using enum DataType;
+    const std::int64_t row = block.row + index / block.cols;
+    const std::int64_t col = block.col + index % block.cols;
+    Arithmetic in{info(info(p_.input).accumulator).real};
+    const auto widen_to = [&](DataType type) {
+      const bool was_whole = in.type == i32;
+      if (in.type != f64) in.type = info(type).real == f64 ? f64 : f32;
+      if (was_whole) x = in.rounded(x);
+    };
+    if (p_.output != i32 || !p_.has_whole_factors()) widen_to(f32);
+    if (alpha_ != Number{1, 0}) x = in.product(x, in.rounded({alpha_}));
+    for (int i = 0; i < p_.extra_count; ++i) {
+      const Extra& extra = p_.extras[i];
+      const auto [multiplies, factor] = formula_.steps[i];
+      const std::int64_t offset =
+          block.batch * extra.batch_stride + row * extra.row_stride + col * extra.col_stride;
+      Estimate term{element_of(values_.extras[i], offset)};
+      if (!is_integer(extra.type) || factor != 1) widen_to(extra.type);
+      const Arithmetic of_term{info(extra.type).real == f64 ? f64 : f32};
+      if (factor != 1) term = of_term.product(of_term.rounded({{factor, 0}}), term);
+      x = multiplies ? in.product(x, term) : in.sum(x, term);
+    }
+    return activated(x, formula_.activation);
+  }
+
+  // Each addition loses up to one epsilon of the partial sum, and matrix units truncate, so the
+  // losses need not cancel. With random inputs a partial sum stays within the final one plus a
+  // random walk, 4 |A||B| / sqrt(K). Taking |A||B| itself would let a dropped product pass.
+  [[nodiscard]] double error_in_sum(double sum, double magnitude) const {
+    if (products_ == 0) return 0;
+    // tf32 rounds each factor by up to 2^-11 of it. Over a long K those errors mostly cancel.
+    const double in_factors = p_.precision == ck::Precision::tf32
+                                  ? 0x1p-10 / epsilon_ * std::min(1.0, 16 / std::sqrt(products_))
+                                  : 0;
+    const double in_sum = products_ * sum + (4 * std::sqrt(products_) + in_factors) * magnitude;
+    // The same within each short sum, whose random walks add up as another.
+    const double in_short_sums = short_products_ * (sum + 4 * magnitude / std::sqrt(products_));
+    return epsilon_ * in_sum + short_sum_epsilon * in_short_sums;
+  }
+
+  GemmProblem p_;  // Canonical, and A and B follow its operands.
+  bool swapped_;
+  const RandomValues& a_;
+  const RandomValues& b_;
+  std::int64_t a_origin_;
+  std::int64_t b_origin_;
+  const InputValues& values_;
+  const Formula& formula_;
+  bool complex_;
+  Number alpha_;
+  Number beta_;
+  double epsilon_;
+  bool wraps_;
+  double products_;        // In each part of a sum.
+  double short_products_;  // In each short sum; 0 if the device has none.
+  bool exact_sum_;
+  bool exact_;
+};
+
+// Cuts windows of a row-major output, which starts at `origin`, into blocks of at most that size.
+void add_blocks(std::vector<Block>& blocks, const Storage& output, std::int64_t origin,
+                const std::vector<Region>& windows, std::int64_t rows, std::int64_t cols) {
+  for (const Region& whole : windows) {
+    for (std::int64_t row = 0; row < whole.rows; row += rows) {
+      for (std::int64_t col = 0; col < whole.cols; col += cols) {
+        Block& block = blocks.emplace_back();
+        block.region = {whole.batch, whole.row + row, whole.col + col,
+                        std::min(rows, whole.rows - row), std::min(cols, whole.cols - col)};
+        block.first = origin + output.offset(whole.batch, block.region.row, block.region.col);
+        block.ld = output.ld;
+      }
+    }
+  }
+}
+
+// The matrices of a batch may interleave, so their lines have to be sorted.
+std::vector<Expected::Gap> gaps_of(const std::vector<Group>& groups, std::int64_t span) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> taken = {{span, span}};  // From, up to.
+  for (const Group& group : groups) {
+    const Extent output = group.extents().d;
+    if (!output.has_gaps()) {
+      taken.emplace_back(group.d, group.d + output.span());
+      continue;
+    }
+    for (std::int64_t batch = 0; batch < output.batch; ++batch) {
+      for (std::int64_t line = 0; line < output.lines(); ++line) {
+        const std::int64_t first =
+            group.d + batch * output.storage.batch_stride + line * output.storage.ld;
+        taken.emplace_back(first, first + output.line_length());
+      }
+    }
+  }
+  std::sort(taken.begin(), taken.end());
+  std::vector<Expected::Gap> gaps;
+  for (std::size_t i = 1; i < taken.size(); ++i) {
+    const std::int64_t end = taken[i - 1].second;
+    if (end < taken[i].first) gaps.push_back({end, taken[i].first - end});
+  }
+  return gaps;
+}
+
+Expected expect_products(const Problem& problem, const InputValues& values, const Sample& sample) {
+  // The blocks run side by side, which also spreads the work of making their inputs.
+  [[maybe_unused]] static const bool serial = (openblas_set_num_threads(1), true);
+  const std::vector<Group> groups = groups_of(problem);
+  const Extent output = extents_of(problem).d;
+  Expected expected{output.type, {}, gaps_of(groups, output.span())};
+  std::vector<const Group*> owners;  // Of each block.
+  std::int64_t most_work = 0;
+  for (const Group& group : groups) {
+    const GemmProblem p = ck::detail::canonical({.problem = group.gemm}).problem;
+    add_blocks(expected.blocks, p.d, group.d, windows_in(group, sample), block_side, block_side);
+    owners.resize(expected.blocks.size(), &group);
+    const std::int64_t elements = std::min(p.m, block_side) * std::min(p.n, block_side);
+    most_work = std::max(most_work, elements * (1 + p.k / 64));
+  }
+  parallel_for(std::ssize(expected.blocks), most_work, [&](std::int64_t i) {
+    GemmReference(*owners[i], problem.formula, values).complete(expected.blocks[i]);
+  });
+  return expected;
+}
+
+// The dimensions longer than 1, from the output's slowest to its fastest.
+std::vector<int> output_order(const PermuteProblem& p) {
+  std::vector<int> order;
+  for (int i = 0; i < p.rank; ++i) {
+    if (p.lengths[i] > 1) order.push_back(i);
+  }
+  std::sort(order.begin(), order.end(),
+            [&](int i, int j) { return p.out_strides[i] > p.out_strides[j]; });
+  std::int64_t reach = 0;
+  for (auto i = order.rbegin(); i != order.rend(); ++i) {
+    if (p.out_strides[*i] <= reach) throw std::runtime_error("the output's dimensions interleave");
+    reach += (p.lengths[*i] - 1) * p.out_strides[*i];
+  }
+  return order;
+}
+
+// The input offset that lands at an output offset; -1 in a gap.
+std::int64_t source_of(const PermuteProblem& p, const std::vector<int>& order, std::int64_t to) {
+  std::int64_t from = 0;
+  for (const int i : order) {
+    const std::int64_t index = to / p.out_strides[i];
+    if (index >= p.lengths[i]) return -1;
+    to -= index * p.out_strides[i];
+    from += index * p.in_strides[i];
+  }
+  return to == 0 ? from : -1;
+}
+
+Expected expect_permute(const PermuteProblem& p, const InputValues& values, const Sample& sample) {
+  constexpr std::int64_t length = 1 << 16;
+  const Extent output = extents_of({.what = p}).d;
+  Expected expected{p.type, {}, {}};
+  add_blocks(expected.blocks, output.storage, 0,
+             sample.empty() ? Sample{{0, 0, 0, 1, output.span()}} : sample, 1, length);
+  if (expected.blocks.empty()) return expected;
+  const std::vector<int> order = output_order(p);
+  const Number scale = rounded(p.scale, p.type);
+  const int bytes = info(p.type).bytes, parts = parts_of(p.type);
+
+  parallel_for(std::ssize(expected.blocks), length, [&](std::int64_t index) {
+    Block& block = expected.blocks[index];
+    Values scaled(block.region.cols * parts);
+    std::vector<std::int64_t> gaps;
+    for (std::int64_t i = 0; i < block.region.cols; ++i) {
+      const std::int64_t from = source_of(p, order, block.region.col + i);
+      if (from < 0) gaps.push_back(i);
+      const Number value = scale * element_of(values.a, from);
+      scaled[i * parts] = value.real;
+      if (parts == 2) scaled[i * parts + 1] = value.imag;
+    }
+    block.low = encode(p.type, scaled);
+    for (const std::int64_t i : gaps) std::memset(&block.low[i * bytes], poison_of(p.type), bytes);
+  });
+  return expected;
+}
+
+}  // namespace
+
+Expected expect(const Problem& problem, const InputValues& values, const Sample& sample) {
+  if (problem.is_permute()) return expect_permute(*problem.permute(), values, sample);
+  return expect_products(problem, values, sample);
+}
+
+}  // namespace profiler
