@@ -33,7 +33,7 @@ add_custom_target(ck_build_info BYPRODUCTS ${build_info} VERBATIM
 add_library(ck_profiler_loops OBJECT
   support/parallel.cpp lists/text.cpp
   verify/fixture.cpp verify/numbers.cpp verify/operands.cpp verify/reference.cpp
-  time/candidates.cpp selftest/device_tensor.cpp selftest/plain_loops.cpp tune/search.cpp)
+  time/candidates.cpp selftest/plain_loops.cpp selftest/trial.cpp tune/search.cpp)
 target_include_directories(ck_profiler_loops PUBLIC .)
 target_include_directories(ck_profiler_loops SYSTEM PUBLIC ${CK_SQLITE_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR})
 target_link_libraries(ck_profiler_loops PUBLIC ck_runtime Boost::headers fmt::fmt)
@@ -42,11 +42,11 @@ target_link_libraries(ck_profiler_loops PUBLIC ck_runtime Boost::headers fmt::fm
 add_library(ck_profiler STATIC
   support/files.cpp problem/problem.cpp problem/text.cpp
   lists/commands.cpp lists/fields.cpp lists/gemm_problem.cpp lists/lists.cpp lists/log.cpp
-  lists/operation.cpp lists/shard.cpp lists/suite.cpp lists/table.cpp lists/tensile.cpp lists/yaml.cpp
-  verify/device.cpp verify/sample.cpp peers/peer.cpp time/profile.cpp time/timer.cpp
-  results/database.cpp results/json.cpp results/page.cpp results/text.cpp ${build_info}
-  selftest/cases.cpp selftest/draws.cpp selftest/selftest.cpp selftest/trial.cpp
-  tune/race.cpp tune/row.cpp tune/table.cpp tune/table_reader.cpp tune/tune.cpp
+  lists/operation.cpp lists/tensile.cpp lists/yaml.cpp
+  verify/device.cpp peers/peer.cpp time/profile.cpp time/timer.cpp
+  results/database.cpp results/page.cpp results/text.cpp ${build_info}
+  selftest/cases.cpp selftest/draws.cpp selftest/selftest.cpp
+  tune/race.cpp tune/table.cpp tune/table_reader.cpp tune/tune.cpp
   commands/command_line.cpp commands/kernels.cpp commands/operation_output.cpp commands/run.cpp
   commands/stored.cpp)
 add_dependencies(ck_profiler ck_build_info)

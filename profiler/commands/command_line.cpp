@@ -5,10 +5,8 @@
 #include <CLI/CLI.hpp>
 
 #include "commands/commands.hpp"
-#include "results/database.hpp"
 #include "runtime/runtime.hpp"
 #include "selftest/selftest.hpp"
-#include "support/words.hpp"
 #include "tune/tune.hpp"
 
 namespace profiler {
@@ -24,15 +22,12 @@ Exit status: 0 all is well; 1 a wrong result, a failed run or a regression; 2 ba
 or a failed write.)";
 
 std::string arguments_help(const Operation& operation) {
-  std::vector<std::string> types;
-  types.reserve(operation.types.size());
-  for (const Operation::TypeCode& code : operation.types) types.push_back(code.text());
   std::string text = fmt::format(
       "Arguments, before any option:\n  {}\n\n"
       "  type      {}\n"
       "  verify, log, time: 0 is off, anything else on\n"
       "  init      0 constants, 1 integers, 2 reals\n",
-      operation.usage(), fmt::join(types, ", "));
+      operation.usage(), operation.type_codes());
   if (operation.format == Format::permute) {
     return text + "  orders    the dimensions from slowest to fastest, counted from 0";
   }
@@ -52,10 +47,10 @@ std::string arguments_help(const Operation& operation) {
          fmt::format("\n  KBatch    slices of K; 0 tries {}", fmt::join(operation.split_ks, " "));
 }
 
-// An option with a value, which the help shows as `type`.
-CLI::Option* add(CLI::App& command, const char* name, auto& value, const std::string& type,
+// An option whose value the help shows as `type`. Only a positional one takes several words.
+CLI::Option* add(CLI::App& command, const char* name, auto& value, const char* type,
                  const char* help) {
-  return command.add_option(name, value, help)->type_name(type);
+  return command.add_option(name, value, help)->type_name(type)->allow_extra_args(name[0] != '-');
 }
 
 // The same for a value that `read` takes from each word.
@@ -120,8 +115,7 @@ void add_overrides(CLI::App& command, Overrides& overrides) {
 
 CLI::Option* add_lists(CLI::App& command, ListOptions& lists, const char* help) {
   add(command, "--include-dir", lists.include_dirs, "DIR",
-      "Where else to seek a suite's include: files; may be repeated")
-      ->allow_extra_args(false);
+      "Where else to seek a suite's include: files; may be repeated");
   add_overrides(command, lists.overrides);
   return add(command, "LIST", lists.names, "", help);
 }
@@ -151,28 +145,20 @@ void add_sweep_options(CLI::App& command, SweepOptions& sweep, RunOptions& optio
   command.add_flag_callback("--no-verify", [&] { method.verify = false; }, "Skip verification");
   command.add_flag_callback("--no-time", [&] { method.time = false; }, "Skip timing");
   add_run_options(command, options);
-  command.add_flag("--resume", sweep.resume, "Skip the rows that the database holds")
-      ->needs("--db");
+  command.add_flag("--resume", sweep.resume, "Skip the rows that the database has")->needs("--db");
 }
 
 void add_tune_options(CLI::App& command, tune::Options& options) {
   const CLI::Range seconds(1e-3, 1e8, "");
-  add_lists(command, options.lists, "onnx, bert, zgemm or files; or one problem's M N K")
-      ->required();
-  add(command, "--output", options.table, "FILE", "The table to write or add to")
-      ->capture_default_str();
-  add(command, "--budget", options.budget, "SECONDS",
-      "Stop after this time; the same command goes on")
+  add_lists(command, options.lists, "onnx, bert, zgemm or files; or one M N K")->required();
+  add(command, "--output", options.table, "FILE", "The table to write or add to; tuning_table.hpp");
+  add(command, "--budget", options.budget, "SECONDS", "Stop after this time, to go on later")
       ->check(seconds);
-  add(command, "--candidates", options.candidates, "N",
-      "Kernels to try on a problem, besides the built-in")
-      ->check(CLI::Range(0, 1000, ""))
-      ->capture_default_str();
-  add(command, "--kernels", options.kernels, "N", "Kernels to compile in all")
-      ->check(CLI::Range(0, 100000, ""))
-      ->capture_default_str();
-  add(command, "--timeout", options.timeout, "SECONDS",
-      "When a launch counts as hung; 10, or emulated 120")
+  add(command, "--candidates", options.candidates, "N", "More kernels a problem; 64, or emulated 4")
+      ->check(CLI::Range(0, 1000, ""));
+  add(command, "--kernels", options.kernels, "N", "Kernels to compile in all; 256")
+      ->check(CLI::Range(0, 100000, ""));
+  add(command, "--timeout", options.timeout, "SECONDS", "Of a launch; 10, or emulated 120")
       ->check(seconds);
   add_result_options(command, options);
   command.footer(R"(Examples:
@@ -182,12 +168,9 @@ void add_tune_options(CLI::App& command, tune::Options& options) {
 
 void add_compile_options(CLI::App& command, CompileOptions& options) {
   add_lists(command, options.lists, "Lists whose problems' kernels are wanted");
-  add(command, "--kernels", options.kernels, "NAME",
-      "Kernels that an error has named; may be repeated")
-      ->allow_extra_args(false);
+  add(command, "--kernels", options.kernels, "NAME", "As an error names them; may be repeated");
   add(command, "--target", options.targets, "CHIP",
-      "May be repeated; by default all of the build's")
-      ->allow_extra_args(false);
+      "May be repeated; by default all of the build's");
   command.add_flag("--selftest", options.selftest, "The kernels that selftest runs");
 }
 
@@ -214,10 +197,10 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
   csv->excludes(json);
   command.add_flag("--all", options.all, "With --csv or --json: not only each row's latest run");
   const CLI::Range positive(1e-6, 1e9, "");
-  command.add_option("--peak-tflops", options.peak_tflops, "The roofline's flat roof")
+  command.add_option("--peak-tflops", options.peaks.tflops, "The roofline's flat roof")
       ->check(positive)
       ->needs(html);
-  command.add_option("--peak-gb-per-s", options.peak_gb_per_s, "The roofline's slanted roof")
+  command.add_option("--peak-gb-per-s", options.peaks.gb_per_s, "The roofline's slanted roof")
       ->check(positive)
       ->needs(html);
 }
@@ -292,7 +275,7 @@ int run_command_line(std::vector<std::string> words) {
     return word.starts_with("--") || word == "-h";
   };
   std::vector<std::string> positionals;
-  const auto is_named = [&](const CLI::App* command) { return command->get_name() == words[0]; };
+  const auto is_named = [&](const CLI::App* its) { return its->get_name() == words[0]; };
   if (!is_option(words[0]) && app.get_subcommands(is_named).empty()) {
     throw UsageError("cannot find operation: " + words[0]);
   }

@@ -3,6 +3,7 @@
 
 #include "lists/lists.hpp"
 #include "lists/operation.hpp"
+#include "results/results.hpp"
 
 namespace profiler {
 
@@ -34,7 +35,7 @@ struct ExplainOptions {
   std::int64_t m = 0, n = 0, k = 0, batch = 1;
   std::optional<std::int64_t> lda, ldb;
   Overrides overrides;
-  std::optional<std::size_t> workspace_mib;
+  std::size_t workspace_mib = offered_workspace >> 20;
 };
 
 struct CompileOptions {
@@ -53,7 +54,7 @@ struct ReportOptions {
   bool json = false;
   bool all = false;
   std::optional<std::string> page;
-  double peak_tflops = 0, peak_gb_per_s = 0;
+  Peaks peaks;
 };
 
 struct CompareOptions {
@@ -65,5 +66,12 @@ struct CompareOptions {
 int run_report(const ReportOptions& options);
 int run_compare(const CompareOptions& options);
 int run_merge(const std::string& target, const std::vector<std::string>& sources);
+
+// An operation prints Composable Kernel's lines, which scripts parse by field position. These are
+// the first: "a_m_k: dim 2, lengths {384, 768}, strides {768, 1}", and so on.
+std::string tensor_lines(const Problem& problem, Format format);
+
+// From the `found` line to the Best line.
+std::string result_lines(const Request& request, const Result& result);
 
 }  // namespace profiler

@@ -5,10 +5,8 @@
 #include "ck/host/select.hpp"
 #include "commands/commands.hpp"
 #include "problem/text.hpp"
-#include "results/run.hpp"
 #include "runtime/package.hpp"
 #include "runtime/runtime.hpp"
-#include "support/words.hpp"
 
 namespace profiler {
 namespace {
@@ -72,7 +70,7 @@ std::vector<Key> wanted_keys(const CompileOptions& options, const List& list,
 
 int run_explain(const ExplainOptions& options) {
   const Problem problem = problem_of(options);
-  const std::size_t mib = options.workspace_mib.value_or(offered_workspace >> 20);
+  const std::size_t mib = options.workspace_mib;
   const GemmCall call{.problem = problem.gemm(), .split_k = 0, .workspace_bytes = mib << 20};
   const Device& device = usable_device();
   fmt::print("{}\non {}, {} compute units, with {} MiB of workspace\n\n", describe(problem),

@@ -1,9 +1,8 @@
-#include "commands/operation_output.hpp"
-
+// An operation's output in Composable Kernel's form.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
+#include "commands/commands.hpp"
 
 namespace profiler {
 namespace {
@@ -89,14 +88,13 @@ std::string best_line(const Request& request, const Result& result) {
   // Without times there is no winner to name.
   const std::string name =
       request.method.time ? marked(best.name, best.share, result) : "(not timed)";
+  if (!request.method.time && (format == Format::permute || format == Format::grouped)) return {};
   if (format == Format::permute) {
-    if (!request.method.time) return {};
     return fmt::format("Best perf = {:g} ms, {:g} GB/s, {}\n", best.ms,
                        work_of(request.problem).gb_per_s(best.ms), name);
   }
   const std::string rates = rates_text(request.problem, best.ms);
   if (format == Format::grouped) {
-    if (!request.method.time) return {};
     return fmt::format("Best Perf: {}, {}, KBatch = {}\n", rates, name, best.split_k);
   }
   if (format != Format::gemm && format != Format::split_k) {
@@ -158,9 +156,8 @@ std::string result_lines(const Request& request, const Result& result) {
                         request.operation->streams ? checked : "");
   }
   for (const Attempt& attempt : result.attempts) text += attempt_lines(request, result, attempt);
-  if (const std::string sample = sample_text(result.checked); !sample.empty()) {
-    text += fmt::format("Sampled: {}; --full checks all of it\n", sample);
-  }
+  const std::string sample = sample_text(result.checked, "Sampled: ");
+  if (!sample.empty()) text += sample + "; --full checks all of it\n";
   text += peer_line(request.problem, result.peer, "our best", result.best);
   text += peer_line(request.problem, result.plain_peer, "ck::gemm's pick", result.pick);
   return result.best ? text + best_line(request, result) : text;

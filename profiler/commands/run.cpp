@@ -6,28 +6,23 @@
 
 #include "ck/arch/emu/settings.hpp"
 #include "commands/commands.hpp"
-#include "commands/operation_output.hpp"
 #include "problem/text.hpp"
-#include "results/database.hpp"
 #include "runtime/package.hpp"
 #include "runtime/runtime.hpp"
-#include "support/words.hpp"
 
 namespace profiler {
 namespace {
-
-bool is_instance_of(const Key& key, const std::string& name) {
-  if (key.kind == Key::Kind::permute) return name == permute_name;
-  return std::ranges::count(runtime::describe(key, ck::detail::targets::all), name,
-                            &GemmInstance::name) != 0;
-}
 
 // Checks the options, and throws if there is no device to run on.
 void check_options(const RunOptions& options, std::span<const Problem> problems) {
   if (!options.instance.empty()) {
     std::vector<Key> keys = distinct_keys(problems);
     for (const runtime::Packaged& row : runtime::package) keys.push_back(row.key);
-    const auto has_it = [&](const Key& key) { return is_instance_of(key, options.instance); };
+    const auto has_it = [&](const Key& key) {
+      if (key.kind == Key::Kind::permute) return options.instance == permute_name;
+      const auto instances = runtime::describe(key, ck::detail::targets::all);
+      return std::ranges::count(instances, options.instance, &GemmInstance::name) != 0;
+    };
     if (std::ranges::none_of(keys, has_it)) {
       throw UsageError(fmt::format(
           "--instance is {}, which no problem has and `ckProfiler instances` does not list",
@@ -52,9 +47,8 @@ Result run(const Problem& problem, std::span<const int> split_ks, const RunOptio
   }
   std::vector<Candidate> candidates = candidates_of(problem, instances, split_ks);
   if (problem.is_permute() && is_left_out(permute_name)) candidates.clear();
-  Peer peer;
-  if (options.peer)
-    peer = options.method.time ? peer_of(problem) : Peer{.absence = "timing is off"};
+  Peer peer{.absence = options.peer ? "timing is off" : ""};
+  if (options.peer && options.method.time) peer = peer_of(problem);
   return profile(problem, std::move(candidates), peer, options.method);
 }
 
@@ -89,8 +83,7 @@ std::vector<Problem> rows_of(const List& list, const Shard& shard) {
 
 class Sweep {
  public:
-  Sweep(const SweepOptions& sweep, const RunOptions& options)
-      : sweep_(sweep), options_(options), database_(Database::to_write(options.database)) {}
+  Sweep(const SweepOptions& sweep, const RunOptions& options) : sweep_(sweep), options_(options) {}
 
   // Compiles the kernels of the rows that will run before any is timed, which busy cores disturb.
   void prepare(std::vector<Problem> rows) const {
@@ -126,8 +119,8 @@ class Sweep {
   // distinct values a misplaced element could pass.
   [[nodiscard]] RunOptions options_for(const Problem& row) const {
     RunOptions options = options_;
-    options.method.inputs = {
-        sweep_.init.value_or(row.is_permute() ? reals(-1, 1) : integers(-5, 5))};
+    const Distribution usual = row.is_permute() ? reals(-1, 1) : integers(-5, 5);
+    options.method.inputs = {sweep_.init.value_or(usual)};
     return options;
   }
 
@@ -137,7 +130,7 @@ class Sweep {
 
   const SweepOptions& sweep_;
   const RunOptions& options_;
-  Database database_;
+  Database database_ = Database::to_write(options_.database);
   std::map<std::string, Result> results_;  // By identity, so that repeats run once.
   std::set<std::string> absences_ = {""};  // What has been said about the peer.
 };

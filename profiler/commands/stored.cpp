@@ -7,9 +7,7 @@
 #include <map>
 
 #include "commands/commands.hpp"
-#include "results/database.hpp"
 #include "support/files.hpp"
-#include "support/words.hpp"
 
 namespace profiler {
 namespace {
@@ -41,8 +39,8 @@ std::vector<std::pair<const char*, std::string>> csv_cells(const Run& run) {
       {"emulated", run.emulated ? "true" : "false"},
       {"ms", measured(best.ms)},
       {"spread", number(best.spread)},
-      {"tflops", measured(run.is_permute ? 0 : run.work.tflops(best.ms))},
-      {"gb_per_s", measured(run.work.gb_per_s(best.ms))},
+      {"tflops", measured(run.tflops())},
+      {"gb_per_s", measured(run.gb_per_s())},
       {"peer", csv_text(peer.name)},
       {"peer_ms", measured(peer.ms)},
       {"peer_spread", number(peer.spread)},
@@ -60,12 +58,12 @@ std::vector<std::pair<const char*, std::string>> csv_cells(const Run& run) {
 }
 
 void print_csv(std::span<const Run> runs) {
+  using Cell = std::pair<const char*, std::string>;
   const auto print_line = [](const Run& run, auto part) {
     std::vector<std::string> cells;
-    for (const auto& cell : csv_cells(run)) cells.emplace_back(cell.*part);
+    for (const Cell& cell : csv_cells(run)) cells.emplace_back(cell.*part);
     fmt::print("{}\n", fmt::join(cells, ","));
   };
-  using Cell = std::pair<const char*, std::string>;
   print_line({}, &Cell::first);
   for (const Run& run : runs) print_line(run, &Cell::second);
 }
@@ -80,9 +78,9 @@ void write_page(const fs::path& path, const std::string& html) {
   }
   if (fs::exists(status) &&
       !(fs::is_regular_file(status) && (fs::is_empty(path) || is_page(path)))) {
-    throw UsageError(
-        path.string() +
-        " is not a page of ckProfiler's, and is left as it is: give --html another name");
+    throw UsageError(path.string() +
+                     " is not a page of ckProfiler's, and is left as it is: "
+                     "give --html another name");
   }
   replace_file(path, html);
 }
@@ -185,7 +183,7 @@ int run_report(const ReportOptions& options) {
   const std::vector<Run> runs = database.runs(options.all);
   if (options.page) {
     const std::string title = fs::path(options.database).filename().string();
-    write_page(*options.page, page(title, runs, {options.peak_tflops, options.peak_gb_per_s}));
+    write_page(*options.page, page(title, runs, options.peaks));
   } else if (options.csv) {
     print_csv(runs);
   } else if (options.json) {
@@ -218,8 +216,7 @@ int run_compare(const CompareOptions& options) {
   auto unmatched = latest_runs(old_runs, by_device);
 
   std::map<std::string, Change> changes;
-  int matched = 0;
-  int unchanged = 0;
+  int matched = 0, unchanged = 0;
   bool emulated = false;
   for (const auto& [name, after] : latest_runs(new_runs, by_device)) {
     const auto before = unmatched.extract(name);

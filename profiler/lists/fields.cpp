@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "lists/row.hpp"
+#include "lists/readers.hpp"
 
 namespace profiler::lists {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "lists/row.hpp"
+#include "lists/readers.hpp"
 
 namespace profiler::lists {
 namespace {

@@ -1,43 +1,47 @@
 #include "lists/operation.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "support/words.hpp"
+#include "lists/text.hpp"
 
 namespace profiler {
 namespace {
 
-using ck::detail::max_size;
+using ck::detail::max_size, lists::split, lists::Words;
 constexpr std::int64_t least = std::numeric_limits<std::int64_t>::min();
 constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+
+std::string indexed(std::string_view list, int i) { return fmt::format("{}[{}]", list, i); }
 
 // The words of one command line, each under the name that its position gives it.
 class Arguments {
  public:
-  Arguments(const Operation& operation, std::vector<std::string> names,
-            std::span<const std::string> values)
-      : operation_(operation), names_(std::move(names)), values_(values.begin(), values.end()) {}
+  // The first word is the operation's name.
+  Arguments(const Operation& its, std::span<const std::string> words)
+      : operation(its), values_(words.begin(), words.end()) {
+    for (const std::string& group : split(operation.usage(), "[]")) {
+      if (!names_.empty() && values_.size() <= names_.size()) break;
+      for (const std::string& name : split(group)) add_name(name);
+    }
+    if (values_.size() == names_.size()) return;
+    const std::string cause = values_.size() < names_.size()
+                                  ? names_[values_.size()] + " is missing"
+                                  : in_quotes(values_[names_.size()]) + " is one argument too many";
+    fail(cause + "; usage: " + operation.usage());
+  }
 
   [[noreturn]] void fail(std::string_view cause) const {
-    throw UsageError(fmt::format("{}: {}", operation_.name, cause));
+    throw UsageError(fmt::format("{}: {}", operation.name, cause));
   }
 
-  void check_count() const {
-    if (values_.size() > names_.size()) {
-      fail(fmt::format("{} is one argument too many; usage: {}", in_quotes(values_[names_.size()]),
-                       operation_.usage()));
-    }
-    if (values_.size() < names_.size()) {
-      fail(fmt::format("{} is missing; usage: {}", names_[values_.size()], operation_.usage()));
-    }
+  // Of a permute, whose three lists share the words after the first six.
+  [[nodiscard]] int rank() const {
+    return std::clamp(static_cast<int>(std::ssize(values_) - 4) / 3, 1, ck::detail::max_rank);
   }
-
-  [[nodiscard]] const Operation& operation() const { return operation_; }
 
   [[nodiscard]] bool has(std::string_view name) const { return index(name) < names_.size(); }
 
@@ -62,17 +66,17 @@ class Arguments {
   }
 
   // These arguments for each place in some comma-separated lists: a list "Ms" gives an "M".
-  [[nodiscard]] std::vector<Arguments> groups(const Operation::Names& lists) const {
+  [[nodiscard]] std::vector<Arguments> groups(const Words& lists) const {
     const std::size_t count = std::ranges::count(values_[index(lists[0])], ',') + 1;
     Arguments rest = *this;
-    for (const std::string_view list : lists) {
+    for (const std::string& list : lists) {
       const std::size_t its = std::ranges::count(values_[index(list)], ',') + 1;
       if (its != count) fail(fmt::format("{} has {} items, but {} {}", list, its, lists[0], count));
       rest.names_[index(list)].pop_back();
       rest.values_[index(list)] = {};
     }
     std::vector<Arguments> all(count, rest);
-    for (const std::string_view list : lists) {
+    for (const std::string& list : lists) {
       std::string_view items = values_[index(list)];
       for (Arguments& group : all) {
         const std::size_t comma = items.find(',');
@@ -90,26 +94,29 @@ class Arguments {
 
   [[nodiscard]] Types types() const {
     const std::int64_t code = get("type");
-    std::vector<std::string> offered;
-    for (const Operation::TypeCode& known : operation_.types) {
-      offered.push_back(known.text());
+    for (const Operation::TypeCode& known : operation.types) {
       if (known.code != code) continue;
       const auto [a, b, output, multiplied] = known.types;
       return {own_flavour(a), own_flavour(b), own_flavour(output),
               multiplied ? std::optional(own_flavour(*multiplied)) : std::nullopt};
     }
     fail(fmt::format("type is {}, an unknown code: this data_type is not implemented; use {}", code,
-                     fmt::join(offered, ", ")));
+                     operation.type_codes()));
   }
 
+  const Operation& operation;
+
  private:
+  void add_name(const std::string& name) {
+    if (!name.ends_with("...")) return names_.push_back(name);
+    for (int i = 0; i < rank(); ++i) names_.push_back(indexed(name.substr(0, name.find('.')), i));
+  }
+
   [[nodiscard]] std::size_t index(std::string_view name) const {
     return std::find(names_.begin(), names_.end(), name) - names_.begin();
   }
 
-  const Operation& operation_;
-  std::vector<std::string> names_;
-  std::vector<std::string> values_;
+  Words names_, values_;
 };
 
 // A negative stride means packed. Zero repeats a row, a column or a matrix, as only an input may.
@@ -119,7 +126,7 @@ Storage parse_storage(const Arguments& arguments, std::string_view matrix, Order
   const std::string name = fmt::format("Stride{}", matrix);
   const std::int64_t widest = (std::int64_t{1} << 56) / std::max(lines, 1L);
   std::int64_t ld = arguments.has(name) ? arguments.get(name, least, widest) : -1;
-  if (ld < 0 || (ld == 0 && arguments.operation().streams)) ld = length;
+  if (ld < 0 || (ld == 0 && arguments.operation.streams)) ld = length;
   if (ld < length && (ld != 0 || matrix == "C" || matrix == "E")) {
     arguments.fail(
         fmt::format("{} is {}, but must be at least {}, or -1 for packed", name, ld, length));
@@ -151,7 +158,7 @@ void check_valid(const Arguments& arguments, const GemmProblem& p) {
 }
 
 int parse_split_k(const Arguments& arguments) {
-  if (arguments.operation().streams) {
+  if (arguments.operation.streams) {
     return arguments.has("numSKBlocks") && arguments.get("numSKBlocks") == 0 ? 1 : ck::stream_k;
   }
   if (!arguments.has("KBatch")) return 1;
@@ -168,13 +175,13 @@ Problem parse_gemm(const Arguments& arguments) {
     p.beta = arguments.real("beta");
     problem.in_place = false;
   }
-  for (const Operation::Step& step : arguments.operation().steps) {
+  for (const Operation::Step& step : arguments.operation.steps) {
     Storage storage =
         parse_storage(arguments, fmt::format("D{}", p.extra_count), step.order, p.m, p.n);
     storage.batch_stride = 0;
     add_step(problem, extra_of(step.type.value_or(p.output), storage), {step.multiplies});
   }
-  set_activation(problem, arguments.operation().activation);
+  set_activation(problem, arguments.operation.activation);
   check_valid(arguments, p);
   return problem;
 }
@@ -207,8 +214,6 @@ Problem parse_experts(const Arguments& arguments) {
   return problem;
 }
 
-std::string indexed(std::string_view list, int i) { return fmt::format("{}[{}]", list, i); }
-
 // An order names the dimensions from slowest to fastest.
 ck::detail::Dimensions parse_order(const Arguments& arguments, std::string_view list,
                                    const PermuteProblem& p) {
@@ -229,35 +234,19 @@ ck::detail::Dimensions parse_order(const Arguments& arguments, std::string_view 
   return strides;
 }
 
-Problem parse_permute(const Arguments& arguments, int rank) {
-  PermuteProblem p{.type = arguments.types().a, .rank = rank, .scale = 2};
-  for (int i = 0; i < rank; ++i) p.lengths[i] = arguments.get(indexed("lengths", i), 0, max_size);
+Problem parse_permute(const Arguments& arguments) {
+  PermuteProblem p{.type = arguments.types().a, .rank = arguments.rank(), .scale = 2};
+  for (int i = 0; i < p.rank; ++i) p.lengths[i] = arguments.get(indexed("lengths", i), 0, max_size);
   p.in_strides = parse_order(arguments, "input-order", p);
   p.out_strides = parse_order(arguments, "output-order", p);
   return {.what = p};
-}
-
-Problem parse_problem(const Arguments& arguments, int rank) {
-  const Format format = arguments.operation().format;
-  if (format == Format::permute) return parse_permute(arguments, rank);
-  if (format == Format::grouped) return parse_list(arguments);
-  return format == Format::experts ? parse_experts(arguments) : parse_gemm(arguments);
 }
 
 }  // namespace
 
 std::span<const Operation> operations() {
   using enum DataType;
-  using Names = Operation::Names;
-  const auto joined = [](Names names, const Names& more) {
-    names.insert(names.end(), more.begin(), more.end());
-    return names;
-  };
-  const Names flags = {"type", "layout", "verify", "init", "log", "time"};
-  const Names inputs = joined(flags, {"M", "N", "K", "StrideA", "StrideB"});
-  const Names gemm = joined(inputs, {"StrideC"});
-  const Names one_d = joined(inputs, {"StrideD0", "StrideE"});
-  const Names two_ds = joined(inputs, {"StrideD0", "StrideD1", "StrideE"});
+  const std::vector<Operation::TypeCode> usual = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}};
   constexpr Types fp8_by_f16{e4m3, f16, f16}, f16_by_fp8{f16, e4m3}, fp8_to_bf16{e4m3, e4m3, bf16};
   constexpr Operation::Step add{};
 
@@ -265,77 +254,64 @@ std::span<const Operation> operations() {
       {.name = "batched_gemm",
        .description = "Batched GEMM",
        .format = Format::batched,
-       .required = joined(gemm, {"BatchStrideA", "BatchStrideB", "BatchStrideC", "BatchCount"}),
-       .types = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}}},
+       .arguments =
+           "M N K StrideA StrideB StrideC BatchStrideA BatchStrideB BatchStrideC BatchCount",
+       .types = usual},
       {.name = "expert_gemm",
        .description = "Mixture of experts",
        .format = Format::experts,
-       .required = joined(flags, {"Ms", "N", "K"}),
+       .arguments = "Ms N K",
        .types = {{2, {bf16}}}},
       {.name = "gemm",
        .description = "GEMM",
        .format = Format::gemm,
-       .required = gemm,
-       .optional = {Names{"warmup", "iters"}},
+       .arguments = "M N K StrideA StrideB StrideC [warmup iters]",
        .types = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}, {4, {e4m3}}},
        .integer_inputs = {integers(-5, 5)},
        .real_inputs = {reals(-1, 1)},
        .constant_input = 1},
       {.name = "gemm_add_add_fastgelu",
        .description = "GEMM+Add+Add+FastGeLU",
-       .format = Format::fused,
-       .required = two_ds,
-       .types = {{1, {f16}}},
+       .arguments = "M N K StrideA StrideB StrideD0 StrideD1 StrideE",
        .steps = {add, add},
        .activation = Activation::fast_gelu},
       {.name = "gemm_add_fastgelu",
        .description = "GEMM+Add+FastGeLU",
-       .format = Format::fused,
-       .required = one_d,
+       .arguments = "M N K StrideA StrideB StrideD0 StrideE",
        .types = {{1, {f16}}, {4, {f16, i8}}, {5, {bf16, i8}}},
        .steps = {add},
        .activation = Activation::fast_gelu},
       {.name = "gemm_add_multiply",
        .description = "GEMM+Add+Multiply",
-       .format = Format::fused,
-       .required = two_ds,
-       .types = {{1, {f16}}},
+       .arguments = "M N K StrideA StrideB StrideD0 StrideD1 StrideE",
        .integer_inputs = {.a = integers(-5, 4), .other_extras = integers(-1, 0)},
        .steps = {add, {.multiplies = true}}},
       {.name = "gemm_add_relu",
        .description = "GEMM+Add+ReLU",
-       .format = Format::fused,
-       .required = one_d,
+       .arguments = "M N K StrideA StrideB StrideD0 StrideE",
        .types = {{0, {f16, i8}}, {1, {bf16, i8}}},
        .steps = {add},
        .activation = Activation::relu},
       {.name = "gemm_bilinear",
        .description = "GEMM+Bilinear",
-       .format = Format::fused,
-       .required = joined(inputs, {"StrideD", "StrideE", "alpha", "beta"}),
+       .arguments = "M N K StrideA StrideB StrideD StrideE alpha beta",
        .types = {{1, {f16}}, {3, {i8}}}},
       {.name = "gemm_fastgelu",
        .description = "GEMM+FastGeLU",
-       .format = Format::fused,
-       .required = joined(inputs, {"StrideE"}),
-       .types = {{1, {f16}}},
+       .arguments = "M N K StrideA StrideB StrideE",
        .activation = Activation::fast_gelu},
       {.name = "gemm_multiply_multiply",
        .description = "GEMM+Multiply+Multiply",
        .format = Format::split_k,
-       .required = two_ds,
-       .optional = {{"KBatch", "warmup", "iters", "rotMiB"}},
+       .arguments = "M N K StrideA StrideB StrideD0 StrideD1 StrideE [KBatch warmup iters rotMiB]",
        .types = {{7, fp8_to_bf16}},
-       .integer_inputs = {.a = integers(-1, 1),
-                          .c = integers(-5, 4),
-                          .other_extras = integers(-1, 0)},
+       .integer_inputs = {integers(-1, 1), integers(-1, 1), integers(-5, 4), integers(-1, 0)},
        .split_ks = {1, 2, 4, 8, 16, 19, 32, 38},
        .steps = {{true, f32}, {true, f32, Order::col_major}}},
       {.name = "gemm_splitk",
        .description = "Split-K GEMM",
        .format = Format::split_k,
-       .required = joined(gemm, {"KBatch"}),
-       .optional = {Names{"warmup", "iters"}},
+       .arguments = "M N K StrideA StrideB StrideC KBatch [warmup iters]",
        .types =
            {{0, {f32}}, {1, {f16}}, {4, fp8_by_f16}, {5, f16_by_fp8}, {6, {f16, f16, f16, e4m3}}},
        .integer_inputs = {integers(-1, 1)},
@@ -343,30 +319,27 @@ std::span<const Operation> operations() {
       {.name = "gemm_streamk",
        .description = "Stream-K GEMM",
        .format = Format::gemm,
-       .required = gemm,
-       .optional = {{"numSKBlocks"}},
-       .types = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}},
+       .arguments = "M N K StrideA StrideB StrideC [numSKBlocks]",
+       .types = usual,
        .integer_inputs = {integers(-5, 4), integers(-3, 2)},
        .streams = true},
       {.name = "gemm_universal",
        .description = "Universal GEMM",
        .format = Format::split_k,
-       .required = joined(gemm, {"KBatch"}),
-       .optional = {{"warmup", "iters", "rotMiB"}},
+       .arguments = "M N K StrideA StrideB StrideC KBatch [warmup iters rotMiB]",
        .types = {{1, {f16}}, {2, {bf16}}, {4, fp8_by_f16}, {5, f16_by_fp8}, {7, fp8_to_bf16}},
        .integer_inputs = {integers(-1, 1)},
        .split_ks = {1, 2, 4, 8, 16, 19, 32, 38}},
       {.name = "grouped_gemm",
        .description = "Grouped GEMM",
        .format = Format::grouped,
-       .required = joined(flags, {"Ms", "Ns", "Ks", "StrideAs", "StrideBs", "StrideCs"}),
-       .optional = {Names{"KBatch"}, Names{"warmup", "iters"}},
+       .arguments = "Ms Ns Ks StrideAs StrideBs StrideCs [KBatch [warmup iters]]",
        .types = {{1, {f16}}, {4, fp8_by_f16}, {5, f16_by_fp8}},
        .split_ks = {1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64}},
       {.name = "permute_scale",
        .description = "Permute and scale",
        .format = Format::permute,
-       .required = {"type", "verify", "init", "log", "time"},
+       .arguments = "lengths... input-order... output-order...",
        .types = {{0, {f32}}, {1, {f16}}},
        .integer_inputs = {integers(-1, 1)}},
   };
@@ -374,51 +347,38 @@ std::span<const Operation> operations() {
 }
 
 std::string Operation::usage() const {
-  std::string text = fmt::format("{} {}", name, fmt::join(required, " "));
-  if (format == Format::permute) text += " lengths... input-order... output-order...";
-  for (const Names& group : optional) text += fmt::format(" [{}", fmt::join(group, " "));
-  return text + std::string(optional.size(), ']');
+  return fmt::format("{} type {}verify init log time {}", name,
+                     format == Format::permute ? "" : "layout ", arguments);
 }
 
-std::string Operation::TypeCode::text() const {
-  const auto [a, b, output, multiplied] = types;
-  std::string words(upstream_name(a));
-  if (b != a) words += fmt::format(" x {}", upstream_name(b));
-  if (multiplied) words += fmt::format(" rounded to {}", upstream_name(*multiplied));
-  if (b != a || output != a) words += fmt::format(" to {}", upstream_name(output));
-  return fmt::format("{} ({})", code, words);
+std::string Operation::type_codes() const {
+  std::string text;
+  for (const auto& [code, its] : types) {
+    text += fmt::format("{}{} ({}", text.empty() ? "" : ", ", code, upstream_name(its.a));
+    if (its.b != its.a) text += fmt::format(" x {}", upstream_name(its.b));
+    if (its.multiplied) text += fmt::format(" rounded to {}", upstream_name(*its.multiplied));
+    if (its.b != its.a || its.output != its.a)
+      text += fmt::format(" to {}", upstream_name(its.output));
+    text += ")";
+  }
+  return text;
 }
 
 const Operation* find_operation(std::string_view name) {
-  for (const Operation& operation : operations()) {
-    if (operation.name == name) return &operation;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(operations(), name, &Operation::name);
+  return found == operations().end() ? nullptr : &*found;
 }
 
 Request parse_operation(std::span<const std::string> words) {
   if (words.empty()) throw UsageError("the operation is missing");
   const Operation* operation = find_operation(words[0]);
   if (operation == nullptr) throw UsageError("cannot find operation: " + words[0]);
-  const bool is_permute = operation->format == Format::permute;
-
-  const auto values = words.subspan(1);
-  std::vector<std::string> names(operation->required.begin(), operation->required.end());
-  const auto extra = static_cast<int>(std::ssize(values) - std::ssize(names));
-  const int rank = std::clamp((extra + 2) / 3, 1, ck::detail::max_rank);
-  if (is_permute) {
-    for (const char* list : {"lengths", "input-order", "output-order"}) {
-      for (int i = 0; i < rank; ++i) names.push_back(indexed(list, i));
-    }
-  }
-  for (const Operation::Names& group : operation->optional) {
-    if (values.size() > names.size()) names.insert(names.end(), group.begin(), group.end());
-  }
-  const Arguments arguments(*operation, std::move(names), values);
-  arguments.check_count();
-
+  const Arguments arguments(*operation, words);
   const std::int64_t init = arguments.get("init");
-  Problem problem = parse_problem(arguments, rank);
+  Problem problem = operation->format == Format::permute   ? parse_permute(arguments)
+                    : operation->format == Format::grouped ? parse_list(arguments)
+                    : operation->format == Format::experts ? parse_experts(arguments)
+                                                           : parse_gemm(arguments);
   problem.list_name = operation->name;
   const Method method{
       .inputs = init == 0   ? Inputs{constant(operation->constant_input)}

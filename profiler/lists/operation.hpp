@@ -3,7 +3,7 @@
 
 #include "problem/method.hpp"
 #include "problem/problem.hpp"
-#include "support/errors.hpp"
+#include "support/usage.hpp"
 
 namespace profiler {
 
@@ -16,13 +16,9 @@ constexpr std::string_view upstream_name(DataType type) {
 }
 
 struct Operation {
-  using Names = std::vector<std::string_view>;
-
   struct TypeCode {
     int code;
     Types types;  // An fp8 type stands for the device's own flavour.
-
-    [[nodiscard]] std::string text() const;  // "4 (fp8 x f16 to f16)"
   };
 
   // What the epilogue does with D0, D1 and so on.
@@ -34,10 +30,10 @@ struct Operation {
 
   std::string_view name;
   std::string_view description;
-  Format format;
-  Names required;                 // The arguments, by name.
-  std::vector<Names> optional{};  // Each group is given whole, or left out with all that follow.
-  std::vector<TypeCode> types;
+  Format format = Format::fused;
+  // Those that follow `time`. A group in brackets is given whole, or left out with all that follow.
+  std::string_view arguments;
+  std::vector<TypeCode> types{{1, {DataType::f16}}};
   Inputs integer_inputs{integers(-5, 4)};             // For init 1.
   Inputs real_inputs{reals(0, 1), reals(-0.5, 0.5)};  // For any init but 0 and 1.
   int constant_input = 0;                             // For init 0.
@@ -47,9 +43,8 @@ struct Operation {
   Activation activation = Activation::none;
 
   [[nodiscard]] std::string usage() const;
-  [[nodiscard]] bool rotates() const {
-    return !optional.empty() && optional.back().back() == "rotMiB";
-  }
+  [[nodiscard]] std::string type_codes() const;  // "1 (f16), 4 (fp8 x f16 to f16)"
+  [[nodiscard]] bool rotates() const { return arguments.ends_with("rotMiB]"); }
 };
 
 // In order of name.

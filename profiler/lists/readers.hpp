@@ -1,12 +1,65 @@
-// The formats. Each cuts its text into rows; a BadFile may escape it.
+// The formats. Each only cuts its text into rows, which hold one problem as named values. A BadFile
+// may escape a reader.
 #pragma once
 
 #include <deque>
 #include <functional>
+#include <map>
 
-#include "lists/row.hpp"
+#include "lists/text.hpp"
 
 namespace profiler::lists {
+
+// Refuses one row; the others still run.
+struct BadRow : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The one spelling of a column, flag or YAML key: "--sizem" and "M" both give "m".
+std::string key_of(std::string_view name);
+
+enum class Role : std::uint8_t { defines_problem, must_be_off, harmless, unknown };
+Role role_of(const std::string& key);
+
+// From any spelling in lower case, such as "f16", "f16_r" or "torch.float16".
+std::optional<DataType> type_named(std::string word);
+
+// Reads the values. Those that are not of the kind asked for throw BadRow.
+struct Row {
+  std::map<std::string, std::string, std::less<>> values;  // In lower case, by key_of().
+  std::vector<std::string> notes{};                        // What reading it adjusted.
+
+  void set(const std::string& key, std::string_view value);
+  [[nodiscard]] bool has(std::string_view key) const { return values.contains(key); }
+  [[nodiscard]] std::string text(std::string_view key, std::string_view fallback = "") const;
+  [[nodiscard]] std::int64_t integer(std::string_view key,
+                                     std::optional<std::int64_t> fallback = {}) const;
+  [[nodiscard]] double real(std::string_view key, double fallback) const;
+  [[nodiscard]] DataType type(std::string_view key, std::optional<DataType> fallback = {}) const;
+  [[nodiscard]] bool is_on(std::string_view key, bool fallback = false) const;
+  // Whether the key is absent or says no. A key that also takes other values asks this first.
+  [[nodiscard]] bool is_off(std::string_view key) const;
+
+  [[noreturn]] void refuse(std::string_view key, std::string_view expected) const;
+  // Refuses a field that is unknown, or that asks for more than ckProfiler computes.
+  void check_fields() const;
+};
+
+// What a format does with absent and small values.
+struct Conventions {
+  std::int64_t default_ld = 0;      // Or the minimum, if that is more.
+  std::int64_t default_stride = 0;  // Between the matrices of a batch; 0 is packed.
+  bool raises_ld = true;            // A small leading dimension is raised; else it is refused.
+  bool packs_strides = false;       // A small batch stride is raised to the packed one.
+  bool in_place = false;
+};
+
+// A row with `layout` has the orders it names. Any other is a column-major BLAS call.
+Problem gemm_problem(Row& row, const Conventions& conventions);
+
+// A call of rocBLAS or hipBLASLt, as the row's `function` says.
+enum class Source : std::uint8_t { command_line, yaml, table };
+Problem blas_problem(Row& row, Source source);
 
 // Collects what the readers find, so that each row ends as a problem or as an error.
 class ListBuilder : public List {
@@ -92,19 +145,6 @@ void read_tensile(const Node& document, ListBuilder& list);
 
 // Any other file is a log, which is read line by line. It may hold all that is declared below.
 void read_log(LineSpan lines, ListBuilder& list);
-
-// CSV, or the results that rocblas-bench or hipblaslt-bench printed.
-struct Table {
-  char separator = ',';
-  Words keys;
-  bool is_commented = false;
-  std::string tool{};  // Whose results these are: "rocblas" or "hipblaslt".
-};
-std::optional<Table> table_headed_by(LineSpan lines);
-bool looks_like_row(const Table& table, const Line& line);
-void read_csv_row(const Table& table, const Line& line, ListBuilder& list);
-std::optional<Row> result_row(const Table& table, const std::string& text);
-Problem result_problem(const Table& table, Row& row);
 
 // A line of shell, less its comment, and the values that earlier lines gave to variables.
 std::string_view without_comment(std::string_view text);

@@ -10,7 +10,7 @@
 #include <regex>
 
 #include "support/files.hpp"
-#include "support/words.hpp"
+#include "support/usage.hpp"
 
 namespace profiler::lists {
 namespace {
@@ -33,10 +33,6 @@ std::string without_colours(std::string_view text) {
     text.remove_prefix(std::min(letter, text.size() - 1) + 1);
   }
   return plain.append(text);
-}
-
-std::string_view without_plus(std::string_view text) {
-  return text.substr(text.starts_with('+') ? 1 : 0);
 }
 
 fs::path find_included(const fs::path& name, Words dirs, const Line& line) {
@@ -80,12 +76,6 @@ Lines split_lines(std::string_view bytes, const std::string& name) {
     rest.remove_prefix(ending.size());
   }
   return lines;
-}
-
-std::string join_lines(LineSpan lines) {
-  std::string text;
-  for (const Line& line : lines) text.append(line.text).push_back('\n');
-  return text;
 }
 
 std::string lower(std::string_view text) {
@@ -146,14 +136,15 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
   // Spreadsheets write 4096.0, and NumPy 4.096e+03. But 4.000 may mean four thousand, and 096 is
   // what a comma leaves of 4,096.
   if (text.ends_with(".000") || (text.size() == 3 && text[0] == '0' && text[1] != '.')) return {};
-  if (const auto value = to_number<std::int64_t>(without_plus(text))) return value;
+  if (const auto value = to_number<std::int64_t>(text.substr(text.starts_with('+') ? 1 : 0)))
+    return value;
   const auto value = to_real(text);
   if (!value || *value != std::trunc(*value) || std::abs(*value) > 0x1p53) return std::nullopt;
   return static_cast<std::int64_t>(*value);
 }
 
 std::optional<double> to_real(std::string_view text) {
-  const auto value = to_number<double>(without_plus(text));
+  const auto value = to_number<double>(text.substr(text.starts_with('+') ? 1 : 0));
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lists/lists.hpp"
+#include "support/usage.hpp"
 
 namespace profiler::lists {
 
@@ -17,7 +18,6 @@ using WordSpan = std::span<const std::string>;
 // Both throw BadFile. The lines have lost a terminal's colours.
 std::string read_file(const std::string& path);
 Lines split_lines(std::string_view bytes, const std::string& name);
-std::string join_lines(LineSpan lines);
 
 // A suite's `include: FILE` lines are not YAML: each stands for the text of the file.
 void paste_includes(Lines& lines, const Words& include_dirs);

@@ -23,27 +23,15 @@ std::vector<Kernel> lt_kernels(const Problem& problem);
 // cuBLAS or rocBLAS, with the kernel that it picks. Throws Unsupported.
 Kernel blas_kernel(const Problem& problem);
 
-// alpha or beta, in the accumulator's type.
-struct alignas(16) Factor {
-  std::byte bytes[16]{};
-
-  Factor(Scalar value, DataType input) {
-    const auto encoded = encode(info(input).accumulator, std::array{value.real, value.imag});
-    std::copy(encoded.begin(), encoded.end(), bytes);
-  }
-};
-
 // A problem in BLAS's terms, where the output is column-major. A row-major one is its transpose.
 struct Blas {
   bool swapped;
   GemmProblem p;
-  Factor alpha, beta;
+  std::vector<std::byte> alpha, beta;  // In the accumulator's type.
 
-  explicit Blas(const GemmProblem& given)
-      : swapped(given.d.order == Order::row_major),
-        p(given),
-        alpha(p.alpha, p.input),
-        beta(p.beta, p.input) {
+  explicit Blas(const GemmProblem& given) : swapped(given.d.order == Order::row_major), p(given) {
+    alpha = encode(info(p.input).accumulator, std::array{p.alpha.real, p.alpha.imag});
+    beta = encode(info(p.input).accumulator, std::array{p.beta.real, p.beta.imag});
     if (!p.reads_c()) p.c = p.d;
     if (swapped) {
       std::swap(p.m, p.n);
@@ -55,7 +43,7 @@ struct Blas {
     }
     if (p.signature().mixed()) throw Unsupported("vendors convert no input before they multiply");
     for (const Storage& input : {p.a, p.b}) {
-      if (conjugates(input) && input.order == Order::col_major) {
+      if (input.conjugate && is_complex(p.input) && input.order == Order::col_major) {
         throw Unsupported("BLAS conjugates only what it also transposes");
       }
     }
@@ -75,9 +63,11 @@ struct Blas {
             {p.output, p.d, p.batch, p.m, p.n}};
   }
 
-  void need_plain_strides() const {
+  // What the library without heuristics asks for.
+  void need_plain(const std::string& library) const {
+    if (p.fused || is_float8(p.input)) throw Unsupported(library + " has no epilogues and no fp8");
     for (const Extent& extent : extents()) {
-      if (extent.storage.ld < extent.line_length() || extent.storage.ld > ck::detail::max_size) {
+      if (extent.storage.ld < extent.lines().length || extent.storage.ld > ck::detail::max_size) {
         throw Unsupported("BLAS needs strides of at least one line, and below 2^31");
       }
     }
@@ -88,12 +78,7 @@ struct Blas {
   [[nodiscard]] Operation operation(const Storage& input, Operation none, Operation transpose,
                                     Operation conjugate_transpose) const {
     if (input.order == Order::col_major) return none;
-    return conjugates(input) ? conjugate_transpose : transpose;
-  }
-
- private:
-  [[nodiscard]] bool conjugates(const Storage& input) const {
-    return input.conjugate && is_complex(p.input);
+    return input.conjugate && is_complex(p.input) ? conjugate_transpose : transpose;
   }
 };
 

@@ -29,13 +29,13 @@ ck::Status run(const Blas& blas, const Operands& given) {
   const int m = int(p.m), n = int(p.n), k = int(p.k);
   const int lda = int(p.a.ld), ldb = int(p.b.ld), ldd = int(p.d.ld);
   if (p.batch == 1) {
-    return status_of(cublasGemmEx(handle(), op_a, op_b, m, n, k, &blas.alpha, x.a, in, lda, x.b, in,
-                                  ldb, &blas.beta, x.d, out, ldd, compute_type(p.input),
-                                  CUBLAS_GEMM_DEFAULT));
+    return status_of(cublasGemmEx(handle(), op_a, op_b, m, n, k, blas.alpha.data(), x.a, in, lda,
+                                  x.b, in, ldb, blas.beta.data(), x.d, out, ldd,
+                                  compute_type(p.input), CUBLAS_GEMM_DEFAULT));
   }
   return status_of(cublasGemmStridedBatchedEx(
-      handle(), op_a, op_b, m, n, k, &blas.alpha, x.a, in, lda, p.a.batch_stride, x.b, in, ldb,
-      p.b.batch_stride, &blas.beta, x.d, out, ldd, p.d.batch_stride, int(p.batch),
+      handle(), op_a, op_b, m, n, k, blas.alpha.data(), x.a, in, lda, p.a.batch_stride, x.b, in,
+      ldb, p.b.batch_stride, blas.beta.data(), x.d, out, ldd, p.d.batch_stride, int(p.batch),
       compute_type(p.input), CUBLAS_GEMM_DEFAULT));
 }
 
@@ -44,9 +44,8 @@ ck::Status run(const Blas& blas, const Operands& given) {
 Kernel blas_kernel(const Problem& problem) {
   const Blas blas(problem.gemm());
   const GemmProblem& p = blas.p;
-  if (p.fused || is_float8(p.input)) throw Unsupported("cuBLAS has no epilogues and no fp8");
+  blas.need_plain("cuBLAS");
   if (p.reads_c() && !overwrites_c(problem)) throw Unsupported("cuBLAS has no C apart from D");
-  blas.need_plain_strides();
   handle();
   return {[=](const Operands& x) { return run(blas, x); }, offered_workspace, "cuBLAS"};
 }

@@ -20,32 +20,22 @@ inline ck::Status status_of(hipblasStatus_t status) {
 }
 
 inline hipDataType type_of(DataType type) {
-  switch (type) {
-    case DataType::f16:
-      return HIP_R_16F;
-    case DataType::bf16:
-      return HIP_R_16BF;
-    case DataType::f32:
-      return HIP_R_32F;
-    case DataType::f64:
-      return HIP_R_64F;
-    case DataType::i8:
-      return HIP_R_8I;
-    case DataType::i32:
-      return HIP_R_32I;
-    case DataType::e4m3_fnuz:
-      return HIP_R_8F_E4M3_FNUZ;
-    case DataType::e5m2_fnuz:
-      return HIP_R_8F_E5M2_FNUZ;
-#if HIP_VERSION >= 60300000
-    case DataType::e4m3:
-      return HIP_R_8F_E4M3;
-    case DataType::e5m2:
-      return HIP_R_8F_E5M2;
-#endif
-    default:
-      throw Unsupported(fmt::format("hipBLASLt has no {}", info(type).name));
+  using enum DataType;
+  constexpr std::pair<DataType, hipDataType> types[] = {{f16, HIP_R_16F},
+                                                        {bf16, HIP_R_16BF},
+                                                        {f32, HIP_R_32F},
+                                                        {f64, HIP_R_64F},
+                                                        {i8, HIP_R_8I},
+                                                        {i32, HIP_R_32I},
+                                                        {e4m3_fnuz, HIP_R_8F_E4M3_FNUZ},
+                                                        {e5m2_fnuz, HIP_R_8F_E5M2_FNUZ}};
+  for (const auto& [ours, theirs] : types) {
+    if (ours == type) return theirs;
   }
+#if HIP_VERSION >= 60300000
+  if (is_float8(type)) return type == e4m3 ? HIP_R_8F_E4M3 : HIP_R_8F_E5M2;
+#endif
+  throw Unsupported(fmt::format("hipBLASLt has no {}", info(type).name));
 }
 
 // Never one of the _FAST_ types, which would round f32 inputs to xf32.

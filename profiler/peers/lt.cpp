@@ -76,11 +76,7 @@ class LtMatmul {
       stand_in_bias_ = DeviceBuffer(256);
       need(set_bias(stand_in_bias_.data()));
     }
-    const auto [a, b, c, d] = blas.extents();
-    a_ = layout(a);
-    b_ = layout(b);
-    c_ = layout(c);
-    d_ = layout(d);
+    std::ranges::transform(blas.extents(), layouts_, layout);
   }
 
   [[nodiscard]] std::vector<Heuristic> algorithms() const {
@@ -92,9 +88,10 @@ class LtMatmul {
         sizeof(offered_workspace))));
     std::vector<Heuristic> found(heuristics);
     int count = 0;
-    need(status_of(CK_LT(MatmulAlgoGetHeuristic)(handle(), matmul_.get(), a_.get(), b_.get(),
-                                                 c_.get(), d_.get(), preference, heuristics,
-                                                 found.data(), &count)));
+    const auto& [a, b, c, d] = layouts_;
+    need(status_of(CK_LT(MatmulAlgoGetHeuristic)(handle(), matmul_.get(), a.get(), b.get(), c.get(),
+                                                 d.get(), preference, heuristics, found.data(),
+                                                 &count)));
     found.resize(count);
     return found;
   }
@@ -104,8 +101,9 @@ class LtMatmul {
     if (blas_.p.extra_count != 0) {  // Each copy of the operands has its own bias.
       if (ck::Status status = set_bias(x.extras[0]); !status) return status;
     }
-    return status_of(CK_LT(Matmul)(handle(), matmul_.get(), &blas_.alpha, x.a, a_.get(), x.b,
-                                   b_.get(), &blas_.beta, x.c, c_.get(), x.d, d_.get(),
+    const auto& [a, b, c, d] = layouts_;
+    return status_of(CK_LT(Matmul)(handle(), matmul_.get(), blas_.alpha.data(), x.a, a.get(), x.b,
+                                   b.get(), blas_.beta.data(), x.c, c.get(), x.d, d.get(),
                                    &heuristic.algo, x.workspace, x.workspace_bytes, x.stream));
   }
 
@@ -125,8 +123,9 @@ class LtMatmul {
   // A layout describes the matrix as it is stored, before any transposition.
   static Layout layout(const Extent& extent) {
     CK_LT(MatrixLayout_t) created = nullptr;
-    need(status_of(CK_LT(MatrixLayoutCreate)(&created, type_of(extent.type), extent.line_length(),
-                                             extent.lines(), extent.storage.ld)));
+    const auto [lines, length] = extent.lines();
+    need(status_of(CK_LT(MatrixLayoutCreate)(&created, type_of(extent.type), length, lines,
+                                             extent.storage.ld)));
     Layout owner(created);
     if (extent.batch == 1) return owner;
     const auto count = static_cast<std::int32_t>(extent.batch);
@@ -140,7 +139,7 @@ class LtMatmul {
 
   Blas blas_;
   Owned<CK_LT(MatmulDesc_t), CK_LT(MatmulDescDestroy)> matmul_;
-  Layout a_, b_, c_, d_;
+  Layout layouts_[4];  // Of A, B, C and D.
   DeviceBuffer stand_in_bias_;
 };
 

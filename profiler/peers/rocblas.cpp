@@ -34,21 +34,18 @@ ck::Status run(rocblas_handle handle, const Blas& blas, const Operands& given) {
   };
   const rocblas_datatype in = rocblas_type(p.input), out = rocblas_type(p.output);
   return status_of(rocblas_gemm_strided_batched_ex(
-      handle, operation(p.a), operation(p.b), int(p.m), int(p.n), int(p.k), &blas.alpha, x.a, in,
-      int(p.a.ld), p.a.batch_stride, x.b, in, int(p.b.ld), p.b.batch_stride, &blas.beta, x.c, out,
-      int(p.c.ld), p.c.batch_stride, x.d, out, int(p.d.ld), p.d.batch_stride, int(p.batch),
-      rocblas_type(info(p.input).accumulator), rocblas_gemm_algo_standard, /*solution_index=*/0,
-      rocblas_gemm_flags_none));
+      handle, operation(p.a), operation(p.b), int(p.m), int(p.n), int(p.k), blas.alpha.data(), x.a,
+      in, int(p.a.ld), p.a.batch_stride, x.b, in, int(p.b.ld), p.b.batch_stride, blas.beta.data(),
+      x.c, out, int(p.c.ld), p.c.batch_stride, x.d, out, int(p.d.ld), p.d.batch_stride,
+      int(p.batch), rocblas_type(info(p.input).accumulator), rocblas_gemm_algo_standard,
+      /*solution_index=*/0, rocblas_gemm_flags_none));
 }
 
 }  // namespace
 
 Kernel blas_kernel(const Problem& problem) {
   const Blas blas(problem.gemm());
-  if (blas.p.fused || is_float8(blas.p.input)) {
-    throw Unsupported("rocBLAS has no epilogues and no fp8");
-  }
-  blas.need_plain_strides();
+  blas.need_plain("rocBLAS");
 
   // A handle for each problem: it queries its last stream, and ours do not outlive a problem.
   rocblas_handle created = nullptr;

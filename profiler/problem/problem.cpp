@@ -110,10 +110,10 @@ void set_types(GemmProblem& p, const Types& types) {
 
 DataType own_flavour(DataType type) {
   if (type != DataType::e4m3 && type != DataType::e5m2) return type;
+  using ck::detail::chip_named, ck::detail::current_device;
   const bool is_fnuz = assumed_flavour
                            ? assumed_flavour == Flavour::fnuz
-                           : runtime::fnuz_targets.has(
-                                 ck::detail::chip_named(ck::detail::current_device().chip).target);
+                           : runtime::fnuz_targets.has(chip_named(current_device().chip).target);
   if (!is_fnuz) return type;
   return type == DataType::e4m3 ? DataType::e4m3_fnuz : DataType::e5m2_fnuz;
 }
@@ -172,6 +172,13 @@ std::vector<Group> groups_of(const Problem& problem) {
   return p.experts == 0 ? std::vector<Group>{{p}} : groups_of(p, problem.expert_rows);
 }
 
+std::vector<int> dimension_order(const ck::detail::Dimensions& strides, int rank) {
+  std::vector<int> order(rank);
+  for (int i = 0; i < rank; ++i) order[i] = i;
+  std::ranges::sort(order, {}, [&](int i) { return std::pair(-strides[i], i); });
+  return order;
+}
+
 bool overwrites_c(const Problem& problem) {
   const auto* p = std::get_if<GemmProblem>(&problem.what);
   return p != nullptr && problem.in_place && p->c == p->d;
@@ -181,8 +188,7 @@ Work work_of(const Problem& problem) {
   if (const auto* p = problem.permute()) {
     double elements = 1;
     for (int i = 0; i < p->rank; ++i) elements *= static_cast<double>(p->lengths[i]);
-    return {.flop = 2 * elements / info(p->type).bytes,
-            .bytes = 2 * elements * info(p->type).bytes};
+    return {2 * elements / info(p->type).bytes, 2 * elements * info(p->type).bytes};
   }
   Work work{};
   for (const Group& group : groups_of(problem)) {

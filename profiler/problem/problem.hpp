@@ -127,11 +127,7 @@ struct Extent {
   std::int64_t rows = 0;
   std::int64_t cols = 0;
 
-  [[nodiscard]] std::int64_t lines() const { return lines_of(storage.order, rows, cols).count; }
-  [[nodiscard]] std::int64_t line_length() const {
-    return lines_of(storage.order, rows, cols).length;
-  }
-
+  [[nodiscard]] auto lines() const { return lines_of(storage.order, rows, cols); }
   [[nodiscard]] double elements() const {
     return static_cast<double>(batch) * static_cast<double>(rows) * static_cast<double>(cols);
   }
@@ -160,10 +156,16 @@ struct Group {
   std::int64_t first_row = 0;
 
   [[nodiscard]] Extents extents() const { return extents_of({.what = gemm}); }
+  [[nodiscard]] GemmProblem as_kernels_see_it() const {
+    return ck::detail::canonical({gemm}).problem;
+  }
 };
 
 // None for a permute.
 std::vector<Group> groups_of(const Problem& problem);
+
+// A permute's dimensions, from the slowest to the fastest in the tensor with these strides.
+std::vector<int> dimension_order(const ck::detail::Dimensions& strides, int rank);
 
 // Whether C and the output are one matrix.
 bool overwrites_c(const Problem& problem);

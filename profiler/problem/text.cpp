@@ -3,23 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <numeric>
-
 namespace profiler {
 namespace {
 
 std::string joined(const ck::detail::Dimensions& values, int rank, const char* separator) {
   return fmt::to_string(fmt::join(values.begin(), values.begin() + rank, separator));
-}
-
-// The dimensions from slowest to fastest.
-std::string order_text(const ck::detail::Dimensions& strides, int rank) {
-  std::vector<int> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](int i, int j) { return std::pair(-strides[i], i) < std::pair(-strides[j], j); });
-  return fmt::to_string(fmt::join(order, ""));
 }
 
 std::string scalar_text(Scalar x) {
@@ -86,8 +74,8 @@ std::string epilogue_text(const Problem& given) {
 
 std::string layout_text(const Problem& problem) {
   if (const auto* p = problem.permute()) {
-    return fmt::format("{}>{}", order_text(p->in_strides, p->rank),
-                       order_text(p->out_strides, p->rank));
+    return fmt::format("{}>{}", fmt::join(dimension_order(p->in_strides, p->rank), ""),
+                       fmt::join(dimension_order(p->out_strides, p->rank), ""));
   }
   const GemmProblem& p = problem.gemm();
   std::string text;

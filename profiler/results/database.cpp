@@ -1,11 +1,91 @@
-#include "results/database.hpp"
+// A run's record, which is its line of JSON, and the database that keeps it.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
 
 #include "problem/text.hpp"
+#include "results/results.hpp"
 #include "results/sqlite.hpp"
 #include "support/files.hpp"
 
 namespace profiler {
 namespace {
+
+using Json = nlohmann::ordered_json;
+
+// A file's name need not be UTF-8.
+std::string line_of(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+// With bytes that are not UTF-8 replaced, as they are in those lines.
+std::string as_utf8(const std::string& text) {
+  return Json::parse(line_of(text)).get<std::string>();
+}
+
+Json measured(std::optional<double> value) { return value > 0.0 ? Json(*value) : Json(); }
+
+Json json_of(Scalar x) { return x.imag == 0 ? Json(x.real) : Json::array({x.real, x.imag}); }
+
+void add_shape(Json& json, const GemmProblem& p) {
+  json.update({{"m", p.m}, {"n", p.n}, {"k", p.k}, {"batch", p.batch}});
+  for (const auto& [name, storage] : {std::pair{'a', p.a}, {'b', p.b}, {'c', p.c}, {'d', p.d}}) {
+    json[std::string("ld") + name] = storage.ld;
+    json[std::string("stride_") + name] = storage.batch_stride;
+  }
+}
+
+Json json_of(const Problem& given) {
+  const Problem problem = as_named(given);
+  Json json;
+  const auto* permute = problem.permute();
+  const auto* list = problem.list();
+  const Extents extents = extents_of(problem);
+  json["op"] = permute != nullptr ? "permute" : list != nullptr ? "grouped_gemm" : "gemm";
+  json["type"] = info(permute != nullptr ? permute->type : problem.gemm().input).name;
+  if (permute == nullptr) {
+    json["a_type"] = info(extents.a.type).name;
+    json["b_type"] = info(extents.b.type).name;
+  }
+  json["output_type"] = info(extents.d.type).name;
+  json["layout"] = layout_text(problem);
+  for (const char* key : {"m", "n", "k", "batch"}) json[key] = nullptr;
+  if (list != nullptr) {
+    for (const GemmProblem& p : *list) add_shape(json["groups"].emplace_back(), p);
+  } else if (permute != nullptr) {
+    for (int i = 0; i < permute->rank; ++i) {
+      json["lengths"].push_back(permute->lengths[i]);
+      json["in_strides"].push_back(permute->in_strides[i]);
+      json["out_strides"].push_back(permute->out_strides[i]);
+    }
+    json["scale"] = json_of(permute->scale);
+  } else {
+    const auto& p = problem.gemm();
+    add_shape(json, p);
+    json["alpha"] = json_of(p.alpha);
+    json["beta"] = json_of(p.beta);
+    json["precision"] = ck::detail::name_of(p.precision);
+    json["in_place"] = overwrites_c(given);
+    const std::string epilogue = epilogue_text(problem);
+    json["epilogue"] = epilogue.empty() ? Json() : Json(epilogue);
+    json["expert_rows"] = p.experts == 0 ? Json() : Json(problem.expert_rows);
+  }
+  const Work work = work_of(problem);
+  json.update({{"flop", work.flop}, {"bytes", work.bytes}});
+  json.update({{"calls", problem.calls}, {"origin", problem.origin}});
+  return json;
+}
+
+Json json_of(const Attempt& attempt) {
+  Json json{{"instance", attempt.candidate.kernel.name},
+            {"split_k", attempt.candidate.split_k},
+            {"ms", measured(attempt.ms)},
+            {"verdict", attempt.refused() ? "refused" : name_of(attempt.outcome.verdict)}};
+  if (!attempt.ok()) {
+    json["reason"] = attempt.refused() ? attempt.candidate.refusal : attempt.outcome.message;
+  }
+  return json;
+}
 
 constexpr int application_id = 0x636b676d;  // "ckgm"
 constexpr int format_version = 1;
@@ -63,61 +143,64 @@ CREATE VIEW attempts AS SELECT
 FROM runs, json_each(runs.json, '$.attempts');
 )";
 
-const std::string given_columns =
-    "list, position, repeat, problem, type, shape, device, compiler, commit_id, method, json";
+// A run is found again by these columns and its calls. key_of_run() gives their values.
+const std::string key_columns = "problem, list, repeat, device, compiler, commit_id, method";
+const std::string given_columns = key_columns + ", position, type, shape, json";
+
+std::vector<std::string> key_of_run(const Problem& problem, const std::string& method) {
+  return {identity_of(problem),
+          as_utf8(problem.list_name),
+          std::to_string(problem.repeat),
+          current_device().product,
+          build_compiler,
+          build_commit,
+          method};
+}
 
 const std::string set_version = "PRAGMA user_version = " + std::to_string(format_version);
 
-// Takes the write lock first, so that what `work` reads stays true until it has written.
-template <class F>
-void in_transaction(const Sqlite& sqlite, const F& work) {
-  sqlite.execute("BEGIN IMMEDIATE");
-  work();  // An error ends the command, and closing the connection rolls back.
-  sqlite.execute("COMMIT");
-}
-
-Run run_of(Sqlite::Columns row) {
-  const auto if_stored = [&](const std::string& name) {
-    return row.text(name).empty() ? std::nullopt : std::optional(row.real(name));
+Run run_of(const Sqlite::Row& row) {
+  const auto text = [&](const std::string& name) {
+    if (!row.contains(name)) throw UsageError("the database lacks the column " + name);
+    return row.at(name);
   };
+  const auto real = [&](const std::string& name) { return to_number<double>(text(name)); };
   const auto finalist = [&](const char* name, const std::string& prefix, bool is_ours) {
-    if (row.text(name).empty()) return std::optional<Finalist>();
-    const int split_k = is_ours ? static_cast<int>(row.integer(prefix + "split_k")) : 1;
-    return std::optional(Finalist{row.text(name), split_k, row.real(prefix + "ms"),
-                                  row.real("share"), if_stored(prefix + "spread")});
+    if (text(name).empty()) return std::optional<Finalist>();
+    const int split_k = is_ours ? to_number<int>(text(prefix + "split_k")).value_or(1) : 1;
+    return std::optional(Finalist{text(name), split_k, real(prefix + "ms").value_or(0),
+                                  real("share").value_or(1), real(prefix + "spread")});
   };
-  return {.finished = row.text("finished"),
-          .list = row.text("list"),
-          .origin = row.text("origin"),
-          .problem = row.text("problem"),
-          .type = row.text("type"),
-          .layout = row.text("layout"),
-          .shape = row.text("shape"),
-          .is_permute = row.text("op") == "permute",
-          .calls = row.integer("calls"),
-          .work = {row.real("flop"), row.real("bytes")},
-          .verdict = row.integer("too_large") != 0 ? "too large" : row.text("verdict"),
+  return {.finished = text("finished"),
+          .list = text("list"),
+          .origin = text("origin"),
+          .problem = text("problem"),
+          .type = text("type"),
+          .layout = text("layout"),
+          .shape = text("shape"),
+          .is_permute = text("op") == "permute",
+          .calls = to_number<std::int64_t>(text("calls")).value_or(1),
+          .work = {real("flop").value_or(0), real("bytes").value_or(0)},
+          .verdict = text("too_large") == "1" ? "too large" : text("verdict"),
           .best = finalist("instance", "", true),
           .pick = finalist("pick", "pick_", true),
           .peer = finalist("peer", "peer_", false),
           .plain_peer = finalist("plain_peer", "plain_peer_", false),
-          .emulated = row.integer("emulated") != 0,
-          .checked = if_stored("checked"),
-          .device = row.text("device"),
-          .compiler = row.text("compiler"),
-          .commit = row.text("commit_id"),
-          .method = row.text("method"),
-          .json = row.text("json")};
+          .emulated = text("emulated") == "1",
+          .checked = real("checked"),
+          .device = text("device"),
+          .compiler = text("compiler"),
+          .commit = text("commit_id"),
+          .method = text("method"),
+          .json = text("json")};
 }
 
 std::vector<Run> select_runs(const Sqlite& sqlite, const std::string& clauses,
-                             Sqlite::Parameters parameters = {}) {
+                             const Sqlite::Parameters& parameters = {}) {
+  const std::string select = R"(SELECT *, json_extract(json, '$.checked') AS checked,
+    json_extract(json, '$.plain_peer_spread') AS plain_peer_spread FROM runs )";
   std::vector<Run> runs;
-  sqlite.query(
-      "SELECT *, json_extract(json, '$.checked') AS checked, "
-      "json_extract(json, '$.plain_peer_spread') AS plain_peer_spread FROM runs " +
-          clauses,
-      parameters, [&](Sqlite::Columns row) { runs.push_back(run_of(row)); });
+  for (const auto& row : sqlite.query(select + clauses, parameters)) runs.push_back(run_of(row));
   return runs;
 }
 
@@ -163,27 +246,64 @@ std::shared_ptr<const Sqlite> connect(const fs::path& path, bool write) {
 
 }  // namespace
 
-Database Database::to_write(const std::optional<std::string>& path) { return {path, true}; }
-Database Database::to_read(const std::string& path) { return {path, false}; }
+std::string json_line(const Problem& problem) { return line_of(json_of(problem)); }
+
+std::string json_line(const Problem& problem, const Result& result) {
+  Json json = json_of(problem);
+  // A winner's name has a key of its own, and its other keys share a prefix.
+  const auto add = [&](const char* key, const std::string& prefix,
+                       const std::optional<Finalist>& winner, bool is_ours) {
+    json[key] = winner ? Json(winner->name) : Json();
+    if (is_ours) json[prefix + "split_k"] = winner ? Json(winner->split_k) : Json();
+    json[prefix + "ms"] = measured(winner ? winner->ms : 0);
+    json[prefix + "spread"] = winner && winner->spread ? Json(*winner->spread) : Json();
+  };
+  add("instance", "", result.best, true);
+  json["tflops"] = work_of(problem).tflops(result.best ? result.best->ms : 0);
+  json["gb_per_s"] = work_of(problem).gb_per_s(result.best ? result.best->ms : 0);
+  add("peer", "peer_", result.peer, false);
+  json["ratio"] = measured(ratio(result.best, result.peer));
+  add("pick", "pick_", result.pick, true);
+  add("plain_peer", "plain_peer_", result.plain_peer, false);
+  json["pick_ratio"] = measured(ratio(result.pick, result.plain_peer));
+  json["verified"] = result.verdict() == Verdict::verified;
+  json["verdict"] = name_of(result.verdict());
+  json["checked"] = result.checked;
+  json["too_large"] = result.too_large;
+  json["emulated"] = result.emulated;
+  json["share"] = result.best ? Json(result.best->share) : Json();
+  json["device"] = ck::detail::current_device().product;
+  json["errors"] = result.errors;
+  json["attempts"] = Json::array();
+  for (const Attempt& attempt : result.attempts) json["attempts"].push_back(json_of(attempt));
+  return line_of(json);
+}
+
+std::string json_line(const GemmInstance& instance, const std::string& form,
+                      const std::string& kernels, const std::vector<std::string>& chips) {
+  return line_of({{"instance", instance.name()},
+                  {"type", info(instance.plan.signature.input).name},
+                  {"layout", layout_code(instance.plan.signature)},
+                  {"form", form},
+                  {"targets", chips},
+                  {"kernels", kernels}});
+}
 
 Database::Database(const std::optional<std::string>& path, bool write)
     : sqlite_(path ? connect(*path, write)
                    : std::make_shared<Sqlite>("results", ":memory:", SQLITE_OPEN_READWRITE)) {
   const auto stored_id = [&] { return sqlite_->integer("PRAGMA application_id"); };
   if (write && stored_id() == 0) {
-    in_transaction(*sqlite_, [&] {
-      if (stored_id() != 0) return;  // Another process came first.
-      sqlite_->execute(schema + set_version +
-                       "; PRAGMA application_id = " + std::to_string(application_id));
-    });
+    sqlite_->execute("BEGIN IMMEDIATE");  // Another process may have come first.
+    const std::string set_id = "; PRAGMA application_id = " + std::to_string(application_id);
+    sqlite_->execute((stored_id() == 0 ? schema + set_version + set_id : "") + "; COMMIT");
   }
-  const std::int64_t id = stored_id();
   const std::int64_t version = sqlite_->integer("PRAGMA user_version");
-  if (id != application_id || version < 1) sqlite_->fail("not a database of ckProfiler's");
+  if (stored_id() != application_id || version < 1) sqlite_->fail("not a database of ckProfiler's");
   if (version > format_version) {
-    sqlite_->fail("its format version is " + std::to_string(version) +
-                  ", but this ckProfiler knows only " + std::to_string(format_version) +
-                  ": use a newer one");
+    sqlite_->fail(
+        fmt::format("its format version is {}, but this ckProfiler knows only {}: use a newer one",
+                    version, format_version));
   }
   // A file that cannot be written must fail now, not after the first run.
   sqlite_->execute(write ? "BEGIN IMMEDIATE; " + set_version + "; ROLLBACK"
@@ -192,29 +312,27 @@ Database::Database(const std::optional<std::string>& path, bool write)
 
 Run Database::store(const Problem& problem, const Result& result, const std::string& method,
                     bool once) {
-  std::string json = json_line(problem, result);
-  json.pop_back();  // The end of the line.
-  std::optional<Run> run;
-  in_transaction(*sqlite_, [&] {
-    if (once) run = find(problem, method);
-    if (run) return;
-    sqlite_->query(
-        "INSERT INTO runs (" + given_columns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        {as_utf8(problem.list_name), problem.position, problem.repeat, identity_of(problem),
-         type_text(problem), shape_text(problem), current_device().product, build_compiler,
-         build_commit, method, json});
+  // The lock keeps what find() reads true. After an error, closing the connection rolls back.
+  sqlite_->execute("BEGIN IMMEDIATE");
+  std::optional<Run> run = once ? find(problem, method) : std::nullopt;
+  if (!run) {
+    std::vector<std::string> values = key_of_run(problem, method);
+    values.insert(values.end(), {std::to_string(problem.position), type_text(problem),
+                                 shape_text(problem), json_line(problem, result)});
+    values.back().pop_back();  // The end of the line.
+    sqlite_->query("INSERT INTO runs (" + given_columns + ") VALUES (?,?,?,?,?,?,?,?,?,?,?)",
+                   values);
     run = select_runs(*sqlite_, "WHERE rowid = last_insert_rowid()").at(0);
-  });
+  }
+  sqlite_->execute("COMMIT");
   return *run;
 }
 
 std::optional<Run> Database::find(const Problem& problem, const std::string& method) const {
-  const std::vector<Run> runs =
-      select_runs(*sqlite_,
-                  "WHERE (problem, list, repeat, calls, device, compiler, commit_id, method) "
-                  "= (?, ?, ?, ?, ?, ?, ?, ?) ORDER BY finished DESC, rowid DESC LIMIT 1",
-                  {identity_of(problem), as_utf8(problem.list_name), problem.repeat, problem.calls,
-                   current_device().product, build_compiler, build_commit, method});
+  const std::string clauses = fmt::format(
+      "WHERE ({}) = (?,?,?,?,?,?,?) AND calls = {} ORDER BY finished DESC, rowid DESC LIMIT 1",
+      key_columns, problem.calls);
+  const std::vector<Run> runs = select_runs(*sqlite_, clauses, key_of_run(problem, method));
   return runs.empty() ? std::nullopt : std::optional(runs[0]);
 }
 

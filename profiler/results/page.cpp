@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "results/run.hpp"
+#include "results/results.hpp"
 #include "support/files.hpp"
 
 namespace profiler {
@@ -50,9 +50,7 @@ std::string escaped(const std::string& text) {
   static const std::map<char, std::string> entities = {
       {'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}, {'\'', "&#39;"}};
   std::string html;
-  for (const char c : text) {
-    html += entities.contains(c) ? entities.at(c) : std::string(1, c);
-  }
+  for (const char c : text) html += entities.contains(c) ? entities.at(c) : std::string(1, c);
   return html;
 }
 
@@ -146,11 +144,11 @@ std::string speed_table(std::span<const Run> runs) {
       rows += fmt::format(R"(<td title="{}">{}<td>{})", escaped(run.peer ? run.peer->name : ""),
                           number_text(peer), number_text(ratio(run.best, run.peer).value_or(0)));
     }
-    rows += fmt::format(
-        R"(<td>{}<td>{}<td class="text">{}<td class="text{}">{})", number_text(best.ms),
-        best.spread ? fmt::format("{:.1f}%", 100 * *best.spread) : "",
-        escaped(kernel_text(best, ", ")), run.ok() ? "" : " bad",
-        escaped(run.verdict) + (run.sampled() ? ", " + sample_text(*run.checked) : "") + "\n");
+    rows +=
+        fmt::format(R"(<td>{}<td>{}<td class="text">{}<td class="text{}">{})", number_text(best.ms),
+                    best.spread ? fmt::format("{:.1f}%", 100 * *best.spread) : "",
+                    escaped(kernel_text(best, ", ")), run.ok() ? "" : " bad",
+                    escaped(run.verdict) + sample_text(run.checked.value_or(0), ", ") + "\n");
   }
   return fmt::format(R"(<h3>Speed per shape{0}</h3>
 <div class="wide"><table>
@@ -180,9 +178,8 @@ struct Axis {
     for (int power = -15; power <= 15; ++power) {
       for (const int digit : {1, 2, 5}) {
         const double value = digit * std::pow(10.0, power);
-        if (value >= low && value <= high && (digit == 1 || high / low < 1e4)) {
-          values.push_back(value);
-        }
+        const bool has_room = digit == 1 || high / low < 1e4;
+        if (has_room && value >= low && value <= high) values.push_back(value);
       }
     }
     return values;
@@ -219,21 +216,17 @@ std::string roofline(std::span<const Run> runs, const Reached& reached, Peaks pe
   const double gb_per_s = peaks.gb_per_s > 0 ? peaks.gb_per_s : reached.gb_per_s;
   const double slope = gb_per_s / 1000;  // TFLOP/s for each FLOP per byte.
   const auto intensity = [](const Run& run) { return run.work.flop / run.work.bytes; };
-  Axis x{70, 740};
-  Axis y{370, 10};
+  Axis x{70, 740}, y{370, 10};
   std::vector<const Run*> points;
   std::map<std::string, double> roofs;
   for (const Run& run : runs) {
-    if (run.is_permute || run.work.tflops(run.ms()) <= 0) continue;
+    if (run.tflops() <= 0) continue;
     points.push_back(&run);
     x.cover(intensity(run));
-    y.cover(run.work.tflops(run.ms()));
+    y.cover(run.tflops());
     if (run.peer_ms() > 0) y.cover(run.work.tflops(run.peer_ms()));
-    if (peaks.tflops > 0) {
-      roofs["peak"] = peaks.tflops;
-    } else {
-      roofs[run.type] = reached.tflops.at(run.type);
-    }
+    const bool is_given = peaks.tflops > 0;
+    roofs[is_given ? "peak" : run.type] = is_given ? peaks.tflops : reached.tflops.at(run.type);
   }
   if (points.empty()) return {};
   for (const auto& [name, tflops] : roofs) {

@@ -3,43 +3,20 @@
 
 #include <sqlite3.h>
 
-#include <cstdint>
-#include <functional>
+#include <map>
 #include <memory>
-#include <string>
-#include <string_view>
 #include <system_error>
-#include <variant>
+#include <vector>
 
-#include "support/errors.hpp"
+#include "support/usage.hpp"
 
 namespace profiler {
 
 class Sqlite {
  public:
-  using Parameters = std::initializer_list<std::variant<std::int64_t, std::string_view>>;
+  using Parameters = std::vector<std::string>;  // INTEGER columns convert them.
 
-  // One row of an answer, by column name. NULL reads as "" or 0.
-  struct Columns {
-    sqlite3_stmt* statement;
-
-    [[nodiscard]] std::string text(std::string_view name) const {
-      const unsigned char* text = sqlite3_column_text(statement, index(name));
-      return text != nullptr ? reinterpret_cast<const char*>(text) : "";
-    }
-    [[nodiscard]] double real(std::string_view name) const {
-      return sqlite3_column_double(statement, index(name));
-    }
-    [[nodiscard]] std::int64_t integer(std::string_view name) const {
-      return sqlite3_column_int64(statement, index(name));
-    }
-    [[nodiscard]] int index(std::string_view name) const {
-      for (int i = 0; i < sqlite3_column_count(statement); ++i) {
-        if (name == sqlite3_column_name(statement, i)) return i;
-      }
-      throw UsageError("the database lacks the column " + std::string(name));
-    }
-  };
+  using Row = std::map<std::string, std::string>;  // By the name of the column. NULL is empty.
 
   Sqlite(std::string name, const std::string& location, int flags) : name_(std::move(name)) {
     sqlite3* handle = nullptr;
@@ -55,28 +32,28 @@ class Sqlite {
   }
 
   // One statement, whose ?1, ?2 and so on are the parameters.
-  void query(const std::string& sql, Parameters parameters,
-             const std::function<void(Columns)>& on_row = {}) const {
+  std::vector<Row> query(const std::string& sql, const Parameters& parameters = {}) const {
     sqlite3_stmt* statement = nullptr;
     check(sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr));
     const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
-    int index = 0;
-    for (const auto& parameter : parameters) {
-      ++index;
-      const auto* text = std::get_if<std::string_view>(&parameter);
-      check(text != nullptr
-                ? sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC,
-                                      SQLITE_UTF8)
-                : sqlite3_bind_int64(statement, index, std::get<std::int64_t>(parameter)));
+    for (int index = 0; const std::string& text : parameters) {
+      check(sqlite3_bind_text64(statement, ++index, text.data(), text.size(), SQLITE_STATIC,
+                                SQLITE_UTF8));
     }
-    while (check(sqlite3_step(statement)) == SQLITE_ROW) on_row({statement});
+    std::vector<Row> rows;
+    while (check(sqlite3_step(statement)) == SQLITE_ROW) {
+      Row& row = rows.emplace_back();
+      for (int i = 0; i < sqlite3_column_count(statement); ++i) {
+        const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, i));
+        row[sqlite3_column_name(statement, i)] = text != nullptr ? text : "";
+      }
+    }
+    return rows;
   }
 
   // The answer of a statement that gives one number.
   [[nodiscard]] std::int64_t integer(const std::string& sql) const {
-    std::int64_t value = 0;
-    query(sql, {}, [&](Columns row) { value = sqlite3_column_int64(row.statement, 0); });
-    return value;
+    return std::stoll(query(sql).at(0).begin()->second);
   }
 
   [[noreturn]] void fail(const std::string& cause) const { throw UsageError(name_ + ": " + cause); }

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "results/run.hpp"
-#include "support/words.hpp"
+#include "results/results.hpp"
+#include "support/usage.hpp"
 
 namespace profiler {
 namespace {
@@ -20,28 +20,24 @@ struct Cell {
 
 std::vector<Cell> cells_of(const Run& run) {
   const Finalist best = run.best.value_or(Finalist{});
-  const auto ratio_text = [](std::optional<double> value) {
-    return value ? fmt::format("{:.3f}", *value) : "";
+  const auto formatted = [](const char* format, std::optional<double> value, double scale = 1) {
+    return value ? fmt::format(fmt::runtime(format), scale * *value) : "";
   };
+  const std::string slices = best.split_k == ck::stream_k ? "stream" : std::to_string(best.split_k);
   return {
       {"type", false, printable(run.type)},
       {"layout", false, printable(run.layout)},
       {"shape", false, printable(run.shape)},
       {"calls", true, run.calls != 1 ? std::to_string(run.calls) : ""},
       {"instance", false, printable(best.name)},
-      {"split-K", true,
-       best.split_k == ck::stream_k ? "stream"
-       : best.split_k != 1          ? std::to_string(best.split_k)
-                                    : ""},
+      {"split-K", true, best.split_k != 1 ? slices : ""},
       {run.emulated ? "host ms*" : "ms", true, number_text(best.ms)},
-      {"spread", true, best.spread ? fmt::format("{:.1f}%", 100 * *best.spread) : ""},
-      {run.emulated ? "TFLOP/s*" : "TFLOP/s", true,
-       number_text(run.is_permute ? 0 : run.work.tflops(best.ms))},
-      {run.emulated ? "GB/s*" : "GB/s", true,
-       number_text(run.is_permute ? run.work.gb_per_s(best.ms) : 0)},
+      {"spread", true, formatted("{:.1f}%", best.spread, 100)},
+      {run.emulated ? "TFLOP/s*" : "TFLOP/s", true, number_text(run.tflops())},
+      {run.emulated ? "GB/s*" : "GB/s", true, run.is_permute ? number_text(run.gb_per_s()) : ""},
       {"peer ms", true, number_text(run.peer_ms())},
-      {"best/peer", true, ratio_text(ratio(run.best, run.peer))},
-      {"pick/plain", true, ratio_text(ratio(run.pick, run.plain_peer))},
+      {"best/peer", true, formatted("{:.3f}", ratio(run.best, run.peer))},
+      {"pick/plain", true, formatted("{:.3f}", ratio(run.pick, run.plain_peer))},
       {"emulated", true, run.emulated && run.best ? fmt::format("{:.3g}%", 100 * best.share) : ""},
       {"checked", true, run.sampled() ? fmt::format("{:.3g}%", 100 * *run.checked) : ""},
       {"verdict", false, printable(run.verdict)},
@@ -93,16 +89,22 @@ std::string comparison(std::span<const Run> runs, std::string_view label, Place 
   return text + "\n";
 }
 
+// Each name with its count, as `format` words them, between commas.
+std::string tally(const std::map<std::string, int>& counts, const char* format) {
+  std::string text;
+  for (const auto& [name, count] : counts) {
+    text += (text.empty() ? "" : ", ") + fmt::format(fmt::runtime(format), printable(name), count);
+  }
+  return text;
+}
+
 // Such as "peer: hipBLASLt on 14, rocBLAS on 2". A name may end in the number of a heuristic.
 std::string libraries(std::span<const Run> runs, std::string_view label, Place peer) {
   std::map<std::string, int> counts;
   for (const Run& run : runs) {
-    if (const auto& one = run.*peer) ++counts[printable(one->name.substr(0, one->name.find(" #")))];
+    if (const auto& one = run.*peer) ++counts[one->name.substr(0, one->name.find(" #"))];
   }
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} on {}", name, count));
-  return parts.empty() ? "" : fmt::format("{}: {}\n", label, fmt::join(parts, ", "));
+  return counts.empty() ? "" : fmt::format("{}: {}\n", label, tally(counts, "{0} on {1}"));
 }
 
 std::string weighted_total(std::span<const Run> runs) {
@@ -140,18 +142,16 @@ std::string emulation_text(double share) {
   return share >= 1 ? "emulated" : fmt::format("emulated, {:.2g}% of workgroups", 100 * share);
 }
 
-std::string sample_text(double checked) {
+std::string sample_text(double checked, const char* prefix) {
   if (checked <= 0 || checked >= 1) return {};
-  return fmt::format("{:.3g}% of the output checked", 100 * checked);
+  return fmt::format("{}{:.3g}% of the output checked", prefix, 100 * checked);
 }
 
 std::string progress_text(const Result& result) {
   if (result.too_large) return "too large";
-  const auto ran = std::count_if(result.attempts.begin(), result.attempts.end(),
-                                 [](const Attempt& attempt) { return !attempt.refused(); });
+  const auto ran = std::ranges::count(result.attempts, false, &Attempt::refused);
   std::string text = fmt::format("{}, {}", name_of(result.verdict()), counted(ran, "kernel"));
-  if (const std::string sample = sample_text(result.checked); !sample.empty())
-    text += ", " + sample;
+  text += sample_text(result.checked, ", ");
   if (result.emulated && result.best) text += ", " + emulation_text(result.best->share);
   if (const std::optional<double> speedup = ratio(result.best, result.peer)) {
     text += fmt::format(", {:.3f} times the peer's speed", *speedup);
@@ -217,12 +217,8 @@ std::string summary(std::span<const Run> runs) {
   text += sampling(runs);
 
   std::map<std::string, int> verdicts;
-  for (const Run& run : runs) ++verdicts[printable(run.verdict)];
-  std::string counts;
-  for (const auto& [verdict, count] : verdicts) {
-    counts += fmt::format("{}{} {}", counts.empty() ? "" : ", ", count, verdict);
-  }
-  return text + fmt::format("{}: {}\n", counted(runs.size(), "problem"), counts);
+  for (const Run& run : runs) ++verdicts[run.verdict];
+  return text + counted(runs.size(), "problem") + ": " + tally(verdicts, "{1} {0}") + "\n";
 }
 
 std::vector<std::span<const Run>> sections(std::span<const Run> runs) {

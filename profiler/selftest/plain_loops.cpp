@@ -69,6 +69,10 @@ ck::detail::Dimensions lengths_of_extra(const GemmProblem& p, int index) {
           extra.row_stride == 0 ? 1 : p.m, extra.col_stride == 0 ? 1 : p.n};
 }
 
+ck::detail::Dimensions strides_of(const Extra& x) {
+  return {x.outer_stride, x.batch_stride, x.row_stride, x.col_stride};
+}
+
 // sums += factor * terms, for `count` elements.
 void add_scaled(double* sums, Scalar factor, const double* terms, std::int64_t count, int parts,
                 bool conjugate_terms = false) {
@@ -81,10 +85,6 @@ void add_scaled(double* sums, Scalar factor, const double* terms, std::int64_t c
     sums[i] += factor.real * terms[i] - sign * factor.imag * terms[i + 1];
     sums[i + 1] += factor.imag * terms[i] + sign * factor.real * terms[i + 1];
   }
-}
-
-Values as_multiplied(const Values& values, DataType stored, DataType input) {
-  return info(stored).bytes <= info(input).bytes ? values : rounded_to(input, values);
 }
 
 // Which matrix of B each row of the output takes.
@@ -129,12 +129,10 @@ Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
                    const ck::detail::Dimensions& strides) {
   Offsets offsets{0};
   for (int i = 0; i < rank; ++i) {
-    Offsets longer(offsets.size() * lengths[i]);
-    std::int64_t* next = longer.data();
+    Offsets longer;
+    longer.reserve(offsets.size() * lengths[i]);
     for (const std::int64_t offset : offsets) {
-      for (std::int64_t index = 0; index < lengths[i]; ++index) {
-        *next++ = offset + index * strides[i];
-      }
+      for (std::int64_t j = 0; j < lengths[i]; ++j) longer.push_back(offset + j * strides[i]);
     }
     offsets = std::move(longer);
   }
@@ -143,16 +141,11 @@ Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
 
 Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows, std::int64_t cols,
                    std::int64_t outer_batch) {
-  const bool by_rows = storage.order == Order::row_major;
-  return offsets_of(4, {outer_batch, batch, rows, cols},
-                    {storage.outer_stride, storage.batch_stride, by_rows ? storage.ld : 1,
-                     by_rows ? 1 : storage.ld});
+  return offsets_of(4, {outer_batch, batch, rows, cols}, strides_of(extra_of({}, storage)));
 }
 
 Offsets offsets_of_extra(const GemmProblem& p, int index) {
-  const Extra& extra = p.extras[index];
-  return offsets_of(4, lengths_of_extra(p, index),
-                    {extra.outer_stride, extra.batch_stride, extra.row_stride, extra.col_stride});
+  return offsets_of(4, lengths_of_extra(p, index), strides_of(p.extras[index]));
 }
 
 GemmValues random_values(const GemmProblem& p, int seed) {
@@ -183,27 +176,19 @@ Values random_values(const PermuteProblem& p, int seed) {
 
 double plain_activation(Activation activation, double x) {
   using enum Activation;
-  switch (activation) {
-    case relu:
-      return std::max(x, 0.0);
-    case gelu:
-      return x * std::erfc(-x / std::numbers::sqrt2) / 2;
-    case fast_gelu:
-      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
-    case silu:
-      return x / (1 + std::exp(-x));
-    case sigmoid:
-      return 1 / (1 + std::exp(-x));
-    case none:
-      break;
-  }
-  return x;
+  if (activation == relu) return std::max(x, 0.0);
+  if (activation == gelu) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  if (activation == silu) return x / (1 + std::exp(-x));
+  if (activation == sigmoid) return 1 / (1 + std::exp(-x));
+  if (activation == none) return x;
+  return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
 }
 
 Values plain_gemm(const GemmProblem& p, const GemmValues& values, const Formula& formula) {
   const int parts = parts_of(p.input);
-  const Values all_a = as_multiplied(values.a, p.type_a(), p.input);
-  const Values all_b = as_multiplied(values.b, p.type_b(), p.input);
+  // Only inputs that are multiplied as fp8 can be wider in memory.
+  const Values all_a = is_float8(p.input) ? rounded_to(p.input, values.a) : values.a;
+  const Values all_b = is_float8(p.input) ? rounded_to(p.input, values.b) : values.b;
   const std::vector<std::int64_t> matrices = matrices_by_row(p, values);
   const std::int64_t rows = std::ssize(matrices), count = rows * p.n;
   Values product(count * parts);

@@ -30,16 +30,15 @@ std::vector<int> useful_splits(const GemmProblem& p, ck::GemmShape tile, int uni
 
 std::vector<GemmCall> calls_of(const std::vector<Group>& groups, const Operands& all) {
   const auto at = [](const void* start, std::int64_t offset, DataType type) {
-    return static_cast<const std::byte*>(start) + offset * info(type).bytes;
+    auto* bytes = static_cast<std::byte*>(const_cast<void*>(start));
+    return bytes == nullptr ? nullptr : bytes + offset * info(type).bytes;
   };
   std::vector<GemmCall> calls;
   calls.reserve(groups.size());
   for (const Group& group : groups) {
     const GemmProblem& p = group.gemm;
-    calls.push_back({.problem = p,
-                     .a = at(all.a, group.a, p.type_a()),
-                     .b = at(all.b, group.b, p.type_b()),
-                     .d = static_cast<std::byte*>(all.d) + group.d * info(p.output).bytes});
+    calls.push_back({p, at(all.a, group.a, p.type_a()), at(all.b, group.b, p.type_b()), nullptr,
+                     at(all.d, group.d, p.output)});
   }
   return calls;
 }
@@ -80,30 +79,24 @@ std::vector<Candidate> gemm_candidates(const Problem& problem,
       splits = useful_splits(call.problem, instance.plan.config.tile, device.compute_units);
       if (workspace_for(ck::stream_k) != 0 && !emulated) splits.push_back(ck::stream_k);
     }
-    const int picked = &instance != pick.instance || pick.realigns ? 0
-                       : split_k != 0                              ? split_k
-                                                                   : pick.split_k;
-    if (picked != 0 && std::count(splits.begin(), splits.end(), picked) == 0) {
-      splits.push_back(picked);
-    }
+    const bool is_pick = &instance == pick.instance && !pick.realigns;
+    const int picked = !is_pick ? 0 : split_k != 0 ? split_k : pick.split_k;
+    if (is_pick && std::ranges::count(splits, picked) == 0) splits.push_back(picked);
     for (const int slices : splits) {
       const auto launch = [=](const Operands& x) {
         return instance.run(call_of(problem, slices, x));
       };
-      candidates.push_back({{launch, workspace_for(slices), instance.name()},
-                            slices,
-                            estimated_cycles(instance.plan, call.problem, slices, device),
-                            slices == picked});
+      const Kernel kernel{launch, workspace_for(slices), instance.name()};
+      const double cycles = estimated_cycles(instance.plan, call.problem, slices, device);
+      candidates.push_back({kernel, slices, cycles, slices == picked});
     }
   }
   if (pick.realigns) {
     const auto launch = [=, instance = *pick.instance](const Operands& operands) {
       return run_best({&instance, 1}, call_of(problem, split_k, operands));
     };
-    candidates.push_back({{launch, pick.workspace_bytes, pick.instance->name() + "_realigned"},
-                          pick.split_k,
-                          pick.cycles,
-                          true});
+    const Kernel kernel{launch, pick.workspace_bytes, pick.instance->name() + "_realigned"};
+    candidates.push_back({kernel, pick.split_k, pick.cycles, true});
   }
   return candidates;
 }
@@ -113,9 +106,7 @@ std::vector<Candidate> list_candidates(const Problem& problem,
                                        std::span<const int> split_ks) {
   const ck::detail::Device& device = current_device();
   const std::vector<Group> groups = groups_of(problem);
-  std::vector<GemmCall> calls;  // With null pointers, as above.
-  calls.reserve(groups.size());
-  for (const Group& group : groups) calls.push_back({.problem = group.gemm});
+  const std::vector<GemmCall> calls = calls_of(groups, Operands());  // Null pointers, as above.
   std::vector<int> splits(split_ks.begin(), split_ks.end());
   if (problem.split_k != 0 || splits.empty()) splits = {std::max(problem.split_k, 1)};
   const GemmInstance* pick = choose(instances, ListCall{calls, splits[0]}, device);

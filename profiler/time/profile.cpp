@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <numeric>
-
-#include "time/timer.hpp"
+#include <cfloat>
+#include <cmath>
+#include <map>
 
 namespace profiler {
 namespace {
@@ -26,35 +26,23 @@ std::string memory_shortage(const Problem& problem, const std::vector<Attempt>& 
   if (method.time && !method.emulated) {
     device += Timer::bytes_for(problem, method.timer) + workspace;
   }
-  // Two bounds for each element; then the device's own memory, or the buffer that copies go
-  // through.
+  // The host holds two bounds for each element, and the emulator's memory or a buffer for copies.
   double host =
       method.verify && !sampled ? 2 * extents.d.elements() * info(extents.d.type).bytes : 0;
-  host += ck::detail::emulated
-              ? device
-              : static_cast<double>(std::max(
-                    {extents.a.bytes(), extents.b.bytes(), extents.c.bytes(), extents.d.bytes()}));
+  const std::size_t largest = std::ranges::max(extents.all(), {}, &Extent::bytes).bytes();
+  host += emulated ? device : static_cast<double>(largest);
   if (method.log) {
     host += 8 * static_cast<double>(attempts.size()) * static_cast<double>(extents.bytes());
   }
 
-  std::size_t free = 0;
-  std::size_t total = 0;
+  std::size_t free = 0, total = 0;
   require(hipMemGetInfo(&free, &total), "asking for the free memory");
   const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  const auto shortage = [](const char* where, double needed, double available) {
-    return fmt::format("the problem needs {:.1f} GiB of {} memory, but there are {:.1f}",
-                       needed / 0x1p30, where, available / 0x1p30);
-  };
-  if (host > installed) return shortage("host", host, installed);
-  if (device > static_cast<double>(free))
-    return shortage("device", device, static_cast<double>(free));
-  return {};
-}
-
-Finalist finalist_of(const Attempt& attempt) {
-  return {attempt.candidate.kernel.name, attempt.candidate.split_k, attempt.ms,
-          attempt.outcome.share};
+  const bool on_host = host > installed;
+  if (!on_host && device <= static_cast<double>(free)) return {};
+  return fmt::format("the problem needs {:.1f} GiB of {} memory, but there are {:.1f}",
+                     (on_host ? host : device) / 0x1p30, on_host ? "host" : "device",
+                     (on_host ? installed : static_cast<double>(free)) / 0x1p30);
 }
 
 // The library's pick if that went well, or else its next choice; null if none did.
@@ -79,32 +67,28 @@ struct Heat {
 Heat run_heat(Timer& timer, std::span<const Kernel> kernels) {
   constexpr std::size_t most_leaders = 4;
   constexpr double margin = 1.1;
-  std::vector<Timing> timings = timer.measure(kernels, Timer::Effort::rank);
-  std::vector<std::size_t> order(kernels.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto by_time = [](const std::vector<Timing>& times) {
-    return [&](std::size_t a, std::size_t b) {
-      return std::pair(!times[a].status, times[a].ms) < std::pair(!times[b].status, times[b].ms);
-    };
-  };
-  std::sort(order.begin(), order.end(), by_time(timings));
+  Heat heat{timer.measure(kernels, Timer::Effort::rank), {}};
+  std::multimap<double, std::size_t> by_time;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    if (heat.timings[i].status) by_time.emplace(heat.timings[i].ms, i);
+  }
   std::vector<Kernel> leaders;
-  for (const std::size_t i : order) {
-    const bool close = timings[i].status && timings[i].ms <= margin * timings[order[0]].ms;
-    if (close && leaders.size() < most_leaders) leaders.push_back(kernels[i]);
+  for (const auto& [ms, i] : by_time) {
+    const bool is_close = ms <= margin * by_time.begin()->first;
+    if (is_close && leaders.size() < most_leaders) leaders.push_back(kernels[i]);
   }
-  if (leaders.size() > 1) {
-    const std::vector<Timing> again = timer.measure(leaders, Timer::Effort::report);
-    std::vector<Timing> longer(kernels.size());
-    for (std::size_t place = 0; place < again.size(); ++place) {
-      longer[order[place]] = again[place];
-      timings[order[place]].status = again[place].status;
-    }
-    std::sort(order.begin(), order.begin() + std::ssize(again), by_time(longer));
+  // The longer times decide. If every leader fails now, the fastest of the others wins.
+  std::vector<Timing> longer;
+  if (leaders.size() > 1) longer = timer.measure(leaders, Timer::Effort::report);
+  double fastest = INFINITY;
+  for (std::size_t place = 0; const auto& [brief_ms, i] : by_time) {
+    const Timing timing = place < longer.size() ? longer[place++] : Timing{{}, DBL_MAX};
+    heat.timings[i].status = timing.status;
+    if (!timing.status || timing.ms >= fastest) continue;
+    fastest = timing.ms;
+    heat.winner = i;
   }
-  const auto winner = std::find_if(order.begin(), order.end(),
-                                   [&](std::size_t i) { return bool(timings[i].status); });
-  return {timings, winner == order.end() ? std::nullopt : std::optional(*winner)};
+  return heat;
 }
 
 // Times our sound attempts, and returns the winner if there is one.
@@ -168,17 +152,19 @@ void race(const Problem& problem, const Peer& peer, const Method& method, Fixtur
 }
 
 void run_attempts(const Problem& problem, const Peer& peer, const Method& method, Result& result) {
+  if (std::ranges::all_of(result.attempts, &Attempt::refused)) {
+    throw std::runtime_error("no instance supports this problem");
+  }
   const Sample sample = method.full ? Sample{} : choose_sample(problem, method.inputs.seed);
-  if (std::string shortage = memory_shortage(problem, result.attempts, method, !sample.empty());
-      !shortage.empty()) {
+  const std::string shortage = memory_shortage(problem, result.attempts, method, !sample.empty());
+  result.too_large = !shortage.empty();
+  if (result.too_large) {
     result.attempts.clear();
-    result.errors.push_back(std::move(shortage));
-    result.too_large = true;
-    return;
+    throw std::runtime_error(shortage);
   }
 
   const bool timed = method.time && extents_of(problem).d.span() != 0;
-  Fixture fixture(problem, {method.inputs, method.verify, sample});
+  Fixture fixture(problem, method, sample);
   if (method.verify) result.checked = share_of_output(problem, sample);
   for (Attempt& attempt : result.attempts) {
     if (attempt.refused()) continue;
@@ -190,7 +176,8 @@ void run_attempts(const Problem& problem, const Peer& peer, const Method& method
   const Attempt* best = preferred(result.attempts);
   if (best == nullptr) return;
   if (timed && !method.emulated) return race(problem, peer, method, fixture, result);
-  result.best = finalist_of(*best);
+  result.best = {best->candidate.kernel.name, best->candidate.split_k, best->ms,
+                 best->outcome.share};
   if (best->candidate.picked) result.pick = result.best;
 }
 
@@ -198,7 +185,7 @@ void run_attempts(const Problem& problem, const Peer& peer, const Method& method
 
 Verdict Result::verdict() const {
   const auto any = [&](Verdict verdict) {
-    return std::any_of(attempts.begin(), attempts.end(), [&](const Attempt& attempt) {
+    return std::ranges::any_of(attempts, [&](const Attempt& attempt) {
       return !attempt.refused() && attempt.outcome.verdict == verdict;
     });
   };
@@ -217,10 +204,6 @@ Result profile(const Problem& problem, std::vector<Candidate> candidates, const 
                const Method& method) {
   Result result{.peer_absence = peer.absence, .emulated = method.emulated};
   for (Candidate& candidate : candidates) result.attempts.push_back({std::move(candidate)});
-  if (std::all_of(result.attempts.begin(), result.attempts.end(), std::mem_fn(&Attempt::refused))) {
-    result.errors.emplace_back("no instance supports this problem");
-    return result;
-  }
   try {
     run_attempts(problem, peer, method, result);
   } catch (const std::exception& error) {

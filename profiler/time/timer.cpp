@@ -1,13 +1,13 @@
-#include "time/timer.hpp"
-
+// Times kernels as graphs, on copies of their operands that rotate through the cache.
 #include <algorithm>
 #include <cmath>
+
+#include "time/profile.hpp"
 
 namespace profiler {
 namespace {
 
-using ck::detail::ceil_div;
-using ck::detail::check;
+using ck::detail::ceil_div, ck::detail::check;
 
 constexpr int most_launches = 128;  // Longer graphs take more time to build than to run.
 constexpr double replay_ms = 1;     // Long enough that starting the graph does not count.
@@ -45,12 +45,14 @@ int copies_for(const Problem& problem, const TimerOptions& options) {
 }
 
 using Event = Owned<hipEvent_t, hipEventDestroy>;
+using Graph = Owned<hipGraphExec_t, hipGraphExecDestroy>;
+using Launch = std::function<ck::Status(int index)>;
 
-Event record(hipStream_t stream) {
+Event record() {
   hipEvent_t handle = nullptr;
   require(hipEventCreate(&handle), "creating an event");
   Event event(handle);
-  require(hipEventRecord(handle, stream), "recording an event");
+  require(hipEventRecord(handle, thread_stream()), "recording an event");
   return event;
 }
 
@@ -59,6 +61,55 @@ float ms_between(const Event& start, const Event& stop) {
   require(hipEventSynchronize(stop.get()), "running the kernel");
   require(hipEventElapsedTime(&ms, start.get(), stop.get()), "reading an event");
   return ms;
+}
+
+// A rough time. The first launch loads the kernel's code, which cannot be done inside a capture.
+Timing probe(const Launch& launch) {
+  if (ck::Status status = launch(0); !status) return {status};
+  const Event start = record();
+  if (ck::Status status = launch(1); !status) return {status};
+  return {{}, ms_between(start, record())};
+}
+
+ck::Status capture(const Launch& launch, int launches, Graph& graph) {
+  require(hipStreamBeginCapture(thread_stream(), hipStreamCaptureModeGlobal), "starting a capture");
+  ck::Status status;
+  for (int i = 0; i < launches && status; ++i) status = launch(i);
+  hipGraph_t captured = nullptr;
+  const ck::Status ended = check(hipStreamEndCapture(thread_stream(), &captured), "graph capture");
+  const Owned<hipGraph_t, hipGraphDestroy> owner(captured);
+  if (!status || !ended) {
+    static_cast<void>(hipGetLastError());
+    return status ? ended : status;
+  }
+  hipGraphExec_t executable = nullptr;
+  require(hipGraphInstantiateWithFlags(&executable, captured, 0), "building a graph");
+  graph.reset(executable);
+  return {};
+}
+
+// The times of each graph's replays. The host does not wait between them, so the device never
+// idles.
+std::vector<std::vector<float>> replay(std::span<const Graph> graphs, int rounds,
+                                       const DeviceBuffer& eviction) {
+  std::vector<std::tuple<std::size_t, Event, Event>> replays;  // A graph, its start and its end.
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t turn = 0; turn < graphs.size(); ++turn) {
+      // There and back again, so that none always follows the same one.
+      const std::size_t i = round % 2 == 0 ? turn : graphs.size() - 1 - turn;
+      if (!graphs[i]) continue;
+      if (eviction.size() != 0) {
+        require(hipMemsetAsync(eviction.data(), 0, eviction.size(), thread_stream()),
+                "clearing the cache");
+      }
+      Event start = record();
+      require(hipGraphLaunch(graphs[i].get(), thread_stream()), "launching a graph");
+      replays.emplace_back(i, std::move(start), record());
+    }
+  }
+  std::vector<std::vector<float>> times(graphs.size());
+  for (const auto& [i, start, stop] : replays) times[i].push_back(ms_between(start, stop));
+  return times;
 }
 
 }  // namespace
@@ -90,74 +141,23 @@ Timer::Timer(const Problem& problem, const TimerOptions& options)
   }
 }
 
-ck::Status Timer::launch(const Kernel& kernel, int index) const {
-  Operands operands = operands_.at(index % copies_);
-  operands.workspace = workspace_.data();
-  operands.workspace_bytes = kernel.workspace_bytes;
-  return kernel.launch(operands);
-}
-
-// A rough time. The first launch loads the kernel's code, which cannot be done inside a capture.
-Timing Timer::probe(const Kernel& kernel) const {
-  if (ck::Status status = launch(kernel, 0); !status) return {status};
-  const Event start = record(stream_);
-  if (ck::Status status = launch(kernel, 1); !status) return {status};
-  return {{}, ms_between(start, record(stream_))};
-}
-
-ck::Status Timer::capture(const Kernel& kernel, int launches, Graph& graph) const {
-  require(hipStreamBeginCapture(stream_, hipStreamCaptureModeGlobal), "starting a capture");
-  ck::Status status;
-  for (int i = 0; i < launches && status; ++i) status = launch(kernel, i);
-  hipGraph_t captured = nullptr;
-  const ck::Status ended = check(hipStreamEndCapture(stream_, &captured), "graph capture");
-  const Owned<hipGraph_t, hipGraphDestroy> owner(captured);
-  if (!status || !ended) {
-    static_cast<void>(hipGetLastError());
-    return status ? ended : status;
-  }
-  hipGraphExec_t executable = nullptr;
-  require(hipGraphInstantiateWithFlags(&executable, captured, 0), "building a graph");
-  graph.reset(executable);
-  return {};
-}
-
-// The times of each graph's replays. The host does not wait between them, so the device never
-// idles.
-std::vector<std::vector<float>> Timer::replay(std::span<const Graph> graphs, int rounds) const {
-  struct Replay {
-    std::size_t graph;
-    Event start, stop;
-  };
-  std::vector<Replay> replays;
-  for (int round = 0; round < rounds; ++round) {
-    for (std::size_t turn = 0; turn < graphs.size(); ++turn) {
-      // There and back again, so that none always follows the same one.
-      const std::size_t i = round % 2 == 0 ? turn : graphs.size() - 1 - turn;
-      if (!graphs[i]) continue;
-      if (eviction_.size() != 0) {
-        require(hipMemsetAsync(eviction_.data(), 0, eviction_.size(), stream_),
-                "clearing the cache");
-      }
-      Event start = record(stream_);
-      require(hipGraphLaunch(graphs[i].get(), stream_), "launching a graph");
-      replays.push_back({i, std::move(start), record(stream_)});
-    }
-  }
-  std::vector<std::vector<float>> times(graphs.size());
-  for (const Replay& one : replays) times[one.graph].push_back(ms_between(one.start, one.stop));
-  return times;
-}
-
 std::vector<Timing> Timer::measure(std::span<const Kernel> kernels, Effort effort) {
   std::size_t workspace = 0;
   for (const Kernel& kernel : kernels) workspace = std::max(workspace, kernel.workspace_bytes);
   if (workspace_.size() < workspace) workspace_ = DeviceBuffer(workspace);
+  const auto launch_of = [this](const Kernel& kernel) -> Launch {
+    return [&, this](int index) {
+      Operands operands = operands_.at(index % copies_);
+      operands.workspace = workspace_.data();
+      operands.workspace_bytes = kernel.workspace_bytes;
+      return kernel.launch(operands);
+    };
+  };
 
   std::vector<Timing> timings;
   double fastest = INFINITY;
   for (const Kernel& kernel : kernels) {
-    timings.push_back(probe(kernel));
+    timings.push_back(probe(launch_of(kernel)));
     if (timings.back().status) fastest = std::min(fastest, std::max(timings.back().ms, 1e-3));
   }
   if (std::isinf(fastest)) return timings;
@@ -167,7 +167,7 @@ std::vector<Timing> Timer::measure(std::span<const Kernel> kernels, Effort effor
   const int launches = std::min(ceil_div(wanted, copies_), most_launches / copies_) * copies_;
   std::vector<Graph> graphs(kernels.size());
   for (std::size_t i = 0; i < kernels.size(); ++i) {
-    if (timings[i].status) timings[i].status = capture(kernels[i], launches, graphs[i]);
+    if (timings[i].status) timings[i].status = capture(launch_of(kernels[i]), launches, graphs[i]);
   }
 
   // A kernel that runs for milliseconds needs fewer replays for the same precision.
@@ -178,12 +178,11 @@ std::vector<Timing> Timer::measure(std::span<const Kernel> kernels, Effort effor
   const int warmup = options_.warmup.value_or(report ? rounds_in(5, 1, 5) : 1);
   const int timed =
       options_.iterations.value_or(report ? rounds_in(25, 5, 21) : rounds_in(8, 1, 3));
-  std::vector<std::vector<float>> times = replay(graphs, warmup + timed);
+  std::vector<std::vector<float>> times = replay(graphs, warmup + timed, eviction_);
 
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     timings[i].ms = 0;
-    if (!graphs[i]) continue;
-    timings[i] = timing_of({times[i].begin() + warmup, times[i].end()}, launches);
+    if (graphs[i]) timings[i] = timing_of({times[i].begin() + warmup, times[i].end()}, launches);
   }
   return timings;
 }

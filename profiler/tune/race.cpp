@@ -1,5 +1,4 @@
-#include "tune/race.hpp"
-
+// Finds the fastest right kernel for one problem, among the built-in instances and others.
 #include <fmt/format.h>
 
 #include <utility>
@@ -7,6 +6,7 @@
 #include "problem/text.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/runtime.hpp"
+#include "tune/search.hpp"
 
 namespace profiler::tune {
 namespace {
@@ -22,7 +22,7 @@ void die_if_device_is_lost() {
 class Race {
  public:
   Race(const Problem& problem, const RaceOptions& options, Journal& journal)
-      : problem_(problem), gemm_(problem.gemm()), options_(options), journal_(journal) {}
+      : problem_(problem), options_(options), journal_(journal) {}
 
   void enter(std::span<const GemmInstance> instances, std::span<const int> split_ks,
              bool built_in) {
@@ -67,9 +67,7 @@ class Race {
         if (has_place && !journal_.has(key(candidate))) final.push_back(candidate);
       }
       Result result = run(std::move(final), options_.method);
-      if (!std::all_of(result.attempts.begin(), result.attempts.end(), std::mem_fn(&Attempt::ok))) {
-        continue;
-      }
+      if (!std::ranges::all_of(result.attempts, &Attempt::ok)) continue;
       if (result.best && result.pick && result.pick->ms <= result.best->ms)
         result.best = result.pick;
       return result;
@@ -130,7 +128,7 @@ class Race {
   }
 
   const Problem& problem_;
-  const GemmProblem& gemm_;
+  const GemmProblem& gemm_ = problem_.gemm();
   const RaceOptions& options_;
   Journal& journal_;
   std::vector<Candidate> field_;
@@ -153,7 +151,7 @@ void record_death(Journal& journal, const Death& death) {
 Standings race(const Problem& problem, std::span<const GemmInstance> compiled,
                std::span<const int> split_ks, const RaceOptions& options, Journal& journal) {
   const std::string key = "the race on " + identity_of(problem);
-  if (journal.has(key + ", again,")) return {{.errors = {"it " + journal.at(key + ", again,")}}};
+  if (journal.has(key + ", again,")) return {{.errors = {"it " + journal.get(key + ", again,")}}};
 
   const auto built_in = runtime::instances(key_of(problem));
   Race race(problem, options, journal);

@@ -20,77 +20,69 @@ using Choices = std::set<int>;
 Choices or_else(const Choices& given, const Choices& open) { return given.empty() ? open : given; }
 Choices or_else(int given, const Choices& open) { return given == 0 ? open : Choices{given}; }
 
-// A cross product, built a field at a time.
-struct Configs {
-  std::vector<GemmConfig> all;
-
-  template <class F>
-  void vary(const Choices& values, const F& set) {
-    std::vector<GemmConfig> varied;
-    for (GemmConfig config : all) {
-      for (const int value : values) {
-        set(config, value);
-        varied.push_back(config);
-      }
+// Builds a cross product a field at a time: set(config, choice) for each config and each choice.
+void vary(std::vector<GemmConfig>& configs, const Choices& choices, const auto& set) {
+  for (GemmConfig config : std::exchange(configs, {})) {
+    for (const int choice : choices) {
+      set(config, choice);
+      configs.push_back(config);
     }
-    all = std::move(varied);
   }
-};
+}
 
 // The tile's M and N, and the waves that share them.
 std::vector<GemmConfig> tilings_of(GemmConfig base, SearchSpace::Tiling tiling, Target target) {
   const Choices sides = base.family == Family::wgmma
                             ? Choices{16, 32, 48, 64, 96, 128, 160, 192, 224, 256}
                             : Choices{16, 32, 48, 64, 96, 128, 192, 256};
-  Configs configs{{base}};
-  configs.vary(or_else(tiling.m, sides), [](GemmConfig& c, int x) { c.tile.m = x; });
-  configs.vary(or_else(tiling.n, sides), [](GemmConfig& c, int x) { c.tile.n = x; });
+  std::vector configs{base};
+  vary(configs, or_else(tiling.m, sides), [](auto& c, int x) { c.tile.m = x; });
+  vary(configs, or_else(tiling.n, sides), [](auto& c, int x) { c.tile.n = x; });
   if (base.family == Family::xdl) {
-    configs.vary(or_else(tiling.xdl_size, {16, 32}), [](GemmConfig& c, int x) { c.xdl_size = x; });
+    vary(configs, or_else(tiling.xdl_size, {16, 32}), [](auto& c, int x) { c.xdl_size = x; });
   }
   if (base.family == Family::wgmma) {
-    configs.vary({1, 2, 3}, [](GemmConfig& c, int x) { c.waves.m = x; });
-    configs.vary({1, 2}, [](GemmConfig& c, int x) { c.waves.n = x; });
-    return configs.all;
+    vary(configs, {1, 2, 3}, [](auto& c, int x) { c.waves.m = x; });
+    vary(configs, {1, 2}, [](auto& c, int x) { c.waves.n = x; });
+    return configs;
   }
   // Where waves are half as wide, twice as many have the same threads.
   const int more = 64 / info(target).wave;
   const auto counts = [&](int given) {
     return given == 0 ? Choices{1, 2, 4, 8} : Choices{given, more * given};
   };
-  configs.vary(counts(tiling.waves_m), [](GemmConfig& c, int x) { c.waves.m = x; });
-  configs.vary(counts(tiling.waves_n), [](GemmConfig& c, int x) { c.waves.n = x; });
-  std::erase_if(configs.all, [&](const GemmConfig& c) {
+  vary(configs, counts(tiling.waves_m), [](auto& c, int x) { c.waves.m = x; });
+  vary(configs, counts(tiling.waves_n), [](auto& c, int x) { c.waves.n = x; });
+  std::erase_if(configs, [&](const GemmConfig& c) {
     return tiling.waves_m != 0 && c.waves.m * c.waves.n > more * tiling.waves_m * tiling.waves_n;
   });
-  return configs.all;
+  return configs;
 }
 
 // Every pipeline for one tiling.
 std::vector<GemmConfig> pipelines_of(const GemmConfig& tiling, const SearchSpace& space,
                                      int element_bytes, Target target) {
-  Configs configs{{tiling}};
+  std::vector configs{tiling};
   const int line = 128 / element_bytes;
-  configs.vary(or_else(space.tile_k, {line / 4, line / 2, line, 2 * line, 4 * line}),
-               [](GemmConfig& c, int x) { c.tile.k = x; });
-  if (target == Target::sm_90) configs.vary({1, 2}, [](GemmConfig& c, int x) { c.occupancy = x; });
+  vary(configs, or_else(space.tile_k, {line / 4, line / 2, line, 2 * line, 4 * line}),
+       [](auto& c, int x) { c.tile.k = x; });
+  if (target == Target::sm_90) vary(configs, {1, 2}, [](auto& c, int x) { c.occupancy = x; });
   if (tiling.family == Family::wgmma) {
-    configs.vary({3, 4, 5, 6, 8, 10, 12, 14, 16}, [](GemmConfig& c, int x) { c.stages = x; });
-    configs.vary({0, 1}, [](GemmConfig& c, int x) { c.ping_pong = x != 0; });
-    configs.vary({1, 2}, [](GemmConfig& c, int x) { c.cluster.m = x; });
-    configs.vary({1, 2}, [](GemmConfig& c, int x) { c.cluster.n = x; });
-    return configs.all;
+    vary(configs, {3, 4, 5, 6, 8, 10, 12, 14, 16}, [](auto& c, int x) { c.stages = x; });
+    vary(configs, {0, 1}, [](auto& c, int x) { c.ping_pong = x != 0; });
+    vary(configs, {1, 2}, [](auto& c, int x) { c.cluster.m = x; });
+    vary(configs, {1, 2}, [](auto& c, int x) { c.cluster.n = x; });
+    return configs;
   }
   // Waves split K only where the tile is too small to share.
   const bool is_small = tiling.tile.m * tiling.tile.n <= 64 * 64;
-  configs.vary(or_else(space.waves_k, is_small ? Choices{1, 2, 4} : Choices{1}),
-               [](GemmConfig& c, int x) { c.waves.k = x; });
-  configs.vary(or_else(space.stages, {1, 2}), [](GemmConfig& c, int x) { c.stages = x; });
-  configs.vary(or_else(space.prefetch, {1, 2, 4}), [](GemmConfig& c, int x) { c.prefetch = x; });
-  configs.vary(or_else(space.direct, {0, 1}), [](GemmConfig& c, int x) { c.direct = x != 0; });
-  configs.vary(or_else(space.ping_pong, {0, 1}),
-               [](GemmConfig& c, int x) { c.ping_pong = x != 0; });
-  return configs.all;
+  vary(configs, or_else(space.waves_k, is_small ? Choices{1, 2, 4} : Choices{1}),
+       [](auto& c, int x) { c.waves.k = x; });
+  vary(configs, or_else(space.stages, {1, 2}), [](auto& c, int x) { c.stages = x; });
+  vary(configs, or_else(space.prefetch, {1, 2, 4}), [](auto& c, int x) { c.prefetch = x; });
+  vary(configs, or_else(space.direct, {0, 1}), [](auto& c, int x) { c.direct = x != 0; });
+  vary(configs, or_else(space.ping_pong, {0, 1}), [](auto& c, int x) { c.ping_pong = x != 0; });
+  return configs;
 }
 
 // Whether each field that is set can have an effect.
@@ -121,42 +113,23 @@ double expected_cycles(const Plan& plan, const GemmProblem& p, const Device& dev
   return cycles * (1 + 0.03 * crowd * crowd + 0.02 * aspect * aspect);
 }
 
-// How much the plans taken so far count against one more.
-class Resemblance {
- public:
-  void add(const Plan& plan) {
-    for (const Trait& trait : traits_of(plan.config)) ++taken_[trait];
-  }
+// Plans resemble each other by the traits that they share. Each is its number, and then its values.
+using Trait = std::array<int, 8>;
+constexpr double trait_weights[] = {0.04, 0.06, 0.1, 0.02};
 
-  [[nodiscard]] double factor(const Plan& plan) const {
-    constexpr double weights[] = {0.04, 0.06, 0.1, 0.02};
-    double factor = 1;
-    for (const Trait& trait : traits_of(plan.config)) {
-      const auto found = taken_.find(trait);
-      if (found != taken_.end()) factor += weights[trait[0]] * found->second;
-    }
-    return factor;
-  }
-
- private:
-  using Trait = std::array<int, 8>;  // Which trait it is, and its values.
-
-  static std::array<Trait, 4> traits_of(const GemmConfig& c) {
-    return {
-        {{0, c.tile.m, c.tile.n},
-         {1, c.tile.m, c.tile.n, c.tile.k},
-         {2, c.tile.m, c.tile.n, c.tile.k, c.waves.m, c.waves.n, c.waves.k, c.xdl_size},
-         {3, c.stages, c.prefetch, c.direct, c.ping_pong, c.occupancy, c.cluster.m, c.cluster.n}}};
-  }
-
-  std::map<Trait, int> taken_;
-};
+std::array<Trait, 4> traits_of(const GemmConfig& c) {
+  return {
+      {{0, c.tile.m, c.tile.n},
+       {1, c.tile.m, c.tile.n, c.tile.k},
+       {2, c.tile.m, c.tile.n, c.tile.k, c.waves.m, c.waves.n, c.waves.k, c.xdl_size},
+       {3, c.stages, c.prefetch, c.direct, c.ping_pong, c.occupancy, c.cluster.m, c.cluster.n}}};
+}
 
 // Up to `count` plans, best first by the model. As that is rough, a plan counts for less the more
 // it resembles those before it.
-std::vector<Plan> most_promising(const std::vector<Plan>& plans, const GemmProblem& problem,
+std::vector<Plan> most_promising(const std::vector<Plan>& plans, const Task& task,
                                  const Device& device, int count) {
-  const GemmProblem p = canonical(GemmCall{.problem = problem}).problem;
+  const GemmProblem p = Group{task.problem.gemm()}.as_kernels_see_it();
   std::vector<double> cycles;
   using Score = std::pair<double, std::size_t>;
   std::priority_queue<Score, std::vector<Score>, std::greater<>> queue;
@@ -166,16 +139,19 @@ std::vector<Plan> most_promising(const std::vector<Plan>& plans, const GemmProbl
   }
   // Scores only grow, so the least is the best unless it is out of date.
   std::vector<Plan> taken;
-  Resemblance resemblance;
+  std::map<Trait, double> penalties;
   while (!queue.empty() && std::ssize(taken) < count) {
     const auto [stored, i] = queue.top();
     queue.pop();
-    if (const double score = cycles[i] * resemblance.factor(plans[i]); score > stored) {
-      queue.emplace(score, i);
-    } else {
-      taken.push_back(plans[i]);
-      resemblance.add(plans[i]);
+    double factor = 1;
+    for (const Trait& trait : traits_of(plans[i].config)) factor += penalties[trait];
+    if (cycles[i] * factor > stored) {
+      queue.emplace(cycles[i] * factor, i);
+      continue;
     }
+    taken.push_back(plans[i]);
+    for (const Trait& trait : traits_of(plans[i].config))
+      penalties[trait] += trait_weights[trait[0]];
   }
   return taken;
 }
@@ -183,62 +159,45 @@ std::vector<Plan> most_promising(const std::vector<Plan>& plans, const GemmProbl
 constexpr std::size_t most_voters = 500;  // Ranking a whole space takes milliseconds.
 
 // The plans of each space, which many problems share, without those that are built in.
-class Catalogue {
- public:
-  explicit Catalogue(Target target) : target_(target) {}
+struct Catalogue {
+  Target target;
+  std::map<std::tuple<const SearchSpace*, DataType, Order, Order, Order, ck::Precision, bool>,
+           std::vector<Plan>>
+      known{};
 
   // Of all the task's spaces.
   std::vector<Plan> plans_for(const Task& task) {
     const GemmProblem& p = task.problem.gemm();
     const int bytes = info(p.input).bytes;
-    const GemmProblem seen = canonical({.problem = p}).problem;  // By a kernel.
+    const GemmProblem seen = Group{p}.as_kernels_see_it();
     const bool aligned = in_whole_chunks(nullptr, seen.a, bytes) && seen.a.ld != 0 &&
                          in_whole_chunks(nullptr, seen.b, bytes) && seen.b.ld != 0;
-    std::map<std::string, Plan> all;
+    std::vector<Plan> all;
+    std::set<std::string> keys;
     for (const auto& space : task.spaces) {
-      const auto [entry, is_new] = known_.try_emplace(
+      const auto [entry, is_new] = known.try_emplace(
           {space.get(), p.input, p.a.order, p.b.order, p.d.order, p.precision, aligned});
-      if (is_new) entry->second = list(space ? *space : SearchSpace{}, task, aligned);
-      if (task.spaces.size() == 1) return entry->second;
-      for (const Plan& plan : entry->second) all.emplace(kernel_key(plan), plan);
+      std::vector<Plan>& plans = entry->second;
+      if (is_new) plans = list(space ? *space : SearchSpace{}, task.problem, aligned);
+      if (task.spaces.size() == 1) return plans;
+      std::ranges::copy_if(plans, std::back_inserter(all),
+                           [&](const Plan& plan) { return keys.insert(kernel_key(plan)).second; });
     }
-    std::vector<Plan> plans;
-    plans.reserve(all.size());
-    for (const auto& [key, plan] : all) plans.push_back(plan);
-    return plans;
+    return all;
   }
 
-  // From now on, it holds only these.
-  void keep_only(std::set<std::string> keys) {
-    kept_ = std::move(keys);
-    for (auto& [key, plans] : known_) drop_others(plans);
-  }
-
- private:
-  [[nodiscard]] std::vector<Plan> list(const SearchSpace& space, const Task& task,
+  [[nodiscard]] std::vector<Plan> list(const SearchSpace& space, const Problem& problem,
                                        bool aligned) const {
-    std::vector<Plan> plans = plans_in(space, task.problem.gemm(), aligned, target_);
+    std::vector<Plan> plans = plans_in(space, problem.gemm(), aligned, target);
     if (plans.empty()) {
       fmt::print(stderr, "{}: note: no kernel of this search space is legal on {}\n",
-                 task.problem.origin, info(target_).name);
+                 problem.origin, info(target).name);
     }
-    for (const GemmInstance& built : runtime::describe(key_of(task.problem), target_)) {
+    for (const GemmInstance& built : runtime::describe(key_of(problem), target)) {
       std::erase_if(plans, [&](const Plan& plan) { return plan.config == built.plan.config; });
     }
-    drop_others(plans);
     return plans;
   }
-
-  void drop_others(std::vector<Plan>& plans) const {
-    if (!kept_) return;
-    std::erase_if(plans, [&](const Plan& plan) { return !kept_->contains(kernel_key(plan)); });
-  }
-
-  Target target_;
-  std::map<std::tuple<const SearchSpace*, DataType, Order, Order, Order, ck::Precision, bool>,
-           std::vector<Plan>>
-      known_;
-  std::optional<std::set<std::string>> kept_;
 };
 
 std::vector<int> split_ks_of(const Task& task) {
@@ -299,28 +258,25 @@ std::vector<Plan> plans_in(const SearchSpace& space, const GemmProblem& problem,
   const Signature signature = problem.signature();
   std::vector<Plan> plans;
   std::set<std::string> names;
-  for (const Family family :
-       {Family::wgmma, Family::xdl, Family::wmma, Family::mma_sync, Family::dl}) {
-    const auto has_size = [&](int xdl_size) {
-      const GemmConfig config{
-          .tile = {}, .family = family, .xdl_size = xdl_size, .precision = problem.precision};
-      return make_plan(config, signature, target).mma != no_mma;
-    };
-    if (!has_instruction(target, {.tile = {}, .family = family})) continue;
-    if (family != Family::wgmma && !has_size(16)) continue;
+  const auto plan_for = [&](Family family, int xdl_size) {
+    return make_plan(
+        {.tile = {}, .family = family, .xdl_size = xdl_size, .precision = problem.precision},
+        signature, target);
+  };
+  using enum Family;
+  for (const Family family : {wgmma, xdl, wmma, mma_sync, dl}) {
+    const GemmConfig base{
+        .tile = {}, .family = family, .aligned = aligned, .precision = problem.precision};
+    if (!has_instruction(target, base)) continue;
     // DL never beats a matrix instruction.
-    const GemmConfig usual{.tile = {}, .precision = problem.precision};
-    if (family == Family::dl && make_plan(usual, signature, target).config.family != family)
-      continue;
+    if (family == Family::dl && plan_for(Family::automatic, 16).config.family != family) continue;
     for (SearchSpace::Tiling tiling :
          space.tilings.empty() ? std::set{SearchSpace::Tiling{}} : space.tilings) {
       if (problem.d.order == Order::col_major) {  // Kernels compute its transpose.
         tiling = {tiling.n, tiling.m, tiling.waves_n, tiling.waves_m, tiling.xdl_size};
       }
-      if (!has_size(32)) tiling.xdl_size = 16;
+      if (plan_for(family, 32).mma == no_mma) tiling.xdl_size = 16;
       if (std::max(tiling.m, tiling.n) > 1024) continue;
-      const GemmConfig base{
-          .tile = {}, .family = family, .aligned = aligned, .precision = problem.precision};
       for (const GemmConfig& tiled : tilings_of(base, tiling, target)) {
         for (const GemmConfig& config :
              pipelines_of(tiled, space, info(problem.input).bytes, target)) {
@@ -367,14 +323,15 @@ std::vector<Task> tasks_of(List& list) {
 // Problems vote for the kernels that they would try, and then each tries the best of those elected.
 void choose_plans(std::vector<Task>& tasks, const Device& device, int candidates, int kernels) {
   if (candidates == 0 || kernels == 0) return;
-  Catalogue catalogue(device.target);
-  const auto favourites = [&](const Task& task) {
-    return most_promising(catalogue.plans_for(task), task.problem.gemm(), device, candidates);
-  };
+  Catalogue catalogue{device.target};
   std::map<std::string, double> votes;
-  for (std::size_t i = 0; i < tasks.size(); i += 1 + tasks.size() / most_voters) {
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    const std::vector<Plan> plans = catalogue.plans_for(tasks[i]);
+    if (i % (1 + tasks.size() / most_voters) != 0) continue;
     int rank = 0;
-    for (const Plan& plan : favourites(tasks[i])) votes[kernel_key(plan)] += 1.0 / ++rank;
+    for (const Plan& plan : most_promising(plans, tasks[i], device, candidates)) {
+      votes[kernel_key(plan)] += 1.0 / ++rank;
+    }
   }
   std::multimap<double, std::string, std::greater<>> by_votes;
   for (const auto& [key, count] : votes) by_votes.emplace(count, key);
@@ -382,9 +339,11 @@ void choose_plans(std::vector<Task>& tasks, const Device& device, int candidates
   for (const auto& [count, key] : by_votes) {
     if (std::ssize(elected) < kernels) elected.insert(key);
   }
-  catalogue.keep_only(std::move(elected));
+  for (auto& [space, plans] : catalogue.known) {
+    std::erase_if(plans, [&](const Plan& plan) { return !elected.contains(kernel_key(plan)); });
+  }
   for (Task& task : tasks) {
-    task.plans = favourites(task);
+    task.plans = most_promising(catalogue.plans_for(task), task, device, candidates);
     task.split_ks = split_ks_of(task);
   }
 }

@@ -3,15 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 
 #include "lists/text.hpp"
-#include "support/errors.hpp"
-#include "support/words.hpp"
 
 namespace profiler::tune {
 namespace {
+
+using boost::replace_all_copy;
 
 constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view guard_prefix = "CK_TUNING_TABLE_";
@@ -20,18 +20,19 @@ constexpr std::string_view estimated_mark = "// estimated", measured_mark = "// 
 // C++ has no empty arrays, so this takes the place of a table's last row. It serves no call.
 constexpr std::string_view filler = R"({"none", "f16", "RRR", 0, 0, 0, 0, {}, 1})";
 
-constexpr std::string_view new_table = R"({first_words}{format}
+// Its arguments are the first words, the format, and the prefixes of the guard and the namespace.
+constexpr std::string_view new_table = R"({0}{1}
 // Include it in one kernel source, or pass it to ck_use_tuning_table() in CMake.
 // `ckProfiler tune` changes only the rows that it tunes anew, and the name of the guard.
 // clang-format off
 #pragma once
 #include <ck/tuning.hpp>
 
-static_assert(CK_TUNING_FORMAT >= {format}, "this tuning table is newer than ckgemm: update ckgemm, or tune again");
+static_assert(CK_TUNING_FORMAT >= {1}, "this tuning table is newer than ckgemm: update ckgemm, or tune again");
 
-#if CK_TUNING_FORMAT >= {format} && !defined({guard}0)
-#define {guard}0
-namespace {space}0 {{
+#if CK_TUNING_FORMAT >= {1} && !defined({2}0)
+#define {2}0
+namespace {3}0 {{
 // chip, type, layout, m, n, k, batch, config, split_k
 constexpr ck::TunedGemm rows[] = {{
 }};
@@ -40,26 +41,19 @@ const ck::TuningTable<rows> table;
 #endif
 )";
 
-std::string replace_all(std::string text, std::string_view old, std::string_view with) {
-  for (std::size_t at = text.find(old); at != npos; at = text.find(old, at + with.size())) {
-    text.replace(at, old.size(), with);
-  }
-  return text;
-}
-
 // The file's own way to end a line.
 std::string line_break_of(std::string_view text) {
   return text.substr(0, text.find('\n')).ends_with('\r') ? "\r\n" : "\n";
 }
 
-// Collects changes to parts of a text, which must not overlap, and then makes them all at once.
+// Changes parts of a text. They must not overlap, and must come from the last to the first.
 class Editor {
  public:
-  explicit Editor(std::string_view text) : text_(text) {}
+  explicit Editor(std::string_view text) : text_(text), result_(text) {}
 
   void replace(std::string_view part, const std::string& with) {
-    changes_.emplace(part.data() - text_.data(),
-                     Change{part.size(), replace_all(with, "\n", line_break_of(text_))});
+    result_.replace(part.data() - text_.data(), part.size(),
+                    replace_all_copy(with, "\n", line_break_of(text_)));
   }
 
   // For lines that end in a // comment, which must not swallow what follows the part.
@@ -76,29 +70,16 @@ class Editor {
     replace(is_alone ? text_.substr(before + 1, end - before) : part, "");
   }
 
-  [[nodiscard]] std::string result() const {
-    std::string text;
-    std::size_t done = 0;
-    for (const auto& [at, change] : changes_) {
-      text.append(text_.substr(done, at - done)).append(change.with);
-      done = at + change.size;
-    }
-    return text.append(text_.substr(done));
-  }
+  [[nodiscard]] const std::string& result() const { return result_; }
 
  private:
-  struct Change {
-    std::size_t size;
-    std::string with;
-  };
-
   [[nodiscard]] bool ends_line(std::string_view part) const {
     const std::string_view rest(part.end(), text_.end());
     return rest.find_first_not_of(" \t\r") == rest.find('\n');
   }
 
   std::string_view text_;
-  std::multimap<std::size_t, Change> changes_;
+  std::string result_;
 };
 
 std::string line_of(const TableRow& row) {
@@ -128,10 +109,6 @@ std::string users_part(std::string_view comment) {
   return parts[1].empty() || parts[1].starts_with("//") ? parts[1] : "// " + parts[1];
 }
 
-bool is_estimated(const Row& row) {
-  return !row.comments.empty() && row.comments.back().starts_with(estimated_mark);
-}
-
 bool may_be_in_use(const Table& table, const Row& row) {
   return !table.is_shut_out && row.meaning.key && row.meaning.fault.empty();
 }
@@ -140,11 +117,12 @@ bool may_be_in_use(const Table& table, const Row& row) {
 void replace_row(Editor& editor, const Row& old, const std::string& line) {
   std::string lines;
   const auto add = [&](const std::string& text) {
-    if (!text.empty()) lines += (lines.empty() ? "" : "\n    ") + replace_all(text, "\r\n", "\n");
+    if (!text.empty())
+      lines += (lines.empty() ? "" : "\n    ") + replace_all_copy(text, "\r\n", "\n");
   };
-  for (const std::string_view comment : old.comments) add(users_part(comment));
+  for (const std::string_view comment : old.whole.comments) add(users_part(comment));
   add(line);
-  lines.empty() ? editor.erase(old.whole) : editor.replace_with_lines(old.whole, lines);
+  lines.empty() ? editor.erase(old.whole.text) : editor.replace_with_lines(old.whole.text, lines);
 }
 
 // Rows are kept in the order of their keys, so that the order of tuning leaves no trace.
@@ -154,13 +132,11 @@ void insert_row(Editor& editor, const Table& table, const RowKey& key, const std
   }
   const auto next = std::ranges::find_if(
       table.rows, [&](const Row& row) { return row.meaning.key && *row.meaning.key >= key; });
-  std::string_view before = table.opening;
-  if (next != table.rows.begin()) {
-    const Row& previous = next[-1];
-    if (!previous.has_comma) editor.replace(previous.braces.substr(previous.braces.size()), ",");
-    before = previous.whole;
-  }
+  const Row* previous = next == table.rows.begin() ? nullptr : &next[-1];
+  const std::string_view before = previous != nullptr ? previous->whole.text : table.opening;
   editor.replace_with_lines(before.substr(before.size()), "\n    " + line);
+  if (previous == nullptr || previous->has_comma) return;
+  editor.replace(previous->braces.substr(previous->braces.size()), ",");
 }
 
 // Names the edited tables after their rows. Otherwise a table and a copy of it that was tuned
@@ -177,16 +153,15 @@ std::string with_fresh_ids(const std::string& text, const std::set<std::string_v
     if (tables.size() > 1) contents[table.id] += table.id;
     for (const Row& row : table.rows) contents[table.id] += row.braces;
   }
-  Editor editor(text);
+  std::string result = text;
   for (const std::string_view prefix : {guard_prefix, namespace_prefix}) {
-    for (std::size_t at = text.find(prefix); at != npos; at = text.find(prefix, at + 1)) {
-      const auto start = text.begin() + static_cast<std::ptrdiff_t>(at + prefix.size());
-      const auto ends_name = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
-      const std::string_view id(start, std::find_if(start, text.end(), ends_name));
-      if (contents.contains(id)) editor.replace(id, runtime::digest(contents[id]));
+    for (auto at = result.find(prefix); at != npos; at = result.find(prefix, at)) {
+      const std::string_view rest = std::string_view(result).substr(at += prefix.size());
+      const std::string id(rest.substr(0, word_length(rest)));
+      if (contents.contains(id)) result.replace(at, id.size(), runtime::digest(contents[id]));
     }
   }
-  return editor.result();
+  return result;
 }
 
 // The text with the row in it, or nothing if the old row must stay.
@@ -197,12 +172,11 @@ std::optional<std::string> with_row(std::string text, const TableRow& row,
   std::vector<Table> tables = read_tables(text, name);
   if (tables.empty()) {
     if (line.empty()) return text.empty() ? empty_table : text;
-    const std::string table = fmt::format(
-        new_table, fmt::arg("first_words", first_words), fmt::arg("format", table_format),
-        fmt::arg("guard", guard_prefix), fmt::arg("space", namespace_prefix));
+    const std::string table =
+        fmt::format(new_table, first_words, table_format, guard_prefix, namespace_prefix);
     text = text.empty() || text == empty_table
                ? table
-               : text + replace_all("\n" + table, "\n", line_break_of(text));
+               : text + replace_all_copy("\n" + table, "\n", line_break_of(text));
     tables = read_tables(text, name);
   }
 
@@ -210,12 +184,15 @@ std::optional<std::string> with_row(std::string text, const TableRow& row,
   const RowKey key = row_key(row.chip, row.problem);
   Editor editor(text);
   std::set<std::string_view> edited;
-  for (const Table& table : tables) {
+  for (auto last = tables.rbegin(); last != tables.rend(); ++last) {
+    const Table& table = *last;
     const auto old = std::ranges::find_if(table.rows, [&](const Row& other) {
       return may_be_in_use(table, other) && other.meaning.key == key;
     });
     if (old == table.rows.end()) continue;
-    if (!old->meaning.unread.empty() || (row.estimated && !is_estimated(*old))) return std::nullopt;
+    const auto& comments = old->whole.comments;
+    const bool is_estimate = !comments.empty() && comments.back().starts_with(estimated_mark);
+    if (!old->meaning.unread.empty() || (row.estimated && !is_estimate)) return std::nullopt;
     const bool is_emptied = line.empty() && table.rows.size() == 1;
     replace_row(editor, *old, is_emptied ? fmt::format("{},  {}", filler, no_rows) : line);
     edited.insert(table.id);

@@ -1,22 +1,217 @@
-#include "tune/table_reader.hpp"
-
+// Finds the tuning tables in a file's text, what each of their rows says, and whether a program can
+// use it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
+#include <functional>
 
 #include "lists/text.hpp"
-#include "support/errors.hpp"
+#include "runtime/package.hpp"
+#include "runtime/sources.hpp"
+#include "tune/table.hpp"
 
 namespace profiler::tune {
 namespace {
 
-struct Token {
-  enum class Kind : std::uint8_t { code, comment, directive };
+using namespace ck::detail;
+using runtime::family_names;
 
-  Kind kind;
-  std::string_view text;  // A part of the source. Code is a word, a literal or one other character.
+constexpr std::string_view precision_names[] = {
+    name_of(ck::Precision::full), name_of(ck::Precision::split), name_of(ck::Precision::tf32)};
+
+// A C++ initializer, such as `.tile = {64, 64, 32}`.
+struct Initializer {
+  std::string field;               // Empty without a designator.
+  std::string value;               // Its tokens run together. Empty for a list in braces.
+  std::vector<Initializer> items;  // Of such a list.
+};
+
+// Each ends the reading of a row.
+struct Fault {
+  std::string cause;
+};
+struct Unread {
+  std::string expression;
+};
+
+struct Field {
+  std::string_view name;
+  std::function<void(const Initializer&)> read;
+};
+
+// Gives each item to its field, by designator or by place, as the compiler does.
+void read_fields(const Initializer& list, const std::vector<Field>& fields) {
+  if (!list.value.empty()) throw Unread{list.value};
+  auto next = fields.begin();
+  for (const Initializer& item : list.items) {
+    if (!item.field.empty()) next = std::ranges::find(next, fields.end(), item.field, &Field::name);
+    if (next == fields.end()) {
+      std::vector<std::string_view> names(fields.size());
+      std::ranges::transform(fields, names.begin(), &Field::name);
+      throw Fault{fmt::format("{} has no place among the fields, which are {}, in this order",
+                              item.field.empty() ? "a value" : "." + item.field,
+                              fmt::join(names, ", "))};
+    }
+    next++->read(item);
+  }
+}
+
+std::int64_t integer_of(const Initializer& item) {
+  if (item.value == "true" || item.value == "false") return item.value == "true" ? 1 : 0;
+  if (item.value == "ck::stream_k") return ck::stream_k;
+  std::string digits = item.value;
+  std::erase(digits, '\'');
+  char* end = nullptr;
+  const std::int64_t value = std::strtoll(digits.c_str(), &end, 0);
+  if (digits.empty() || std::string_view(end).find_first_not_of("uUlL") != digits.npos)
+    throw Unread{item.value};
+  return value;
+}
+
+Field number(std::string_view name, auto& place, std::int64_t least, std::int64_t most) {
+  return {name, [=, &place](const Initializer& item) {
+            const std::int64_t value = integer_of(item);
+            if (value < least || value > most) {
+              throw Fault{fmt::format("{} is {}, but must be from {} to {}", name, item.value,
+                                      least, most)};
+            }
+            place = static_cast<std::remove_reference_t<decltype(place)>>(value);
+          }};
+}
+
+Field text(std::string_view name, std::string& place) {
+  return {name, [&place](const Initializer& item) {
+            const lists::Words literal = lists::match(item.value, R"re("([^"]*)")re");
+            if (literal.empty()) throw Unread{item.value};
+            place = literal[1];
+          }};
+}
+
+// `names` are the enumeration's, in order.
+template <class Enum>
+Field choice(std::string_view name, Enum& place, std::string_view scope,
+             std::span<const std::string_view> names) {
+  return {name, [=, &place](const Initializer& item) {
+            const std::size_t at = item.value.find(scope);
+            if (at == std::string::npos) throw Unread{item.value};
+            const auto found = std::ranges::find(names, item.value.substr(at + scope.size()));
+            if (found == names.end()) {
+              throw Fault{fmt::format(".{} is {}, but must be one of {}", name, item.value,
+                                      fmt::join(names, ", "))};
+            }
+            place = static_cast<Enum>(found - names.begin());
+          }};
+}
+
+// The rules judge a config's numbers. This bound only keeps their arithmetic from overflowing.
+Field count(std::string_view name, int& place) {
+  return {name, [=, &place](const Initializer& item) {
+            const std::int64_t value = integer_of(item);
+            if (value > 4096) throw Fault{item.value + " is too large for any field of a config"};
+            place = static_cast<int>(std::max<std::int64_t>(value, -1));
+          }};
+}
+
+Field shape(std::string_view name, ck::GemmShape& x) {
+  return {name, [&x](const Initializer& item) {
+            read_fields(item, {count("m", x.m), count("n", x.n), count("k", x.k)});
+          }};
+}
+
+void read_config(const Initializer& item, ck::GemmConfig& c) {
+  read_fields(item, {shape("tile", c.tile), shape("waves", c.waves), count("stages", c.stages),
+                     count("prefetch", c.prefetch), number("direct", c.direct, 0, 1),
+                     number("ping_pong", c.ping_pong, 0, 1),
+                     choice("family", c.family, "Family::", family_names),
+                     count("xdl_size", c.xdl_size), number("aligned", c.aligned, 0, 1),
+                     count("occupancy", c.occupancy), shape("cluster", c.cluster),
+                     choice("precision", c.precision, "Precision::", precision_names)});
+}
+
+// The family of the kernels that a chip runs, in this build or else in a build for that chip. A
+// device reports neither features nor a generic name, so a row must not hold those.
+Target target_of(const std::string& chip) {
+  const std::string_view built = built_chip_for(chip);
+  if (chip.ends_with("generic") || (built.empty() && chip_named(chip).name != chip)) {
+    throw Fault{fmt::format("the chip is {}, but must be a known device's name, such as \"gfx942\"",
+                            in_quotes(chip))};
+  }
+  return chip_named(built.empty() ? chip : built).target;
+}
+
+// A misspelt type or layout stops the compiler as well.
+GemmProblem problem_of(const std::string& type, const std::string& layout, const GemmProblem& p) {
+  if (tuned_problem("f16", layout, 1, 1, 1, 1).input == DataType::i32) {
+    throw Fault{fmt::format("the layout is {}, but must be R or C for each of A, B and the output",
+                            in_quotes(layout))};
+  }
+  const GemmProblem problem = tuned_problem(type, layout, p.m, p.n, p.k, p.batch);
+  if (problem.input == DataType::i32) {
+    std::vector<std::string_view> names;
+    for (const DataType input : runtime::plain_types) names.push_back(info(input).name);
+    throw Fault{fmt::format("the type is {}, but must be one of {}", in_quotes(type),
+                            fmt::join(names, ", "))};
+  }
+  return problem;
+}
+
+// Why a chip of that family cannot run the config, in a build for any back end. Empty if it can.
+std::string config_fault(const ck::GemmConfig& config, Signature signature, Target target,
+                         const std::string& chip) {
+  const bool is_on_hopper = config.family == ck::Family::wgmma && target == Target::sm_90;
+  if (!is_on_hopper && !has_instruction(target, {.tile = {}, .family = config.family})) {
+    return joined({chip, " lacks the family ", family_names[static_cast<int>(config.family)]});
+  }
+  if (config.precision == ck::Precision::tf32 &&
+      !has_instruction(target, {.tile = {}, .precision = config.precision})) {
+    return chip + " lacks the precision tf32";
+  }
+  const Rule rule = first_broken_rule(make_plan(config, signature, target), target);
+  if (rule == Rule::none) return {};
+  return joined({"its config is illegal on ", chip, ": ", advice_for(rule)});
+}
+
+RowMeaning meaning_of(const Initializer& row) {
+  RowMeaning meaning;
+  try {
+    std::string chip, type, layout;
+    GemmProblem p{};
+    const Initializer* config_item = nullptr;
+    int split_k = 0;
+    read_fields(row, {text("chip", chip),
+                      text("type", type),
+                      text("layout", layout),
+                      number("m", p.m, 1, max_size),
+                      number("n", p.n, 1, max_size),
+                      number("k", p.k, 1, max_size),
+                      number("batch", p.batch, 1, max_size),
+                      {"config", [&](const Initializer& item) { config_item = &item; }},
+                      number("split_k", split_k, ck::stream_k, max_size)});
+    if (config_item == nullptr || std::min({p.m, p.n, p.k, p.batch}) == 0) {
+      throw Fault{"it lacks a field: give chip, type, layout, m, n, k, batch, config and split_k"};
+    }
+    const Target target = target_of(chip);
+    p = problem_of(type, layout, p);
+    meaning.key = row_key(chip, p);  // It stands if the config cannot be read.
+
+    ck::GemmConfig config{};
+    read_config(*config_item, config);
+    p.precision = config.precision;
+    meaning.key = row_key(chip, p);
+    meaning.fault = config_fault(config, p.signature(), target, chip);
+  } catch (const Fault& fault) {
+    meaning.fault = fault.cause;
+  } catch (const Unread& unread) {
+    meaning.unread = unread.expression.empty() ? "a list in braces" : unread.expression;
+  }
+  return meaning;
+}
+
+// A word, a literal, a comment, a directive or one other character.
+struct Token {
+  std::string_view text;  // A part of the source.
   int line;               // Where it starts, counted from 1.
 };
 
@@ -26,7 +221,6 @@ struct SyntaxError {
   const char* cause;
 };
 
-using Kind = Token::Kind;
 constexpr std::size_t npos = std::string_view::npos;
 
 // Up to the line break. A backslash before one carries the line on.
@@ -47,35 +241,21 @@ std::size_t literal_length(std::string_view rest) {
   return 1;
 }
 
-// A name, or a number such as 16'384.
-std::size_t word_length(std::string_view rest) {
-  const auto is_in_word = [&](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || (c == '\'' && rest[0] >= '0' && rest[0] <= '9');
-  };
-  return std::ranges::find_if_not(rest, is_in_word) - rest.begin();
-}
-
-Token first_token(std::string_view rest, int line) {
-  const auto token = [&](Kind kind, std::size_t length) {
-    return Token{kind, rest.substr(0, length), line};
-  };
-  const auto up_to = [&](Kind kind, const std::string& end, const char* cause) {
+std::size_t token_length(std::string_view rest, int line) {
+  const auto up_to = [&](const std::string& end, const char* cause) {
     const std::size_t at = rest.find(end, 2);
     if (at == npos) throw SyntaxError{line, cause};
-    return token(kind, at + end.size());
+    return at + end.size();
   };
-  if (rest.starts_with("//")) return token(Kind::comment, line_length(rest));
-  if (rest.starts_with("/*")) return up_to(Kind::comment, "*/", "a comment that never ends");
+  if (rest.starts_with("//")) return line_length(rest);
+  if (rest.starts_with("/*")) return up_to("*/", "a comment that never ends");
   if (rest.starts_with("R\"")) {
-    const std::string delimiter(rest.substr(2, rest.find('(') - 2));
-    return up_to(Kind::code, ")" + delimiter + '"', "a string that never ends");
+    return up_to(fmt::format("){}\"", rest.substr(2, rest.find('(') - 2)),
+                 "a string that never ends");
   }
-  if (rest[0] == '#') {
-    const std::string_view whole = rest.substr(0, line_length(rest));
-    return token(Kind::directive, std::min({whole.size(), whole.find("//"), whole.find("/*")}));
-  }
-  if (rest[0] == '"' || rest[0] == '\'') return token(Kind::code, literal_length(rest));
-  return token(Kind::code, std::max<std::size_t>(word_length(rest), 1));
+  if (rest[0] == '#') return std::min({line_length(rest), rest.find("//"), rest.find("/*")});
+  if (rest[0] == '"' || rest[0] == '\'') return literal_length(rest);
+  return std::max<std::size_t>(word_length(rest), 1);
 }
 
 // An #if that has not yet met its #endif.
@@ -96,35 +276,36 @@ void follow(const Token& directive, std::vector<Condition>& open) {
   }
 }
 
-// Cuts C++ into tokens, less what `#if 0` turns off. Other conditions are taken to hold.
-std::vector<Token> tokens_of(std::string_view source) {
-  std::vector<Token> tokens;
-  std::vector<Condition> open;
-  const auto is_off = [&] { return std::ranges::any_of(open, &Condition::is_off); };
-  for (int line = 1; !source.empty();) {
-    std::string_view taken = source.substr(0, source.find_first_not_of(" \t\r\n"));
-    if (taken.empty()) {
-      const Token token = first_token(source, line);
-      const bool was_off = is_off();
-      if (token.kind == Kind::directive) follow(token, open);
-      if (!was_off && !is_off()) tokens.push_back(token);
-      taken = token.text;
-    }
-    line += static_cast<int>(std::ranges::count(taken, '\n'));
-    source.remove_prefix(taken.size());
-  }
-  if (!open.empty()) throw SyntaxError{open.back().line, "an #if without an #endif"};
-  return tokens;
-}
-
-std::string_view from_to(std::string_view first, std::string_view last) {
-  return {first.begin(), last.end()};
-}
-
-// Walks through the code and the directives. Comments are passed over, unless they are asked for.
 class Reader {
  public:
-  explicit Reader(const std::vector<Token>& tokens) : tokens_(tokens) {}
+  // Cuts C++ into tokens, less what `#if 0` turns off. Other conditions are taken to hold.
+  explicit Reader(std::string_view source) {
+    std::vector<Condition> open;
+    for (int line = 1; !source.empty();) {
+      const std::size_t blanks = source.find_first_not_of(" \t\r\n");
+      const Token token{source.substr(0, blanks != 0 ? blanks : token_length(source, line)), line};
+      const bool was_on = std::ranges::none_of(open, &Condition::is_off);
+      if (token.text[0] == '#') follow(token, open);
+      if (blanks == 0 && was_on && std::ranges::none_of(open, &Condition::is_off)) {
+        (token.text.size() > 1 && token.text[0] == '/' ? comments_ : code_).push_back(token);
+      }
+      line += static_cast<int>(std::ranges::count(token.text, '\n'));
+      source.remove_prefix(token.text.size());
+    }
+    if (!open.empty()) throw SyntaxError{open.back().line, "an #if without an #endif"};
+    code_.push_back({source, 0});  // This empty token marks the end.
+  }
+
+  // The highest that a table's first line names, or 0 if there is no such line.
+  [[nodiscard]] int format() const {
+    int highest = 0;
+    for (const auto& [text, line] : comments_) {
+      if (!text.starts_with(first_words)) continue;
+      const std::string_view rest = text.substr(first_words.size());
+      highest = std::max(highest, to_number<int>(rest.substr(0, word_length(rest))).value_or(0));
+    }
+    return highest;
+  }
 
   std::vector<Table> tables() {
     std::vector<Table> tables;
@@ -148,22 +329,12 @@ class Reader {
   }
 
  private:
-  // At the end, its text is empty.
-  [[nodiscard]] const Token& peek() const {
-    const auto found = std::find_if(tokens_.begin() + next_, tokens_.end(),
-                                    [](const Token& token) { return token.kind != Kind::comment; });
-    return found == tokens_.end() ? end_ : *found;
-  }
-
-  const Token& take() {
-    const Token& token = peek();
-    if (&token != &end_) next_ = &token - tokens_.data() + 1;
-    return token;
-  }
+  [[nodiscard]] const Token& peek() const { return code_[next_]; }
+  const Token& take() { return code_[peek().text.empty() ? next_ : next_++]; }
 
   // Takes all of the words, or else none. A * matches any word, and leaves it in `name_`.
   bool take_all(std::string_view words) {
-    const std::ptrdiff_t start = next_;
+    const std::size_t start = next_;
     for (const std::string& word : lists::split(words)) {
       const std::string_view found = take().text;
       if (word == "*") name_ = found;
@@ -174,20 +345,25 @@ class Reader {
     return true;
   }
 
-  // Takes the comments that start on the line of the token taken last. Returns the last of all.
-  std::string_view take_line_comments() {
-    const int line = tokens_[next_ - 1].line;
-    while (next_ < std::ssize(tokens_) && tokens_[next_].kind == Kind::comment &&
-           tokens_[next_].line == line) {
-      ++next_;
+  // The text from a token through the one taken last, and the comments that end that one's line.
+  [[nodiscard]] Passage passage_from(const Token& first) const {
+    const Token& last = code_[next_ - 1];
+    Passage passage{{first.text.begin(), last.text.end()}};
+    const auto start = [](const Token& token) { return token.text.data(); };
+    for (auto comment = std::ranges::lower_bound(comments_, start(first), {}, start);
+         comment != comments_.end() && comment->line <= last.line &&
+         start(*comment) < start(peek());
+         ++comment) {
+      passage.comments.push_back(comment->text);
+      passage.text = {first.text.begin(), std::max(last.text.end(), comment->text.end())};
     }
-    return tokens_[next_ - 1].text;
+    return passage;
   }
 
   void read_rows(Table& table) {
-    const Token& brace = tokens_[next_ - 1];
+    const Token& brace = code_[next_ - 1];
     const std::string array(name_);
-    table.opening = from_to(brace.text, take_line_comments());
+    table.opening = passage_from(brace).text;
     while (!take_all("} ;")) {
       if (peek().text.empty()) throw SyntaxError{brace.line, "rows that never end"};
       if (!table.rows.empty() && !table.rows.back().has_comma) {
@@ -202,14 +378,11 @@ class Reader {
 
   Row read_row() {
     const Token& first = peek();
-    if (first.kind == Kind::directive) throw SyntaxError{first.line, "a directive among its rows"};
+    if (first.text[0] == '#') throw SyntaxError{first.line, "a directive among its rows"};
     Row row{meaning_of(read_initializer(first.line, 0)), first.line};
-    row.braces = from_to(first.text, tokens_[next_ - 1].text);
+    row.braces = {first.text.begin(), code_[next_ - 1].text.end()};
     row.has_comma = take_all(",");
-    row.whole = from_to(first.text, take_line_comments());
-    for (const Token* token = &first; token != tokens_.data() + next_; ++token) {
-      if (token->kind == Kind::comment) row.comments.push_back(token->text);
-    }
+    row.whole = passage_from(first);
     return row;
   }
 
@@ -219,7 +392,7 @@ class Reader {
     if (take_all(". * =") || take_all(". *")) result.field = name_;
     for (int open = 0; open > 0 || peek().text.find_first_of(",{}") != 0;) {
       const Token& token = take();
-      if (token.text.empty() || token.text == ";" || token.kind == Kind::directive) throw broken;
+      if (token.text.empty() || token.text == ";" || token.text[0] == '#') throw broken;
       open += token.text == "(" ? 1 : token.text == ")" ? -1 : 0;
       result.value += token.text;
     }
@@ -237,26 +410,19 @@ class Reader {
     return result;
   }
 
-  const std::vector<Token>& tokens_;
-  const Token end_{Kind::code, "", 0};
-  std::ptrdiff_t next_ = 0;
+  std::vector<Token> code_, comments_;
+  std::size_t next_ = 0;
   std::string_view name_;
 };
 
-// The highest that a table's first line names, or 0 if there is no such line.
-int format_of(const std::vector<Token>& tokens) {
-  int highest = 0;
-  for (const Token& token : tokens) {
-    if (!token.text.starts_with(first_words)) continue;
-    int format = 0;
-    std::from_chars(token.text.data() + first_words.size(), std::to_address(token.text.end()),
-                    format);
-    highest = std::max(highest, format);
-  }
-  return highest;
-}
-
 }  // namespace
+
+std::size_t word_length(std::string_view rest) {
+  const auto is_in_word = [&](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || (c == '\'' && rest[0] >= '0' && rest[0] <= '9');
+  };
+  return std::ranges::find_if_not(rest, is_in_word) - rest.begin();
+}
 
 std::vector<Table> read_tables(std::string_view text, const std::string& name) {
   const auto refusal = [&](const std::string& cause) {
@@ -265,14 +431,14 @@ std::vector<Table> read_tables(std::string_view text, const std::string& name) {
   if (text.empty()) return {};
   try {
     const bool may_be_one = text.find(first_words) != text.npos && text.find('\0') == text.npos;
-    const std::vector<Token> tokens = tokens_of(may_be_one ? text : "");
-    const int format = format_of(tokens);
+    Reader reader(may_be_one ? text : "");
+    const int format = reader.format();
     if (format == 0) throw refusal("is not a tuning table");
     if (format > table_format) {
       throw refusal(
           fmt::format("has format {}, newer than this release's {}", format, table_format));
     }
-    std::vector<Table> tables = Reader(tokens).tables();
+    std::vector<Table> tables = reader.tables();
     if (tables.empty() && text.find(no_rows) == text.npos) throw refusal("lacks its rows");
     return tables;
   } catch (const SyntaxError& error) {

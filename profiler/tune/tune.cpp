@@ -6,19 +6,18 @@
 #include <mutex>
 
 #include "problem/text.hpp"
-#include "results/database.hpp"
+#include "results/results.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/sources.hpp"
-#include "support/errors.hpp"
-#include "support/words.hpp"
-#include "tune/race.hpp"
+#include "support/usage.hpp"
+#include "tune/search.hpp"
 #include "tune/table.hpp"
 
 namespace profiler::tune {
 namespace {
 
-using runtime::digest, runtime::Progress;
+using runtime::Candidate, runtime::digest, runtime::Progress;
 using Clock = Progress::Clock;
 
 constexpr double compiling_share = 0.6;  // Of the budget: the rest is for racing what there is.
@@ -39,6 +38,12 @@ List list_of(const ListOptions& options) {
   return list;
 }
 
+std::vector<Problem> problems_of(const std::vector<Task>& tasks) {
+  std::vector<Problem> problems(tasks.size());
+  std::ranges::transform(tasks, problems.begin(), &Task::problem);
+  return problems;
+}
+
 // Runs that differ in any of this may go on side by side.
 std::string journal_name(const Options& options, const ck::detail::Device& device) {
   const Overrides& overrides = options.lists.overrides;
@@ -54,9 +59,7 @@ std::string journal_name(const Options& options, const ck::detail::Device& devic
 
 // "xdl_f16_64x64x64_w2x2_s2 split_k=4, 12.3 us, 1.25 times the untuned speed"
 std::string winner_text(const Result& result) {
-  std::string text = kernel_text(*result.best, " ");
-  if (const std::string sample = sample_text(result.checked); !sample.empty())
-    text += ", " + sample;
+  std::string text = kernel_text(*result.best, " ") + sample_text(result.checked, ", ");
   if (result.emulated) return text + ", by the model alone";
   text += fmt::format(", {:.4g} us", 1000 * result.best->ms);
   if (const std::optional<double> gain = ratio(result.best, result.pick)) {
@@ -68,12 +71,7 @@ std::string winner_text(const Result& result) {
 // What one process does. The journal tells it what those before it did.
 class Tuner {
  public:
-  Tuner(const Options& options, Clock::time_point start)
-      : options_(options),
-        start_(start),
-        device_(select_device(options.shard.local_rank)),
-        database_(Database::to_write(options.database)),
-        journal_(fs::path(runtime::Candidate::folder()) / journal_name(options, device_)) {
+  Tuner(const Options& options, Clock::time_point start) : options_(options), start_(start) {
     race_options_.timeout = options.timeout.value_or(race_options_.timeout);
   }
 
@@ -81,19 +79,12 @@ class Tuner {
     record_death(journal_, death);
     // All shards choose alike, so that together they do what one run would.
     choose_plans(all, device_, options_.candidates, options_.kernels);
-    std::vector<Problem> problems;
-    problems.reserve(all.size());
-    for (const Task& task : all) problems.push_back(task.problem);
-    std::vector<Problem> share;
-    for (const std::size_t i : share_of(problems, options_.shard)) {
-      tasks_.push_back(all[i]);
-      share.push_back(problems[i]);
-    }
+    for (const std::size_t i : share_of(problems_of(all), options_.shard)) tasks_.push_back(all[i]);
     if (death.suspect.empty()) {
       fmt::print(stderr, "Tuning {} on {}{}\n", counted(tasks_.size(), "problem"), device_.product,
                  emulated ? ": winners are estimated, as emulated times rank nothing" : "");
     }
-    runtime::prepare(distinct_keys(share));
+    runtime::prepare(distinct_keys(problems_of(tasks_)));
     compile();
     // A kernel that proves wrong on one problem loses what it has won on the others.
     for (auto tasks = unfinished(); !tasks.empty() && has_time(); tasks = unfinished()) {
@@ -108,10 +99,6 @@ class Tuner {
   }
 
  private:
-  [[nodiscard]] runtime::Candidate candidate(const Plan& plan) const {
-    return {plan, device_.chip};
-  }
-
   [[nodiscard]] bool has_time(double share = 1) const {
     const std::chrono::duration<double> spent = Clock::now() - start_;
     return !options_.budget || spent.count() < share * *options_.budget;
@@ -134,7 +121,7 @@ class Tuner {
   [[nodiscard]] std::vector<Plan> uncompiled() const {
     std::vector<Plan> plans = wanted();
     std::erase_if(plans, [&](const Plan& plan) {
-      return journal_.has(kernel_key(plan)) || candidate(plan).is_ready();
+      return journal_.has(kernel_key(plan)) || Candidate(plan, device_.chip).is_ready();
     });
     return plans;
   }
@@ -145,13 +132,13 @@ class Tuner {
     std::mutex mutex;
     runtime::compile_in_parallel(plans.size(), options_.jobs, [&](std::size_t i) {
       if (!has_time(compiling_share)) return std::string();
-      const std::string failure = candidate(plans[i]).compile();
+      const std::string failure = Candidate(plans[i], device_.chip).compile();
       const std::scoped_lock lock(mutex);
       if (!failure.empty()) reject(journal_, kernel_key(plans[i]), failure);
       return kernel_key(plans[i]);
     });
     for (const Plan& plan : wanted()) {
-      if (candidate(plan).is_ready()) compiled_.insert(kernel_key(plan));
+      if (Candidate(plan, device_.chip).is_ready()) compiled_.insert(kernel_key(plan));
     }
   }
 
@@ -168,13 +155,10 @@ class Tuner {
     const auto in_table = keys_in_table(options_.table);
     std::vector<const Task*> tasks;
     for (const Task& task : tasks_) {
-      if (const std::string key = winner_key(task); journal_.has(key)) {
-        const std::string& winner = journal_.at(key);
-        const bool has_row = in_table.contains(row_key(device_.chip, task.problem.gemm()));
-        if (winner == untuned || winner == failed || winner == refused) continue;
-        if (has_row && !journal_.has(winner)) continue;
-      }
-      tasks.push_back(&task);
+      const std::string winner = journal_.get(winner_key(task));
+      if (winner == untuned || winner == failed || winner == refused) continue;
+      const bool has_row = in_table.contains(row_key(device_.chip, task.problem.gemm()));
+      if (winner.empty() || !has_row || journal_.has(winner)) tasks.push_back(&task);
     }
     return tasks;
   }
@@ -186,7 +170,7 @@ class Tuner {
       if (!compiled_.contains(key) || journal_.has(key)) continue;
       try {
         const Suspect suspect(key, 10 * race_options_.timeout);
-        instances.push_back(candidate(plan).load());
+        instances.push_back(Candidate(plan, device_.chip).load());
       } catch (const std::runtime_error& error) {
         reject(journal_, key, std::string("does not load: ") + error.what());
       }
@@ -200,10 +184,9 @@ class Tuner {
     const Result& result = standings.result;
     Progress::erase();
     // The outcome is stored before it is printed, as printing may fail.
-    database_.store(
-        problem, result,
-        method_text(race_options_.method) + (emulated ? "; tuned by estimate" : "; tuned"));
-    if (result.best) store_winner(task, standings);
+    const char* how = emulated ? "; tuned by estimate" : "; tuned";
+    database_.store(problem, result, method_text(race_options_.method) + how);
+    if (result.best) store_winner(problem, standings);
     fmt::print(stderr, "{}", failure_text(result, problem.origin + ": "));
     if (options_.json) fmt::print("{}", json_line(problem, result));
     if (result.best && !options_.json) {
@@ -211,27 +194,21 @@ class Tuner {
                  emulated ? "estimated: " : "", winner_text(result));
     }
     // Only now is the problem done: after a failed write, the next run prints its line.
-    if (result.best) {
-      journal_.set(winner_key(task), standings.plan ? kernel_key(*standings.plan) : untuned);
-    } else {
-      journal_.set(winner_key(task), result.too_large ? refused : failed);
-    }
+    const std::string no_row = result.best ? untuned : result.too_large ? refused : failed;
+    journal_.set(winner_key(task), standings.plan ? kernel_key(*standings.plan) : no_row);
   } catch (const runtime::MissingKernels& error) {
     Progress::erase();
     print_reports({{task.problem.origin, error.what()}}, "error");
     journal_.set(winner_key(task), refused);
   }
 
-  void store_winner(const Task& task, const Standings& standings) {
-    const Problem& problem = task.problem;
+  void store_winner(const Problem& problem, const Standings& standings) {
     const auto& [result, plan] = standings;
-    const TableRow row{
-        device_.chip,
-        problem.gemm(),
-        plan ? runtime::config_text(plan->config) : "",
-        result.best->split_k,
-        fmt::format("{}; {}", winner_text(result), fs::path(problem.origin).filename().string()),
-        emulated};
+    const std::string config = plan ? runtime::config_text(plan->config) : "";
+    const std::string remark =
+        winner_text(result) + "; " + fs::path(problem.origin).filename().string();
+    const TableRow row{device_.chip,         problem.gemm(), config,
+                       result.best->split_k, remark,         emulated};
     if (update_table(options_.table, row)) return;
     fmt::print(stderr, "{}: note: the table keeps its measured row, or one with an expression\n",
                problem.origin);
@@ -242,26 +219,25 @@ class Tuner {
     if (!fs::exists(options_.table)) update_table(options_.table, TableRow());
     bool any_failed = false, any_refused = false;
     for (const Task& task : tasks_) {
-      const std::string key = winner_key(task);
-      any_failed = any_failed || (journal_.has(key) && journal_.at(key) == failed);
-      any_refused = any_refused || (journal_.has(key) && journal_.at(key) == refused);
+      const std::string winner = journal_.get(winner_key(task));
+      any_failed = any_failed || winner == failed;
+      any_refused = any_refused || winner == refused;
       for (const GemmInstance& built : runtime::describe(key_of(task.problem), device_.target)) {
         any_failed = any_failed || journal_.has(kernel_key(built.plan));
       }
     }
     const std::vector<Plan> plans = wanted();
-    const auto skipped = std::count_if(plans.begin(), plans.end(), [&](const Plan& plan) {
-      return journal_.has(kernel_key(plan));
-    });
+    const auto skipped = std::ranges::count_if(
+        plans, [&](const Plan& plan) { return journal_.has(kernel_key(plan)); });
     const std::size_t problems_left = unfinished().size(), kernels_left = uncompiled().size();
     fmt::print(stderr, "{}: {} of {} problems {}, with {} more kernels, of which {} were skipped\n",
                options_.table, tasks_.size() - problems_left, tasks_.size(),
                emulated ? "estimated" : "tuned", plans.size() - kernels_left, skipped);
     if (problems_left + kernels_left != 0) {
-      fmt::print(
-          stderr,
-          "The budget is spent, with {} problems and {} kernels left: the same command goes on\n",
-          problems_left, kernels_left);
+      fmt::print(stderr,
+                 "The budget is spent, with {} problems and {} kernels left: the same "
+                 "command goes on\n",
+                 problems_left, kernels_left);
     } else if (const fs::path log = journal_.retire(); skipped != 0) {
       fmt::print(stderr, "The reasons are in {}\n", log.string());
     }
@@ -275,9 +251,9 @@ class Tuner {
 
   const Options& options_;
   Clock::time_point start_;
-  const ck::detail::Device& device_;
-  Database database_;
-  Journal journal_;
+  const ck::detail::Device& device_ = select_device(options_.shard.local_rank);
+  Database database_ = Database::to_write(options_.database);
+  Journal journal_{fs::path(Candidate::folder()) / journal_name(options_, device_)};
   RaceOptions race_options_;
   std::vector<Task> tasks_;
   std::set<std::string> compiled_;

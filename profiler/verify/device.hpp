@@ -1,4 +1,5 @@
-// The device, its memory and its streams. A call that fails throws std::runtime_error.
+// The device: its memory, its streams, and how much of a problem it can afford to run. A call that
+// fails throws std::runtime_error.
 #pragma once
 
 #include <functional>
@@ -73,5 +74,19 @@ class DeviceBuffer {
   std::shared_ptr<std::byte> memory_;
   std::int64_t size_ = 0, first_ = 0, end_ = 0;
 };
+
+// The emulator is too slow for large problems, so it runs only some windows of their output: these
+// disjoint regions of it as kernels see it, row-major. None means all of it.
+using Sample = std::vector<Region>;
+
+// All of it on a real device, and wherever the emulator can afford that.
+Sample choose_sample(const Problem& problem, std::uint64_t seed = 0);
+
+// The part of the output's elements that a sample holds.
+double share_of_output(const Problem& problem, const Sample& sample);
+
+// The part of a sample that lies in a group's output, in the group's own coordinates. For an empty
+// sample, that is each of its matrices.
+std::vector<Region> windows_in(const Group& group, const Sample& sample);
 
 }  // namespace profiler

@@ -4,15 +4,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstring>
 
+#include "ck/arch/emu/settings.hpp"
 #include "support/parallel.hpp"
 
 namespace profiler {
 namespace {
 
-constexpr std::size_t errors_shown = 4;
+using Block = Expected::Block;
+
+constexpr std::int64_t errors_shown = 4;
 
 struct Errors {
   std::int64_t count = 0;
@@ -29,119 +33,85 @@ auto rank_of(DataType type, Bits bits) {
   return -static_cast<Signed>(bits & std::numeric_limits<Signed>::max());
 }
 
-// One line of a block, and of the output.
-struct Line {
-  const std::byte* low;
-  const std::byte* high;
-  const std::byte* output;
-  std::int64_t first;  // In parts, from the start of the output.
-  std::int64_t length;
-
-  [[nodiscard]] double middle(DataType type, std::int64_t i) const {
-    return decode(type, low, i) / 2 + decode(type, high, i) / 2;
+// Calls visit(place in the block, place in the output, length) for each of its rows, in parts.
+void for_each_row(const Block& block, DataType type, const auto& visit) {
+  const std::int64_t parts = parts_of(type), length = block.region.cols * parts;
+  for (std::int64_t row = 0; row < block.region.rows; ++row) {
+    visit(row * length, (block.first + row * block.ld) * parts, length);
   }
-};
+}
 
-Line line_of(const Expected& expected, const Expected::Block& block, std::int64_t row) {
-  const Region& region = block.region;
-  const int parts = parts_of(expected.type);
-  const std::int64_t at = row * region.cols * info(expected.type).bytes;
-  return {.low = block.low.data() + at,
-          .high = (block.high.empty() ? block.low : block.high).data() + at,
-          .output = nullptr,
-          .first = (block.first + row * block.ld) * parts,
-          .length = region.cols * parts};
+const std::byte* high_of(const Block& block) {
+  return (block.high.empty() ? block.low : block.high).data();
+}
+
+double middle_of(const Block& block, DataType type, std::int64_t i) {
+  return decode(type, block.low.data(), i) / 2 + decode(type, high_of(block), i) / 2;
 }
 
 template <class Bits>
-void check_line(DataType type, const Line& line, double slack, Errors& errors) {
-  if (std::memcmp(line.output, line.low, line.length * sizeof(Bits)) == 0) return;
-  for (std::int64_t i = 0; i < line.length; ++i) {
-    const Bits bits = load<Bits>(line.output, i);
-    const Bits low = load<Bits>(line.low, i);
-    const Bits high = load<Bits>(line.high, i);
-    const bool within =
-        rank_of(type, low) <= rank_of(type, bits) && rank_of(type, bits) <= rank_of(type, high);
-    // FNUZ's NaN has the bits of -0.
-    if (within && !(is_fnuz(type) && bits == poison_of(type))) continue;
+void check_block(const Block& block, DataType type, const std::byte* output, double slack,
+                 Errors& errors) {
+  const std::byte *low = block.low.data(), *high = high_of(block);
+  for_each_row(block, type, [&](std::int64_t i, std::int64_t at, std::int64_t length) {
+    constexpr std::size_t size = sizeof(Bits);
+    if (std::memcmp(output + at * size, low + i * size, length * size) == 0) return;
+    for (const std::int64_t end = i + length; i < end; ++i, ++at) {
+      const Bits bits = load<Bits>(output, at);
+      const bool within = rank_of(type, load<Bits>(low, i)) <= rank_of(type, bits) &&
+                          rank_of(type, bits) <= rank_of(type, load<Bits>(high, i));
+      // FNUZ's NaN has the bits of -0.
+      if (within && !(is_fnuz(type) && bits == poison_of(type))) continue;
 
-    const double value = decode(type, line.output, i);
-    const double error = std::abs(value - line.middle(type, i));
-    if (error <= slack) continue;
-    ++errors.count;
-    errors.largest = std::max(errors.largest, std::isnan(error) ? INFINITY : error);
-    if (errors.shown.size() < errors_shown) {
+      const double value = decode(type, output, at), right = middle_of(block, type, i);
+      const double error = std::abs(value - right);
+      if (error <= slack) continue;
+      errors.largest = std::max(errors.largest, std::isnan(error) ? INFINITY : error);
+      if (++errors.count > errors_shown) continue;
       errors.shown.push_back(
           fmt::format("Error: Incorrect results! out[{0}] != ref[{0}]: {1:.9g} != {2:.9g}",
-                      (line.first + i) / parts_of(type), value, line.middle(type, i)));
+                      at / parts_of(type), value, right));
     }
-  }
+  });
 }
 
-ck::Status check_gaps(const Expected& expected, const std::byte* output) {
-  const int bytes = info(expected.type).bytes;
-  const auto written = [&](std::byte byte) { return byte != std::byte{poison_of(expected.type)}; };
-  for (const auto [first, count] : expected.gaps) {
-    const std::byte* end = output + (first + count) * bytes;
-    const std::byte* found = std::find_if(output + first * bytes, end, written);
-    if (found == end) continue;
-    return ck::Status::error(fmt::format("Error: out[{}] was written, but lies in a stride gap",
-                                         (found - output) / bytes));
-  }
-  return {};
-}
-
-}  // namespace
-
-ck::Status Expected::check(const std::byte* output, int roundings) const {
-  double largest = 0;
+ck::Status check_elements(std::span<const Block> blocks, DataType type, const std::byte* output,
+                          int roundings) {
+  double slack = 0;
   std::int64_t checked = 0;
   for (const Block& block : blocks) {
-    largest = std::max(largest, block.largest);
+    slack = std::max(slack, roundings * epsilon_of(type) / 2 * block.largest);
     checked += block.region.rows * block.region.cols * parts_of(type);
   }
-  const double slack = roundings * epsilon_of(type) / 2 * largest;
-
   std::vector<Errors> found(blocks.size());
   parallel_for(std::ssize(blocks), checked / (std::ssize(blocks) + 1), [&](std::int64_t i) {
-    for (std::int64_t row = 0; row < blocks[i].region.rows; ++row) {
-      Line line = line_of(*this, blocks[i], row);
-      line.output = output + line.first * part_bytes(type);
-      visit_bits(type, [&]<class Bits>(Bits) { check_line<Bits>(type, line, slack, found[i]); });
-    }
+    visit_bits(type, [&]<class Bits>(Bits) {
+      check_block<Bits>(blocks[i], type, output, slack, found[i]);
+    });
   });
 
   Errors all;
   for (const Errors& errors : found) {
     all.count += errors.count;
     all.largest = std::max(all.largest, errors.largest);
-    for (const std::string& text : errors.shown) {
-      if (all.shown.size() < errors_shown) all.shown.push_back(text);
-    }
+    all.shown.insert(all.shown.end(), errors.shown.begin(), errors.shown.end());
   }
-  if (all.count == 0) return check_gaps(*this, output);
+  if (all.count == 0) return {};
+  all.shown.resize(std::min(all.count, errors_shown));
   return ck::Status::error(fmt::format(
       "{}\nmax err: {:g}, number of errors: {}, {:g}% wrong values", fmt::join(all.shown, "\n"),
       all.largest, all.count, 100 * static_cast<double>(all.count) / static_cast<double>(checked)));
 }
 
-Values Expected::parts(std::int64_t span) const {
-  Values all(span * parts_of(type), NAN);
-  for (const Block& block : blocks) {
-    for (std::int64_t row = 0; row < block.region.rows; ++row) {
-      const Line line = line_of(*this, block, row);
-      for (std::int64_t i = 0; i < line.length; ++i) all[line.first + i] = line.middle(type, i);
-    }
-  }
-  return all;
-}
+}  // namespace
 
-Fixture::Fixture(const Problem& problem, FixtureOptions options)
-    : options_(std::move(options)),
+Fixture::Fixture(const Problem& problem, const Method& method, Sample sample)
+    : verifies_(method.verify),
+      sample_(std::move(sample)),
       extents_(extents_of(problem)),
-      values_(problem, options_.inputs),
-      operands_(problem, values_, 1, options_.sample, options_.offset) {
-  if (options_.verify) expected_ = expect(problem, values_, options_.sample);
+      values_(problem, method.inputs),
+      operands_(problem, values_, 1, sample_) {
+  if (verifies_) expected_ = expect(problem, values_, sample_);
 }
 
 Outcome Fixture::run(const Kernel& kernel, int roundings) {
@@ -154,25 +124,43 @@ Outcome Fixture::run(const Kernel& kernel, int roundings) {
   given.workspace = workspace.data();
   given.workspace_bytes = workspace.size();
 
-  const SampledRun run = run_sampled(options_.sample, [&] {
-    if (ck::Status status = kernel.launch(given); !status) return status;
-    return ck::detail::check(hipDeviceSynchronize(), "running the kernel");
-  });
-  if (!run.status) return {Verdict::failed, run.status.message()};
-  if (!options_.verify) return {Verdict::unverified, {}, run.share, run.host_ms};
-  const ck::Status status = check(workspace, roundings);
-  return {status ? Verdict::verified : Verdict::wrong, status.message(), run.share, run.host_ms};
+  // The emulator runs only the workgroups that write into the sample, and counts them.
+  namespace emu = ck::detail::emu;
+  emu::counters.workgroups = emu::counters.workgroups_run = 0;
+  emu::settings.sample = sample_;
+  const auto start = std::chrono::steady_clock::now();
+  ck::Status status = kernel.launch(given);
+  if (status) status = ck::detail::check(hipDeviceSynchronize(), "running the kernel");
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  emu::settings.sample.clear();
+  if (!status) return {Verdict::failed, status.message()};
+
+  const auto ran = static_cast<double>(emu::counters.workgroups_run);
+  const double share = ran == 0 ? 1 : ran / static_cast<double>(emu::counters.workgroups);
+  if (verifies_) status = check(workspace, roundings);
+  const Verdict if_right = verifies_ ? Verdict::verified : Verdict::unverified;
+  return {status ? if_right : Verdict::wrong, status.message(), share, time.count() / share};
 }
 
 ck::Status Fixture::check(const DeviceBuffer& workspace, int roundings) const {
-  const DeviceBuffer& output = operands_.output();
-  if (const char* side = workspace.broken_guard(info(extents_.d.type).accumulator)) {
+  const DataType type = extents_.d.type;
+  if (const char* side = workspace.broken_guard(info(type).accumulator)) {
     return ck::Status::error(fmt::format("Error: memory {} of the workspace was written", side));
   }
-  if (const char* side = output.broken_guard(extents_.d.type)) {
+  if (const char* side = operands_.output().broken_guard(type)) {
     return ck::Status::error(fmt::format("Error: memory {} of the output was written", side));
   }
-  return expected_.check(output.read(0, output.size()), roundings);
+  const std::byte* output = operands_.output().read(0, extents_.d.bytes());
+  if (ck::Status s = check_elements(expected_.blocks, type, output, roundings); !s) return s;
+  const int size = info(type).bytes;
+  for (const auto& [first, end] : expected_.gaps) {
+    for (std::int64_t byte = first * size; byte < end * size; ++byte) {
+      if (output[byte] == std::byte{poison_of(type)}) continue;
+      return ck::detail::failure(
+          {"Error: out[", byte / size, "] was written, but lies in a stride gap"});
+    }
+  }
+  return {};
 }
 
 Fixture::Contents Fixture::contents() const {
@@ -181,11 +169,17 @@ Fixture::Contents Fixture::contents() const {
     for (std::int64_t i = 0; i < std::ssize(all); ++i) all[i] = part(i);
     return all;
   };
+  const DataType type = extents_.d.type;
+  Values expected(extents_.d.span() * parts_of(type), NAN);
+  for (const Block& block : expected_.blocks) {
+    for_each_row(block, type, [&](std::int64_t i, std::int64_t at, std::int64_t length) {
+      while (length-- > 0) expected[at++] = middle_of(block, type, i++);
+    });
+  }
   const std::byte* output = operands_.output().read(0, extents_.d.bytes());
   return {tabulate(extents_.a, [&](std::int64_t i) { return values_.a.part(i); }),
-          tabulate(extents_.b, [&](std::int64_t i) { return values_.b.part(i); }),
-          expected_.parts(extents_.d.span()),
-          tabulate(extents_.d, [&](std::int64_t i) { return decode(extents_.d.type, output, i); })};
+          tabulate(extents_.b, [&](std::int64_t i) { return values_.b.part(i); }), expected,
+          tabulate(extents_.d, [&](std::int64_t i) { return decode(type, output, i); })};
 }
 
 }  // namespace profiler

@@ -17,22 +17,9 @@ struct Expected {
     double largest = 0;           // In magnitude.
   };
 
-  // Elements that lie between those of the output, and must still be poison.
-  struct Gap {
-    std::int64_t first;
-    std::int64_t count;
-  };
-
-  DataType type = DataType::f32;
   std::vector<Block> blocks;
-  std::vector<Gap> gaps;
-
-  // `output` is host memory. `roundings` allows so many more, each at the size of the largest
-  // element, for a peer that adds partial sums in the output's type.
-  [[nodiscard]] ck::Status check(const std::byte* output, int roundings = 0) const;
-
-  // The parts of the first `span` elements; NaN where nothing is expected.
-  [[nodiscard]] Values parts(std::int64_t span) const;
+  // From and up to which elements the output has gaps, which must still be poison.
+  std::vector<std::pair<std::int64_t, std::int64_t>> gaps;
 };
 
 // The reference, over the sample: by BLAS in double precision, with bounds on the error.
@@ -49,20 +36,15 @@ struct Outcome {
   [[nodiscard]] bool ok() const { return verdict != Verdict::wrong && verdict != Verdict::failed; }
 };
 
-struct FixtureOptions {
-  Inputs inputs{};
-  bool verify = true;
-  Sample sample{};  // From choose_sample(). By default all of the output runs and is checked.
-  int offset = 0;   // Moves every operand so many elements off its aligned address.
-};
-
 class Fixture {
  public:
-  // The problem must be valid. Throws std::runtime_error if the device fails.
-  explicit Fixture(const Problem& problem, FixtureOptions options = {});
+  // The problem must be valid. Throws std::runtime_error if the device fails. Without a
+  // sample from choose_sample(), all of the output runs and is checked.
+  explicit Fixture(const Problem& problem, const Method& method = {}, Sample sample = {});
 
   // Poisons the output and the workspace, launches the kernel once, waits, and checks the result
-  // and the guard bytes around it. For `roundings`, see Expected::check.
+  // and the guard bytes around it. `roundings` allows so many more, each at the size of the largest
+  // element, for a peer that adds partial sums in the output's type.
   Outcome run(const Kernel& kernel, int roundings = 0);
 
   // Each in memory order, and `output` as the latest run left it.
@@ -74,7 +56,8 @@ class Fixture {
  private:
   [[nodiscard]] ck::Status check(const DeviceBuffer& workspace, int roundings) const;
 
-  FixtureOptions options_;
+  bool verifies_;
+  Sample sample_;
   Extents extents_;
   InputValues values_;
   DeviceOperands operands_;

@@ -10,6 +10,8 @@
 namespace profiler {
 namespace {
 
+using enum DataType;
+
 // Without F16C, a compiler's own conversion is a library call several times as slow.
 std::uint16_t to_half(float value) {
   const auto magnitude = std::bit_cast<std::uint32_t>(std::abs(value));
@@ -42,7 +44,7 @@ struct Float8Format {
 
   [[nodiscard]] std::uint8_t encode(float value) const {
     const int sign = std::signbit(value) ? 0x80 : 0;
-    if (std::isinf(value) && type == DataType::e5m2) return sign | 0x7c;
+    if (std::isinf(value) && type == e5m2) return sign | 0x7c;
     if (!std::isfinite(value)) return poison_of(type);
     const double magnitude = std::min<double>(std::abs(value), largest);
     const int exponent = std::max(std::ilogb(magnitude), least_exponent);
@@ -57,16 +59,16 @@ struct Float8Format {
     double magnitude =
         std::ldexp(code - (doublings << fraction_bits), least_exponent + doublings - fraction_bits);
     if (magnitude > largest || (bits == 0x80 && is_fnuz(type))) magnitude = NAN;
-    if (code == 0x7c && type == DataType::e5m2) magnitude = INFINITY;
+    if (code == 0x7c && type == e5m2) magnitude = INFINITY;
     return bits >= 0x80 ? -magnitude : magnitude;
   }
 };
 
 Float8Format format_of(DataType type) {
-  constexpr Float8Format formats[] = {{DataType::e4m3, 3, -6, 448},
-                                      {DataType::e5m2, 2, -14, 57344},
-                                      {DataType::e4m3_fnuz, 3, -7, 240},
-                                      {DataType::e5m2_fnuz, 2, -15, 57344}};
+  constexpr Float8Format formats[] = {{e4m3, 3, -6, 448},
+                                      {e5m2, 2, -14, 57344},
+                                      {e4m3_fnuz, 3, -7, 240},
+                                      {e5m2_fnuz, 2, -15, 57344}};
   return *std::ranges::find(formats, type, &Float8Format::type);
 }
 
@@ -88,18 +90,9 @@ std::vector<std::byte> convert(std::span<const double> parts, const F& round) {
 
 double epsilon_of(DataType type) {
   if (is_float8(type)) return std::ldexp(1, -format_of(type).fraction_bits);
-  switch (info(type).real) {
-    case DataType::f16:
-      return 0x1p-10;
-    case DataType::bf16:
-      return 0x1p-7;
-    case DataType::f32:
-      return 0x1p-23;
-    case DataType::f64:
-      return 0x1p-52;
-    default:
-      return 0;
-  }
+  if (type == f16) return 0x1p-10;
+  if (type == bf16) return 0x1p-7;
+  return is_integer(type) ? 0 : info(type).real == f32 ? 0x1p-23 : 0x1p-52;
 }
 
 bool device_may_round_exact_sums(DataType input) {
@@ -108,24 +101,14 @@ bool device_may_round_exact_sums(DataType input) {
 }
 
 std::vector<std::byte> encode(DataType type, std::span<const double> parts) {
-  if (is_float8(type)) {
-    const Float8Format format = format_of(type);
-    return convert(parts, [&](double x) { return format.encode(static_cast<float>(x)); });
-  }
-  switch (info(type).real) {
-    case DataType::f16:
-      return convert(parts, [](double x) { return to_half(static_cast<float>(x)); });
-    case DataType::bf16:
-      return convert(parts, [](double x) { return ck::bfloat16_t(static_cast<float>(x)).bits; });
-    case DataType::f32:
-      return convert(parts, [](double x) { return static_cast<float>(x); });
-    case DataType::i8:
-      return convert(parts, saturated<std::int8_t>);
-    case DataType::i32:
-      return convert(parts, saturated<std::int32_t>);
-    default:
-      return convert(parts, [](double x) { return x; });
-  }
+  if (is_float8(type))
+    return convert(parts, [in = format_of(type)](float x) { return in.encode(x); });
+  if (type == f16) return convert(parts, [](float x) { return to_half(x); });
+  if (type == bf16) return convert(parts, [](float x) { return ck::bfloat16_t(x).bits; });
+  if (type == i8) return convert(parts, saturated<std::int8_t>);
+  if (type == i32) return convert(parts, saturated<std::int32_t>);
+  if (info(type).real == f32) return convert(parts, [](double x) { return static_cast<float>(x); });
+  return convert(parts, [](double x) { return x; });
 }
 
 Values rounded_to(DataType type, Values parts) {
@@ -136,20 +119,11 @@ Values rounded_to(DataType type, Values parts) {
 
 double decode(DataType type, const std::byte* parts, std::int64_t index) {
   if (is_float8(type)) return format_of(type).decode(load<std::uint8_t>(parts, index));
-  switch (info(type).real) {
-    case DataType::f16:
-      return from_half(load<std::uint16_t>(parts, index));
-    case DataType::bf16:
-      return std::bit_cast<float>(std::uint32_t{load<std::uint16_t>(parts, index)} << 16);
-    case DataType::f32:
-      return load<float>(parts, index);
-    case DataType::i8:
-      return load<std::int8_t>(parts, index);
-    case DataType::i32:
-      return load<std::int32_t>(parts, index);
-    default:
-      return load<double>(parts, index);
-  }
+  if (type == f16) return from_half(load<std::uint16_t>(parts, index));
+  if (type == bf16) return std::bit_cast<float>(load<std::uint16_t>(parts, index) * 0x10000U);
+  if (type == i8) return load<std::int8_t>(parts, index);
+  if (type == i32) return load<std::int32_t>(parts, index);
+  return info(type).real == f32 ? load<float>(parts, index) : load<double>(parts, index);
 }
 
 }  // namespace profiler

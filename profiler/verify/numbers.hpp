@@ -50,16 +50,9 @@ double decode(DataType type, const std::byte* parts, std::int64_t index);
 // Calls visit(U{}) with the unsigned type that is as wide as one part.
 template <class F>
 void visit_bits(DataType type, const F& visit) {
-  switch (part_bytes(type)) {
-    case 1:
-      return visit(std::uint8_t{});
-    case 2:
-      return visit(std::uint16_t{});
-    case 4:
-      return visit(std::uint32_t{});
-    default:
-      return visit(std::uint64_t{});
-  }
+  if (part_bytes(type) == 1) return visit(std::uint8_t{});
+  if (part_bytes(type) == 2) return visit(std::uint16_t{});
+  return part_bytes(type) == 4 ? visit(std::uint32_t{}) : visit(std::uint64_t{});
 }
 
 template <class T>

@@ -128,14 +128,14 @@ InputValues::InputValues(const Problem& problem, const Inputs& inputs)
 }
 
 DeviceOperands::DeviceOperands(const Problem& problem, const InputValues& values, int copies,
-                               const Sample& sample, int offset)
+                               const Sample& sample)
     : in_place_(overwrites_c(problem)),
       output_type_(extents_of(problem).d.type),
       expert_rows_(sizeof(std::int32_t) * problem.expert_rows.size()) {
   const auto allocate = [&](const Extent& extent, int count, Fit fit) {
     const std::size_t pitch = ck::detail::round_up(extent.bytes(), 1024);
     const std::size_t bytes = pitch * (count - 1) + extent.bytes();
-    return Ring{DeviceBuffer(bytes, offset * info(extent.type).bytes, fit), pitch};
+    return Ring{DeviceBuffer(bytes, 0, fit), pitch};
   };
   const bool by_windows = problem.is_list() || (!problem.is_permute() && !sample.empty());
   // Inputs get no guard bytes, so that the checked emulator sees any read past their ends.

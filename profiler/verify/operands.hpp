@@ -4,7 +4,6 @@
 #include "problem/method.hpp"
 #include "verify/device.hpp"
 #include "verify/numbers.hpp"
-#include "verify/sample.hpp"
 
 namespace profiler {
 
@@ -75,10 +74,9 @@ struct Kernel {
 // One or more copies of the operands, with their values, on the device.
 class DeviceOperands {
  public:
-  // Of A and B, only what reaches the sample is filled. Every operand lies `offset` elements past
-  // an aligned address.
+  // Of A and B, only what reaches the sample is filled.
   DeviceOperands(const Problem& problem, const InputValues& values, int copies = 1,
-                 const Sample& sample = {}, int offset = 0);
+                 const Sample& sample = {});
 
   // Poisons the output and its guards. If the result overwrites C, the output then holds C.
   void reset_output();

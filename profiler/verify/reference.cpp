@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
-#include <stdexcept>
 
 #include "support/parallel.hpp"
 #include "verify/fixture.hpp"
@@ -19,11 +18,10 @@ using Number = ck::complex<double>;
 constexpr std::int64_t block_side = 512;
 
 // Hopper adds fp8 products with about 13 bits, and only the sum of each stretch of K in fp32.
-constexpr int short_sum_length = 128;
 constexpr double short_sum_epsilon = 0x1p-13;
 
-bool device_has_short_sums(DataType input) {
-  return is_float8(input) && current_device().target == ck::detail::Target::sm_90;
+double short_sum_length(DataType input) {
+  return is_float8(input) && current_device().target == ck::detail::Target::sm_90 ? 128 : 0;
 }
 
 double size_of(Number x) { return std::abs(x.real) + std::abs(x.imag); }
@@ -75,23 +73,14 @@ Estimate activated(Estimate input, Activation activation) {
   const auto gated = [&](double share, double fit = 2e-6) {
     return Estimate{{x * share, 0}, 1.13 * input.error + fit + 0x1p-20 * std::abs(x * share)};
   };
-  switch (activation) {
-    case Activation::relu:
-      return {{std::max(x, 0.0), 0}, x + input.error <= 0 ? 0 : input.error};
-    case Activation::gelu:
-      return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
-    case Activation::fast_gelu:
-      return gated(
-          0.5 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)) / 2,
-          fast_gelu_error);
-    case Activation::silu:
-      return gated(1 / (1 + std::exp(-x)));
-    case Activation::sigmoid:
-      return {{1 / (1 + std::exp(-x)), 0}, input.error / 4 + 1e-6};
-    case Activation::none:
-      break;
-  }
-  return input;
+  using enum Activation;
+  if (activation == none) return input;
+  if (activation == relu) return {{std::max(x, 0.0), 0}, x + input.error <= 0 ? 0 : input.error};
+  if (activation == gelu) return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
+  if (activation == silu) return gated(1 / (1 + std::exp(-x)));
+  if (activation == sigmoid) return {{1 / (1 + std::exp(-x)), 0}, input.error / 4 + 1e-6};
+  const double inner = std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
+  return gated(0.5 + std::tanh(inner) / 2, fast_gelu_error);
 }
 
 // A rectangle of an input, packed, in the order that it is stored in.
@@ -148,22 +137,7 @@ Number rounded(Scalar scalar, DataType type) {
 class GemmReference {
  public:
   GemmReference(const Group& group, const Formula& formula, const InputValues& values)
-      : p_(ck::detail::canonical({.problem = group.gemm}).problem),
-        swapped_(group.gemm.d.order == Order::col_major),
-        a_(swapped_ ? values.b : values.a),
-        b_(swapped_ ? values.a : values.b),
-        a_origin_(swapped_ ? group.b : group.a),
-        b_origin_(swapped_ ? group.a : group.b),
-        values_(values),
-        formula_(formula),
-        complex_(is_complex(p_.input)),
-        alpha_(rounded(p_.alpha, p_.input)),
-        beta_(rounded(p_.beta, p_.input)),
-        epsilon_(epsilon_of(info(p_.input).accumulator)),
-        wraps_(wraps_around(p_)),
-        products_(static_cast<double>(p_.k) * parts_of(p_.input)),
-        short_products_(
-            device_has_short_sums(p_.input) ? std::min<double>(products_, short_sum_length) : 0) {
+      : group_(group), formula_(formula), values_(values) {
     // Integers up to 2 / epsilon add up without rounding, in any order.
     const auto whole = [](Number x) {
       return x.real == std::trunc(x.real) && x.imag == std::trunc(x.imag);
@@ -179,26 +153,26 @@ class GemmReference {
   }
 
   void complete(Block& block) const {
-    const std::int64_t count = block.region.rows * block.region.cols;
+    const Region& region = block.region;
+    const std::int64_t count = region.rows * region.cols;
     const int parts = parts_of(p_.output);
     Values sums(count * parts_of(p_.input));    // A B
     Values magnitudes(exact_sum_ ? 0 : count);  // |A| |B|
-    multiply(block.region, sums, magnitudes);
+    multiply(region, sums, magnitudes);
     Values low(count * parts), high(exact_ ? 0 : count * parts);
-    Panel c;
-    if (p_.reads_c()) c.load(values_.c, 0, p_.c, block.region);
 
+    Region at{region.batch, region.row, region.col, 1, 1};
     for (std::int64_t i = 0; i < count; ++i) {
       Estimate sum{number_at(sums, complex_, i)};
       if (!exact_sum_) sum.error = error_in_sum(size_of(sum.value), magnitudes[i]);
-      const Number old = p_.reads_c() ? number_at(c.parts, complex_, i) : Number{};
-      const auto [value, error] = p_.fused ? fused(sum, block.region, i) : scaled(sum, old);
+      const auto [value, error] = p_.fused ? fused(sum, at) : scaled(sum, at);
       block.largest = std::max(block.largest, size_of(value));
       for (int part = 0; part < parts; ++part) {
         const double middle = part == 0 ? value.real : value.imag;
         low[i * parts + part] = middle - error;
         if (!exact_) high[i * parts + part] = middle + error;
       }
+      if (++at.col == region.col + region.cols) at = {at.batch, at.row + 1, region.col, 1, 1};
     }
     // Rounding keeps order, so a value between the bounds is still between them afterwards.
     block.low = encode(p_.output, low);
@@ -207,13 +181,13 @@ class GemmReference {
 
  private:
   void multiply(const Region& region, Values& sum, Values& magnitudes) const {
-    Panel a;
-    Panel b;
+    const auto a_origin = swapped_ ? group_.b : group_.a, b_origin = swapped_ ? group_.a : group_.b;
+    Panel a, b;
     for (std::int64_t k = 0; k < p_.k; k += block_side) {
       const std::int64_t depth = std::min(block_side, p_.k - k);
       const ck::GemmShape shape{int(region.rows), int(region.cols), int(depth)};
-      a.load(a_, a_origin_, p_.a, {region.batch, region.row, k, region.rows, depth});
-      b.load(b_, b_origin_, p_.b, {region.batch, k, region.col, depth, region.cols});
+      a.load(a_, a_origin, p_.a, {region.batch, region.row, k, region.rows, depth});
+      b.load(b_, b_origin, p_.b, {region.batch, k, region.col, depth, region.cols});
       accumulate(a, b, shape, complex_, sum.data());
       if (exact_sum_) continue;
       a.take_magnitudes(complex_);
@@ -222,25 +196,25 @@ class GemmReference {
     }
   }
 
-  // alpha * sum + beta * old
-  [[nodiscard]] Estimate scaled(Estimate sum, Number old) const {
+  // alpha * sum + beta * C, for one element.
+  [[nodiscard]] Estimate scaled(Estimate sum, const Region& at) const {
+    const Number old =
+        p_.beta != 0 ? element_of(values_.c, p_.c.offset(at.batch, at.row, at.col)) : Number{};
     // Real factors meet int32 sums in fp32, or in fp64 for an int32 output.
     const DataType type = p_.output == DataType::i32 ? DataType::f64 : DataType::f32;
     const double epsilon = is_integer(p_.input) ? epsilon_of(type) : epsilon_;
     const double size = size_of(alpha_) * size_of(sum.value) + size_of(beta_) * size_of(old);
     const double error = exact_ ? 0 : size_of(alpha_) * sum.error + 2 * epsilon * size;
-    if (!wraps_) return {alpha_ * sum.value + beta_ * old, error};
+    if (!wraps_around(p_)) return {alpha_ * sum.value + beta_ * old, error};
     const auto wrap = [](Number x) { return std::uint32_t(static_cast<std::int64_t>(x.real)); };
     const std::uint32_t whole = wrap(alpha_) * wrap(sum.value) + wrap(beta_) * wrap(old);
     return {{low_bits(p_.output, whole), 0}, error};
   }
 
-  // The epilogue of the element at `index` in a block. As in C++, each step works in the wider type
-  // of its two numbers. Only an int32 output could show that integers have stayed exact.
-  [[nodiscard]] Estimate fused(Estimate x, const Region& block, std::int64_t index) const {
+  // The epilogue of one element. As in C++, each step works in the wider type of its two numbers.
+  // Only an int32 output could show that integers have stayed exact.
+  [[nodiscard]] Estimate fused(Estimate x, const Region& at) const {
     using enum DataType;
-    const std::int64_t row = block.row + index / block.cols;
-    const std::int64_t col = block.col + index % block.cols;
     Arithmetic in{info(info(p_.input).accumulator).real};
     const auto widen_to = [&](DataType type) {
       const bool was_whole = in.type == i32;
@@ -253,7 +227,7 @@ class GemmReference {
       const Extra& extra = p_.extras[i];
       const auto [multiplies, factor] = formula_.steps[i];
       const std::int64_t offset =
-          block.batch * extra.batch_stride + row * extra.row_stride + col * extra.col_stride;
+          at.batch * extra.batch_stride + at.row * extra.row_stride + at.col * extra.col_stride;
       Estimate term{element_of(values_.extras[i], offset)};
       if (!is_integer(extra.type) || factor != 1) widen_to(extra.type);
       const Arithmetic of_term{info(extra.type).real == f64 ? f64 : f32};
@@ -278,23 +252,19 @@ class GemmReference {
     return epsilon_ * in_sum + short_sum_epsilon * in_short_sums;
   }
 
-  GemmProblem p_;  // Canonical, and A and B follow its operands.
-  bool swapped_;
-  const RandomValues& a_;
-  const RandomValues& b_;
-  std::int64_t a_origin_;
-  std::int64_t b_origin_;
-  const InputValues& values_;
+  const Group& group_;
   const Formula& formula_;
-  bool complex_;
-  Number alpha_;
-  Number beta_;
-  double epsilon_;
-  bool wraps_;
-  double products_;        // In each part of a sum.
-  double short_products_;  // In each short sum; 0 if the device has none.
-  bool exact_sum_;
-  bool exact_;
+  const InputValues& values_;
+  const GemmProblem p_ = group_.as_kernels_see_it();  // A and B follow its operands.
+  const bool swapped_ = group_.gemm.d.order == Order::col_major;
+  const RandomValues& a_ = swapped_ ? values_.b : values_.a;
+  const RandomValues& b_ = swapped_ ? values_.a : values_.b;
+  const bool complex_ = is_complex(p_.input);
+  const Number alpha_ = rounded(p_.alpha, p_.input), beta_ = rounded(p_.beta, p_.input);
+  const double epsilon_ = epsilon_of(info(p_.input).accumulator);
+  const double products_ = static_cast<double>(p_.k) * parts_of(p_.input);  // In a part of a sum.
+  const double short_products_ = std::min(products_, short_sum_length(p_.input));
+  bool exact_sum_, exact_;
 };
 
 // Cuts windows of a row-major output, which starts at `origin`, into blocks of at most that size.
@@ -314,7 +284,7 @@ void add_blocks(std::vector<Block>& blocks, const Storage& output, std::int64_t 
 }
 
 // The matrices of a batch may interleave, so their lines have to be sorted.
-std::vector<Expected::Gap> gaps_of(const std::vector<Group>& groups, std::int64_t span) {
+auto gaps_of(const std::vector<Group>& groups, std::int64_t span) {
   std::vector<std::pair<std::int64_t, std::int64_t>> taken = {{span, span}};  // From, up to.
   for (const Group& group : groups) {
     const Extent output = group.extents().d;
@@ -323,57 +293,20 @@ std::vector<Expected::Gap> gaps_of(const std::vector<Group>& groups, std::int64_
       continue;
     }
     for (std::int64_t batch = 0; batch < output.batch; ++batch) {
-      for (std::int64_t line = 0; line < output.lines(); ++line) {
+      for (std::int64_t line = 0; line < output.lines().count; ++line) {
         const std::int64_t first =
             group.d + batch * output.storage.batch_stride + line * output.storage.ld;
-        taken.emplace_back(first, first + output.line_length());
+        taken.emplace_back(first, first + output.lines().length);
       }
     }
   }
   std::sort(taken.begin(), taken.end());
-  std::vector<Expected::Gap> gaps;
+  decltype(taken) gaps;
   for (std::size_t i = 1; i < taken.size(); ++i) {
     const std::int64_t end = taken[i - 1].second;
-    if (end < taken[i].first) gaps.push_back({end, taken[i].first - end});
+    if (end < taken[i].first) gaps.emplace_back(end, taken[i].first);
   }
   return gaps;
-}
-
-Expected expect_products(const Problem& problem, const InputValues& values, const Sample& sample) {
-  // The blocks run side by side, which also spreads the work of making their inputs.
-  [[maybe_unused]] static const bool serial = (openblas_set_num_threads(1), true);
-  const std::vector<Group> groups = groups_of(problem);
-  const Extent output = extents_of(problem).d;
-  Expected expected{output.type, {}, gaps_of(groups, output.span())};
-  std::vector<const Group*> owners;  // Of each block.
-  std::int64_t most_work = 0;
-  for (const Group& group : groups) {
-    const GemmProblem p = ck::detail::canonical({.problem = group.gemm}).problem;
-    add_blocks(expected.blocks, p.d, group.d, windows_in(group, sample), block_side, block_side);
-    owners.resize(expected.blocks.size(), &group);
-    const std::int64_t elements = std::min(p.m, block_side) * std::min(p.n, block_side);
-    most_work = std::max(most_work, elements * (1 + p.k / 64));
-  }
-  parallel_for(std::ssize(expected.blocks), most_work, [&](std::int64_t i) {
-    GemmReference(*owners[i], problem.formula, values).complete(expected.blocks[i]);
-  });
-  return expected;
-}
-
-// The dimensions longer than 1, from the output's slowest to its fastest.
-std::vector<int> output_order(const PermuteProblem& p) {
-  std::vector<int> order;
-  for (int i = 0; i < p.rank; ++i) {
-    if (p.lengths[i] > 1) order.push_back(i);
-  }
-  std::sort(order.begin(), order.end(),
-            [&](int i, int j) { return p.out_strides[i] > p.out_strides[j]; });
-  std::int64_t reach = 0;
-  for (auto i = order.rbegin(); i != order.rend(); ++i) {
-    if (p.out_strides[*i] <= reach) throw std::runtime_error("the output's dimensions interleave");
-    reach += (p.lengths[*i] - 1) * p.out_strides[*i];
-  }
-  return order;
 }
 
 // The input offset that lands at an output offset; -1 in a gap.
@@ -391,11 +324,12 @@ std::int64_t source_of(const PermuteProblem& p, const std::vector<int>& order, s
 Expected expect_permute(const PermuteProblem& p, const InputValues& values, const Sample& sample) {
   constexpr std::int64_t length = 1 << 16;
   const Extent output = extents_of({.what = p}).d;
-  Expected expected{p.type, {}, {}};
+  Expected expected;
   add_blocks(expected.blocks, output.storage, 0,
              sample.empty() ? Sample{{0, 0, 0, 1, output.span()}} : sample, 1, length);
   if (expected.blocks.empty()) return expected;
-  const std::vector<int> order = output_order(p);
+  std::vector<int> order = dimension_order(p.out_strides, p.rank);
+  std::erase_if(order, [&](int i) { return p.lengths[i] == 1; });
   const Number scale = rounded(p.scale, p.type);
   const int bytes = info(p.type).bytes, parts = parts_of(p.type);
 
@@ -407,8 +341,7 @@ Expected expect_permute(const PermuteProblem& p, const InputValues& values, cons
       const std::int64_t from = source_of(p, order, block.region.col + i);
       if (from < 0) gaps.push_back(i);
       const Number value = scale * element_of(values.a, from);
-      scaled[i * parts] = value.real;
-      if (parts == 2) scaled[i * parts + 1] = value.imag;
+      std::copy_n(std::array{value.real, value.imag}.begin(), parts, &scaled[i * parts]);
     }
     block.low = encode(p.type, scaled);
     for (const std::int64_t i : gaps) std::memset(&block.low[i * bytes], poison_of(p.type), bytes);
@@ -420,7 +353,24 @@ Expected expect_permute(const PermuteProblem& p, const InputValues& values, cons
 
 Expected expect(const Problem& problem, const InputValues& values, const Sample& sample) {
   if (problem.is_permute()) return expect_permute(*problem.permute(), values, sample);
-  return expect_products(problem, values, sample);
+  // The blocks run side by side, which also spreads the work of making their inputs.
+  [[maybe_unused]] static const bool serial = (openblas_set_num_threads(1), true);
+  const std::vector<Group> groups = groups_of(problem);
+  const Extent output = extents_of(problem).d;
+  Expected expected{{}, gaps_of(groups, output.span())};
+  std::vector<const Group*> owners;  // Of each block.
+  std::int64_t most_work = 0;
+  for (const Group& group : groups) {
+    const GemmProblem p = group.as_kernels_see_it();
+    add_blocks(expected.blocks, p.d, group.d, windows_in(group, sample), block_side, block_side);
+    owners.resize(expected.blocks.size(), &group);
+    const std::int64_t elements = std::min(p.m, block_side) * std::min(p.n, block_side);
+    most_work = std::max(most_work, elements * (1 + p.k / 64));
+  }
+  parallel_for(std::ssize(expected.blocks), most_work, [&](std::int64_t i) {
+    GemmReference(*owners[i], problem.formula, values).complete(expected.blocks[i]);
+  });
+  return expected;
 }
 
 }  // namespace profiler

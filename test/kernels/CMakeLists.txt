@@ -30,12 +30,14 @@ foreach(name bert_feed_forward chained_products client_gemm custom_epilogue expe
 endforeach()
 
 add_library(ck_kernel_test_support STATIC support.cpp)
-target_link_libraries(ck_kernel_test_support PUBLIC ck_selftest GTest::gtest)
+target_link_libraries(ck_kernel_test_support PUBLIC ck_profiler GTest::gtest)
+target_compile_definitions(ck_kernel_test_support PRIVATE CK_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
 
 # The time goes into the libraries, so optimising the tests would only slow the build. Tests with
 # kernels of their own link apart, or their copy of the emulator would replace the optimised one.
 set_source_files_properties(support.cpp ${laws} ${results} PROPERTIES COMPILE_OPTIONS -O0)
 ck_add_test(test_kernels SOURCES ${laws} ${results} LIBRARIES ck_kernel_test_support rapidcheck)
+ck_link_kernels(test_kernels)
 
 if(CK_ACTIVE_BACKEND STREQUAL "hip" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(STATUS "ckgemm: no test_kernel_api, as this compiler's device pass crashes on GoogleTest")
@@ -43,6 +45,7 @@ if(CK_ACTIVE_BACKEND STREQUAL "hip" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 
 endif()
 ck_kernel_sources(${own_kernels})
 ck_add_test(test_kernel_api SOURCES ${own_kernels} LIBRARIES ck_kernel_test_support)
+ck_link_kernels(test_kernel_api)
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
   target_compile_options(test_kernel_api PRIVATE -O1)
 endif()

@@ -36,16 +36,16 @@ template <class T>
 void expect_right_product() {
   using Sum = AccumulatorOf<T>;
   for_each_device([] {
-    GemmCase odd = packed(ck::detail::data_type<T>, 29, 61, 135, 2);
-    odd.problem.output = ck::detail::data_type<Sum>;
-    for (const GemmCase& gemm : {odd, with_aligned_inputs(odd)}) {
-      const GemmProblem& p = gemm.problem;
-      const GemmValues values = values_of(gemm);
-      const GemmTrial trial(gemm, values);
+    Case odd = packed(ck::detail::data_type<T>, 29, 61, 135, 2);
+    odd.gemm().output = ck::detail::data_type<Sum>;
+    for (const Case& problem : {odd, with_aligned_inputs(odd)}) {
+      const GemmProblem& p = problem.gemm();
+      const GemmValues values = values_of(problem);
+      const Trial trial(problem, values);
       hipLaunchKernelGGL(one_tile<T>, dim3(1), dim3(threads), 0, thread_stream(),
-                         ck::col_major(static_cast<const T*>(trial.call.a), p.m, p.k, p.a.ld),
-                         ck::row_major(static_cast<const T*>(trial.call.b), p.k, p.n, p.b.ld),
-                         ck::row_major(static_cast<Sum*>(trial.call.d), p.m, p.n));
+                         ck::col_major(static_cast<const T*>(trial.call().a), p.m, p.k, p.a.ld),
+                         ck::row_major(static_cast<const T*>(trial.call().b), p.k, p.n, p.b.ld),
+                         ck::row_major(static_cast<Sum*>(trial.call().d), p.m, p.n));
       ASSERT_EQ(hipGetLastError(), hipSuccess);
       EXPECT_EQ(trial.difference(plain_gemm(p, values)), "") << "A's ld is " << p.a.ld;
     }

@@ -215,9 +215,9 @@ TEST_F(ChecksCanFail, OnALaunchBeyondTheChipsLimits) {
 
 // A fault in the first kernel of split-K must not be hidden by the second one's success.
 TEST_F(ChecksCanFail, AndTheLibraryPassesTheErrorOn) {
-  GemmTrial trial(split(packed(DataType::f32, 8, 8, 256), 2), {});
+  Trial trial(split(packed(DataType::f32, 8, 8, 256), 2), {});
   const std::vector<float> not_device_memory(8 * 256);
-  trial.call.a = not_device_memory.data();
+  trial.call().a = not_device_memory.data();
   EXPECT_TRUE(contains(trial.launch().message(), "outside every allocation"));
 }
 

@@ -1,4 +1,4 @@
-// Kernels that users can ask for, but that ckProfiler does not build.
+// Kernels that users can ask for, but that no table holds.
 #include "ck/gemm.hpp"
 #include "ck/permute.hpp"
 #include "support.hpp"
@@ -33,8 +33,8 @@ class OwnKernel : public DeviceTest {
   void check_permute() {
     for (int index = 0; index < 150; ++index) {
       Draws draws(0, index);
-      PermuteCase permute = draw_permute(ck::detail::data_type<T>, draws);
-      permute.run = ck::detail::run_permute_of<T>;
+      Case permute = draw_permute(ck::detail::data_type<T>, draws);
+      permute.run_permute = ck::detail::run_permute_of<T>;
       ASSERT_TRUE(is_right(permute));
     }
   }
@@ -87,12 +87,12 @@ TEST_F(OwnKernel, WithDlLosesSubnormalsOnlyOnGfx90a) {
   constexpr ck::detail::Signature signature{f16, a_order(1), b_order(1)};
   const auto instances = instances_of<config_plans<config, signature>>();
   for_each_device([&] {
-    GemmCase gemm = packed(f16, 16, 16, 16);
+    Case problem = packed(f16, 16, 16, 16);
     for (const GemmInstance& instance : instances) {
-      if (instance.plan.targets.has(current_device().target)) gemm.instance = &instance;
+      if (instance.plan.targets.has(current_device().target)) problem.instance = &instance;
     }
     const double sum = current_device().chip == "gfx90a" ? 0 : 0x1p-6;
-    expect_result(gemm, {Values(256, 0x1p-20), Values(256, 1024)}, Values(256, sum));
+    expect_result(problem, {Values(256, 0x1p-20), Values(256, 1024)}, Values(256, sum));
   });
 }
 

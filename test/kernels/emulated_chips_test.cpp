@@ -25,11 +25,11 @@ TEST_F(EmulatedChips, XdlKernelsHaveNoBankConflictsInTheirKLoop) {
       for (const GemmInstance* instance : instances_here(type)) {
         const ck::GemmConfig& config = instance->plan.config;
         if (config.family != ck::Family::xdl || !config.aligned) continue;
-        const GemmCase gemm = fitted_to(*instance, 1, 1, config.tile.k + 1);
+        const Case problem = fitted_to(*instance, 1, 1, config.tile.k + 1);
         emu::counters = {};
-        ASSERT_TRUE(is_right(gemm));
+        ASSERT_TRUE(is_right(problem));
         for (const auto& [site, cycles] : emu::counters.bank_conflicts) {
-          EXPECT_FALSE(is_in_k_loop(site)) << cycles << " at " << site << ", " << describe(gemm);
+          EXPECT_FALSE(is_in_k_loop(site)) << cycles << " at " << site << ", " << describe(problem);
         }
         ++kernels;
       }
@@ -41,7 +41,7 @@ TEST_F(EmulatedChips, XdlKernelsHaveNoBankConflictsInTheirKLoop) {
 // The other launches, of one workgroup each, bring the list to the device.
 TEST_F(EmulatedChips, AListIsOneGemmLaunch) {
   for_each_device([] {
-    const ListTrial trial(list_of(std::vector(20, 3)));
+    const Trial trial(list_of(std::vector(20, 3)));
     const Captured captured([&] { return trial.launch(); });
     std::vector<std::int64_t> workgroups;
     for (const auto& launch : *captured.graph()) {
@@ -81,23 +81,28 @@ TEST_F(EmulatedChips, OperandsMayEndAtAnUnmappedPage) {
   for_each_device([] {
     emu::settings.checked = false;
     for (int layout = 0; layout < 4; ++layout) {
-      const GemmCase gemm = packed(DataType::bf16, 16, 16, 94, layout);
-      const GemmValues values = random_values(gemm.problem, 0);
-      GemmTrial trial(gemm, values);
-      const AtEndOfMemory a(trial.call.a, 2 * values.a.size()),
-          b(trial.call.b, 2 * values.b.size());
-      trial.call.a = a.data();
-      trial.call.b = b.data();
+      const Case problem = packed(DataType::bf16, 16, 16, 94, layout);
+      const GemmValues values = random_values(problem.gemm(), 0);
+      Trial trial(problem, values);
+      const AtEndOfMemory a(trial.call().a, 2 * values.a.size()),
+          b(trial.call().b, 2 * values.b.size());
+      trial.call().a = a.data();
+      trial.call().b = b.data();
       ASSERT_TRUE(succeeds(trial.launch()));
-      EXPECT_EQ(trial.difference(plain_gemm(gemm.problem, values)), "");
+      EXPECT_EQ(trial.difference(plain_gemm(problem.gemm(), values)), "");
     }
   });
 }
 
+// For all chips of the build, and without code, as each call here is refused before its launch.
+std::vector<GemmInstance> every_instance(const Key& key) {
+  return runtime::describe(key, ck::detail::targets::all);
+}
+
 [[noreturn]] void multiply_and_exit() {
   float x = 1, y = 0;
-  const ck::detail::GemmCall call{packed(DataType::f32, 1, 1, 1).problem, &x, &x, &y, &y};
-  const ck::Status status = run_best(built_instances(call.problem.signature()), call);
+  const ck::detail::GemmCall call{packed(DataType::f32, 1, 1, 1).gemm(), &x, &x, &y, &y};
+  const ck::Status status = run_best(every_instance({call.problem.signature()}), call);
   std::fputs(status.message().c_str(), stderr);
   std::_Exit(status ? 0 : 1);
 }
@@ -115,7 +120,7 @@ TEST(EmulatedChipsDeathTest, AChipThatWasNotBuiltGetsAnErrorThatNamesBoth) {
 TEST_F(EmulatedChips, AnInstanceRefusesAChipThatItWasNotBuiltFor) {
   int refusals = 0;
   for_each_device([&] {
-    for (const GemmInstance& instance : ck::detail::built_instances({})) {
+    for (const GemmInstance& instance : every_instance({{DataType::f16, a_order(0), b_order(0)}})) {
       if (instance.plan.targets.has(current_device().target)) continue;
       EXPECT_TRUE(contains(fault_in(fitted_to(instance, 8, 8, 8)),
                            instance.name() + " refuses on " + current_device().chip));

@@ -1,10 +1,10 @@
-// Every value of the four fp8 types. The harness's decode() works from the formats' definitions,
+// Every value of the four fp8 types. The profiler's decode() works from the formats' definitions,
 // and shares no code with the library's conversions.
 #include <cfloat>
 #include <cmath>
 
-#include "harness/numbers.hpp"
 #include "support.hpp"
+#include "verify/numbers.hpp"
 
 namespace profiler::selftest {
 namespace {
@@ -79,9 +79,10 @@ TEST(Float8, RoundsToNearestEvenAndSaturates) {
 }
 
 // One operand holds all 256 bytes, and the other is 1.
-void expect_every_byte(const GemmInstance& instance, bool in_a) {
-  GemmCase gemm = fitted_to(instance, in_a ? 256 : 1, in_a ? 1 : 256, 1);
-  GemmProblem& p = gemm.problem;
+void expect_every_byte(const Subject& subject, bool in_a) {
+  Case problem = fitted_to(*subject.instance, in_a ? 256 : 1, in_a ? 1 : 256, 1);
+  problem.interpreted = subject.key.kind == Key::Kind::interpreted;
+  GemmProblem& p = problem.gemm();
   const DataType type = in_a ? p.type_a() : p.type_b();
   if (!is_float8(type)) return;
   p.output = DataType::f32;
@@ -89,12 +90,12 @@ void expect_every_byte(const GemmInstance& instance, bool in_a) {
   for (int bits = 0; bits < 256; ++bits) all[bits] = low_bits(DataType::i8, bits);
   DeviceTensor bytes(DataType::i8, offsets_of(in_a ? p.a : p.b, 1, in_a ? 256 : 1, p.n));
   bytes.write(all);
-  GemmTrial trial(gemm, {{1}, {1}});
-  (in_a ? trial.call.a : trial.call.b) = bytes.data();
+  Trial trial(problem, {{1}, {1}});
+  (in_a ? trial.call().a : trial.call().b) = bytes.data();
   ASSERT_TRUE(succeeds(trial.launch()));
   const Values output = trial.output();
   for (int bits = 0; bits < 256; ++bits) {
-    ASSERT_PRED2(same, output[bits], value_of(type, bits)) << bits << ", " << describe(gemm);
+    ASSERT_PRED2(same, output[bits], value_of(type, bits)) << bits << ", " << describe(problem);
   }
 }
 
@@ -103,10 +104,10 @@ using Float8Gemm = DeviceTest;
 // The first two layouts have B both along K and across it.
 TEST_F(Float8Gemm, MultipliesEveryByteAsItsTypeSays) {
   for_each_device([] {
-    for (const Kernel& kernel : kernels_here()) {
-      if (kernel.fusion != Fusion::plain || kernel.grouping != Grouping::none) continue;
-      if (layout_code(kernel.instance->plan.signature) > 1) continue;
-      for (const bool in_a : {true, false}) expect_every_byte(*kernel.instance, in_a);
+    for (const Subject& subject : subjects_here()) {
+      if (subject.key.kind == Key::Kind::fused || subject.key.grouping != Grouping::none) continue;
+      if (layout_code(subject.instance->plan.signature) > 1) continue;
+      for (const bool in_a : {true, false}) expect_every_byte(subject, in_a);
     }
   });
 }

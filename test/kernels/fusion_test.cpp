@@ -7,21 +7,13 @@
 namespace profiler::selftest {
 namespace {
 
-using ck::detail::Activation;
 using Fusion = DeviceTest;
-
-// Adds a full tensor of floats, and then activates.
-GemmCase fused(GemmCase gemm, Activation activation) {
-  GemmProblem& p = gemm.problem;
-  p.fused = true;
-  p.extras[p.extra_count++] = {DataType::f32, p.n, 1};
-  gemm.recipe.activation = activation;
-  return gemm;
-}
 
 Values activated(Activation activation, const Values& arguments) {
   const std::int64_t n = std::ssize(arguments);
-  const GemmTrial trial(fused(packed(DataType::f32, 1, n, 0), activation), {.extras = {arguments}});
+  Case problem = fused_as(packed(DataType::f32, 1, n, 0), "f32-f32-f32-RC-fused-plus_f32");
+  problem.formula.activation = activation;
+  const Trial trial(interpreted(problem), {.extras = {arguments}});
   EXPECT_TRUE(succeeds(trial.launch()));
   return trial.output();
 }
@@ -59,16 +51,17 @@ TEST_F(Fusion, ActivationsKeepNanAndTakeTheirLimitsAtInfinity) {
   }
 }
 
-// The halves of K sum to 515 and -256. Neither 515 nor 259 is a bf16, and the bias leaves 1 only if
-// it is added once, before the ReLU.
+// The halves of K sum to 2307 and -256. Neither 2307 nor 2051 is an f16, and the bias leaves 11
+// only if it is added once, before the activation. So far from 0, GELU is ReLU.
 TEST_F(Fusion, TheFunctorSeesTheWholeUnroundedSumOnce) {
   Values a(512, -1);
-  std::fill_n(a.begin(), 256, 2);
-  a[0] = 5;
-  const GemmCase gemm = fused(packed(DataType::bf16, 1, 2, 512), Activation::relu);
+  std::fill_n(a.begin(), 256, 9);
+  a[0] = 12;
+  const Case problem =
+      fused_as(packed(DataType::f16, 1, 2, 512), "f16-f16-f16-RC-fused-plus_f16-fast_gelu");
   for (const int slices : {1, 2}) {
-    expect_everywhere(split(gemm, slices),
-                      {.a = a, .b = Values(1024, 1), .extras = {Values{-258, -260}}}, {1, 0});
+    expect_everywhere(split(problem, slices),
+                      {.a = a, .b = Values(1024, 1), .extras = {Values{-2040, -2064}}}, {11, 0});
   }
 }
 

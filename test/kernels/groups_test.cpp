@@ -11,13 +11,14 @@ using Groups = DeviceTest;
 // The host's description of the list is gone before the first replay.
 TEST_F(Groups, AListReplaysWithNewInputs) {
   for_each_device([] {
-    ListCase list = list_of({5, 0, 70, 1});
-    list.gemms[3] = packed(DataType::f16, 3, 9, 256);
+    Case list = list_of({5, 0, 70, 1});
+    list.gemms()[3] = packed(DataType::f16, 3, 9, 256).gemm();
     list.split_k = 2;
-    ListTrial trial(list);
+    Trial trial(list);
     const Captured captured([&] { return trial.launch(); });
     for (int round = 1; round <= 3; ++round) {
-      trial.write(round);
+      list.data_seed = 10 * round;
+      for (int i = 0; i < 4; ++i) trial.write(values_of(list, i), i);
       captured.replay();
       EXPECT_EQ(trial.difference(), "");
     }
@@ -42,7 +43,7 @@ TEST_F(Groups, AListIsRefusedExactlyIfAnOutputMeetsAnotherProblem) {
     bool meet = false;
     for (ck::detail::GemmCall& call : calls) {
       GemmProblem& p = call.problem;
-      p = packed(DataType::f32, 1 + draws.below(3), 1 + draws.below(2), 1, 0).problem;
+      p = packed(DataType::f32, 1 + draws.below(3), 1 + draws.below(2), 1, 0).gemm();
       p.a.ld = p.b.ld = p.d.ld = 8;
       Cells inputs = 0, output = 0;
       call.a = block(p.m, p.k, inputs);
@@ -61,16 +62,16 @@ TEST_F(Groups, AListIsRefusedExactlyIfAnOutputMeetsAnotherProblem) {
 TEST_F(Groups, ExpertsReplayWithNewInputsAndCounts) {
   for (const int slices : {1, 2}) {
     for_each_device([slices] {
-      GemmCase gemm = split(by_experts(packed(DataType::bf16, 70, 16, 256), {0, 0, 0}), slices);
-      GemmTrial trial(gemm, values_of(gemm));
+      Case problem = split(by_experts(packed(DataType::bf16, 70, 16, 256), {0, 0, 0}), slices);
+      Trial trial(problem, values_of(problem));
       const Captured captured([&] { return trial.launch(); });
-      for (const Values& rows : {Values{1, 2, 67}, {70, 0, 0}, {0, 9, 3}}) {
-        gemm.expert_rows = rows;
-        ++gemm.data_seed;
-        const GemmValues values = values_of(gemm);
+      for (const Rows& rows : {Rows{1, 2, 67}, {70, 0, 0}, {0, 9, 3}}) {
+        problem.expert_rows = rows;
+        ++problem.data_seed;
+        const GemmValues values = values_of(problem);
         trial.write(values);
         captured.replay();
-        EXPECT_EQ(trial.difference(plain_gemm(gemm.problem, values)), "");
+        EXPECT_EQ(trial.difference(plain_gemm(problem.gemm(), values)), "");
       }
     });
   }
@@ -82,7 +83,7 @@ TEST_F(Groups, CountsThatAreNegativeOrTooLargeAreCutBack) {
   Values b(k, 1);
   b.resize(2 * k, 2);
   b.resize(3 * k, 3);
-  const auto expect_owners = [&](const Values& rows, Values owners) {
+  const auto expect_owners = [&](const Rows& rows, Values owners) {
     for (double& owner : owners) owner *= k;
     expect_everywhere(by_experts(packed(DataType::bf16, 3, 1, k), rows),
                       {.a = Values(3 * k, 1), .b = b, .expert_rows = rows}, owners);

@@ -22,51 +22,52 @@ class HugeTensors : public DeviceTest {
 };
 
 TEST_F(HugeTensors, RowStrideOf2To30) {
-  GemmCase gemm = packed(bf16, 3, 16, 64);
-  gemm.problem.a.ld = gib;
-  expect_right_everywhere(gemm);
-  expect_right_everywhere(transposed(gemm));
+  Case problem = packed(bf16, 3, 16, 64);
+  problem.gemm().a.ld = gib;
+  expect_right_everywhere(problem);
+  expect_right_everywhere(transposed(problem));
 }
 
 TEST_F(HugeTensors, OutputRowsFarApart) {
-  GemmCase gemm = packed(f16, 4, 24, 8);
-  gemm.problem.c.ld = gemm.problem.d.ld = 3 * gib / 4;
-  expect_right_everywhere(gemm);
-  gemm.problem.beta = 1;
-  expect_right_everywhere(gemm);
+  Case problem = packed(f16, 4, 24, 8);
+  problem.gemm().c.ld = problem.gemm().d.ld = 3 * gib / 4;
+  expect_right_everywhere(problem);
+  problem.gemm().beta = 1;
+  expect_right_everywhere(problem);
 }
 
 TEST_F(HugeTensors, BatchesFarApart) {
   for (const DataType type : {f16, i8}) {
-    GemmCase gemm = packed(type, 16, 16, 16, 1, 3);
-    for (Storage* storage : {&gemm.problem.a, &gemm.problem.b, &gemm.problem.c, &gemm.problem.d}) {
+    Case problem = packed(type, 16, 16, 16, 1, 3);
+    for (Storage* storage :
+         {&problem.gemm().a, &problem.gemm().b, &problem.gemm().c, &problem.gemm().d}) {
       storage->batch_stride = 2 * gib / info(type).bytes + 256;
     }
-    expect_right_everywhere(gemm);
+    expect_right_everywhere(problem);
   }
 }
 
 // One input has three tiles along its leading dimension, and the longest stride that the instance
 // accepts, up to 3 GiB for a tile. So the fast kernels too reach past 4 GiB.
-GemmCase stretched(const GemmInstance& instance, Storage GemmProblem::* operand) {
+Case stretched(const GemmInstance& instance, Storage GemmProblem::* operand) {
   const ck::detail::Plan& plan = instance.plan;
   const auto [m, n, k] = plan.config.tile;
   const bool is_a = operand == &GemmProblem::a;
   const bool along_k = is_a ? plan.signature.a_along_k() : plan.signature.b_along_k();
   const int lines = !along_k ? k : is_a ? m : n;
   const int size = 2 * lines + 3;
-  GemmCase gemm = fitted_to(instance, along_k && is_a ? size : 9, along_k && !is_a ? size : 9,
-                            along_k ? 9 : size);
-  std::int64_t& ld = (gemm.problem.*operand).ld;
+  Case problem = fitted_to(instance, along_k && is_a ? size : 9, along_k && !is_a ? size : 9,
+                           along_k ? 9 : size);
+  std::int64_t& ld = (problem.gemm().*operand).ld;
   ld = 0;
   for (std::int64_t bytes = gib; bytes >= chunk_bytes; bytes /= 2) {
     ld += bytes / info(plan.signature.input).bytes;
-    if (ld * lines * info(plan.signature.input).bytes > 3 * gib || !accepts(instance, gemm)) {
+    if (ld * lines * info(plan.signature.input).bytes > 3 * gib || !accepts(instance, problem)) {
       ld -= bytes / info(plan.signature.input).bytes;
     }
   }
   EXPECT_GT(ld * size * info(plan.signature.input).bytes, 4 * gib) << instance.name();
-  return gemm;
+  return problem;
 }
 
 TEST_F(HugeTensors, InputsAtEachInstancesLongestStride) {
@@ -94,11 +95,11 @@ Offsets corners_of(const Storage& storage, std::int64_t rows, std::int64_t cols)
 
 // Packed tensors are too large to check in full. The corners of the output depend only on the first
 // and last rows of A and columns of B; the emulator runs just the workgroups that write them.
-void expect_right_corners(const GemmCase& gemm) {
-  const GemmProblem& p = gemm.problem;
-  const GemmProblem small = packed(p.input, 2 * edge, 2 * edge, p.k).problem;
+void expect_right_corners(const Case& problem) {
+  const GemmProblem& p = problem.gemm();
+  const GemmProblem small = packed(p.input, 2 * edge, 2 * edge, p.k).gemm();
   const GemmValues values = random_values(small, 0);
-  const auto workspace_size = static_cast<std::int64_t>(workspace_bytes(p, gemm.split_k));
+  const auto workspace_size = static_cast<std::int64_t>(workspace_bytes(p, problem.split_k));
   DeviceTensor a(p.input, offsets_of(3, {2, edge, p.k}, {(p.m - edge) * p.a.ld, p.a.ld, 1}));
   DeviceTensor b(p.input, offsets_of(3, {p.k, 2, edge}, {1, (p.n - edge) * p.b.ld, p.b.ld}));
   DeviceTensor d(p.output, corners_of(p.d, p.m, p.n));
@@ -116,13 +117,12 @@ void expect_right_corners(const GemmCase& gemm) {
                                   b.data(),
                                   nullptr,
                                   d.data(),
-                                  gemm.split_k,
+                                  problem.split_k,
                                   workspace.data(),
                                   static_cast<std::size_t>(workspace_size),
                                   thread_stream()};
-  const ck::Status status = gemm.instance != nullptr
-                                ? gemm.instance->run(call)
-                                : run_best(built_instances(p.signature()), call);
+  const ck::Status status = problem.instance != nullptr ? problem.instance->run(call)
+                                                        : run_best(table_for(problem), call);
   sample.clear();
   ASSERT_TRUE(succeeds(status));
   EXPECT_EQ(d.difference_in_elements(plain_gemm(small, values), slack_for(p)), "");
@@ -145,23 +145,23 @@ TEST_F(HugeTensors, Workspace) { expect_right_corners(split(packed(f16, 32776, 2
 
 TEST_F(HugeTensors, PermuteWithFarStrides) {
   for_each_device([] {
-    EXPECT_TRUE(is_right(PermuteCase{{f16, 3, {3, 4, 8}, {gib + 8, 8, 1}, {8, 3 * gib / 4, 1}}}));
-    EXPECT_TRUE(is_right(PermuteCase{{f16, 2, {260, 300}, {1 << 23, 1}, {1, 1 << 23}}}));
+    EXPECT_TRUE(
+        is_right(Case(PermuteProblem{f16, 3, {3, 4, 8}, {gib + 8, 8, 1}, {8, 3 * gib / 4, 1}})));
+    EXPECT_TRUE(is_right(Case(PermuteProblem{f16, 2, {260, 300}, {1 << 23, 1}, {1, 1 << 23}})));
   });
 }
 
 TEST_F(HugeTensors, PackedPermute) {
   constexpr std::int64_t rows = 65544, cols = 32776;
   const Storage from{Order::row_major, cols}, to{Order::col_major, rows};
-  const Values values = random_values(packed(f16, 2 * edge, 1, 2 * edge).problem, 0).a;
+  const Values values = random_values(packed(f16, 2 * edge, 1, 2 * edge).gemm(), 0).a;
   DeviceTensor in(f16, corners_of(from, rows, cols)), out(f16, corners_of(to, rows, cols));
   in.write(values);
   out.write({});
   ck::detail::emu::settings.sample = {{0, 0, 0, 1, edge * rows},
                                       {0, 0, (cols - edge) * rows, 1, edge * rows}};
   const PermuteProblem transpose{f16, 2, {rows, cols}, {cols, 1}, {1, rows}};
-  ASSERT_TRUE(
-      succeeds(ck::detail::run_permute({transpose, in.data(), out.data(), thread_stream()})));
+  ASSERT_TRUE(succeeds(runtime::permute({transpose, in.data(), out.data(), thread_stream()})));
   EXPECT_EQ(out.read(), values);
   EXPECT_EQ(out.broken_guard(), "");
 }

@@ -51,29 +51,28 @@ std::string test_name(const testing::TestParamInfo<Instances::ParamType>& test) 
 
 INSTANTIATE_TEST_SUITE_P(All, Instances,
                          testing::Combine(testing::Range<int>(0, std::ssize(device_names())),
-                                          testing::ValuesIn(gemm_inputs)),
+                                          testing::ValuesIn(plain_types)),
                          test_name);
 
 // fp8, mixed inputs, fused epilogues, lists and experts, as `ckProfiler selftest --each` runs them.
-class Variants : public DeviceTest, public testing::WithParamInterface<int> {};
+class OtherTables : public DeviceTest, public testing::WithParamInterface<int> {};
 
-TEST_P(Variants, AreRightInEveryInstance) {
-  const ck::detail::Target target = use_device(GetParam()).target;
+TEST_P(OtherTables, AreRightInEveryInstance) {
+  use_device(GetParam());
   std::uint64_t seed = 1000 * GetParam();
-  for (const Variant& variant : ck::detail::variants) {
-    if (is_plain(variant) || !variant.targets.has(target)) continue;
-    std::set<int> layouts_for_any_strides;
-    for (const Kernel& kernel : kernels_here(variant)) {
-      const ck::detail::Plan& plan = kernel.instance->plan;
-      if (!plan.config.aligned) layouts_for_any_strides.insert(layout_code(plan.signature));
-      for (const Case& any : brief_cases_for(kernel)) EXPECT_TRUE(is_right(any));
-      expect_right_on_random_cases(kernel, emulated ? 0 : 20, ++seed);
+  for (const Key& table : tables_here()) {
+    if (is_plain(table)) continue;
+    bool takes_any_strides = false;
+    for (const Subject& subject : subjects_of(table)) {
+      takes_any_strides = takes_any_strides || !subject.instance->plan.config.aligned;
+      for (const Case& any : brief_cases_for(subject)) EXPECT_TRUE(is_right(any));
+      expect_right_on_random_cases(subject, emulated ? 0 : 20, ++seed);
     }
-    EXPECT_EQ(layouts_for_any_strides.size(), variant.fusion == Fusion::bias_gelu ? 1 : 4);
+    EXPECT_TRUE(takes_any_strides) << name_of(table);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Variants, testing::Range<int>(0, std::ssize(device_names())),
+INSTANTIATE_TEST_SUITE_P(All, OtherTables, testing::Range<int>(0, std::ssize(device_names())),
                          [](const auto& test) { return device_names()[test.param]; });
 
 }  // namespace

@@ -10,19 +10,19 @@ using enum DataType;
 using Int8 = DeviceTest;
 
 // Each row of A times a B of one 100.
-GemmCase hundredfold(DataType output, std::int64_t rows, Scalar alpha = 1, Scalar beta = 0) {
-  GemmCase gemm = packed(i8, rows, 1, 1);
-  gemm.problem.output = output;
-  gemm.problem.alpha = alpha;
-  gemm.problem.beta = beta;
-  return gemm;
+Case hundredfold(DataType output, std::int64_t rows, Scalar alpha = 1, Scalar beta = 0) {
+  Case problem = packed(i8, rows, 1, 1);
+  problem.gemm().output = output;
+  problem.gemm().alpha = alpha;
+  problem.gemm().beta = beta;
+  return problem;
 }
 
 // The sum is 16,790,289, which has more bits than a float.
-GemmCase long_sum(DataType output, Scalar alpha, Scalar beta = 0) {
-  GemmCase gemm = hundredfold(output, 1, alpha, beta);
-  gemm.problem.k = gemm.problem.a.ld = 1041;
-  return gemm;
+Case long_sum(DataType output, Scalar alpha, Scalar beta = 0) {
+  Case problem = hundredfold(output, 1, alpha, beta);
+  problem.gemm().k = problem.gemm().a.ld = 1041;
+  return problem;
 }
 const Values all_127(1041, 127);
 
@@ -33,30 +33,28 @@ TEST_F(Int8, AnInt8OutputSaturates) {
   expect_everywhere(split(long_sum(i8, -1), 3), {all_127, all_127}, {-128});
 }
 
+// The package's fused int8 table, with scales of 1.
+void expect_with_relu(const Case& problem, const Values& a, const Values& expected) {
+  expect_everywhere(fused_as(problem, "int8-int8-int8-RC-fused-times_f32-times_f32-relu"),
+                    {.a = a, .b = {100}, .extras = {Values(a.size(), 1), Values{1}}}, expected);
+}
+
 // In 32 bits, 100 times 2^25 would be negative, and 100 times 2^30 would be 0.
 TEST_F(Int8, AProductThatOverflows32BitsSaturatesToo) {
   for (const double alpha : {0x1p25, 0x1p30}) {
-    for (const bool fused : {false, true}) {
-      GemmCase gemm = hundredfold(i8, 3, alpha);
-      gemm.problem.fused = fused;
-      expect_everywhere(gemm, {{1, 0, -1}, {100}}, {127, 0, -128});
-    }
+    expect_everywhere(hundredfold(i8, 3, alpha), {{1, 0, -1}, {100}}, {127, 0, -128});
+    expect_with_relu(hundredfold(i8, 3, alpha), {1, 0, -1}, {127, 0, 0});
   }
 }
 
-TEST_F(Int8, AReluSaturates) {
-  GemmCase gemm = hundredfold(i8, 3);
-  gemm.problem.fused = true;
-  gemm.recipe.activation = ck::detail::Activation::relu;
-  expect_everywhere(gemm, {{2, 1, -2}, {100}}, {127, 100, 0});
-}
+TEST_F(Int8, AReluSaturates) { expect_with_relu(hundredfold(i8, 3), {2, 1, -2}, {127, 100, 0}); }
 
 TEST_F(Int8, WrapsAsInComposableKernelOnlyIfAsked) {
-  GemmCase gemm = hundredfold(i8, 2, 2, 1);
-  gemm.problem.wraps = true;
-  expect_everywhere(gemm, {{1, -1}, {100}, {0, 3}}, {-56, 59});
-  gemm.problem.alpha = 0.5;
-  EXPECT_TRUE(contains(fault_in(gemm), "alpha must be a 32-bit integer"));
+  Case problem = hundredfold(i8, 2, 2, 1);
+  problem.gemm().wraps = true;
+  expect_everywhere(problem, {{1, -1}, {100}, {0, 3}}, {-56, 59});
+  problem.gemm().alpha = 0.5;
+  EXPECT_TRUE(contains(fault_in(problem), "alpha must be a 32-bit integer"));
 }
 
 TEST_F(Int8, RealFactorsRoundToEven) {

@@ -27,8 +27,8 @@ class Fp32Mode : public DeviceTest {
     if (!any) GTEST_SKIP() << "no device has a kernel of this precision";
   }
 
-  static Values result_of(const GemmCase& gemm, const GemmValues& values) {
-    const GemmTrial trial(gemm, values);
+  static Values result_of(const Case& problem, const GemmValues& values) {
+    const Trial trial(problem, values);
     EXPECT_TRUE(succeeds(trial.launch()));
     return trial.output();
   }
@@ -46,26 +46,26 @@ class Fp32Mode : public DeviceTest {
   }
 
   // The root mean square of the errors, each relative to the size of its terms.
-  static double error_of(const GemmCase& gemm, const GemmValues& values) {
+  static double error_of(const Case& problem, const GemmValues& values) {
     const auto squared = [](Values all) {
       for (double& value : all) value *= value;
       return all;
     };
-    GemmProblem in_double = gemm.problem;
+    GemmProblem in_double = problem.gemm();
     in_double.input = in_double.output = DataType::f64;
     const Values exact = plain_gemm(in_double, values);
     const Values sizes = plain_gemm(in_double, {squared(values.a), squared(values.b)});
-    const Values result = result_of(gemm, values);
+    const Values result = result_of(problem, values);
     double sum = 0;
     for (std::size_t i = 0; i < exact.size(); ++i)
       sum += std::pow(result[i] - exact[i], 2) / sizes[i];
     return std::sqrt(sum / static_cast<double>(exact.size()));
   }
 
-  static GemmCase in_full_precision(GemmCase gemm) {
-    gemm.instance = nullptr;
-    gemm.problem.precision = Precision::full;
-    return gemm;
+  static Case in_full_precision(Case problem) {
+    problem.instance = nullptr;
+    problem.gemm().precision = Precision::full;
+    return problem;
   }
 };
 
@@ -73,9 +73,9 @@ TEST_F(Fp32Mode, SplitHasAtMostTwiceTheErrorOfPlain) {
   for_each_instance(Precision::split, [](const GemmInstance& instance) {
     for (const int k : {ck::detail::shortest_split_precision_k, emulated ? 256 : 8192}) {
       for (const int spread : {0, 40}) {
-        const GemmCase gemm = fitted_to(instance, side, side, k);
+        const Case problem = fitted_to(instance, side, side, k);
         const GemmValues values = random_inputs(k, spread);
-        EXPECT_LE(error_of(gemm, values), 2 * error_of(in_full_precision(gemm), values))
+        EXPECT_LE(error_of(problem, values), 2 * error_of(in_full_precision(problem), values))
             << "K " << k << ", spread " << spread;
       }
     }
@@ -91,10 +91,10 @@ double bound_for(Precision precision, int k) {
 
 TEST_F(Fp32Mode, EachPrecisionKeepsItsBound) {
   // The largest error of any element, as a share of the bound.
-  const auto share_of_bound = [](const GemmCase& gemm, GemmValues values) {
-    GemmProblem in_double = gemm.problem;
+  const auto share_of_bound = [](const Case& problem, GemmValues values) {
+    GemmProblem in_double = problem.gemm();
     in_double.input = in_double.output = DataType::f64;
-    const Values result = result_of(gemm, values), exact = plain_gemm(in_double, values);
+    const Values result = result_of(problem, values), exact = plain_gemm(in_double, values);
     for (Values* operand : {&values.a, &values.b}) {
       for (double& value : *operand) value = std::abs(value);
     }
@@ -104,13 +104,13 @@ TEST_F(Fp32Mode, EachPrecisionKeepsItsBound) {
       if (!std::isfinite(result[i])) return HUGE_VAL;
       worst = std::max(worst, std::abs(result[i] - exact[i]) / sizes[i]);
     }
-    return worst / bound_for(gemm.problem.precision, static_cast<int>(gemm.problem.k));
+    return worst / bound_for(problem.gemm().precision, static_cast<int>(problem.gemm().k));
   };
   for (const Precision precision : {Precision::full, Precision::split, Precision::tf32}) {
     for_each_instance(precision, [&](const GemmInstance& instance) {
       double nearest = 0;
       for (const int k : {1, 7, 64, emulated ? 200 : 8192}) {
-        const GemmCase gemm = fitted_to(instance, side, side, k);
+        const Case problem = fitted_to(instance, side, side, k);
         const auto all = [k](double x) {
           return GemmValues{Values(side * k, x), Values(side * k, x)};
         };
@@ -118,7 +118,7 @@ TEST_F(Fp32Mode, EachPrecisionKeepsItsBound) {
         // have one sign.
         for (const GemmValues& values : {random_inputs(k, 0), random_inputs(k, 40),
                                          all(1 + 0x1p-11), all(1 + 0x1p-7 - 0x1p-16 - 0x1p-23)}) {
-          const double share = share_of_bound(gemm, values);
+          const double share = share_of_bound(problem, values);
           EXPECT_LE(share, 1) << "K " << k;
           nearest = std::max(nearest, share);
         }
@@ -158,9 +158,9 @@ TEST_F(Fp32Mode, Tf32RoundsToElevenBits) {
 TEST_F(Fp32Mode, IsNeverTheDefault) {
   for_each_device([] {
     const auto precision_for = [](Precision allowed, std::int64_t k) {
-      ck::detail::GemmCall call{packed(DataType::f32, 8192, 8192, k).problem};
+      ck::detail::GemmCall call{packed(DataType::f32, 8192, 8192, k).gemm()};
       call.problem.precision = allowed;
-      const auto instances = built_instances(call.problem.signature());
+      const auto instances = runtime::instances({call.problem.signature()});
       const GemmInstance* chosen = choose(instances, call, current_device()).instance;
       if (chosen == nullptr) throw std::logic_error("no instance was chosen");
       return chosen->plan.config.precision;

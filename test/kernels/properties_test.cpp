@@ -16,19 +16,20 @@ namespace {
 using Property = DeviceTest;
 using Choices = std::vector<int>;
 
+enum Kind : std::uint8_t { one_gemm, a_permute, a_list };  // As in Problem::what.
+
 Case replay(const Choices& choices) {
   Draws draws(choices);
   return draw_case(draws);
 }
 
 // The choices that make a case of this kind. Each shrinks towards 0.
-template <class Kind>
-rc::Gen<Choices> choices_for() {
-  return [](const rc::Random& random, int /*size*/) {
+rc::Gen<Choices> choices_for(Kind kind) {
+  return [kind](const rc::Random& random, int /*size*/) {
     const std::uint64_t seed = rc::Random(random).next();
     for (std::uint64_t index = 0;; ++index) {
       Draws draws(seed, index);
-      if (!std::holds_alternative<Kind>(draw_case(draws))) continue;
+      if (draw_case(draws).what.index() != kind) continue;
       return rc::shrinkable::shrinkRecur(draws.made(), [](const Choices& choices) {
         return rc::shrink::eachElement(choices, [](int x) { return rc::shrink::towards(x, 0); });
       });
@@ -54,21 +55,28 @@ std::string counterexample(const rc::Gen<Choices>& generator, int cases,
   return message.str();
 }
 
-template <class Kind>
-void expect_no_fault(int cases) {
+void expect_no_fault(Kind kind, int cases) {
   const std::string found =
-      counterexample(choices_for<Kind>(), cases, [](const Case& any) { return fault_in(any); });
+      counterexample(choices_for(kind), cases, [](const Case& any) { return fault_in(any); });
   EXPECT_TRUE(found.empty()) << found;
 }
 
-TEST_F(Property, GemmEqualsPlainLoops) { expect_no_fault<GemmCase>(2000); }
-TEST_F(Property, ListEqualsPlainLoops) { expect_no_fault<ListCase>(150); }
-TEST_F(Property, PermuteEqualsPlainLoops) { expect_no_fault<PermuteCase>(600); }
+TEST_F(Property, GemmEqualsPlainLoops) { expect_no_fault(one_gemm, 2000); }
+TEST_F(Property, ListEqualsPlainLoops) { expect_no_fault(a_list, 150); }
+TEST_F(Property, PermuteEqualsPlainLoops) { expect_no_fault(a_permute, 600); }
+
+// What `ckProfiler selftest` prints, if it ends so.
+std::string selftest_output(const Options& options, bool passes) {
+  testing::internal::CaptureStdout();
+  const bool passed = run(options);
+  std::string output = testing::internal::GetCapturedStdout();
+  EXPECT_EQ(passed, passes) << output;
+  return output;
+}
 
 TEST_F(Property, AFailureShrinksAndItsCommandRepeatsIt) {
-  const std::string found = counterexample(choices_for<GemmCase>(), 100, [](const Case& any) {
-    const auto* gemm = std::get_if<GemmCase>(&any);
-    return gemm != nullptr && gemm->problem.beta != 0 ? "pretended" : "";
+  const std::string found = counterexample(choices_for(one_gemm), 100, [](const Case& any) {
+    return any.what.index() == one_gemm && any.gemm().beta != 0 ? "pretended" : "";
   });
   const std::string command = "ckProfiler selftest --draws ";
   ASSERT_TRUE(contains(found, command));
@@ -79,35 +87,28 @@ TEST_F(Property, AFailureShrinksAndItsCommandRepeatsIt) {
   } while (numbers.get() == ',');
 
   const std::string simplest = describe(replay(options.draws));
-  EXPECT_TRUE(contains(simplest, "1x1x1, batch 1, alpha 1, beta 1, split_k 1"));
+  EXPECT_TRUE(contains(simplest, " 1x1x1 lda="));
+  EXPECT_TRUE(contains(simplest, " beta=1 split_k=1\n") && !contains(simplest, "alpha"));
   EXPECT_TRUE(contains(found, simplest));
-  std::ostringstream out;
-  EXPECT_TRUE(run(options, out));
-  EXPECT_TRUE(contains(out.str(), simplest));
-}
-
-std::vector<GemmCase> gemms_in(const Case& any) {
-  if (const auto* list = std::get_if<ListCase>(&any)) return list->gemms;
-  if (const auto* gemm = std::get_if<GemmCase>(&any)) return {*gemm};
-  return {};
+  EXPECT_TRUE(contains(selftest_output(options, true), simplest));
 }
 
 TEST_F(Property, GeneratorGivesEveryInstanceWholeAndRaggedTiles) {
   for_each_device([] {
     std::map<const GemmInstance*, std::set<std::pair<char, bool>>> kinds;
-    for (const Variant& variant : ck::detail::variants) {
-      for (std::size_t left = 80 * kernels_here(variant).size(); left > 0; --left) {
+    for (const Key& table : tables_here()) {
+      for (std::size_t left = 80 * subjects_of(table).size(); left > 0; --left) {
         Draws draws(0, left);
-        const GemmCase gemm = gemms_in(draw_gemm(variant, draws)).at(0);
-        if (gemm.instance == nullptr) continue;
-        const GemmProblem p = canonical(ck::detail::GemmCall{gemm.problem}).problem;
-        const auto [m, n, k] = gemm.instance->plan.config.tile;
-        kinds[gemm.instance].insert(
+        const Case problem = draw_gemm(table, draws);
+        if (problem.instance == nullptr) continue;
+        const GemmProblem p = canonical(ck::detail::GemmCall{problem.gemm()}).problem;
+        const auto [m, n, k] = problem.instance->plan.config.tile;
+        kinds[problem.instance].insert(
             {{'m', p.m % m == 0}, {'n', p.n % n == 0}, {'k', p.k % k == 0}});
       }
     }
-    for (const Kernel& kernel : kernels_here()) {
-      EXPECT_EQ(kinds[kernel.instance].size(), 6) << kernel.instance->name();
+    for (const Subject& subject : subjects_here()) {
+      EXPECT_EQ(kinds[subject.instance].size(), 6) << subject.instance->name();
     }
   });
 }
@@ -118,27 +119,29 @@ TEST_F(Property, GeneratorGivesEveryKindOfFusionAndGroup) {
   for (int index = 0; index < 5000; ++index) {
     Draws draws(0, index);
     const Case any = draw_case(draws);
-    const auto* list = std::get_if<ListCase>(&any);
-    note("a long list", list != nullptr && list->gemms.size() > 64);
-    note("a split list", list != nullptr && list->split_k > 1);
-    for (const GemmCase& gemm : gemms_in(any)) {
-      const GemmProblem& p = gemm.problem;
-      const double rows = std::reduce(gemm.expert_rows.begin(), gemm.expert_rows.end());
+    const GemmList* list = any.list();
+    note("a long list", list != nullptr && list->size() > 64);
+    note("a split list", list != nullptr && any.split_k > 1);
+    for (const GemmProblem& p : any.gemms()) {
+      const double rows = std::reduce(any.expert_rows.begin(), any.expert_rows.end(), 0.0);
       note("an empty problem in a list", list != nullptr && p.empty());
       note("no K in a list", list != nullptr && p.k == 0);
       note("only empty experts", p.experts != 0 && p.m > 0 && rows == 0);
       note("rows without an expert", rows > 0 && rows < static_cast<double>(p.m));
-      note("split experts", p.experts != 0 && gemm.split_k > 1);
-      note("a split, batched fusion", p.extra_count > 0 && p.batch > 1 && gemm.split_k > 1);
+      note("split experts", p.experts != 0 && any.split_k > 1);
+      note("a split, batched fusion", p.extra_count > 0 && p.batch > 1 && any.split_k > 1);
       const bool nested = p.batch > 1 && p.outer_batch > 1;
       note("B shared by each inner batch", nested && p.b.batch_stride == 0 && p.b.outer_stride > 0);
       note("B shared by the outer batch", nested && p.b.batch_stride > 0 && p.b.outer_stride == 0);
       note("an outer batch within the rows", nested && p.m > 1 && p.d.outer_stride < p.d.ld);
-      note("two split levels with an epilogue", nested && p.extra_count > 0 && gemm.split_k > 1);
+      note("two split levels with an epilogue", nested && p.extra_count > 0 && any.split_k > 1);
+      note("an interpreted alpha and beta", any.interpreted && p.beta != 0);
+      note("a compiled epilogue", !any.interpreted && p.fused);
+      note("a complex epilogue", p.fused && is_complex(p.output));
       note("a wrapping int8 output", p.wraps_int8());
       note("a real factor of int8 sums", p.input == DataType::i8 && !p.has_whole_factors());
       if (p.output == DataType::i8 && !p.wraps) {
-        const Values results = plain_gemm(p, values_of(gemm), gemm.recipe);
+        const Values results = plain_gemm(p, values_of(any), any.formula);
         const auto beyond = std::ranges::count_if(results, [](double x) { return x > 127; });
         note("results that saturate in part", beyond > 0 && 4 * beyond < std::ssize(results));
       }
@@ -160,23 +163,19 @@ TEST_F(Property, GeneratorGivesEveryKindOfFusionAndGroup) {
 TEST_F(Property, SelftestEachRunsItsNumberedCases) {
   Options options;
   options.each = true;
-  options.only_case = 3 * std::ssize(kernels_here()) - 1;
-  const std::string last = describe(brief_cases_for(kernels_here().back()).back());
-  std::ostringstream out;
-  EXPECT_TRUE(run(options, out));
-  EXPECT_TRUE(contains(out.str(), last));
+  options.only_case = 3 * std::ssize(subjects_here()) - 1;
+  const std::string last = describe(brief_cases_for(subjects_here().back()).back());
+  EXPECT_TRUE(contains(selftest_output(options, true), last));
   options.only_case = 1 << 30;
-  EXPECT_FALSE(run(options, out));
+  selftest_output(options, false);
 }
 
 TEST_F(Property, SelftestRunsAsManyProblemsAsAsked) {
   Options options;
   options.count = 40;
-  std::ostringstream out;
-  EXPECT_TRUE(run(options, out));
-  EXPECT_TRUE(contains(out.str(), "PASSED: 40 of 40 problems"));
+  EXPECT_TRUE(contains(selftest_output(options, true), "PASSED: 40 of 40 problems"));
   options.count = 0;
-  EXPECT_FALSE(run(options, out)) << "a run that checked nothing must not pass";
+  selftest_output(options, false);  // A run that checked nothing must not pass.
 }
 
 }  // namespace

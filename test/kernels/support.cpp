@@ -5,6 +5,8 @@
 namespace profiler::selftest {
 
 void DeviceTest::SetUp() {
+  // These tests keep to the package's kernels, and must not compile any by accident.
+  runtime::configure({.compiler = "/bin/false", .cache = CK_TEST_CACHE});
   int count = 0;
   if (!emulated && (hipGetDeviceCount(&count) != hipSuccess || count == 0)) {
     GTEST_SKIP() << "there is no GPU";
@@ -43,18 +45,47 @@ void Captured::replay() const {
   require(hipGraphLaunch(executable_.get(), thread_stream()), "replaying a graph");
 }
 
-ListCase list_of(const std::vector<int>& rows) {
-  ListCase list;
-  for (const int m : rows) {
-    list.gemms.push_back(packed(DataType::f16, m, 64, 64));
-    list.gemms.back().data_seed = static_cast<int>(list.gemms.size());
-  }
+Case list_of(const std::vector<int>& rows) {
+  Case list = as_list(packed(DataType::f16, 1, 64, 64), static_cast<int>(rows.size()));
+  for (std::size_t i = 0; i < rows.size(); ++i) list.gemms()[i].m = rows[i];
   return list;
 }
 
-bool accepts(const GemmInstance& instance, const GemmCase& gemm) {
+Case fused_as(const Case& problem, std::string_view table) {
+  return with_epilogue(problem, runtime::key_named(table).value(), 2);
+}
+
+Case interpreted(Case problem) {
+  problem.interpreted = true;
+  return problem;
+}
+
+std::vector<Subject> subjects_of(const Key& table) {
+  std::vector<Subject> subjects;
+  for (const GemmInstance& one : runtime::instances(table)) subjects.push_back({&one, table});
+  return subjects;
+}
+
+std::vector<Subject> subjects_here() {
+  std::vector<Subject> subjects;
+  for (const Key& table : tables_here()) {
+    std::ranges::copy(subjects_of(table), std::back_inserter(subjects));
+  }
+  return subjects;
+}
+
+std::vector<const GemmInstance*> instances_here(DataType input) {
+  std::vector<const GemmInstance*> instances;
+  for (const auto& [instance, key] : subjects_here()) {
+    if (is_plain(key) && key.signature.input == input) instances.push_back(instance);
+  }
+  return instances;
+}
+
+bool accepts(const GemmInstance& instance, const Case& problem) {
   alignas(256) static std::byte base[256];
-  const ck::detail::GemmCall call{gemm.problem, base + gemm.shifts.a, base + gemm.shifts.b};
+  const ck::detail::GemmCall call{problem.gemm(), base + problem.shifts[0].a,
+                                  base + problem.shifts[0].b};
   return instance.refusal(canonical(call), current_device().target) == nullptr;
 }
 
@@ -65,8 +96,8 @@ void for_each_device(const std::function<void()>& body) {
   }
 }
 
-void for_each_kernel(const GemmCase& gemm, const std::function<void(const GemmCase&)>& body) {
-  const auto run = [&](GemmCase variant, const GemmInstance* instance) {
+void for_each_kernel(const Case& problem, const std::function<void(const Case&)>& body) {
+  const auto run = [&](Case variant, const GemmInstance* instance) {
     if (instance != nullptr && !accepts(*instance, variant)) return false;
     variant.instance = instance;
     SCOPED_TRACE(describe(variant));
@@ -74,32 +105,32 @@ void for_each_kernel(const GemmCase& gemm, const std::function<void(const GemmCa
     return true;
   };
   for_each_device([&] {
-    run(gemm, nullptr);
-    for (const GemmInstance& instance : built_instances(gemm.problem, current_device().target)) {
-      if (!run(gemm, &instance)) run(with_aligned_inputs(gemm), &instance);
+    run(problem, nullptr);
+    for (const GemmInstance& instance : table_for(problem)) {
+      if (!run(problem, &instance)) run(with_aligned_inputs(problem), &instance);
     }
   });
 }
 
-void expect_right_everywhere(const GemmCase& gemm, Fit fit) {
-  for_each_kernel(gemm, [fit](const GemmCase& one) { EXPECT_EQ(fault_in(one, fit), ""); });
+void expect_right_everywhere(const Case& problem, Fit fit) {
+  for_each_kernel(problem, [fit](const Case& one) { EXPECT_EQ(fault_in(one, fit), ""); });
 }
 
-void expect_everywhere(const GemmCase& gemm, const GemmValues& values, const Values& expected) {
-  for_each_kernel(gemm, [&](const GemmCase& one) { expect_result(one, values, expected); });
+void expect_everywhere(const Case& problem, const GemmValues& values, const Values& expected) {
+  for_each_kernel(problem, [&](const Case& one) { expect_result(one, values, expected); });
 }
 
-void expect_result(const GemmCase& gemm, const GemmValues& values, const Values& expected) {
-  const GemmTrial trial(gemm, values);
+void expect_result(const Case& problem, const GemmValues& values, const Values& expected) {
+  const Trial trial(problem, values);
   ASSERT_TRUE(succeeds(trial.launch()));
   EXPECT_EQ(trial.output(), expected);  // As given, where difference() would round it first.
   EXPECT_EQ(trial.difference(expected), "");
 }
 
-void expect_right_on_random_cases(const Kernel& kernel, int count, std::uint64_t seed) {
+void expect_right_on_random_cases(const Subject& subject, int count, std::uint64_t seed) {
   for (int index = 0; index < count; ++index) {
     Draws draws(seed, index);
-    ASSERT_TRUE(is_right(draw_for(kernel, draws)));
+    ASSERT_TRUE(is_right(draw_for(subject, draws)));
   }
 }
 

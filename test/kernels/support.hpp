@@ -8,16 +8,13 @@
 #include <string>
 #include <string_view>
 
-#include "harness/device_memory.hpp"
-#include "selftest/fixed_cases.hpp"
-#include "selftest/plain_loops.hpp"
+#include "ck/host/list.hpp"
+#include "runtime/package.hpp"
 #include "selftest/trial.hpp"
 
 namespace profiler::selftest {
 
-using ck::detail::current_device;
-using ck::detail::emulated;
-using ck::detail::gemm_inputs;
+using runtime::plain_types;
 
 // Skips where there is no GPU. In the emulator, starts on the first chip, in checked mode.
 class DeviceTest : public testing::Test {
@@ -57,25 +54,36 @@ class Array : public DeviceTensor {
 };
 
 // Of f16 problems with N = K = 64 and these numbers of rows.
-ListCase list_of(const std::vector<int>& rows);
+Case list_of(const std::vector<int>& rows);
+
+// With the output and the epilogue of the table of this name.
+Case fused_as(const Case& problem, std::string_view table);
+
+// On the runtime's interpreted kernels.
+Case interpreted(Case problem);
+
+// The instances of a table, or of all tables_here(), or of plain GEMM on a type in all layouts.
+std::vector<Subject> subjects_of(const Key& table);
+std::vector<Subject> subjects_here();
+std::vector<const GemmInstance*> instances_here(DataType input);
 
 // On the current device.
-bool accepts(const GemmInstance& instance, const GemmCase& gemm);
+bool accepts(const GemmInstance& instance, const Case& problem);
 
 void for_each_device(const std::function<void()>& body);
 
 // On every device: ck::gemm's own pick, and then each instance. One that needs aligned inputs gets
 // them, with padded strides.
-void for_each_kernel(const GemmCase& gemm, const std::function<void(const GemmCase&)>& body);
+void for_each_kernel(const Case& problem, const std::function<void(const Case&)>& body);
 
 // Both through for_each_kernel(). The first takes random values and plain loops.
-void expect_right_everywhere(const GemmCase& gemm, Fit fit = default_fit);
-void expect_everywhere(const GemmCase& gemm, const GemmValues& values, const Values& expected);
+void expect_right_everywhere(const Case& problem, Fit fit = default_fit);
+void expect_everywhere(const Case& problem, const GemmValues& values, const Values& expected);
 
 // On the current device.
-void expect_result(const GemmCase& gemm, const GemmValues& values, const Values& expected);
+void expect_result(const Case& problem, const GemmValues& values, const Values& expected);
 
 // Random cases, which are the same on every run.
-void expect_right_on_random_cases(const Kernel& kernel, int count, std::uint64_t seed);
+void expect_right_on_random_cases(const Subject& subject, int count, std::uint64_t seed);
 
 }  // namespace profiler::selftest

@@ -1,13 +1,13 @@
-find_package(fmt REQUIRED)
 ck_add_test(test_lists
   SOURCES csv_test.cpp commands_test.cpp log_test.cpp yaml_test.cpp files_test.cpp
           round_trip_test.cpp
-  LIBRARIES ck_lists fmt::fmt)
+  LIBRARIES ck_profiler)
+target_compile_options(test_lists PRIVATE -O0) # Compiling these takes longer than running them.
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzz_lists fuzz.cpp)
-  target_link_libraries(fuzz_lists PRIVATE ck_lists -fsanitize=fuzzer)
+  target_link_libraries(fuzz_lists PRIVATE ck_profiler -fsanitize=fuzzer)
 else()
   add_library(fuzz_lists OBJECT fuzz.cpp) # Compiled all the same, so that it cannot rot.
-  target_link_libraries(fuzz_lists PRIVATE ck_lists)
+  target_link_libraries(fuzz_lists PRIVATE ck_profiler)
 endif()

@@ -77,8 +77,8 @@ TEST(Commands, AnEpilogueScalesAndThenAddsCAndTheBias) {
   EXPECT_TRUE(p.fused && p.beta == 0);
   EXPECT_EQ(std::vector(p.extras, p.extras + p.extra_count),
             (std::vector<Extra>{{f32, 1, 0}, {f32, 0, 0}, {f16, 1, 7}, {f32, 1, 0}}));
-  EXPECT_EQ(list.problems[0].recipe,
-            (Recipe{{{true}, {true}, {false, 3}, {}}, Activation::fast_gelu}));
+  EXPECT_EQ(list.problems[0].formula,
+            (Formula{{{true}, {true}, {false, 3}, {}}, Activation::fast_gelu}));
   EXPECT_EQ(gemm(list, 1).extras[0], (Extra{f32, 0, 1}));
   EXPECT_EQ(gemm(list, 1).extras[1], (Extra{f32, 1, 0}));
   // In a row-major output, a bias runs along the rows.
@@ -133,6 +133,15 @@ TEST(Commands, AScriptsTraceGivesEachCallOnce) {
   EXPECT_EQ(reading("+ B='rocblas-bench -r d'\n+ for m in 1 2\n+ run -f gemm -m 1\n"
                     "+ eval rocblas-bench -r d -f gemm -m 1\n++ rocblas-bench -r d -f gemm -m 1\n"),
             Texts{"f64>f64 CCC 1x128x128"});
+}
+
+TEST(Commands, AnEpilogueTakesAnyTypesButNoComplexBeta) {
+  const std::string call = "hipblaslt-bench -m 1 -n 2 -k 3 --bias_vector -r ";
+  EXPECT_EQ(reading(call + "f64_c --beta 2"), Texts{"c64>c64 CCC 1x2x3 +c64# +c64|"});
+  EXPECT_EQ(parse(call + "f64_r --beta 0.1").problems.at(0).formula.steps[0].factor, 0.1);
+  EXPECT_TRUE(is_refused(call + "f32_c --betai 1", "list:1: betai is '1'; give 0"));
+  EXPECT_TRUE(
+      is_refused(call + "f32_c --activation_type relu", "list:1: an activation needs real"));
 }
 
 TEST(Commands, OneThatIsWrappedIsRefused) {

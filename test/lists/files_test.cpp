@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <map>
 
@@ -115,8 +116,7 @@ TEST_F(AmdLists, BuiltInListsEqualTheirSources) {
   EXPECT_TRUE(
       std::ranges::equal(read_list("zgemm", {}).problems, load("zgemm.yaml").problems, same));
   std::vector<Problem> permutes = load("ckprofiler_commands.txt").problems;
-  std::erase_if(permutes,
-                [](const Problem& p) { return !std::holds_alternative<PermuteProblem>(p.what); });
+  std::erase_if(permutes, [](const Problem& p) { return !p.is_permute(); });
   EXPECT_TRUE(
       std::ranges::equal(read_list("permute", {}).problems, permutes,
                          [](const Problem& a, const Problem& b) { return a.what == b.what; }));

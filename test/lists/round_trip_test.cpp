@@ -64,7 +64,7 @@ struct Call {
 
 std::string found(Problem problem) {
   problem.calls = 1;
-  const GemmProblem& p = first_gemm(problem);
+  const GemmProblem& p = problem.gemm();
   return fmt::format("{} / {} {} {} {}", summary(problem), p.a.ld, p.b.ld, p.d.ld, p.alpha.real);
 }
 

@@ -17,7 +17,7 @@ inline constexpr Order by_cols = Order::col_major;
 inline List parse(std::string_view text) { return read_list_text(text, "list"); }
 
 inline GemmProblem gemm(const List& list, std::size_t index = 0) {
-  return std::get<GemmProblem>(list.problems.at(index).what);
+  return list.problems.at(index).gemm();
 }
 
 // All of a GEMM. A, B, C and D are each "order/ld/batch stride", with a * if conjugated.
@@ -40,7 +40,7 @@ inline std::string describe(const List& list, std::size_t index = 0) {
 // A GEMM's types, orders and sizes, and then whatever else it has: "bf16>f32 RCR 2*4x5x6 +f16 x3".
 // An epilogue's tensor is marked | if it runs along M, - along N, and # along both.
 inline std::string summary(const Problem& problem) {
-  const GemmProblem& p = first_gemm(problem);
+  const GemmProblem& p = problem.gemm();
   std::ostringstream text;
   text << info(p.type_a()).name;
   if (p.type_b() != p.type_a()) text << ',' << info(p.type_b()).name;
@@ -51,11 +51,11 @@ inline std::string summary(const Problem& problem) {
   for (int i = 0; i < p.extra_count; ++i) {
     const Extra& extra = p.extras[i];
     constexpr const char* marks[2][2] = {{"", "-"}, {"|", "#"}};
-    text << (problem.recipe.steps[i].multiplies ? " *" : " +") << info(extra.type).name
+    text << (problem.formula.steps[i].multiplies ? " *" : " +") << info(extra.type).name
          << marks[extra.row_stride != 0][extra.col_stride != 0];
   }
   constexpr const char* activations[] = {"", " relu", " gelu_erf", " gelu", " silu", " sigmoid"};
-  text << activations[static_cast<int>(problem.recipe.activation)];
+  text << activations[static_cast<int>(problem.formula.activation)];
   if (problem.calls != 1) text << " x" << problem.calls;
   return text.str();
 }

@@ -1,12 +1,15 @@
 find_package(nlohmann_json REQUIRED)
 
 ck_add_test(test_profiler
-  SOURCES command_line_test.cpp operation_test.cpp profile_test.cpp results_test.cpp
+  SOURCES command_line_test.cpp compiling_test.cpp
+          operation_test.cpp profile_test.cpp results_test.cpp
           verifier_test.cpp writes_test.cpp
-  LIBRARIES ck_results nlohmann_json::nlohmann_json)
+  LIBRARIES ck_profiler nlohmann_json::nlohmann_json)
+ck_link_kernels(test_profiler)
 target_compile_options(test_profiler PRIVATE -O0) # Compiling these takes longer than running them.
 # The programs that these tests start need the emulator too, if there is one.
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " launcher)
 target_compile_definitions(test_profiler PRIVATE
-  CK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" CK_LAUNCHER="${launcher}")
+  CK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" CK_LAUNCHER="${launcher}"
+  CK_CROSS_COMPILED=$<BOOL:${CMAKE_CROSSCOMPILING}> CK_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
 add_dependencies(test_profiler ckProfiler example_gemm_xdl example_gemm_dl_int8)

@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "runtime/key.hpp"
 #include "shell.hpp"
 
 namespace profiler {
@@ -43,6 +45,12 @@ TEST(Usage, ErrorsTakeOneLineAndExit2) {
       {"tune 8 8", "M N K"},
       {"tune 64 64", "three sizes"},
       {"sweep onnx --type f8", "--type"},
+      {"sweep onnx --jobs 0", "--jobs"},
+      {"explain 8 8 8 --type int32", "there is no GEMM from int32"},
+      {"compile", "give compile a LIST"},
+      {"compile onnx --target gfx803", "--target is \"gfx803\", but this ckProfiler is built for"},
+      {"compile --kernels f16-f16-f16", "--kernels is \"f16-f16-f16\""},
+      {"compile --kernels f64-f64-f64-RC-fused-gelu", "names no kernels"},
   };
   for (const auto& [arguments, cause] : cases) {
     const Output output = profiler(arguments);
@@ -59,6 +67,29 @@ TEST(List, TakesOverrides) {
   EXPECT_EQ(lines[0], "gemm bf16 CRR 384x768x768 lda=384 ldb=768 ldc=768");
   const std::string by_letters = "gemm f16 CRC 384x768x768 lda=384 ldb=768 ldc=384\n";
   EXPECT_TRUE(profiler("sweep onnx --list --layout crc").out.starts_with(by_letters));
+}
+
+// Databases hold these rows under these very texts.
+TEST(List, KeepsTheStoredNamesOfFp8AndInt8RowsWithABeta) {
+  const TemporaryFile list(".csv",
+                           "M,N,K,type,out_type,beta\n4,5,6,e4m3,f16,0.1\n4,5,6,int8,f32,1\n4,5,6,"
+                           "e4m3,bf16,2\n4,5,6,e4m3,f16,0\n");
+  EXPECT_EQ(profiler("sweep --list " + list.path).out,
+            "gemm e4m3>f16 RCR 4x5x6 epilogue=+0.1*f16[5,1] lda=6 ldb=6 ldc=5 ldd=5\n"
+            "gemm int8>f32 RCR 4x5x6 epilogue=+f32[5,1] lda=6 ldb=6 ldc=5 ldd=5\n"
+            "gemm e4m3>bf16 RCR 4x5x6 lda=6 ldb=6 ldc=5 beta=2\n"
+            "gemm e4m3>f16 RCR 4x5x6 lda=6 ldb=6 ldc=5\n");
+}
+
+TEST(Instances, NameTheirFormAndTheirKernels) {
+  std::set<std::string> forms;
+  for (const std::string& line : lines_with(profiler("instances --json").out)) {
+    const Json instance = Json::parse(line);
+    forms.insert(instance["form"].get<std::string>());
+    EXPECT_TRUE(runtime::key_named(instance["kernels"].get<std::string>())) << line;
+    EXPECT_FALSE(instance["targets"].empty()) << line;
+  }
+  EXPECT_EQ(forms.size(), 9U);  // Plain, fused or interpreted; alone, for a list or for experts.
 }
 
 TEST_F(CommandLine, EveryOperationVerifiesAndPrintsOneBestLine) {
@@ -168,11 +199,12 @@ TEST_F(CommandLine, ASweepRunsEpiloguesAndStoresEachApart) {
            "--a_type f8_r", fp8, fp8 + "--scaleA 1", fp8 + "--scaleA 2 --scaleB 2 --bias_vector"}) {
     text += call + options + "\n";
   }
-  const TemporaryFile list(".sh", text + call + "-r f64_r --bias_vector\n"), database(".db");
+  const TemporaryFile list(".sh", text + call + "-r f64_r --activation_type gelu\n"),
+      database(".db");
   const std::string sweep = "sweep " + list.path + " --init reals --resume --db " + database.path;
   const Output first = profiler(sweep);
   EXPECT_EQ(first.status, 2);
-  EXPECT_TRUE(holds(first.err, ":11: error: ckProfiler is built without kernels for f64 with"));
+  EXPECT_TRUE(holds(first.err, ":11: error: GELU, SiLU and the sigmoid have"));
   EXPECT_TRUE(holds(first.out, "10 problems: 10 verified"));
   EXPECT_FALSE(holds(first.err, "as before") || holds(first.err, "stored: "));
   EXPECT_EQ(lines_with(profiler(sweep).err, "stored: verified").size(), 10U);

@@ -1,16 +1,14 @@
 // The positional command lines, and the lines that they print.
 #include <fstream>
 
-#include "operation_output.hpp"
+#include "commands/commands.hpp"
+#include "problem/text.hpp"
 #include "support.hpp"
-#include "text.hpp"
 
 namespace profiler {
 namespace {
 
-GemmProblem gemm_of(const std::string& line) {
-  return std::get<GemmProblem>(parse(line).problem.what);
-}
+GemmProblem gemm_of(const std::string& line) { return parse(line).problem.gemm(); }
 
 TEST(Operation, NegativeStridesArePackedAndZeroIsLiteral) {
   const GemmProblem p = gemm_of("batched_gemm 2 2 1 1 0 1 3 5 7 -1 0 8 -1 0 -1 4");
@@ -26,17 +24,17 @@ TEST(Operation, ReadsKBatchAndTheOptionalGroup) {
   EXPECT_EQ(parse("gemm_splitk 1 1 1 1 0 1 8 8 8 -1 -1 -1 -1").problem.split_k, 0);
   const Request request = parse("gemm_universal 1 1 0 1 7 0 8 8 8 -1 -1 -1 4 2 30 64");
   EXPECT_EQ(request.problem.split_k, 4);
-  EXPECT_EQ(request.warmup, 2);
-  EXPECT_EQ(request.iterations, 30);
-  EXPECT_EQ(request.rotate_mib, 64);
-  EXPECT_TRUE(!request.verify && request.log && !request.time);
+  EXPECT_EQ(request.method.timer.warmup, 2);
+  EXPECT_EQ(request.method.timer.iterations, 30);
+  EXPECT_EQ(request.method.timer.rotate_mib, 64);
+  EXPECT_TRUE(!request.method.verify && request.method.log && !request.method.time);
 }
 
 TEST(Operation, GroupsKeepTheirKBatchBeforeTheCounts) {
   const std::string line = "grouped_gemm 1 2 1 1 0 1 3,0 5,6 7,8 -1,9 -1,-1 11,-1 4";
   EXPECT_EQ(parse(line).problem.split_k, 4);
   const Request request = parse(line + " 2 30");
-  EXPECT_EQ(request.iterations, 30);
+  EXPECT_EQ(request.method.timer.iterations, 30);
   EXPECT_EQ(describe(request.problem),
             "grouped_gemm f16 CRR groups=2 3x5x7 ld=3,5,11 0x6x8 ld=9,6,6 split_k=4");
 }

@@ -6,10 +6,9 @@
 #include <cstring>
 #include <functional>
 
-#include "harness/device_memory.hpp"
-#include "harness/extents.hpp"
-#include "harness/kernel.hpp"
-#include "harness/numbers.hpp"
+#include "verify/device.hpp"
+#include "verify/numbers.hpp"
+#include "verify/operands.hpp"
 
 namespace profiler {
 
@@ -22,7 +21,7 @@ struct PlainGemm {
   std::function<Number(Number result, Number last_product, bool is_last)> spoil{};
 
   ck::Status operator()(const Operands& x) const {
-    const auto& p = std::get<GemmProblem>(problem.what);
+    const auto& p = problem.gemm();
     const Extents extents = extents_of(problem);
     const Matrix a(extents.a, x.a), b(extents.b, x.b), c(extents.c, x.c);
     Matrix d(extents.d, x.d);

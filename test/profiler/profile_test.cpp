@@ -1,10 +1,10 @@
 // Which kernel is named best, and how kernels are timed. No test depends on how long one takes.
-#include "profile.hpp"
+#include "time/profile.hpp"
 
 #include <set>
 
 #include "plain_gemm.hpp"
-#include "results/table.hpp"
+#include "results/results.hpp"
 #include "support.hpp"
 
 namespace profiler {
@@ -26,7 +26,7 @@ Kernel failing() {
   return {[](const Operands&) { return ck::Status::error("no luck"); }, 0, "failing"};
 }
 
-ProfileOptions options_for(bool emulated) {
+Method options_for(bool emulated) {
   return {.inputs = {constant(0)}, .timer = {.rotate_mib = 1}, .emulated = emulated};
 }
 

@@ -36,7 +36,7 @@ Sqlite sqlite(const std::string& path) {
 // The column x of the answer.
 Lines ask(const std::string& path, const std::string& query) {
   Lines lines;
-  sqlite(path).query(query, {}, [&](Sqlite::Columns row) { lines.push_back(row.text("x")); });
+  for (const Sqlite::Row& row : sqlite(path).query(query)) lines.push_back(row.at("x"));
   return lines;
 }
 

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "files.hpp"
 #include "support.hpp"
+#include "support/files.hpp"
 
 namespace profiler {
 
@@ -42,8 +42,11 @@ inline Output shell(const std::string& command) {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, out.read(), err.read()};
 }
 
+// Unless a test names one, there is no compiler. So it compiles nothing by accident, and runs as an
+// installed package does on a machine without one.
 inline std::string command_of(const std::string& program) {
-  return CK_LAUNCHER " '" CK_BIN_DIR "/" + program + "' ";
+  const std::string bare = "env CK_COMPILER=/bin/false CK_CACHE='" CK_TEST_CACHE "' ";
+  return bare + CK_LAUNCHER " '" CK_BIN_DIR "/" + program + "' ";
 }
 
 inline Output program(const std::string& name, const std::string& arguments) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ck/arch/device.hpp"
-#include "operation.hpp"
+#include "lists/operation.hpp"
 
 namespace profiler {
 

@@ -1,9 +1,10 @@
 // The verifier passes what is right, and can fail.
 #include <algorithm>
 
-#include "harness/fixture.hpp"
+#include "ck/kernel/common/functors.hpp"
 #include "plain_gemm.hpp"
 #include "support.hpp"
+#include "verify/fixture.hpp"
 
 namespace profiler {
 namespace {
@@ -87,7 +88,7 @@ TEST_F(Verifier, TellsEachActivationFromTheOthers) {
 
 TEST_F(Verifier, CatchesAMissingStepAndADroppedProductBehindAnEpilogue) {
   Problem problem = packed_gemm(f16, 6, 6, 256);
-  add_step(problem, {f32}, {.multiplies = true});  // The harness makes this scale 2.
+  add_step(problem, {f32}, {.multiplies = true});  // The fixture makes this scale 2.
   add_step(problem, {f16, 0, 1}, {.factor = 0.5});
   set_activation(problem, Activation::fast_gelu);
   const auto gelu = [](double x) -> double { return ck::FastGelu{}(float(x)); };
@@ -100,6 +101,45 @@ TEST_F(Verifier, CatchesAMissingStepAndADroppedProductBehindAnEpilogue) {
     return gelu(2 * (x - product).real() + 1.5);
   };
   EXPECT_FALSE(fixture.run({PlainGemm{problem, false, drop}}).ok());
+}
+
+// A sum of exact products, times a scale of 2, plus half of a bias of 3 or 3 + 3i. The faulty
+// result is off by far less than the next narrower type could show.
+TEST_F(Verifier, HoldsAnEpilogueToThePrecisionOfItsTypes) {
+  const struct {
+    DataType input, tensors, output;
+    double fault;
+  } cases[] = {{f64, f64, f64, 1e-10}, {f32, f64, f64, 1e-10}, {c32, c32, c32, 1e-3},
+               {c64, c64, c64, 1e-10}, {f32, c32, c32, 1e-3},  {f16, i8, f32, 1e-3}};
+  for (const auto& one : cases) {
+    Problem problem = packed_gemm(one.input, 3, 4, 5);
+    problem.gemm().output = one.output;
+    add_step(problem, {one.tensors}, {.multiplies = true});
+    add_step(problem, {one.tensors, 0, 1}, {.factor = 0.5});
+    ASSERT_TRUE(validate(problem));
+    const Number unit(1, is_complex(one.tensors) ? 1 : 0);
+    const auto off_by = [&](Number fault) -> Kernel {
+      return {PlainGemm{problem, false, [=](Number x, Number, bool last) {
+                          return x * 2.0 * unit + 1.5 * unit + (last ? fault : 0.0);
+                        }}};
+    };
+    Fixture fixture(problem, {.inputs = {.other_extras = constant(3)}});
+    SCOPED_TRACE(std::string(info(one.input).name) + " with " +
+                 std::string(info(one.tensors).name));
+    EXPECT_EQ(fixture.run(off_by(0)).verdict, Verdict::verified);
+    EXPECT_EQ(fixture.run(off_by(one.fault)).verdict, Verdict::wrong);
+    EXPECT_EQ(fixture.run(off_by({0, one.fault})).ok(), !is_complex(one.output));
+  }
+}
+
+// The sums have more bits than a float.
+TEST_F(Verifier, WantsAnIntegerEpilogueExact) {
+  Problem problem = packed_gemm(i8, 2, 2, 4161);
+  problem.gemm().output = i32;
+  add_step(problem, {i32, 0, 1}, {});
+  Fixture fixture(problem, {.inputs = {.a = constant(127), .c = constant(4)}});
+  EXPECT_TRUE(fixture.run(plain_fused(problem, [](double x) { return x + 4; })).ok());
+  EXPECT_FALSE(fixture.run(plain_fused(problem, [](double x) { return x + 5; })).ok());
 }
 
 TEST_F(Verifier, WantsInputsRoundedToFloat8AndTakesNoFnuzNanForZero) {
@@ -119,9 +159,10 @@ TEST_F(Verifier, ChecksEveryGroupAndTheSpaceBetweenThem) {
     return {[=](const Operands& x) {
       for (const Group& group : groups) {
         const ck::Status status =
-            PlainGemm{{group.gemm}}({.a = static_cast<const char*>(x.a) + 2 * group.a,
-                                     .b = static_cast<const char*>(x.b) + 2 * group.b,
-                                     .d = static_cast<char*>(x.d) + 2 * group.d});
+            PlainGemm{{group.gemm}}(Operands{.problem = group.gemm,
+                                             .a = static_cast<const char*>(x.a) + 2 * group.a,
+                                             .b = static_cast<const char*>(x.b) + 2 * group.b,
+                                             .d = static_cast<char*>(x.d) + 2 * group.d});
         if (!status) return status;
       }
       return ck::Status{};
@@ -148,7 +189,7 @@ TEST_F(Verifier, ChecksEveryGroupAndTheSpaceBetweenThem) {
 TEST_F(Verifier, SeesALostProductBehindASaturatingOutput) {
   for (const double alpha : {1.0, 0.01}) {
     Problem problem = packed_gemm(i8, 6, 6, 1024);
-    std::get<GemmProblem>(problem.what).alpha = alpha;
+    problem.gemm().alpha = alpha;
     Fixture fixture(problem, {.inputs = {reals(-1, 1)}});
     EXPECT_EQ(fixture.run({PlainGemm{problem}}).verdict, Verdict::verified);
     const auto short_of_one = [=](Number x, Number last, bool) { return x - alpha * last; };
@@ -177,7 +218,7 @@ TEST_F(Verifier, PassesRightResultsOfEveryTypeAndForm) {
                     .wraps = true};
       ASSERT_TRUE(validate(p));
       const Problem problem{p, !separate};
-      Fixture fixture(problem, {.inputs = {form < 8 ? integers(-5, 5) : normal()}, .offset = 1});
+      Fixture fixture(problem, {.inputs = {form < 8 ? integers(-5, 5) : normal()}});
       const Outcome outcome = fixture.run({PlainGemm{problem}});
       EXPECT_EQ(outcome.verdict, Verdict::verified)
           << info(type).name << ", form " << form << ": " << outcome.message;
@@ -239,7 +280,7 @@ TEST_F(Verifier, CatchesOneDroppedProduct) {
 TEST_F(Verifier, CatchesADroppedKTailAndShowsFourErrors) {
   const Problem problem = packed_gemm(bf16, 8, 8, 67);
   Problem shortened = problem;
-  std::get<GemmProblem>(shortened.what).k = 64;
+  shortened.gemm().k = 64;
   const Outcome outcome = Fixture(problem).run({PlainGemm{shortened}});
   EXPECT_EQ(outcome.verdict, Verdict::wrong);
   EXPECT_EQ(lines_with(outcome.message, "Incorrect results").size(), 4U);
@@ -254,7 +295,7 @@ TEST_F(Verifier, AnEarlierResultDoesNotCoverForAKernelThatDoesNothing) {
 
 TEST_F(Verifier, CatchesStrayWrites) {
   Problem problem = packed_gemm(f32, 3, 4, 5);
-  auto& p = std::get<GemmProblem>(problem.what);
+  auto& p = problem.gemm();
   p.c.ld = p.d.ld = 6;
   Fixture fixture(problem);
   EXPECT_TRUE(holds(fixture.run(with_stray_write(problem, -1)).message, "before the start"));
@@ -287,17 +328,42 @@ TEST_F(Verifier, ChecksAPermuteAndItsGaps) {
   EXPECT_EQ(fixture.run(transpose(2)).verdict, Verdict::wrong);
 }
 
+TEST_F(Verifier, ChecksAPermuteOfEveryType) {
+  for (const DataType type : {f16, bf16, f64, i8, i32, c32, c64, e4m3, e5m2_fnuz}) {
+    const Problem problem{PermuteProblem{type, 2, {2, 3}, {3, 1}, {1, 2}, 2}};
+    const int parts = parts_of(type);
+    const auto transpose = [=](double last_scale) -> Kernel {
+      return {[=](const Operands& x) {
+        std::vector<std::byte> bytes(6 * info(type).bytes);
+        copy_bytes(bytes.data(), static_cast<const std::byte*>(x.a), bytes.size(),
+                   hipMemcpyDeviceToHost);
+        Values out(6 * parts);
+        for (int i = 0; i < 6 * parts; ++i) {
+          const int from = i / parts, to = from / 3 + from % 3 * 2;
+          out[to * parts + i % parts] =
+              (i + 1 == 6 * parts ? last_scale : 2) * decode(type, bytes.data(), i);
+        }
+        bytes = encode(type, out);
+        copy_bytes(static_cast<std::byte*>(x.d), bytes.data(), bytes.size(), hipMemcpyHostToDevice);
+        return ck::Status{};
+      }};
+    };
+    Fixture fixture(problem, {.inputs = {integers(1, 100)}});
+    EXPECT_EQ(fixture.run(transpose(2)).verdict, Verdict::verified) << info(type).name;
+    EXPECT_EQ(fixture.run(transpose(1)).verdict, Verdict::wrong) << info(type).name;
+  }
+}
+
 TEST_F(Verifier, ASampleChecksItsWindowsAndNothingElse) {
   if (!ck::detail::emulated) GTEST_SKIP() << "only the emulator samples";
   // A window's rows are the columns of a column-major output.
   Problem problem = packed_gemm(f32, 6, 4, 5);
-  auto& p = std::get<GemmProblem>(problem.what);
+  auto& p = problem.gemm();
   p.c = p.d = {Order::col_major, 6};
   const auto off = [](Number x, Number, bool last) { return last ? x + 1.0 : x; };
   const Kernel spoiled{PlainGemm{problem, false, off}};
-  EXPECT_EQ(Fixture(problem, {.sample = {{0, 0, 2, 3, 4}}}).run(spoiled).verdict,
-            Verdict::verified);
-  EXPECT_EQ(Fixture(problem, {.sample = {{0, 1, 2, 3, 4}}}).run(spoiled).verdict, Verdict::wrong);
+  EXPECT_EQ(Fixture(problem, {}, {{0, 0, 2, 3, 4}}).run(spoiled).verdict, Verdict::verified);
+  EXPECT_EQ(Fixture(problem, {}, {{0, 1, 2, 3, 4}}).run(spoiled).verdict, Verdict::wrong);
 }
 
 TEST(Sample, CoversTheCornersAndTheLastBatchOfLargeProblemsOnly) {
@@ -305,7 +371,7 @@ TEST(Sample, CoversTheCornersAndTheLastBatchOfLargeProblemsOnly) {
   EXPECT_TRUE(choose_sample(packed_gemm(f16, 384, 4096, 1024)).empty());
 
   Problem problem = packed_gemm(f16, 5000, 3000, 8192);
-  std::get<GemmProblem>(problem.what).batch = 3;
+  problem.gemm().batch = 3;
   const Sample sample = choose_sample(problem);
   const auto covered = [&](int batch, int row, int col) {
     return std::ranges::any_of(sample, [&](Region window) {

@@ -1,4 +1,5 @@
-ck_add_test(test_tune SOURCES command_test.cpp search_test.cpp table_test.cpp LIBRARIES ck_tune)
+ck_add_test(test_tune SOURCES command_test.cpp search_test.cpp table_test.cpp LIBRARIES ck_profiler)
+ck_link_kernels(test_tune)
 target_compile_options(test_tune PRIVATE -O0) # Compiling these takes longer than running them.
 target_compile_definitions(test_tune PRIVATE
   CK_PROFILER="$<TARGET_FILE:ckProfiler>" CK_CMAKE="${CMAKE_COMMAND}"

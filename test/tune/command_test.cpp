@@ -275,7 +275,7 @@ TEST_F(Tune, BadInputIsRefusedAndNothingIsLost) {
       {"permute", "a permute has nothing to tune"},
       {"one.csv --budget -1", "--budget"},
       {"one.csv --compiler ./absent", "cannot run the compiler"},
-      {"one.csv --headers .", "headers are not in"},
+      {"one.csv --headers .", "cannot find ckgemm's headers in"},
       {"one.csv --db one.csv", "one.csv"}};
   for (const auto& [arguments, cause] : lines) {
     EXPECT_EQ(tune(arguments), 2) << arguments;

@@ -1,15 +1,14 @@
 // The search's parts: spaces, the choice of kernels, and a timed race.
 #include <set>
 
-#include "instances.hpp"
+#include "runtime/package.hpp"
+#include "runtime/runtime.hpp"
 #include "support.hpp"
-#include "tune/race.hpp"
-#include "tune/tasks.hpp"
+#include "tune/search.hpp"
 
 namespace profiler::tune {
 namespace {
 
-using ck::detail::GemmInstance;
 using Names = std::set<std::string>;
 
 List tensile(const std::string& forks) {
@@ -21,8 +20,8 @@ List tensile(const std::string& forks) {
 
 Names names_in(const List& list, Target target) {
   Names names;
-  const auto& problem = std::get<GemmProblem>(list.problems.at(0).what);
-  for (const Plan& plan : plans_in(*list.spaces.at(0), problem, true, target)) {
+  const auto& problem = list.problems.at(0).gemm();
+  for (const Plan& plan : plans_in(*list.problems[0].space, problem, true, target)) {
     if (plan.config.family != ck::Family::dl && plan.config.occupancy == 1) {
       names.insert(GemmInstance{plan, nullptr}.name());
     }
@@ -46,7 +45,7 @@ TEST(Forks, MapToConfigsOnEitherWaveSize) {
   EXPECT_EQ(names_in(list, Target::sm_90),
             (Names{"mma_c64_16x64x16_w1x2x2_s1_p2", "mma_c64_16x64x16_w1x4x2_s1_p2",
                    "mma_c64_16x64x16_w2x2x2_s1_p2"}));
-  EXPECT_EQ(list.spaces[0]->split_k, (std::set{1, 3}));
+  EXPECT_EQ(list.problems[0].space->split_k, (std::set{1, 3}));
   ASSERT_EQ(list.space_notes.size(), 1);
   EXPECT_TRUE(holds(list.space_notes[0].cause, "'StaggerU' has no meaning"));
   EXPECT_TRUE(list.notes.empty());
@@ -72,10 +71,9 @@ TEST(Forks, ABadValueConcernsOnlyTuning) {
 
 TEST(Search, TheRegisterCountPassesEveryBuiltInKernel) {
   const Target target = ck::detail::current_device().target;
-  for (const DataType type : ck::detail::gemm_inputs) {
+  for (const DataType type : runtime::plain_types) {
     for (const GemmInstance& built :
-         ck::detail::built_instances({type, Order::row_major, Order::col_major})) {
-      if (!built.plan.targets.has(target)) continue;
+         runtime::describe({{type, Order::row_major, Order::col_major}}, target)) {
       EXPECT_TRUE(may_fit_registers(built.plan, target)) << built.name();
     }
   }
@@ -105,14 +103,13 @@ TEST(Search, ProblemsShareABoundedAndVariedSetOfKernels) {
 
 TEST(Search, ProblemsShareATaskOnlyIfTheyShareARow) {
   List list = read_list_text("M,N,K,type\n8,8,8,f32\n8,8,8,f32\n8,8,8,f32\n", "list");
-  std::get<GemmProblem>(list.problems.at(1).what).precision = ck::Precision::tf32;
+  list.problems.at(1).gemm().precision = ck::Precision::tf32;
   EXPECT_EQ(tasks_of(list).size(), 2);
 }
 
 TEST(Search, Int8WithAFloatOutputIsSkipped) {
   List list = read_list_text("M,N,K,type\n8,8,8,int8\n", "list");
-  set_types(std::get<GemmProblem>(list.problems.at(0).what),
-            {DataType::i8, DataType::i8, DataType::f32});
+  set_types(list.problems.at(0).gemm(), {DataType::i8, DataType::i8, DataType::f32});
   EXPECT_TRUE(tasks_of(list).empty());
   EXPECT_TRUE(holds(list.notes.at(0).cause, "int8 GEMMs with a float output"));
 }
@@ -123,11 +120,9 @@ using TimedRace = InFolder;
 TEST_F(TimedRace, AFastWrongKernelAndASlowRightOneLoseToTheBuiltIn) {
   if (!ck::detail::emulated) GTEST_SKIP() << "its kernels run on the host";
   const Problem problem = read_list_text("M,N,K,type\n16,16,16,f64\n", "list").problems.at(0);
-  const auto all = built_instances(std::get<GemmProblem>(problem.what).signature());
-  static const GemmInstance real = *std::find_if(all.begin(), all.end(), [](const auto& built) {
-    return built.plan.targets.has(ck::detail::current_device().target) &&
-           !built.plan.config.aligned;
-  });
+  const auto all = runtime::instances(key_of(problem));
+  static const GemmInstance real = *std::find_if(
+      all.begin(), all.end(), [](const auto& built) { return !built.plan.config.aligned; });
   GemmInstance idle = real, slow = real;
   idle.plan.config.prefetch = 7;
   idle.launch = [](const ck::detail::GemmCall&, const ck::detail::Device&) { return ck::Status{}; };
@@ -137,10 +132,10 @@ TEST_F(TimedRace, AFastWrongKernelAndASlowRightOneLoseToTheBuiltIn) {
     return real.launch(call, device);
   };
   RaceOptions options;
-  options.profile.emulated = false;
-  options.profile.timer = {.warmup = 0, .iterations = 1, .rotate_mib = 1};
+  options.method.emulated = false;
+  options.method.timer = {.warmup = 0, .iterations = 1, .rotate_mib = 1};
   Problem padded = problem;  // So that a few copies fill the rotation.
-  std::get<GemmProblem>(padded.what).a.ld = 1 << 14;
+  padded.gemm().a.ld = 1 << 14;
   Journal journal(folder_ / "journal");
   const GemmInstance compiled[] = {idle, slow};
   const auto [result, plan] = race(padded, compiled, {}, options, journal);
@@ -148,7 +143,7 @@ TEST_F(TimedRace, AFastWrongKernelAndASlowRightOneLoseToTheBuiltIn) {
   ASSERT_TRUE(plan && result.pick);
   EXPECT_LT(plan->config.prefetch, 7);
   EXPECT_LE(result.best->ms, result.pick->ms);
-  EXPECT_TRUE(holds(journal.at(kernel_key(idle.plan)), "is wrong"));
+  EXPECT_TRUE(holds(journal.get(kernel_key(idle.plan)), "is wrong"));
   EXPECT_FALSE(journal.has(kernel_key(slow.plan)));
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "../profiler/support.hpp"
-#include "files.hpp"
+#include "support/files.hpp"
 
 namespace profiler::tune {
 

@@ -1,4 +1,4 @@
-// Results as they come back from a database, and in every form of output.
+// Results: in a database, as they come back from it, and in every form of output.
 #pragma once
 
 #include "time/profile.hpp"
@@ -27,6 +27,8 @@ struct Run {
   [[nodiscard]] bool ok() const { return verdict == "verified" || verdict == "unverified"; }
   [[nodiscard]] bool sampled() const { return checked > 0.0 && checked < 1.0; }
   [[nodiscard]] double ms() const { return best ? best->ms : 0; }
+  [[nodiscard]] double tflops() const { return is_permute ? 0 : work.tflops(ms()); }
+  [[nodiscard]] double gb_per_s() const { return work.gb_per_s(ms()); }
   [[nodiscard]] double peer_ms() const { return peer ? peer->ms : 0; }
   [[nodiscard]] double weighted_ms() const { return static_cast<double>(calls) * ms(); }
   [[nodiscard]] std::string setup() const {
@@ -40,7 +42,7 @@ std::string_view name_of(Verdict verdict);
 std::string emulation_text(double share);
 
 // Such as "1.25% of the output checked"; empty if that is all of it, or none.
-std::string sample_text(double checked);
+std::string sample_text(double checked, const char* prefix = "");
 
 // The verdict, how much it covers, and the ratio to the peer or the share emulated.
 std::string progress_text(const Result& result);
@@ -53,9 +55,6 @@ std::string json_line(const Problem& problem);
 std::string json_line(const Problem& problem, const Result& result);
 std::string json_line(const GemmInstance& instance, const std::string& form,
                       const std::string& kernels, const std::vector<std::string>& chips);
-
-// With bytes that are not UTF-8 replaced, as they are in those lines.
-std::string as_utf8(const std::string& text);
 
 // Such as "xdl_f16_64x64x64_w2x2_s2 split_k=4".
 std::string kernel_text(const Finalist& kernel, const char* separator);
@@ -81,8 +80,7 @@ std::vector<std::string> setups(std::span<const Run> runs);
 
 // The roofline's roofs. Where one is 0, the highest rate among the device's runs stands in.
 struct Peaks {
-  double tflops = 0;
-  double gb_per_s = 0;
+  double tflops = 0, gb_per_s = 0;
 };
 
 // One HTML page, which holds no script and loads nothing.
@@ -90,5 +88,40 @@ std::string page(const std::string& title, std::span<const Run> runs, Peaks peak
 
 // Whether the file holds one whole page from any release, with nothing before or after it.
 bool is_page(const std::string& path);
+
+// What this program was built from. build_info.cmake writes the definitions.
+extern const char* const build_version;
+extern const char* const build_commit;  // Ends in "-dirty" after edits; "unknown" without git.
+extern const char* const build_compiler;
+
+class Sqlite;
+
+// Keeps runs in an SQLite file, whose format docs/results.md describes. Errors are UsageErrors.
+class Database {
+ public:
+  // Creates the file if there is none. Without a path, the runs stay in memory.
+  static Database to_write(const std::optional<std::string>& path) { return {path, true}; }
+  static Database to_read(const std::string& path) { return {path, false}; }
+
+  // The run is on disk when this returns. `method` starts with method_text(). With `once`, a run
+  // that find() gives is returned instead, for another process may have stored it meanwhile.
+  Run store(const Problem& problem, const Result& result, const std::string& method,
+            bool once = false);
+
+  // The problem's latest run on the current device, by this build and this method.
+  [[nodiscard]] std::optional<Run> find(const Problem& problem, const std::string& method) const;
+
+  // By device, list and position. Unless `all`, only each row's latest on each device.
+  [[nodiscard]] std::vector<Run> runs(bool all = false) const;
+  [[nodiscard]] std::int64_t size() const;
+
+  // Copies the runs that this one lacks, and returns their number.
+  std::int64_t merge(const std::string& source);
+
+ private:
+  Database(const std::optional<std::string>& path, bool write);
+
+  std::shared_ptr<const Sqlite> sqlite_;
+};
 
 }  // namespace profiler

@@ -1,13 +1,22 @@
-// Users' words: read as numbers, and made safe to print.
+// Reading users' words, quoting them safely in messages, and the ways in which a command ends.
 #pragma once
 
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <stdexcept>
 #include <string>
-#include <string_view>
 
 namespace profiler {
+
+inline constexpr int exit_ok = 0;
+inline constexpr int exit_failed = 1;  // A wrong result, or a run that failed.
+inline constexpr int exit_usage = 2;   // Bad arguments or input, or a write that failed.
+
+// Ends a command with exit_usage. Its text is one line, which names the argument at fault.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 // Returns nothing unless the whole word is a number that the type can hold.
 template <class Number>

@@ -1,5 +1,6 @@
-// A fault on the device ruins its process, and a hung kernel cannot be stopped from within. So the
-// work runs in a child, which says what it is about to risk and is started again if that kills it.
+// How a run goes on after an interruption, a crash or a hang. A journal on disk keeps what it has
+// found out. A fault on the device ruins its process, and a hung kernel cannot be stopped from
+// within, so the work runs in a child, which says what it is about to risk and is started again.
 #pragma once
 
 #include <sys/mman.h>
@@ -10,14 +11,52 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <functional>
-#include <stdexcept>
-#include <string>
+#include <map>
+#include <sstream>
 
 #include "support/files.hpp"
 
 namespace profiler::tune {
+
+// A map of strings, as lines of "key<tab>value". A later line replaces an earlier one.
+class Journal {
+ public:
+  explicit Journal(const fs::path& path)
+      : path_(path), file_(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW) {
+    std::istringstream lines(file_.read());
+    std::size_t whole_lines = 0;
+    for (std::string line; std::getline(lines, line) && !lines.eof();) {
+      const std::size_t tab = line.find('\t');
+      entries_[line.substr(0, tab)] = line.substr(tab + 1);
+      whole_lines += line.size() + 1;
+    }
+    fs::resize_file(path, whole_lines);
+  }
+
+  [[nodiscard]] bool has(const std::string& key) const { return entries_.contains(key); }
+  [[nodiscard]] std::string get(const std::string& key) const {
+    return has(key) ? entries_.at(key) : "";
+  }
+
+  void set(const std::string& key, std::string value) {
+    std::replace(value.begin(), value.end(), '\n', ' ');
+    file_.write(key + '\t' + value + '\n');
+    entries_[key] = std::move(value);
+  }
+
+  // The next run starts afresh. Returns where this one's lines can still be read.
+  [[nodiscard]] fs::path retire() const {
+    fs::path log = fs::path(path_).replace_extension("log");
+    fs::rename(path_, log);
+    return log;
+  }
+
+ private:
+  fs::path path_;
+  OpenFile file_;
+  std::map<std::string, std::string> entries_;
+};
 
 struct Death {
   std::string suspect;  // Empty if there was none.
