@@ -30,8 +30,6 @@ else()
     if(CK_CPU_HAS_AVX2)
       list(APPEND flags -march=x86-64-v3)
     endif()
-    # The emulator's thread-local state is the program's, so it is at a fixed offset.
-    list(APPEND flags -ftls-model=initial-exec)
     if(CMAKE_BUILD_TYPE STREQUAL "Release")
       list(APPEND flags -O2) # As for the built-in kernels.
     endif()
