@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "ck/arch/emu/settings.hpp"
+#include "ck/emulator.hpp"
 #include "support/parallel.hpp"
 
 namespace profiler {
@@ -124,19 +124,18 @@ Outcome Fixture::run(const Kernel& kernel, int roundings) {
   given.workspace = workspace.data();
   given.workspace_bytes = workspace.size();
 
-  // The emulator runs only the workgroups that write into the sample, and counts them.
-  namespace emu = ck::detail::emu;
-  emu::counters.workgroups = emu::counters.workgroups_run = 0;
-  emu::settings.sample = sample_;
+  std::vector<ck::emulator::Window> windows;
+  windows.reserve(sample_.size());
+  for (const Region& r : sample_) windows.push_back({r.row, r.col, r.rows, r.cols, r.batch});
+  ck::emulator::run_only(windows);
   const auto start = std::chrono::steady_clock::now();
   ck::Status status = kernel.launch(given);
   if (status) status = ck::detail::check(hipDeviceSynchronize(), "running the kernel");
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-  emu::settings.sample.clear();
+  const double share = ck::emulator::fraction_run();
+  ck::emulator::run_only({});
   if (!status) return {Verdict::failed, status.message()};
 
-  const auto ran = static_cast<double>(emu::counters.workgroups_run);
-  const double share = ran == 0 ? 1 : ran / static_cast<double>(emu::counters.workgroups);
   if (verifies_) status = check(workspace, roundings);
   const Verdict if_right = verifies_ ? Verdict::verified : Verdict::unverified;
   return {status ? if_right : Verdict::wrong, status.message(), share, time.count() / share};
