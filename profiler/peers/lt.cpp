@@ -1,10 +1,6 @@
 // The first heuristics of cuBLASLt or hipBLASLt, whose calls differ only in their prefix.
 #include <fmt/format.h>
 
-#include <memory>
-
-#include "harness/device_memory.hpp"
-
 #if defined(CK_BACKEND_CUDA)
 #include "peers/cublas_names.hpp"
 #else
@@ -31,20 +27,20 @@ CK_LT(Handle_t) handle() {
 }
 
 // A bias has one value for each element of a line of the output.
-bool is_bias(const GemmProblem& p, const Extra& extra, const Recipe::Step& step) {
+bool is_bias(const GemmProblem& p, const Extra& extra, const Formula::Step& step) {
   const DataType type = extra.type;
-  return step == Recipe::Step{} && takes_bias_type(p, type) &&
+  return step == Formula::Step{} && takes_bias_type(p, type) &&
          extra == (p.d.order == Order::row_major ? Extra{type, 0, 1} : Extra{type, 1, 0});
 }
 
 Epilogue epilogue_of(const Problem& problem) {
-  const GemmProblem& p = first_gemm(problem);
+  const GemmProblem& p = problem.gemm();
   const bool biased = p.extra_count != 0;
-  if (p.extra_count > 1 || (biased && !is_bias(p, p.extras[0], problem.recipe.steps[0]))) {
+  if (p.extra_count > 1 || (biased && !is_bias(p, p.extras[0], problem.formula.steps[0]))) {
     throw Unsupported(fmt::format(
         "of an epilogue's tensors, {} is given only a bias, of a type that it takes", lt_name));
   }
-  switch (problem.recipe.activation) {
+  switch (problem.formula.activation) {
     case Activation::none:
       return biased ? CK_LT_CONSTANT(EPILOGUE_BIAS) : CK_LT_CONSTANT(EPILOGUE_DEFAULT);
     case Activation::relu:
@@ -80,11 +76,7 @@ class LtMatmul {
       stand_in_bias_ = DeviceBuffer(256);
       need(set_bias(stand_in_bias_.data()));
     }
-    const auto [a, b, c, d] = blas.extents();
-    a_ = layout(a);
-    b_ = layout(b);
-    c_ = layout(c);
-    d_ = layout(d);
+    std::ranges::transform(blas.extents(), layouts_, layout);
   }
 
   [[nodiscard]] std::vector<Heuristic> algorithms() const {
@@ -96,9 +88,10 @@ class LtMatmul {
         sizeof(offered_workspace))));
     std::vector<Heuristic> found(heuristics);
     int count = 0;
-    need(status_of(CK_LT(MatmulAlgoGetHeuristic)(handle(), matmul_.get(), a_.get(), b_.get(),
-                                                 c_.get(), d_.get(), preference, heuristics,
-                                                 found.data(), &count)));
+    const auto& [a, b, c, d] = layouts_;
+    need(status_of(CK_LT(MatmulAlgoGetHeuristic)(handle(), matmul_.get(), a.get(), b.get(), c.get(),
+                                                 d.get(), preference, heuristics, found.data(),
+                                                 &count)));
     found.resize(count);
     return found;
   }
@@ -108,8 +101,9 @@ class LtMatmul {
     if (blas_.p.extra_count != 0) {  // Each copy of the operands has its own bias.
       if (ck::Status status = set_bias(x.extras[0]); !status) return status;
     }
-    return status_of(CK_LT(Matmul)(handle(), matmul_.get(), &blas_.alpha, x.a, a_.get(), x.b,
-                                   b_.get(), &blas_.beta, x.c, c_.get(), x.d, d_.get(),
+    const auto& [a, b, c, d] = layouts_;
+    return status_of(CK_LT(Matmul)(handle(), matmul_.get(), blas_.alpha.data(), x.a, a.get(), x.b,
+                                   b.get(), blas_.beta.data(), x.c, c.get(), x.d, d.get(),
                                    &heuristic.algo, x.workspace, x.workspace_bytes, x.stream));
   }
 
@@ -129,8 +123,9 @@ class LtMatmul {
   // A layout describes the matrix as it is stored, before any transposition.
   static Layout layout(const Extent& extent) {
     CK_LT(MatrixLayout_t) created = nullptr;
-    need(status_of(CK_LT(MatrixLayoutCreate)(&created, type_of(extent.type), extent.line_length(),
-                                             extent.lines(), extent.storage.ld)));
+    const auto [lines, length] = extent.lines();
+    need(status_of(CK_LT(MatrixLayoutCreate)(&created, type_of(extent.type), length, lines,
+                                             extent.storage.ld)));
     Layout owner(created);
     if (extent.batch == 1) return owner;
     const auto count = static_cast<std::int32_t>(extent.batch);
@@ -144,14 +139,14 @@ class LtMatmul {
 
   Blas blas_;
   Owned<CK_LT(MatmulDesc_t), CK_LT(MatmulDescDestroy)> matmul_;
-  Layout a_, b_, c_, d_;
+  Layout layouts_[4];  // Of A, B, C and D.
   DeviceBuffer stand_in_bias_;
 };
 
 }  // namespace
 
 std::vector<Kernel> lt_kernels(const Problem& problem) {
-  const Blas blas(first_gemm(problem));
+  const Blas blas(problem.gemm());
   if (is_float8(blas.p.output)) {
     throw Unsupported(fmt::format("{} is not run with an fp8 output", lt_name));
   }
