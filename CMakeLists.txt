@@ -14,6 +14,7 @@ project(ckgemm VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "GEMM kernels for AMD GPU
 
 option(CK_BUILD_TOOLS "Build ckProfiler, the client API and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CK_UNITY_BUILD "Compile the tools' and tests' sources in batches" ON)
 if(PROJECT_IS_TOP_LEVEL)
   set(CK_BACKEND auto CACHE STRING "auto, hip, emu or cuda")
   set_property(CACHE CK_BACKEND PROPERTY STRINGS auto hip emu cuda)
@@ -33,6 +34,12 @@ if(CK_BUILD_TOOLS OR CK_BUILD_TESTS OR NOT PROJECT_IS_TOP_LEVEL)
   ck_define_library(ckgemm ${PROJECT_SOURCE_DIR}/include "" "")
   ck_enable_kernel_language()
 endif()
+
+# Most of a source file's time goes into the same headers and templates as its neighbours'. So
+# sources are compiled in batches, within which even private names must differ.
+function(ck_compile_in_batches)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${CK_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 12)
+endfunction()
 
 if(CK_BUILD_TOOLS OR CK_BUILD_TESTS)
   ck_settle_backend(FOR_TOOLS)

@@ -1,9 +1,13 @@
 find_package(Threads REQUIRED)
 include(toolchain.cmake)
 
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp ${CMAKE_CURRENT_BINARY_DIR}/toolchain.cpp)
+
 # The runtime needs built-in kernels too: a program links ck_few_kernels or ck_package_kernels.
 add_library(ck_runtime STATIC cache.cpp compiler.cpp files.cpp key.cpp progress.cpp runtime.cpp
-  sources.cpp ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp ${CMAKE_CURRENT_BINARY_DIR}/toolchain.cpp)
+  sources.cpp ${generated})
+ck_compile_in_batches(ck_runtime)
+set_source_files_properties(${generated} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ck_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ck_runtime PUBLIC ckgemm Threads::Threads ${CMAKE_DL_LIBS})
 if(CK_ACTIVE_BACKEND STREQUAL "emu")

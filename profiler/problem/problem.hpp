@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "ck/host/validate.hpp"
 #include "ck/kernel/permute/call.hpp"
 #include "runtime/formula.hpp"
 

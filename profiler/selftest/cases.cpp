@@ -132,7 +132,7 @@ Case with_epilogue(Case gemm, const Key& key, int first) {
   p.fused = true;
   p.output = key.output;
   gemm.formula.activation = key.activation;
-  for (const auto [type, multiplies, scaled] : std::span(key.steps, key.step_count)) {
+  for (const auto [type, multiplies, scaled] : std::span(key.steps).first(key.step_count)) {
     const Extra tensors[] = {{type, 1, 0}, {type, 0, 1, p.n}, {type, p.n, 1}, {type, 0, 0}};
     add_step(gemm, tensors[first++ % 4], {multiplies, scaled ? -1.0 : 1.0});
   }

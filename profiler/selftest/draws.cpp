@@ -157,7 +157,7 @@ Key draw_formula(Draws& draws, DataType input) {
   Key key{.output = draws.among({input, f32, f16, bf16}),
           .step_count = draws.below(ck::detail::max_extras + 1),
           .activation = draws.among({none, relu, gelu, fast_gelu, silu, sigmoid})};
-  for (Key::Step& step : std::span(key.steps, key.step_count)) {
+  for (Key::Step& step : std::span(key.steps).first(key.step_count)) {
     step = {draws.among({f32, f16, bf16}), draws.one_in(2), draws.one_in(2)};
   }
   return key;

@@ -13,7 +13,6 @@ namespace {
 
 using boost::replace_all_copy;
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view guard_prefix = "CK_TUNING_TABLE_";
 constexpr std::string_view estimated_mark = "// estimated", measured_mark = "// measured";
 

@@ -9,6 +9,8 @@
 
 namespace profiler::tune {
 
+inline constexpr std::size_t npos = std::string_view::npos;
+
 // A call takes a row only if they agree in the chip, the problem and the precision.
 using RowKey = std::tuple<std::string, ck::detail::TuningKey, ck::Precision>;
 

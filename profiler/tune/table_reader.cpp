@@ -18,8 +18,9 @@ namespace {
 using namespace ck::detail;
 using runtime::family_names;
 
-constexpr std::string_view precision_names[] = {
-    name_of(ck::Precision::full), name_of(ck::Precision::split), name_of(ck::Precision::tf32)};
+constexpr std::string_view precision_names[] = {ck::detail::name_of(ck::Precision::full),
+                                                ck::detail::name_of(ck::Precision::split),
+                                                ck::detail::name_of(ck::Precision::tf32)};
 
 // A C++ initializer, such as `.tile = {64, 64, 32}`.
 struct Initializer {
@@ -220,8 +221,6 @@ struct SyntaxError {
   int line;
   const char* cause;
 };
-
-constexpr std::size_t npos = std::string_view::npos;
 
 // Up to the line break. A backslash before one carries the line on.
 std::size_t line_length(std::string_view rest) {

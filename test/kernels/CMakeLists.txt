@@ -25,7 +25,7 @@ endif()
 foreach(name bert_feed_forward chained_products client_gemm custom_epilogue expert_layer)
   add_test(NAME Example.${name} COMMAND example_${name})
   set_tests_properties(Example.${name} PROPERTIES
-    ENVIRONMENT CK_EMU_CHECK=1
+    ENVIRONMENT "CK_EMU_CHECK=1;${CK_TEST_CACHE}"
     SKIP_REGULAR_EXPRESSION "GPU was found;driver version is insufficient;hipErrorInvalidDevice")
 endforeach()
 
@@ -35,9 +35,10 @@ target_compile_definitions(ck_kernel_test_support PRIVATE CK_TEST_CACHE="${CMAKE
 
 # The time goes into the libraries, so optimising the tests would only slow the build. Tests with
 # kernels of their own link apart, or their copy of the emulator would replace the optimised one.
-set_source_files_properties(support.cpp ${laws} ${results} PROPERTIES COMPILE_OPTIONS -O0)
 ck_add_test(test_kernels SOURCES ${laws} ${results} LIBRARIES ck_kernel_test_support rapidcheck)
 ck_link_kernels(test_kernels)
+target_compile_options(ck_kernel_test_support PRIVATE -O0)
+target_compile_options(test_kernels PRIVATE -O0)
 
 if(CK_ACTIVE_BACKEND STREQUAL "hip" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(STATUS "ckgemm: no test_kernel_api, as this compiler's device pass crashes on GoogleTest")

@@ -1,5 +1,5 @@
-// Each folder includes only those before it, only arch/ knows the hardware, and Hopper's own kernel
-// stays in its folder.
+// Each folder includes only those before it, only arch/ knows the hardware, Hopper's own kernel
+// stays in its folder, and the tools reach kernels through runtime/.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -32,23 +32,39 @@ constexpr Folder folders[] = {
     {.path = "include/ck/kernel/permute/", .level = 4},
     {.path = "include/ck/host/", .level = 5},
     {.path = "include/ck/", .level = 6},  // The entry headers.
+    {.path = "runtime/", .level = 7},
+    {.path = "runtime/client/", .level = 8},
+    {.path = "profiler/support/", .level = 8},
+    {.path = "profiler/problem/", .level = 9},
+    {.path = "profiler/lists/", .level = 10},
+    {.path = "profiler/verify/", .level = 10},
+    {.path = "profiler/peers/", .level = 11},
+    {.path = "profiler/selftest/", .level = 11},
+    {.path = "profiler/time/", .level = 12},
+    {.path = "profiler/results/", .level = 13},
+    {.path = "profiler/tune/", .level = 14},
+    {.path = "profiler/commands/", .level = 15},
+    {.path = "profiler/", .level = 16},  // main.cpp.
 };
 
 constexpr std::string_view library = "include/ck/";
 constexpr std::string_view arch = "include/ck/arch/";
 constexpr std::string_view nvidia = "include/ck/arch/nvidia/";
 constexpr std::string_view hopper = "include/ck/kernel/hopper/";
+constexpr std::string_view profiler = "profiler/";
+constexpr std::string_view client = "runtime/client/";
 constexpr int most_files_that_mention_hopper = 3;
 
 // The text of each file, by its path from the repository's root.
 using Tree = std::map<std::string, std::string>;
 
-// Null for a file in a folder that the table lacks. Entry headers lie directly in theirs.
+// Null for a file in a folder that the table lacks, and for a loose one in the profiler.
 const Folder* folder_of(std::string_view file) {
   const Folder* best = nullptr;
   for (const Folder& folder : folders) {
     if (!file.starts_with(folder.path)) continue;
     if (folder.path == library && file.find('/', library.size()) != file.npos) continue;
+    if (folder.path == profiler && file != "profiler/main.cpp") continue;
     if (best == nullptr || folder.path.size() > best->path.size()) best = &folder;
   }
   return best;
@@ -61,10 +77,31 @@ bool has_word_starting(std::string_view text, std::string_view start) {
   return false;
 }
 
+// Whether a header brings kernels with it. Tools get their kernels from runtime/ alone.
+bool compiles_kernels(std::string_view header) {
+  constexpr std::string_view headers[] = {
+      "/arch/arch.hpp",  "/host/launch.hpp", "/host/op.hpp",           "/host/permute.hpp",
+      "/host/views.hpp", "/kernel.hpp",      "ck/block.hpp",           "ck/gemm.hpp",
+      "ck/permute.hpp",  "ck/tuning.hpp",    "runtime/instantiate.hpp"};
+  return std::ranges::any_of(headers, [&](std::string_view end) { return header.ends_with(end); });
+}
+
+// The path from the repository's root of what a file includes by this name.
+std::string resolved(std::string_view file, std::string_view name) {
+  std::string_view root = file.starts_with(profiler) ? profiler : "include/";
+  if (name.starts_with("ck/"))
+    root = name.starts_with("ck/client/") ? "runtime/client/include/" : "include/";
+  if (name.starts_with("runtime/")) root = "";
+  return std::string(root).append(name);
+}
+
 bool may_include(std::string_view file, std::string_view included) {
   const Folder* from = folder_of(file);
   const Folder* to = folder_of(included);
   if (from == nullptr || to == nullptr || included.find("..") != included.npos) return false;
+  if (file.starts_with(profiler) || file.starts_with(client)) {
+    if (compiles_kernels(included)) return false;
+  }
   if (included.starts_with(nvidia)) {
     return file.starts_with(nvidia) || file.starts_with(hopper) ||
            file == "include/ck/arch/arch.hpp";
@@ -77,7 +114,8 @@ bool is_allowed(std::string_view file, std::string_view line) {
   if (code.starts_with("#include") &&
       (code.find('"') != code.npos || code.find("<ck/") != code.npos)) {
     const std::string_view path = code.substr(code.find_first_of("\"<") + 1);
-    return may_include(file, "include/" + std::string(path.substr(0, path.find_first_of("\">"))));
+    if (path.find(".inc") != path.npos) return true;  // Data that the build writes.
+    return may_include(file, resolved(file, path.substr(0, path.find_first_of("\">"))));
   }
   return file.starts_with(arch) ||
          !(has_word_starting(code, "asm") || has_word_starting(code, "__builtin_amdgcn") ||
@@ -117,7 +155,8 @@ TEST(Layering, HoldsInEveryFile) {
   Tree tree;
   for (const Folder& folder : folders) {
     for (const auto& entry : fs::recursive_directory_iterator(root / folder.path)) {
-      if (!entry.is_regular_file()) continue;
+      const std::string name = entry.path().filename();
+      if (name.find(".h") == name.npos && name.find(".cpp") == name.npos) continue;
       std::ostringstream text;
       text << std::ifstream(entry.path()).rdbuf();
       tree[entry.path().lexically_relative(root).generic_string()] = text.str();
@@ -150,6 +189,21 @@ TEST(Layering, KernelsDoNotIncludeEachOther) {
   EXPECT_FALSE(passes_including("kernel/wave/x.hpp", "kernel/hopper/y.hpp"));
   EXPECT_FALSE(passes_including("kernel/hopper/x.hpp", "kernel/wave/y.hpp"));
   EXPECT_FALSE(passes_including("kernel/permute/x.hpp", "kernel/wave/y.hpp"));
+}
+
+TEST(Layering, ToolsAreSortedAndReachKernelsThroughTheRuntime) {
+  const auto tool_passes = [](const std::string& file, const std::string& included) {
+    return breaches_in({{file, "#include \"" + included + '"'}}).empty();
+  };
+  EXPECT_TRUE(tool_passes("profiler/time/x.cpp", "verify/y.hpp"));
+  EXPECT_TRUE(tool_passes("profiler/time/x.cpp", "runtime/runtime.hpp"));
+  EXPECT_TRUE(tool_passes("runtime/x.hpp", "ck/host/op.hpp"));
+  EXPECT_FALSE(tool_passes("profiler/verify/x.cpp", "time/y.hpp"));
+  EXPECT_FALSE(tool_passes("profiler/loose.cpp", "time/y.hpp"));
+  EXPECT_FALSE(tool_passes("profiler/time/x.cpp", "ck/gemm.hpp"));
+  EXPECT_FALSE(tool_passes("runtime/client/x.cpp", "runtime/instantiate.hpp"));
+  EXPECT_FALSE(tool_passes("runtime/x.cpp", "ck/client/y.hpp"));
+  EXPECT_FALSE(tool_passes("include/ck/gemm.hpp", "runtime/runtime.hpp"));
 }
 
 TEST(Layering, NoOtherSpellingOrFolderEscapes) {

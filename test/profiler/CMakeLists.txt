@@ -12,4 +12,4 @@ list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " launcher)
 target_compile_definitions(test_profiler PRIVATE
   CK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" CK_LAUNCHER="${launcher}"
   CK_CROSS_COMPILED=$<BOOL:${CMAKE_CROSSCOMPILING}> CK_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
-add_dependencies(test_profiler ckProfiler example_gemm_xdl example_gemm_dl_int8)
+add_dependencies(test_profiler ckProfiler)

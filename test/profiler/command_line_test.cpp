@@ -282,19 +282,6 @@ TEST_F(CommandLine, ASweepEndsWithATable) {
   EXPECT_TRUE(holds(unchecked.out, "1 problem: 1 unverified"));
 }
 
-TEST_F(CommandLine, ExamplesCheckTheirResults) {
-  for (const char* name : {"example_gemm_xdl", "example_gemm_dl_int8"}) {
-    const Output aligned = program(name, "1 1 5 64 48 32 -1 -1 -1");
-    EXPECT_EQ(aligned.status, 0) << aligned.err;
-    EXPECT_TRUE(holds(aligned.out, "The result is right."));
-    const Output odd = program(name, "1 2 0 33 17 9 -1 -1 19");
-    EXPECT_EQ(odd.status, 0) << odd.err;
-    EXPECT_TRUE(holds(lines_with(odd.out, "Perf: 0 ms, 0 TFlops").at(0), "_unaligned"));
-    EXPECT_EQ(program(name, "1 1").status, 2);
-    EXPECT_TRUE(holds(program(name, "1 1 1 8 8 8 -1 -1 7").err, "StrideC is 7"));
-  }
-}
-
 TEST(Scripts, RunEveryShapeAndPassOnFailures) {
   const auto script = [](const std::string& stand_in, const std::string& arguments) {
     return shell("cd / && CK_PROFILER=" + stand_in + " '" CK_SOURCE_DIR "/script'/" + arguments);

@@ -11,7 +11,6 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-const std::string ck = command_of("ckProfiler");
 const std::string rows_query =
     "SELECT position || ' ' || repeat || ' ' || problem || ' ' || calls || ' ' || origin || ' ' || "
     "verdict AS x FROM runs ORDER BY position";
@@ -158,7 +157,7 @@ TEST_F(Sweeps, AKilledSweepResumesWithEachRowOnce) {
   int ends[2];
   ASSERT_EQ(pipe(ends), 0);
   if (fcntl(ends[0], F_SETPIPE_SZ, 4096) != 4096) GTEST_SKIP() << "pipes cannot be that small";
-  const std::string command = "exec " + ck + "sweep list.csv --json --db a.db 2>/dev/null";
+  const std::string command = "exec " + ck_profiler + "sweep list.csv --json --db a.db 2>/dev/null";
   const pid_t child = fork();
   ASSERT_NE(child, -1);
   if (child == 0) {
@@ -191,7 +190,7 @@ TEST_F(Sweeps, ResumingHidesNoWrongResultAndTakesNoOtherBuildsOrMethods) {
 }
 
 TEST_F(Sweeps, ShardsMergedAndProcessesSharingAFileEqualOneSweep) {
-  const std::string sweep = ck + "sweep list.csv ";
+  const std::string sweep = ck_profiler + "sweep list.csv ";
   const Output together = shell("for i in 0 1 2; do (" + sweep +
                                 "--db shared.db --resume && echo success) & done; wait");
   EXPECT_EQ(lines_with(together.out, "success").size(), 3U) << together.err;
@@ -208,7 +207,7 @@ TEST_F(Sweeps, ShardsMergedAndProcessesSharingAFileEqualOneSweep) {
 TEST_F(Sweeps, TwoRanksOfOpenMpiShareAList) {
   if (!holds(shell("mpirun --version").out, "Open MPI"))
     GTEST_SKIP() << "Open MPI is not installed";
-  const Output output = shell("mpirun --allow-run-as-root --oversubscribe -np 2 " + ck +
+  const Output output = shell("mpirun --allow-run-as-root --oversubscribe -np 2 " + ck_profiler +
                               "sweep list.csv --shard auto --db a.db </dev/null");
   EXPECT_TRUE(gives(output, 0, "shard 0/2"));
   EXPECT_TRUE(gives(output, 0, "shard 1/2"));
@@ -219,7 +218,7 @@ TEST_F(Sweeps, TwoRanksOfOpenMpiShareAList) {
 TEST_F(Stored, ShardsAreEvenByWorkAndAutoAsksTheLauncher) {
   std::ofstream("a.csv") << "M,N,K\n100,512,512\n300,512,512\n90,512,512\n110,512,512\n";
   const auto list = [](const std::string& variables, const std::string& shard) {
-    return shell("env -u SLURM_PROCID -u SLURM_NTASKS " + variables + " " + ck +
+    return shell("env -u SLURM_PROCID -u SLURM_NTASKS " + variables + " " + ck_profiler +
                  "sweep a.csv --list --shard " + shard);
   };
   const Lines all = lines_with(list("", "0/1").out);

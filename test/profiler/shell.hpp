@@ -44,16 +44,10 @@ inline Output shell(const std::string& command) {
 
 // Unless a test names one, there is no compiler. So it compiles nothing by accident, and runs as an
 // installed package does on a machine without one.
-inline std::string command_of(const std::string& program) {
-  const std::string bare = "env CK_COMPILER=/bin/false CK_CACHE='" CK_TEST_CACHE "' ";
-  return bare + CK_LAUNCHER " '" CK_BIN_DIR "/" + program + "' ";
-}
+inline const std::string ck_profiler = "env CK_COMPILER=/bin/false CK_CACHE='" CK_TEST_CACHE
+                                       "' " CK_LAUNCHER " '" CK_BIN_DIR "/ckProfiler' ";
 
-inline Output program(const std::string& name, const std::string& arguments) {
-  return shell(command_of(name) + arguments);
-}
-
-inline Output profiler(const std::string& arguments) { return program("ckProfiler", arguments); }
+inline Output profiler(const std::string& arguments) { return shell(ck_profiler + arguments); }
 
 inline testing::AssertionResult gives(const Output& output, int status, const std::string& part) {
   if (output.status == status) return holds(output.out + output.err, part);

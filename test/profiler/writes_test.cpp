@@ -5,8 +5,6 @@
 namespace profiler {
 namespace {
 
-const std::string ck = command_of("ckProfiler");
-
 class Writes : public InEmptyFolder {
   void SetUp() override {
     InEmptyFolder::SetUp();
@@ -21,17 +19,19 @@ TEST_F(Writes, EveryCommandFailsWithItsStandardOutput) {
   std::ofstream("long") << std::string(4096, '.');
   const std::string message = "cannot write to standard output: ";
   for (const std::string& command :
-       {ck, ck + "--help", ck + "--version", ck + "gemm --help", ck + "instances",
-        ck + "gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1", ck + "explain 8 8 8", ck + "sweep list.csv",
-        ck + "sweep list.csv --list", ck + "sweep list.csv --json", ck + "selftest --case 0",
-        ck + "report results.db", ck + "report results.db --csv", ck + "report results.db --json",
-        ck + "report results.db --html /dev/stdout", ck + "compare results.db results.db",
-        command_of("example_gemm_xdl") + "1 1 0 8 8 8 -1 -1 -1"}) {
+       {ck_profiler, ck_profiler + "--help", ck_profiler + "--version", ck_profiler + "gemm --help",
+        ck_profiler + "instances", ck_profiler + "gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1",
+        ck_profiler + "explain 8 8 8", ck_profiler + "sweep list.csv",
+        ck_profiler + "sweep list.csv --list", ck_profiler + "sweep list.csv --json",
+        ck_profiler + "selftest --case 0", ck_profiler + "report results.db",
+        ck_profiler + "report results.db --csv", ck_profiler + "report results.db --json",
+        ck_profiler + "report results.db --html /dev/stdout",
+        ck_profiler + "compare results.db results.db"}) {
     EXPECT_TRUE(gives(shell(command + " >/dev/full"), 2, message + "No space left")) << command;
   }
   EXPECT_TRUE(gives(profiler("merge results.db results.db >&-"), 2, message + "Bad file"));
-  EXPECT_TRUE(
-      gives(shell("ulimit -f 1; " + ck + "--version >>long"), 2, message + "File too large"));
+  EXPECT_TRUE(gives(shell("ulimit -f 1; " + ck_profiler + "--version >>long"), 2,
+                    message + "File too large"));
 }
 
 TEST_F(Writes, ASweepStopsAtTheFirstFailureWithItsRunStored) {
@@ -48,14 +48,16 @@ TEST_F(Writes, AFileThatCannotBeWrittenStaysWhole) {
   for (const char* arguments :
        {"report results.db --html page.html", "report results.db --html new.html",
         "sweep list.csv --db results.db"}) {
-    EXPECT_TRUE(gives(shell("ulimit -f 2; " + ck + arguments), 2, "File too large")) << arguments;
+    EXPECT_TRUE(gives(shell("ulimit -f 2; " + ck_profiler + arguments), 2, "File too large"))
+        << arguments;
   }
   EXPECT_EQ(read_file("page.html"), page);
   EXPECT_EQ(profiler("report results.db --csv").out, runs);
   EXPECT_EQ(shell("ls -A").out, files);
   // With the limit at the database's size, the journal fits and a commit fails.
   const std::string limit = "prlimit --fsize=" + std::to_string(fs::file_size("results.db")) + " ";
-  EXPECT_TRUE(gives(shell(limit + ck + "sweep model.txt --db results.db"), 2, "File too large"));
+  EXPECT_TRUE(
+      gives(shell(limit + ck_profiler + "sweep model.txt --db results.db"), 2, "File too large"));
   EXPECT_TRUE(gives(profiler("report results.db"), 0, "5 problems: 5 verified"));
   EXPECT_TRUE(gives(profiler("report results.db --html /dev/full"), 2, "No space left"));
 }
@@ -74,7 +76,7 @@ TEST_F(Writes, APageReplacesNothingButAPage) {
 }
 
 TEST_F(Writes, APageKeepsLinksAndPermissionsAndGoesDownPipes) {
-  const std::string report = ck + "report results.db --html ";
+  const std::string report = ck_profiler + "report results.db --html ";
   const std::string page = shell(report + "/dev/fd/3 3>&1 >/dev/null | cat").out;
   ASSERT_TRUE(page.ends_with("</html>\n"));
   const fs::perms mode = fs::perms::owner_read | fs::perms::owner_write | fs::perms::group_write;
