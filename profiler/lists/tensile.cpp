@@ -13,7 +13,7 @@ constexpr std::size_t most_values = 1000;
 
 // A parameter's values. Each is a list of numbers, or a single one.
 using Numbers = std::vector<int>;
-using Choices = std::vector<Numbers>;
+using ForkValues = std::vector<Numbers>;
 
 // The parameters that have a meaning here, and how many numbers a value of each may have.
 const std::map<std::string_view, std::string_view> lengths = {
@@ -40,11 +40,11 @@ SearchSpace::Tiling tiling_of(const Numbers& x) {
   return {static_cast<int>(m), static_cast<int>(n), x[7], x[8], xdl_size};
 }
 
-Choices read_values(const Node& list, std::string_view allowed_lengths) {
+ForkValues read_values(const Node& list, std::string_view allowed_lengths) {
   if (list.kind != Node::list || list.children.empty() || list.children.size() > most_values) {
     throw BadRow("expected a list of 1 to " + std::to_string(most_values) + " values");
   }
-  Choices values;
+  ForkValues values;
   for (const auto& [key, value] : list.children) {
     Numbers numbers;
     if (value->kind != Node::list) numbers.push_back(number_of(*value, -largest_value));
@@ -58,7 +58,7 @@ Choices read_values(const Node& list, std::string_view allowed_lengths) {
   return values;
 }
 
-SearchSpace space_of(std::map<std::string, Choices> forks) {
+SearchSpace space_of(std::map<std::string, ForkValues> forks) {
   SearchSpace space;
   for (const Numbers& x : forks["matrixinstruction"]) space.tilings.insert(tiling_of(x));
   for (const Numbers& group : forks["workgroup"]) {
@@ -85,7 +85,7 @@ SearchSpace space_of(std::map<std::string, Choices> forks) {
 
 // A group's kernel parameters.
 SearchSpace read_forks(const Node& group, ListBuilder& list) {
-  std::map<std::string, Choices> forks;  // A later list replaces an earlier one.
+  std::map<std::string, ForkValues> forks;  // A later list replaces an earlier one.
   const auto read = [&](const std::string& key, const Node& values, const Line& line) {
     // The tree's keys are in lower case, but a message should have the file's spelling.
     const std::size_t at = lower(line.text).find(key);
