@@ -29,9 +29,9 @@ add_custom_target(ck_build_info BYPRODUCTS ${build_info} VERBATIM
           -Dversion=${PROJECT_VERSION} -Dcompiler=${compiler} -Doutput=${build_info}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/results/build_info.cmake)
 
-# The loops over elements, characters and configs, which are worth optimising.
+# The loops over elements, the lines of a log and configs, which are worth optimising.
 add_library(ck_profiler_loops OBJECT
-  support/parallel.cpp lists/text.cpp
+  support/parallel.cpp lists/commands.cpp lists/fields.cpp lists/log.cpp lists/text.cpp
   verify/fixture.cpp verify/numbers.cpp verify/operands.cpp verify/reference.cpp
   time/candidates.cpp selftest/plain_loops.cpp selftest/trial.cpp tune/search.cpp)
 target_include_directories(ck_profiler_loops PUBLIC .)
@@ -41,8 +41,7 @@ target_link_libraries(ck_profiler_loops PUBLIC ck_runtime Boost::headers fmt::fm
 # All of ckProfiler but main(). The rest of it would take far longer to optimise than it runs.
 add_library(ck_profiler STATIC
   support/files.cpp problem/problem.cpp problem/text.cpp
-  lists/commands.cpp lists/fields.cpp lists/gemm_problem.cpp lists/lists.cpp lists/log.cpp
-  lists/operation.cpp lists/tensile.cpp lists/yaml.cpp
+  lists/gemm_problem.cpp lists/lists.cpp lists/operation.cpp lists/tensile.cpp lists/yaml.cpp
   verify/device.cpp peers/peer.cpp time/profile.cpp time/timer.cpp
   results/database.cpp results/page.cpp results/text.cpp ${build_info}
   selftest/cases.cpp selftest/draws.cpp selftest/selftest.cpp
