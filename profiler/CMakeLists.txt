@@ -50,7 +50,8 @@ add_library(ck_profiler STATIC
   commands/stored.cpp)
 add_dependencies(ck_profiler ck_build_info)
 ck_compile_in_batches(ck_profiler ck_profiler_loops)
-set_source_files_properties(${build_info} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${build_info} peers/cublas.cpp peers/lt.cpp peers/rocblas.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(ck_profiler PRIVATE -O0)
 target_include_directories(ck_profiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ck_profiler PUBLIC ck_profiler_loops PRIVATE BLAS::BLAS CLI11::CLI11

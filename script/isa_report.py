@@ -137,7 +137,9 @@ def pending_loads(line: str) -> list[int]:
 
 def llvm(tool: str, *arguments: str | Path, given: str = "") -> str:
     command = [f"llvm-{tool}-22", *map(str, arguments)]
-    return subprocess.run(command, check=True, input=given, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        command, check=True, input=given, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
 def code_objects(path: Path, folder: Path) -> list[Path]:

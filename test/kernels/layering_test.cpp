@@ -135,8 +135,12 @@ std::vector<std::string> breaches_in(const Tree& tree) {
   for (const auto& [file, text] : tree) {
     if (folder_of(file) == nullptr) breaches.push_back(file + " is in no folder of the table");
     std::istringstream lines(text);
+    bool in_raw_string = false;  // Such as the text of a tuning table.
     for (std::string line; std::getline(lines, line);) {
-      if (!is_allowed(file, line)) breaches.emplace_back(file).append(": ").append(line);
+      in_raw_string =
+          (in_raw_string || line.find("R\"(") != line.npos) && line.find(")\"") == line.npos;
+      if (!in_raw_string && !is_allowed(file, line))
+        breaches.emplace_back(file).append(": ").append(line);
     }
     if (file.starts_with(library) && !file.starts_with(arch) && !file.starts_with(hopper) &&
         mentions_hopper(text)) {
