@@ -1,7 +1,10 @@
 #include "runtime/cache.hpp"
 
 #include <dlfcn.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+
+#include <algorithm>
 
 #include "ck/arch/emu/settings.hpp"
 
@@ -50,10 +53,12 @@ void make_private_folder(const fs::path& folder) {
 }
 
 std::string text_of(const Source& source) {
-  return joined({"// For the chips: ", source.chip.empty() ? "all" : source.chip,
-                 "\n#include \"runtime/instantiate.hpp\"\nusing namespace ck::runtime;\n"
-                 "extern \"C\" __attribute__((visibility(\"default\")))\n"
-                 "void ck_kernels(Kernels* kernels) {\n*kernels = ",
+  const char* start = R"(
+#include "runtime/instantiate.hpp"
+using namespace ck::runtime;
+extern "C" __attribute__((visibility("default"))) void ck_kernels(Kernels* kernels) {
+*kernels = )";
+  return joined({"// For the chips: ", source.chip.empty() ? "all" : source.chip, start,
                  source.expression, ";\n}\n"});
 }
 
@@ -67,17 +72,29 @@ std::string checksum(const Source& source, std::string_view contents) {
   return digest(text_of(source).append(contents));
 }
 
-std::optional<Entry> find_in(const fs::path& folder, const Source& source) {
+std::optional<Entry> find_in(const fs::path& folder, const Source& source,
+                             std::string* objection = nullptr) {
   const fs::path path = folder / file_name(source, ".so");
-  if (!is_private(folder) || !is_private(path) || !fs::is_regular_file(path) ||
-      access(path.c_str(), R_OK) != 0) {
-    return {};
+  const auto pass_over = [&](const char* reason) {
+    if (objection != nullptr) *objection = path.string() + reason;
+    return std::nullopt;
+  };
+  if (access(path.c_str(), F_OK) != 0) {
+    return errno == EACCES ? pass_over(" cannot be read") : std::nullopt;
   }
+  if (!is_private(folder) || !is_private(path)) {
+    return pass_over(
+        " is not loaded, since it or its folder is a link, is another user's, or is "
+        "writable by others (chmod -R go-w mends that)");
+  }
+  if (!fs::is_regular_file(path) || access(path.c_str(), R_OK) != 0)
+    return pass_over(" cannot be read");
   const std::string entry = contents_of(path);
   const std::size_t checksum_size = digest("").size();
-  if (entry.size() <= checksum_size) return {};
-  const std::string_view contents(entry.data(), entry.size() - checksum_size);
-  if (!entry.ends_with(checksum(source, contents))) return {};
+  const std::string_view contents(entry.data(),
+                                  entry.size() - std::min(entry.size(), checksum_size));
+  if (contents.empty() || !entry.ends_with(checksum(source, contents)))
+    return pass_over(" is damaged");
   return Entry{path, contents.back() == 'S'};
 }
 
@@ -111,6 +128,16 @@ class Workshop {
  private:
   fs::path path_;
 };
+
+// Those whose lock is free were left by a kill.
+void remove_abandoned_workshops(const fs::path& folder) {
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() != ".tmp") continue;
+    const OpenFile lock(fs::path(entry.path()).replace_extension(".lock"), O_RDWR | O_CREAT);
+    std::error_code ignored;
+    if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0) fs::remove_all(entry.path(), ignored);
+  }
+}
 
 }  // namespace
 
@@ -154,20 +181,24 @@ std::optional<Entry> Cache::find(const Source& source) const {
   return no_folder_ ? std::nullopt : find_in(folder_, source);
 }
 
-std::optional<Entry> Cache::find_any(const Source& source) const {
+std::vector<Entry> Cache::find_all(const Source& source, std::string* objection) const {
+  std::vector<Entry> entries;
   std::error_code no_root;
   for (const auto& sibling : fs::directory_iterator(root_, no_root)) {
     const fs::path& folder = sibling.path();
     if (!folder.filename().native().starts_with(compiler_.build_id())) continue;
-    if (auto entry = find_in(folder, source)) return entry;
+    if (const auto entry = find_in(folder, source, objection)) {
+      entries.insert(folder == folder_ ? entries.begin() : entries.end(), *entry);
+    }
   }
-  return {};
+  return entries;
 }
 
 Entry Cache::build(const Source& source) const {
   // The user may have deleted the cache since this program started.
   make_private_folder(folder().parent_path());
   make_private_folder(folder());
+  remove_abandoned_workshops(folder());
   const OpenFile lock(folder() / file_name(source, ".lock"), O_RDWR | O_CREAT);
   lock.lock();
   if (const auto entry = find(source)) return *entry;

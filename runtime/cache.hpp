@@ -12,6 +12,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "runtime/compiler.hpp"
 #include "runtime/kernels.hpp"
@@ -50,18 +51,26 @@ class Cache {
   // Where this compiler's entries go. Throws std::system_error if none can be made.
   [[nodiscard]] const fs::path& folder() const;
 
+  // What folder() would throw; null if nothing.
+  [[nodiscard]] std::exception_ptr why_it_cannot_build() const { return no_folder_; }
+
+  // Empty if it cannot be trusted.
+  [[nodiscard]] const fs::path& root() const { return root_; }
+
   // The entry that this compiler has made.
   [[nodiscard]] std::optional<Entry> find(const Source& source) const;
 
-  // An entry that any compiler has made for this build, perhaps on another machine.
-  [[nodiscard]] std::optional<Entry> find_any(const Source& source) const;
+  // That, and then those of any other compiler for this build, perhaps from another machine. If it
+  // passes over a file, `objection` says why.
+  [[nodiscard]] std::vector<Entry> find_all(const Source& source,
+                                            std::string* objection = nullptr) const;
 
   // Compiles it, unless another process is first. Throws CompileError or std::system_error.
   [[nodiscard]] Entry build(const Source& source) const;
 
  private:
   Compiler compiler_;
-  fs::path root_;  // Empty if it cannot be trusted.
+  fs::path root_;
   fs::path folder_;
   std::exception_ptr no_folder_;
 };

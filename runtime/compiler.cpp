@@ -42,6 +42,10 @@ Compiler::Result run(std::vector<std::string> command, const fs::path& folder) {
   // In a program that ignores SIGCHLD the wait finds no status, and a missing output must tell.
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  if (WIFSIGNALED(status)) {
+    log += "The compiler was ended by signal " + std::to_string(WTERMSIG(status)) +
+           ". If memory ran out, run fewer at once.\n";
+  }
   return {status == 0, std::move(log)};
 }
 

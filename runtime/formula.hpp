@@ -9,7 +9,7 @@
 namespace ck::inline v1::runtime {
 
 enum class Activation : std::uint8_t { none, relu, gelu, fast_gelu, silu, sigmoid };
-inline constexpr std::string_view activation_names[] = {"none",      "relu", "gelu",
+inline constexpr std::string_view activation_names[] = {"none",      "relu", "gelu_erf",
                                                         "fast_gelu", "silu", "sigmoid"};
 
 // Step i adds or multiplies by an element of the problem's extras[i], as ck::plus and ck::times do.

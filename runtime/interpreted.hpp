@@ -1,5 +1,5 @@
 // An epilogue that reads its types and its Formula at run time. Formulas are too many to compile
-// ahead, so the package pairs this with the unaligned kernel of each type: a machine that has no
+// ahead, so the package pairs this with a kernel or two of each type: a machine that has no
 // compiler then still gets a right result, though slowly.
 #pragma once
 

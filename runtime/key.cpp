@@ -127,7 +127,11 @@ std::optional<Key> key_named(std::string_view name) {
   std::optional<Key> key;
   if (words.size() == 2) key = permute_key(type_named(words[1]));
   if (words.size() >= 4 && words[3].size() == 2) key = gemm_key_of(words);
-  if (!key || name_of(*key) != name || !validate(*key)) return {};
+  if (!key || !validate(*key)) return {};
+  // A plain key also goes by the name that has the accumulator's type as its output.
+  Key as_spelt = *key;
+  if (key->kind == Kind::plain) as_spelt.signature.output = type_named(words[2]);
+  if (name_of(as_spelt) != name) return {};
   const bool has_formula = key->step_count != 0 || key->activation != Activation::none;
   return has_formula && key->kind != Kind::fused ? std::nullopt : key;
 }

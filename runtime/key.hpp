@@ -69,12 +69,22 @@ constexpr Key permute_key(DataType type) {
   return {.signature = {type, Order::row_major, Order::row_major}, .kind = Key::Kind::permute};
 }
 
-// One interpreted kernel serves every layout and output of its operands' types, so those are
-// left out of its key.
+// The interpreted kernels of two operand types serve every layout and output, so those are left
+// out of their key.
 constexpr Key interpreted_key(const Signature& s, Grouping grouping) {
   const Signature any_layout{s.input,  Order::row_major, Order::col_major,
                              s.type_a, s.type_b,         detail::usual_output(s.input)};
   return {any_layout, grouping, Key::Kind::interpreted};
+}
+
+// Whether a plan of the table gets an interpreted kernel. The unaligned one takes every problem.
+// The commonest types also get the wave kernel's middle tile, for the layout of a model's weights.
+constexpr bool is_interpreted_too(const detail::Plan& plan, Grouping grouping) {
+  const GemmConfig& config = plan.config;
+  const bool is_common = grouping == Grouping::none && !plan.signature.mixed() &&
+                         info(plan.signature.input).bytes <= 2;
+  return !config.aligned || (is_common && !detail::uses_hopper_kernel(config) &&
+                             config.tile.m == 128 && config.tile.n == 128);
 }
 
 // The plans of a GEMM key, for some of the build's targets.
@@ -82,11 +92,11 @@ constexpr detail::PlanList plans_of(const Key& key, TargetSet targets) {
   detail::PlanList list =
       table_for(key.signature, key.grouping, key.kind != Key::Kind::plain, targets);
   if (key.kind != Key::Kind::interpreted) return list;
-  detail::PlanList unaligned;
+  detail::PlanList kept;
   for (int i = 0; i < list.count; ++i) {
-    if (!list.plans[i].config.aligned) unaligned.plans[unaligned.count++] = list.plans[i];
+    if (is_interpreted_too(list.plans[i], key.grouping)) kept.plans[kept.count++] = list.plans[i];
   }
-  return unaligned;
+  return kept;
 }
 
 // Fails, with the reason, if a program's call with these types would not compile.

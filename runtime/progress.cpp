@@ -20,13 +20,13 @@ using detail::joined;
 
 bool is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
+}  // namespace
+
 // A container sees all of its host's cores, and memory is the limit well before that.
 int usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? std::min(CPU_COUNT(&cores), 16) : 16;
 }
-
-}  // namespace
 
 void Progress::erase() {
   if (is_terminal()) std::fputs("\r\033[K", stderr);

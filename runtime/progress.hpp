@@ -32,6 +32,9 @@ class Progress {
   Clock::time_point start_ = Clock::now();
 };
 
+// Those that this process may run on, up to 16.
+int usable_cores();
+
 // Calls compile(0) to compile(count - 1) on so many threads, or with 0 on one for each core. Each
 // call returns the name to show for it, or nothing if it did no work. An exception stops further
 // calls, and is thrown again when those under way have ended.

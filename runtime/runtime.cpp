@@ -1,6 +1,7 @@
 #include "runtime/runtime.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <map>
 #include <mutex>
@@ -35,12 +36,29 @@ Key compiled_key(const Key& key) {
   return key.kind == Key::Kind::interpreted ? interpreted_key(key.signature, key.grouping) : key;
 }
 
+// Those of some instances that can run a key's problems on these targets. An interpreted kernel was
+// compiled for one signature, but takes any output, and if it is unaligned any layout.
+std::vector<GemmInstance> serving(const Key& key, std::span<const GemmInstance> instances,
+                                  TargetSet targets) {
+  std::vector<GemmInstance> found;
+  for (const GemmInstance& instance : instances) {
+    const detail::Plan& plan = instance.plan;
+    const bool same_layout =
+        plan.signature.a == key.signature.a && plan.signature.b == key.signature.b;
+    if ((plan.targets & targets).empty() || (plan.config.aligned && !same_layout)) continue;
+    found.emplace_back(instance).plan.signature = key.signature;
+  }
+  return found;
+}
+
 // What a process has learnt about one key on one chip. It is never asked again, so a sweep does not
 // repeat a compiler's failure for every row.
 struct Slot {
   std::mutex mutex;
-  std::string failure;  // Of compiling or loading.
+  std::exception_ptr failure;  // Of compiling.
   bool settled = false;
+  bool interpreted = false;  // An interpreted kernel stands in.
+  std::string missing;       // Why the key's own kernels cannot be had, and how to get them.
   std::vector<GemmInstance> instances;
   Kernels kernels;  // Empty if they are missing.
 };
@@ -53,48 +71,70 @@ Slot& slot_of(const Key& key, const Device& device) {
   return slots[{name_of(key), device.chip}];
 }
 
-// Compiles the sources that the cache lacks, side by side, and tells `on_failure` of each index
-// that fails, from within its catch block.
-void compile_missing(std::span<const Source> sources,
-                     const std::function<void(std::size_t, const std::exception&)>& on_failure) {
+// Compiles the sources that the cache lacks, side by side. Returns each one's failure, or null.
+std::vector<std::exception_ptr> compile_missing(std::span<const Source> sources) {
+  std::vector<std::exception_ptr> failures(sources.size());
+  const auto first_twin = [&](std::size_t i) -> std::size_t {
+    return std::ranges::find(sources, sources[i]) - sources.begin();
+  };
   std::vector<std::size_t> missing;
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    const auto is_twin = [&](std::size_t earlier) { return sources[earlier] == sources[i]; };
-    if (std::ranges::none_of(missing, is_twin) && !cache().find(sources[i])) missing.push_back(i);
+    if (first_twin(i) != i || cache().find(sources[i])) continue;
+    failures[i] = cache().why_it_cannot_build();
+    if (!failures[i]) missing.push_back(i);
   }
-  if (missing.empty()) return;
-  const fs::path& folder = cache().folder();
-  std::fprintf(stderr, "ckgemm: compiling %zu table%s of kernels, once, into %s\n", missing.size(),
-               missing.size() == 1 ? "" : "s", folder.parent_path().c_str());
-  compile_in_parallel(missing.size(), options().jobs, [&](std::size_t place) {
-    const Source& source = sources[missing[place]];
-    try {
-      static_cast<void>(cache().build(source));
-    } catch (const std::exception& error) {
-      on_failure(missing[place], error);
-    }
-    return source.name;
-  });
+  if (!missing.empty()) {
+    std::fprintf(stderr, "ckgemm: compiling %zu table%s of kernels, once, into %s\n",
+                 missing.size(), missing.size() == 1 ? "" : "s", cache().root().c_str());
+    compile_in_parallel(missing.size(), options().jobs, [&](std::size_t place) {
+      const std::size_t i = missing[place];
+      try {
+        static_cast<void>(cache().build(sources[i]));
+      } catch (const std::exception&) {
+        failures[i] = std::current_exception();
+      }
+      return sources[i].name;
+    });
+  }
+  for (std::size_t i = 0; i < sources.size(); ++i) failures[i] = failures[first_twin(i)];
+  return failures;
+}
+
+// Says what failed, and what the user can do about it.
+std::string missing_text(const std::string& name, const std::exception_ptr& failure,
+                         const std::string& unusable_entries) {
+  std::string cause = "they have left the cache";
+  bool compiler_ran = false;
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    cause = error.what();
+    compiler_ran = dynamic_cast<const CompileError*>(&error) != nullptr;
+  }
+  const std::string start = "the kernels " + name + " are missing: ";
+  if (!unusable_entries.empty())
+    return joined({start, unusable_entries, failure ? "; " + cause : ""});
+  if (compiler_ran) return joined({start, "their source ", cause});
+  const char* advice =
+      ". Name a compiler in CK_COMPILER and a folder in CK_CACHE; or, where there is a compiler, "
+      "run `ckProfiler compile --kernels ";
+  return joined({start, cause, advice, name, " --cache DIR` and copy DIR here"});
 }
 
 // From the program itself, from the cache, or else compiled now. The caller holds the slot's lock.
 std::optional<Kernels> obtain(const Key& key, const Device& device, Slot& slot) {
   if (auto kernels = built_in(key, device.target)) return kernels;
   const Source source = source_of(key, device.chip);
-  const auto record = [&slot](std::size_t /*index*/, const std::exception& error) {
-    slot.failure = error.what();
-  };
-  try {
-    if (slot.failure.empty()) compile_missing({&source, 1}, record);
-  } catch (const std::system_error& error) {
-    record(0, error);
+  if (!slot.failure) slot.failure = compile_missing({&source, 1})[0];
+  std::string unusable;
+  for (const Entry& entry : cache().find_all(source, &unusable)) {
+    try {
+      return entry.load();
+    } catch (const std::runtime_error& error) {
+      unusable = joined({error.what(), ": delete that file"});
+    }
   }
-  try {
-    if (const auto entry = cache().find(source)) return entry->load();
-    if (const auto entry = cache().find_any(source)) return entry->load();
-  } catch (const std::runtime_error& error) {
-    record(0, error);
-  }
+  slot.missing = missing_text(source.name, slot.failure, unusable);
   return {};
 }
 
@@ -105,7 +145,7 @@ bool can_interpret(const Key& key) {
     return type == DataType::f16 || type == DataType::bf16 || type == DataType::f32 ||
            type == key.signature.input;
   };
-  // Plain int8 kernels keep whole results exact, in int8 and in int32.
+  // The plain key with an int8 output also serves int32, and both must be exact beyond fp32's bits.
   if (key.kind == Key::Kind::plain) {
     return key.signature.output != DataType::i8 && is_taken(key.signature.output);
   }
@@ -114,37 +154,35 @@ bool can_interpret(const Key& key) {
                      [&](const Key::Step& step) { return is_taken(step.type); });
 }
 
-std::string missing_text(const Key& key, const Slot& slot) {
-  const std::string name = name_of(compiled_key(key));
-  return joined({"the kernels ", name, " are not built in or cached (", slot.failure,
-                 "). Name a compiler in CK_COMPILER and a folder in CK_CACHE; or run `ckProfiler "
-                 "compile --kernels ",
-                 name, " --cache DIR` where there is a compiler, and copy DIR here"});
+// The first note says it all. A sweep may have hundreds more.
+void note_stand_in(const Key& key, const Slot& slot) {
+  static std::atomic_flag has_noted;
+  const std::string why =
+      has_noted.test_and_set() ? "for " + name_of(key) + " too" : "as " + slot.missing;
+  std::fprintf(stderr, "ckgemm: a slow, interpreted kernel stands in, %s\n", why.c_str());
 }
 
-const Kernels& kernels_of(const Key& key) {
+const Slot& settled_slot(const Key& key) {
   const Device& device = current_device();
   Slot& slot = slot_of(key, device);
   const std::scoped_lock lock(slot.mutex);
-  if (!slot.settled) {
-    const Key stand_in = interpreted_key(key.signature, key.grouping);
-    auto kernels = obtain(compiled_key(key), device, slot);
-    if (!kernels && can_interpret(key) && (kernels = built_in(stand_in, device.target))) {
-      std::fprintf(stderr, "ckgemm: a slow, interpreted kernel stands in, as %s\n",
-                   missing_text(key, slot).c_str());
-    }
-    slot.kernels = kernels.value_or(Kernels{});
-    for (GemmInstance instance : slot.kernels.instances) {
-      // An interpreted kernel was compiled for one signature, but serves this one too.
-      instance.plan.signature = key.signature;
-      if (instance.plan.targets.has(device.target)) slot.instances.push_back(instance);
-    }
-    slot.kernels.instances = slot.instances;
-    slot.settled = true;
+  if (slot.settled) return slot;
+  auto kernels = obtain(compiled_key(key), device, slot);
+  if (!kernels && can_interpret(key)) {
+    kernels = built_in(interpreted_key(key.signature, key.grouping), device.target);
+    slot.interpreted = kernels.has_value();
+    if (slot.interpreted) note_stand_in(key, slot);
   }
-  if (slot.instances.empty() && slot.kernels.permute == nullptr) {
-    throw MissingKernels(missing_text(key, slot));
-  }
+  slot.kernels = kernels.value_or(Kernels{});
+  slot.instances = serving(key, slot.kernels.instances, device.target);
+  slot.kernels.instances = slot.instances;
+  slot.settled = true;
+  return slot;
+}
+
+const Kernels& kernels_of(const Key& key) {
+  const Slot& slot = settled_slot(key);
+  if (slot.instances.empty() && slot.kernels.permute == nullptr) throw MissingKernels(slot.missing);
   return slot.kernels;
 }
 
@@ -153,6 +191,11 @@ const Kernels& kernels_of(const Key& key) {
 void configure(const Options& given) { options() = given; }
 
 std::span<const GemmInstance> instances(const Key& key) { return kernels_of(key).instances; }
+
+std::string why_interpreted(const Key& key) {
+  const Slot& slot = settled_slot(key);
+  return slot.interpreted ? slot.missing : "";
+}
 
 Status permute(const detail::PermuteCall& call) {
   const Key key = permute_key(call.problem.type);
@@ -172,18 +215,16 @@ void prepare(std::span<const Key> keys) {
   for (const Key& key : keys) {
     Slot& slot = slot_of(key, device);
     const std::scoped_lock lock(slot.mutex);
-    if (slot.settled || !slot.failure.empty() || built_in(compiled_key(key), device.target))
-      continue;
+    if (slot.settled || built_in(compiled_key(key), device.target)) continue;
     sources.push_back(source_of(compiled_key(key), device.chip));
     slots.push_back(&slot);
   }
-  try {
-    compile_missing(sources, [&](std::size_t index, const std::exception& error) {
-      const std::scoped_lock lock(slots[index]->mutex);
-      slots[index]->failure = error.what();
-    });
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): each use meets it again.
+  const std::vector<std::exception_ptr> failures = compile_missing(sources);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const std::scoped_lock lock(slots[i]->mutex);
+    slots[i]->failure = failures[i];
   }
+  for (const Key& key : keys) settled_slot(key);
 }
 
 std::string fill_cache(std::span<const Key> keys, std::span<const std::string> chips) {
@@ -191,34 +232,38 @@ std::string fill_cache(std::span<const Key> keys, std::span<const std::string> c
   for (const std::string& chip : chips) {
     const detail::Target target = detail::chip_named(detail::built_chip_for(chip)).target;
     for (const Key& key : keys) {
-      if (!built_in(key, target)) sources.push_back(source_of(key, chip));
+      if (!built_in(compiled_key(key), target))
+        sources.push_back(source_of(compiled_key(key), chip));
     }
   }
-  compile_missing(sources, [&](std::size_t index, const std::exception& error) {
-    if (dynamic_cast<const CompileError*>(&error) == nullptr) throw;
-    throw CompileError(joined({sources[index].name, " ", error.what()}));
-  });
-  return cache().folder().parent_path();
+  const std::vector<std::exception_ptr> failures = compile_missing(sources);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    try {
+      if (failures[i] && cache().find_all(sources[i]).empty()) std::rethrow_exception(failures[i]);
+    } catch (const CompileError& error) {
+      throw CompileError(joined({sources[i].name, " ", error.what()}));
+    }
+  }
+  return cache().root();
 }
 
 std::vector<GemmInstance> describe(const Key& key, TargetSet targets) {
   const detail::PlanList list = plans_of(compiled_key(key), targets);
   std::vector<GemmInstance> described;
-  for (detail::Plan plan : std::span(list.plans, list.count)) {
-    plan.signature = key.signature;
+  for (const detail::Plan& plan : std::span(list.plans, list.count)) {
     described.emplace_back(plan, nullptr);
   }
-  return described;
+  return serving(key, described, targets);
 }
 
-std::string Candidate::folder() { return cache().folder(); }
+std::string TrialKernel::folder() { return cache().folder(); }
 
-bool Candidate::is_ready() const {
+bool TrialKernel::is_ready() const {
   const auto entry = cache().find(source_of(plan_, chip_));
   return entry && !entry->spills;
 }
 
-std::string Candidate::compile() const {
+std::string TrialKernel::compile() const {
   try {
     return cache().build(source_of(plan_, chip_)).spills ? "spills registers" : "";
   } catch (const CompileError& error) {
@@ -226,7 +271,7 @@ std::string Candidate::compile() const {
   }
 }
 
-GemmInstance Candidate::load() const {
+GemmInstance TrialKernel::load() const {
   const auto entry = cache().find(source_of(plan_, chip_));
   if (!entry) throw std::runtime_error("it has left the cache");
   const std::span<const GemmInstance> instances = entry->load().instances;

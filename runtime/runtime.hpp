@@ -39,6 +39,10 @@ struct MissingKernels : std::runtime_error {
 // standard error. Throws MissingKernels.
 std::span<const GemmInstance> instances(const Key& key);
 
+// If instances() gives an interpreted stand-in for a key: why its own kernels are missing. Else
+// empty.
+std::string why_interpreted(const Key& key);
+
 // ck::permute. It fails if the kernels are missing.
 Status permute(const detail::PermuteCall& call);
 
@@ -54,11 +58,11 @@ std::string fill_cache(std::span<const Key> keys, std::span<const std::string> c
 std::vector<GemmInstance> describe(const Key& key, TargetSet targets);
 
 // A kernel outside the tables, which `ckProfiler tune` wants to try on a chip.
-class Candidate {
+class TrialKernel {
  public:
-  Candidate(const detail::Plan& plan, std::string chip) : plan_(plan), chip_(std::move(chip)) {}
+  TrialKernel(const detail::Plan& plan, std::string chip) : plan_(plan), chip_(std::move(chip)) {}
 
-  // Where candidates go. Throws std::system_error if the compiler or the cache cannot be used.
+  // Where such kernels go. Throws std::system_error if the compiler or the cache cannot be used.
   static std::string folder();
 
   // Whether it is compiled, and of use.

@@ -143,6 +143,8 @@ def llvm(tool: str, *arguments: str | Path, given: str = "") -> str:
 
 
 def code_objects(path: Path, folder: Path) -> list[Path]:
+    if path.suffix == ".co":
+        return [path]
     if path.suffix == ".a":
         llvm("ar", "x", "--output", folder, path)
     else:
@@ -177,9 +179,9 @@ def k_loop(lines: list[str], product: str) -> list[str]:
 
 
 def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
-    chip = code.name.rsplit("--", 1)[1].split(":")[0]
     notes = llvm("readelf", "--notes", code)
     described = yaml.load(notes[notes.index("---") : notes.index("\n...")], yaml.CSafeLoader)
+    chip = described["amdhsa.target"].rsplit("--", 1)[1].split(":")[0]
     listing = llvm("objdump", "-d", "--symbolize-operands", "--no-leading-addr", code)
     parts = re.split(r"^<(_Z\w+)>:$", listing, flags=re.MULTILINE)
     bodies = dict(zip(parts[1::2], parts[2::2], strict=True))
@@ -287,7 +289,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("files", nargs="+", type=Path, help="objects or static libraries")
+    parser.add_argument("files", nargs="+", type=Path, help="objects, libraries, or code objects (.co)")
     parser.add_argument(
         "--check", action="store_true", help="hold headline kernels to their limits"
     )

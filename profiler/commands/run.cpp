@@ -45,7 +45,13 @@ Result run(const Problem& problem, std::span<const int> split_ks, const RunOptio
   for (const GemmInstance& instance : runtime::instances(key_of(problem))) {
     if (!is_left_out(instance.name())) instances.push_back(instance);
   }
+  // The instance that was asked for may be among those that a stand-in lacks.
+  const std::string why_interpreted = runtime::why_interpreted(key_of(problem));
+  if (instances.empty() && !why_interpreted.empty()) throw runtime::MissingKernels(why_interpreted);
   std::vector<Candidate> candidates = candidates_of(problem, instances, split_ks);
+  for (Candidate& candidate : candidates) {
+    if (!why_interpreted.empty()) candidate.kernel.name += "_interpreted";
+  }
   if (problem.is_permute() && is_left_out(permute_name)) candidates.clear();
   Peer peer{.absence = options.peer ? "timing is off" : ""};
   if (options.peer && options.method.time) peer = peer_of(problem);
@@ -59,6 +65,12 @@ std::string method_of(const RunOptions& options) {
   if (options.peer) method += "; beside the peer";
   if (!options.instance.empty()) method += "; only " + options.instance;
   return method;
+}
+
+// The times of a stand-in are stored apart from those of a problem's own kernels.
+std::string method_of(const RunOptions& options, const Problem& problem) {
+  const bool is_interpreted = !runtime::why_interpreted(key_of(problem)).empty();
+  return method_of(options) + (is_interpreted ? "; interpreted" : "");
 }
 
 void print_peer_absence(const Result& result) {
@@ -94,16 +106,19 @@ class Sweep {
   // Ends the row's line of progress. A row that lacks its kernels is not stored, so that a later
   // sweep tries it again.
   std::optional<Run> run_row(const Problem& row) try {
-    if (std::optional<Run> found = stored(row)) {
+    const RunOptions options = options_for(row);
+    std::optional<Run> found = stored(row);
+    if (!found && sweep_.resume) found = database_.find(row, method_of(options, row));
+    if (found) {
       fmt::print(stderr, "stored: {}\n", found->verdict);
       return found;
     }
-    const RunOptions options = options_for(row);
-    const std::string identity = identity_of(row);
+    // Some rows are named as if they were not in place, whether or not they are.
+    const std::string identity = identity_of(row) + (row.in_place ? "" : " apart");
     const bool is_new = !results_.contains(identity);
     if (is_new) results_[identity] = run(row, {}, options);
     const Result& result = results_[identity];
-    Run done = database_.store(row, result, method_of(options), sweep_.resume);
+    Run done = database_.store(row, result, method_of(options, row), sweep_.resume);
     fmt::print(stderr, "{}\n{}", is_new ? progress_text(result) : "as before",
                is_new ? failure_text(result, row.origin + ": ") : "");
     if (absences_.insert(result.peer_absence).second) print_peer_absence(result);
@@ -151,7 +166,7 @@ int run_operation(const Request& request, RunOptions options) {
   if (!options.json) fmt::print("{}", tensor_lines(problem, request.operation->format));
   const Result result = run(problem, request.operation->split_ks, options);
   // A run is stored before it is printed, as printing may fail.
-  const Run stored = database.store(problem, result, method_of(options));
+  const Run stored = database.store(problem, result, method_of(options, problem));
   if (options.json) fmt::print("{}", json_line(problem, result));
   if (!options.json && !result.too_large) fmt::print("{}", result_lines(request, result));
   if (!result.peer_absence.empty()) print_peer_absence(result);

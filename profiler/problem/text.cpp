@@ -65,9 +65,8 @@ std::string epilogue_text(const Problem& given) {
                                 p.batch == 1 ? "" : fmt::format("{},", extra.batch_stride),
                                 extra.row_stride, extra.col_stride));
   }
-  constexpr const char* activations[] = {"", "relu", "gelu_erf", "fast_gelu", "silu", "sigmoid"};
   if (problem.formula.activation != Activation::none) {
-    steps.emplace_back(activations[static_cast<int>(problem.formula.activation)]);
+    steps.emplace_back(runtime::activation_names[static_cast<int>(problem.formula.activation)]);
   }
   return fmt::to_string(fmt::join(steps, ","));
 }

@@ -5,11 +5,12 @@
 #include <future>
 #include <vector>
 
+#include "runtime/progress.hpp"
+
 namespace profiler {
 
 void on_each_core(const std::function<void()>& work, std::int64_t most) {
-  // A container sees all of its host's cores, and memory is the limit well before that.
-  static const std::int64_t cores = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);
+  static const std::int64_t cores = ck::runtime::usable_cores();
   std::vector<std::future<void>> others(std::clamp<std::int64_t>(most, 1, cores) - 1);
   for (auto& other : others) other = std::async(std::launch::async, work);
   work();

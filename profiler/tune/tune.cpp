@@ -17,7 +17,7 @@
 namespace profiler::tune {
 namespace {
 
-using runtime::Candidate, runtime::digest, runtime::Progress;
+using runtime::TrialKernel, runtime::digest, runtime::Progress;
 using Clock = Progress::Clock;
 
 constexpr double compiling_share = 0.6;  // Of the budget: the rest is for racing what there is.
@@ -121,7 +121,7 @@ class Tuner {
   [[nodiscard]] std::vector<Plan> uncompiled() const {
     std::vector<Plan> plans = wanted();
     std::erase_if(plans, [&](const Plan& plan) {
-      return journal_.has(kernel_key(plan)) || Candidate(plan, device_.chip).is_ready();
+      return journal_.has(kernel_key(plan)) || TrialKernel(plan, device_.chip).is_ready();
     });
     return plans;
   }
@@ -132,13 +132,13 @@ class Tuner {
     std::mutex mutex;
     runtime::compile_in_parallel(plans.size(), options_.jobs, [&](std::size_t i) {
       if (!has_time(compiling_share)) return std::string();
-      const std::string failure = Candidate(plans[i], device_.chip).compile();
+      const std::string failure = TrialKernel(plans[i], device_.chip).compile();
       const std::scoped_lock lock(mutex);
       if (!failure.empty()) reject(journal_, kernel_key(plans[i]), failure);
       return kernel_key(plans[i]);
     });
     for (const Plan& plan : wanted()) {
-      if (Candidate(plan, device_.chip).is_ready()) compiled_.insert(kernel_key(plan));
+      if (TrialKernel(plan, device_.chip).is_ready()) compiled_.insert(kernel_key(plan));
     }
   }
 
@@ -170,7 +170,7 @@ class Tuner {
       if (!compiled_.contains(key) || journal_.has(key)) continue;
       try {
         const Suspect suspect(key, 10 * race_options_.timeout);
-        instances.push_back(Candidate(plan, device_.chip).load());
+        instances.push_back(TrialKernel(plan, device_.chip).load());
       } catch (const std::runtime_error& error) {
         reject(journal_, key, std::string("does not load: ") + error.what());
       }
@@ -253,7 +253,7 @@ class Tuner {
   Clock::time_point start_;
   const ck::detail::Device& device_ = select_device(options_.shard.local_rank);
   Database database_ = Database::to_write(options_.database);
-  Journal journal_{fs::path(Candidate::folder()) / journal_name(options_, device_)};
+  Journal journal_{fs::path(TrialKernel::folder()) / journal_name(options_, device_)};
   RaceOptions race_options_;
   std::vector<Task> tasks_;
   std::set<std::string> compiled_;

@@ -251,6 +251,17 @@ class Event {
   hipEvent_t event_{};
 };
 
+// GetInstances() has no other way to say why its list lacks something.
+bool is_available(const runtime::Key& key) {
+  try {
+    runtime::instances(key);
+    return true;
+  } catch (const runtime::MissingKernels& error) {
+    std::fprintf(stderr, "ckgemm: %s\n", error.what());
+    return false;
+  }
+}
+
 Kernels kernels_among(std::span<const GemmInstance> instances, const Gemm& like) {
   Kernels kernels{std::make_shared<GemmKernel>("automatic", instances, like)};
   for (const GemmInstance& instance : instances) {
@@ -281,22 +292,19 @@ Kernels gemm_kernels(const Gemm& like, bool grouped) {
   if (like.ds.size() != like.operation.steps.size()) return {};
   // Composable Kernel's int8 outputs wrap, and a functor's would saturate.
   if (!validate(key_of(like, grouped)) || (!is_linear(like) && like.e.type == Type::i8)) return {};
-  std::string missing;
-  // Without kernels for a list, its problems can still run one after another.
-  for (const bool in_list : {grouped, false}) {
-    try {
-      return kernels_among(runtime::instances(key_of(like, in_list)), like);
-    } catch (const runtime::MissingKernels& error) {
-      missing = error.what();
-    }
+  // A list may also run one problem after another, and no Run should wait for a compiler.
+  const runtime::Key keys[] = {key_of(like, grouped), key_of(like, false)};
+  runtime::prepare(keys);
+  for (const runtime::Key& key : std::span(keys).first(grouped ? 2 : 1)) {
+    if (is_available(key)) return kernels_among(runtime::instances(key), like);
   }
-  std::fprintf(stderr, "ckgemm: there are no instances, as %s\n", missing.c_str());
   return {};
 }
 
 Kernels permute_kernels(Type type) {
   require(current_device().status);
-  if (!validate(runtime::permute_key(data_type_of(type)))) return {};
+  const runtime::Key key = runtime::permute_key(data_type_of(type));
+  if (!validate(key) || !is_available(key)) return {};
   return {std::make_shared<PermuteKernel>()};
 }
 

@@ -44,6 +44,17 @@ M,N,K,type,out_type,layout,beta,bias,bias_type,activation,scaleAB
 END
 "$profiler" sweep formulas.csv >log 2>&1 || fail "$(<log)"
 grep -q "interpreted kernel stands in" log || fail "It did not say what stood in:" "$(<log)"
+
+# A stand-in's run is marked, and can be resumed.
+"$profiler" sweep formulas.csv --db runs.db --json 2>/dev/null >log
+grep -q _interpreted log || fail "A stand-in has the name of a program's kernel:" "$(<log)"
+"$profiler" sweep formulas.csv --db runs.db --resume >log 2>&1
+(($(grep -c 'stored: verified' log) == 5)) || fail "It did not resume:" "$(<log)"
+status=0
+"$profiler" gemm_add_multiply 1 1 1 1 0 0 "${packed[@]}" -1 -1 --instance xdl_f16_64x64x64_w2x2_s2_p2 \
+  >log 2>&1 || status=$?
+((status == 2)) || fail "An instance that the stand-in lacks gave the status $status:" "$(<log)"
+
 "$profiler" selftest --count 50 >log 2>&1 || fail "$(<log)"
 
 # What is missing gets an error, and the command in that error cures it.

@@ -50,7 +50,7 @@ TEST(Usage, ErrorsTakeOneLineAndExit2) {
       {"compile", "give compile a LIST"},
       {"compile onnx --target gfx803", "--target is \"gfx803\", but this ckProfiler is built for"},
       {"compile --kernels f16-f16-f16", "--kernels is \"f16-f16-f16\""},
-      {"compile --kernels f64-f64-f64-RC-fused-gelu", "names no kernels"},
+      {"compile --kernels f64-f64-f64-RC-fused-silu", "names no kernels"},
   };
   for (const auto& [arguments, cause] : cases) {
     const Output output = profiler(arguments);

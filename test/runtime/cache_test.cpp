@@ -78,7 +78,7 @@ TEST_F(KernelCache, IsKeyedByCompilerAndHeaders) {
   fs::copy(CK_SOURCE_DIR "/include", home_ / "include", fs::copy_options::recursive);
   EXPECT_TRUE(open("compiler", home_ / "include").find(source)) << "the same text, from a folder";
   OpenFile(home_ / "include/ck/core/math.hpp", O_WRONLY | O_APPEND).write("\n");
-  EXPECT_FALSE(open("compiler", home_ / "include").find_any(source));
+  EXPECT_TRUE(open("compiler", home_ / "include").find_all(source).empty());
 
   write(home_ / "version", "2");
   EXPECT_FALSE(open().find(source));
@@ -89,7 +89,7 @@ TEST_F(KernelCache, ACopyServesAMachineWithoutACompiler) {
   static_cast<void>(open().build(source));
   fs::rename(home_ / "cache", home_ / "moved");
   const Cache moved(Compiler("absent", {}), home_ / "moved");
-  EXPECT_TRUE(moved.find_any(source));
+  EXPECT_EQ(moved.find_all(source).size(), 1U);
   EXPECT_THAT([&] { static_cast<void>(moved.build({"other", "", ""})); },
               ThrowsMessage<std::system_error>(HasSubstr("cannot run the compiler absent")));
 }
@@ -103,7 +103,9 @@ TEST_F(KernelCache, ADamagedEntryIsBuiltAgain) {
   for (const std::string& damaged : {std::string(), whole.substr(0, whole.size() - 1), flipped,
                                      whole + "\n", std::string(whole.size(), '\0'), others}) {
     write(path, damaged);
-    EXPECT_FALSE(open().find_any(source));
+    std::string objection;
+    EXPECT_TRUE(open().find_all(source, &objection).empty());
+    EXPECT_EQ(objection, path.string() + " is damaged");
     EXPECT_EQ(contents_of(open().build(source).path), whole);
   }
   fs::remove(path);
@@ -131,8 +133,9 @@ TEST_F(KernelCache, AKillLeavesNoEntryAndNoLock) {
   EXPECT_EQ(count_files(".tmp"), 1);
 
   write(home_ / "fault", "");
-  EXPECT_THAT(contents_of(open().build(source).path), HasSubstr("Kernels{}"));
+  static_cast<void>(open().build({"other", "", ""}));
   EXPECT_EQ(count_files(".tmp"), 0);
+  EXPECT_THAT(contents_of(open().build(source).path), HasSubstr("Kernels{}"));
 }
 
 TEST_F(KernelCache, AFullDiskIsNamedAndLeavesNothing) {
@@ -191,7 +194,7 @@ TEST_F(KernelCache, LoadsNothingThatOthersCouldHaveWritten) {
   const fs::path path = open().build(source).path;
   for (const fs::path& exposed : {path, path.parent_path(), home_ / "cache"}) {
     fs::permissions(exposed, fs::perms::others_write, fs::perm_options::add);
-    EXPECT_FALSE(open().find(source) || open().find_any(source)) << exposed;
+    EXPECT_TRUE(!open().find(source) && open().find_all(source).empty()) << exposed;
     if (exposed != path) {
       EXPECT_THAT([&] { static_cast<void>(open().build(source)); },
                   ThrowsMessage<std::system_error>(HasSubstr("other users can change")));
@@ -201,7 +204,7 @@ TEST_F(KernelCache, LoadsNothingThatOthersCouldHaveWritten) {
 
     if (geteuid() != 0) continue;  // Only root can give a file away.
     ASSERT_EQ(chown(exposed.c_str(), 12345, -1), 0);
-    EXPECT_FALSE(open().find(source) || open().find_any(source)) << exposed;
+    EXPECT_TRUE(!open().find(source) && open().find_all(source).empty()) << exposed;
     ASSERT_EQ(chown(exposed.c_str(), 0, -1), 0);
   }
 }

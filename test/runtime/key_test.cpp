@@ -58,6 +58,10 @@ TEST(KernelKey, ThePackageHoldsValidOnesOnceForEachTarget) {
   }
 }
 
+TEST(KernelKey, APlainOneIsAlsoNamedByItsAccumulator) {
+  EXPECT_EQ(key_named("f16-f16-f32-RC").value(), key_named("f16-f16-f16-RC").value());
+}
+
 TEST(KernelKey, AWrongNameIsNoKey) {
   for (const char* name :
        {"", "-", "f16", "permute-", "permute-tf32", "x-f16", "f16-f16-f16", "f16-f16-f16-NT",

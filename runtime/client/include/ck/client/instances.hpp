@@ -291,7 +291,7 @@ namespace tensor_operation::device::instance {
 
 template <class Op, class Tag = void>
 struct DeviceOperationInstanceFactory {
-  // Empty if no kernel was built for these types and functors.
+  // Empty if no kernel takes these types and functors. The first call may compile them.
   static std::vector<std::unique_ptr<Op>> GetInstances() {
     using Adaptor = detail::client::Adaptor<Op>;
     std::vector<std::unique_ptr<Op>> instances;
