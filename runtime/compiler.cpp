@@ -92,8 +92,9 @@ std::string Compiler::identity() const {
   }
   const auto [runs, version] = run(command, "/");
   if (!runs) {
-    throw std::system_error(ENOEXEC, std::generic_category(),
-                            program_ + " --version fails: " + version);
+    throw std::system_error(
+        ENOEXEC, std::generic_category(),
+        program_ + " --version fails: " + version.substr(0, version.find('\n')));
   }
   return program_ + "\n" + version;
 }

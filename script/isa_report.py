@@ -289,7 +289,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("files", nargs="+", type=Path, help="objects, libraries, or code objects (.co)")
+    parser.add_argument(
+        "files", nargs="+", type=Path, help="objects, libraries, or code objects (.co)"
+    )
     parser.add_argument(
         "--check", action="store_true", help="hold headline kernels to their limits"
     )

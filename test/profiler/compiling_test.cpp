@@ -1,4 +1,4 @@
-// The commands on kernels that are not built in. Each table takes seconds to compile, so there are
+// The commands on kernels that are missing. Each table takes seconds to compile, so there are
 // few, of the types with the smallest tables.
 #include "runtime/toolchain.hpp"
 #include "shell.hpp"
@@ -22,7 +22,7 @@ const std::string with_compiler =
 
 TEST_F(Compiling, ARowWithoutKernelsIsAnErrorAndIsNotStored) {
   const Output sweep = profiler("sweep list.csv --db a.db --resume");
-  EXPECT_TRUE(gives(sweep, 2, "list.csv:2: error: the kernels " + f64_table + " are not built in"));
+  EXPECT_TRUE(gives(sweep, 2, "list.csv:2: error: the kernels " + f64_table + " are missing"));
   EXPECT_TRUE(holds(sweep.err, "ckProfiler compile --kernels " + f64_table));
   EXPECT_TRUE(holds(sweep.out, "1 problem: 1 verified"));
   EXPECT_TRUE(gives(profiler("report a.db"), 0, "1 problem: 1 verified"));
@@ -45,7 +45,7 @@ TEST_F(Compiling, InstanceTakesAnyOfTheProblemsOwn) {
   const std::string pick =
       words_of(lines_with(profiler("instances").out, "_bf16xint8_").at(0)).at(3);
   const std::string name = std::string(pick).replace(pick.find("bf16xint8"), 9, "int8xbf16");
-  EXPECT_TRUE(gives(profiler("sweep mixed.csv --instance " + name), 2, "are not built in"));
+  EXPECT_TRUE(gives(profiler("sweep mixed.csv --instance " + name), 2, "are missing"));
 }
 
 TEST_F(Compiling, ACacheThatIsFilledAheadServesWithoutACompiler) {

@@ -49,7 +49,8 @@ class KernelCache : public InFolder {
   static std::vector<int> in_processes(int count, const std::function<void()>& work) {
     std::vector<int> statuses(count);
     for (int& child : statuses) {
-      if ((child = fork()) != 0) continue;
+      child = fork();
+      if (child != 0) continue;
       try {
         work();
       } catch (const std::system_error& error) {

@@ -25,13 +25,13 @@ Key random_key(std::mt19937& random) {
   Formula formula{.activation = Activation(random() % std::size(activation_names))};
   for (p.extra_count = 0; p.fused && p.extra_count < 4 && random() % 2 == 0; ++p.extra_count) {
     p.extras[p.extra_count].type = type();
-    formula.steps[p.extra_count] = {random() % 2 == 0, 1.0 + random() % 2};
+    formula.steps[p.extra_count] = {random() % 2 == 0, random() % 2 == 0 ? 1.0 : 2.0};
   }
   return key_of(p, formula, random() % 4 == 0);
 }
 
 TEST(KernelKey, EachValidOneHasItsOwnNameAndKernelsForEveryProblem) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): tests must repeat.
   int valid = 0;
   for (int i = 0; i < 5000; ++i) {
     const Key key = random_key(random);

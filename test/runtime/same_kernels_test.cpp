@@ -61,7 +61,7 @@ class SameKernels : public testing::Test {
   static constexpr int m = 70, n = 48, k = 80;
 
  private:
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): tests must repeat.
   std::vector<void*> allocations_;
 };
 
