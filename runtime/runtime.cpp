@@ -59,8 +59,9 @@ struct Slot {
   bool settled = false;
   bool interpreted = false;  // An interpreted kernel stands in.
   std::string missing;       // Why the key's own kernels cannot be had, and how to get them.
+  // A GEMM's key has the first of these and a permute's the second, unless its kernels are missing.
   std::vector<GemmInstance> instances;
-  Kernels kernels;  // Empty if they are missing.
+  decltype(Kernels::permute) permute = nullptr;
 };
 
 Slot& slot_of(const Key& key, const Device& device) {
@@ -173,17 +174,18 @@ const Slot& settled_slot(const Key& key) {
     slot.interpreted = kernels.has_value();
     if (slot.interpreted) note_stand_in(key, slot);
   }
-  slot.kernels = kernels.value_or(Kernels{});
-  slot.instances = serving(key, slot.kernels.instances, device.target);
-  slot.kernels.instances = slot.instances;
+  if (kernels) {
+    slot.instances = serving(key, kernels->instances, device.target);
+    slot.permute = kernels->permute;
+  }
   slot.settled = true;
   return slot;
 }
 
-const Kernels& kernels_of(const Key& key) {
+Kernels kernels_of(const Key& key) {
   const Slot& slot = settled_slot(key);
-  if (slot.instances.empty() && slot.kernels.permute == nullptr) throw MissingKernels(slot.missing);
-  return slot.kernels;
+  if (slot.instances.empty() && slot.permute == nullptr) throw MissingKernels(slot.missing);
+  return {slot.instances, slot.permute};
 }
 
 }  // namespace

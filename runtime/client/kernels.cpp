@@ -290,12 +290,13 @@ float Kernel::run(const Argument& argument, const StreamConfig& config) const {
 Kernels gemm_kernels(const Gemm& like, bool grouped) {
   require(current_device().status);
   if (like.ds.size() != like.operation.steps.size()) return {};
-  // Composable Kernel's int8 outputs wrap, and a functor's would saturate.
-  if (!validate(key_of(like, grouped)) || (!is_linear(like) && like.e.type == Type::i8)) return {};
   // A list may also run one problem after another, and no Run should wait for a compiler.
-  const runtime::Key keys[] = {key_of(like, grouped), key_of(like, false)};
+  std::vector<runtime::Key> keys = {key_of(like, grouped)};
+  if (grouped) keys.push_back(key_of(like, false));
+  // Composable Kernel's int8 outputs wrap, and a functor's would saturate.
+  if (!validate(keys[0]) || (!is_linear(like) && like.e.type == Type::i8)) return {};
   runtime::prepare(keys);
-  for (const runtime::Key& key : std::span(keys).first(grouped ? 2 : 1)) {
+  for (const runtime::Key& key : keys) {
     if (is_available(key)) return kernels_among(runtime::instances(key), like);
   }
   return {};
