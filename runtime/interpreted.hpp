@@ -3,7 +3,7 @@
 // compiler then still gets a right result, though slowly.
 #pragma once
 
-#include "ck/arch/arch.hpp"
+#include "ck/kernel/common/epilogue.hpp"
 #include "ck/kernel/common/functors.hpp"
 #include "runtime/formula.hpp"
 
@@ -17,8 +17,7 @@ class InterpretedEpilogue {
 
  public:
   using Accumulator = detail::AccumulatorOf<detail::TypeOf<Input>>;
-  static constexpr int vector_size = 4;
-  using Vector = detail::Vec<Accumulator, vector_size>;
+  using Prefetched = detail::NothingFetched;
 
   explicit InterpretedEpilogue(const detail::GemmCall& call)
       : output_{call.d, extra_of(call.problem.output, call.problem.d)},
@@ -38,18 +37,32 @@ class InterpretedEpilogue {
     activation_ = formula.activation;
   }
 
-  [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
+  [[nodiscard]] CK_DEVICE int cols() const { return n_; }
+  [[nodiscard]] CK_DEVICE bool reads_tensors() const { return false; }
 
-  CK_DEVICE void operator()(const Vector& vector, detail::BatchIndex batch, int row,
-                            int col) const {
-    Vector accumulators = vector;
-    // The values move up in turn, since indexing them by a variable would put them in scratch.
-    CK_NO_UNROLL
-    for (const int end = detail::min_of(col + vector_size, n_); col < end; ++col) {
-      finish(alpha_ * static_cast<float>(accumulators[0]), batch, row, col);
-      CK_UNROLL
-      for (int i = 1; i < vector_size; ++i) accumulators[i - 1] = accumulators[i];
-    }
+  template <class F>
+  CK_DEVICE void with_sink(int /*end_col*/, const F& use) const {
+    use(*this);
+  }
+
+  // It is its own sink, of single elements.
+  using Fetched = detail::NothingFetched;
+  static constexpr int size = 1, at_once = 1;
+
+  struct Origin {
+    detail::BatchIndex batch;
+    int row, col;
+  };
+
+  [[nodiscard]] CK_DEVICE Origin locate(detail::BatchIndex batch, int row, int col) const {
+    return {batch, row, col};
+  }
+  CK_DEVICE void fetch(Fetched& /*nothing*/, const Origin& /*origin*/, int /*rows*/,
+                       int /*cols*/) const {}
+  CK_DEVICE void finish(const detail::Vec<Accumulator, 1>& value, const Fetched& /*nothing*/,
+                        const Origin& origin, int rows, int cols) const {
+    apply_and_store(alpha_ * static_cast<float>(value[0]), origin.batch, origin.row + rows,
+                    origin.col + cols);
   }
 
  private:
@@ -77,7 +90,7 @@ class InterpretedEpilogue {
     bool multiplies = false;
   };
 
-  CK_DEVICE void finish(float x, detail::BatchIndex batch, int row, int col) const {
+  CK_DEVICE void apply_and_store(float x, detail::BatchIndex batch, int row, int col) const {
     CK_UNROLL
     for (int i = 0; i < detail::max_extras; ++i) {
       if (i >= count_) continue;

@@ -34,6 +34,12 @@ CK_DEVICE void block_barrier() { detail::arch::barrier(); }
 
 namespace detail {
 
+// A thread must hold whole sums, which in the narrow forms of DL it does not.
+constexpr Rule first_broken_block_rule(const Plan& plan, Target target) {
+  const Rule rule = first_broken_wave_rule(plan, target);
+  return rule == Rule::none && wave_plan(plan).layers() != 1 ? Rule::wave_tile : rule;
+}
+
 // The legal plan whose waves have the squarest shares, if there is one.
 constexpr Plan block_plan(DataType input, GemmShape tile, int threads, Target target) {
   const Signature signature{input, Order::row_major, Order::col_major};
@@ -42,7 +48,7 @@ constexpr Plan block_plan(DataType input, GemmShape tile, int threads, Target ta
   for (int fewest_rows = INT32_MAX; config.waves.m >= 1; config.waves.m /= 2, config.waves.n *= 2) {
     const Plan plan = resolve_for_wave_kernel(config, signature, target);
     const int rows = tile.m / config.waves.m + tile.n / config.waves.n;
-    if (rows >= fewest_rows || first_broken_wave_rule(plan, target) != Rule::none) continue;
+    if (rows >= fewest_rows || first_broken_block_rule(plan, target) != Rule::none) continue;
     fewest_rows = rows;
     best = plan;
   }
@@ -73,7 +79,7 @@ class BlockGemm {
   struct On {
     static constexpr detail::Plan plan =
         detail::block_plan(detail::data_type<T>, Shape, Threads, Target);
-    static_assert(detail::RequireLegalConfig<first_broken_wave_rule(plan, Target)>::value);
+    static_assert(detail::RequireLegalConfig<first_broken_block_rule(plan, Target)>::value);
     static constexpr detail::WavePlan wave = detail::wave_plan(plan);
     template <bool IsA>
     using Tile = typename detail::OperandParts<wave, IsA ? detail::Side::a : detail::Side::b>::Tile;
@@ -100,15 +106,24 @@ class BlockGemm {
       const auto below = static_cast<int>(matrix.rows - row),
                  right = static_cast<int>(matrix.cols - col);
       const auto* data = reinterpret_cast<const T*>(matrix.data);
-      const Panel<T> panel{data + (by_rows ? row * ld + col : col * ld + row), ld,
-                           IsA ? below : right, false, k_major};
+      const T* const end = data + (by_rows ? (matrix.rows - 1) * ld + matrix.cols
+                                           : (matrix.cols - 1) * ld + matrix.rows);
+      const Panel<T> panel{
+          data + (by_rows ? row * ld + col : col * ld + row),
+          ld,
+          IsA ? below : right,
+          false,
+          k_major,
+          {reinterpret_cast<const std::byte*>(data), reinterpret_cast<const std::byte*>(end)}};
       const int depth = min_of(IsA ? right : below, Shape.k);
       const bool in_chunks = in_whole_chunks(panel.origin, ld, sizeof(T)) && ld > 0 &&
                              ld < (1 << 30) / std::int64_t{sizeof(T) * max_of(rows, Shape.k)};
       on_this_chip([&](auto chip) CK_INLINE {
         using LdsTile = typename On<decltype(chip)::value>::template Tile<IsA>;
-        in_chunks ? copy<ChunkCopy<LdsTile, operand<k_major>, Threads>>(panel, depth)
-                  : copy<ElementCopy<LdsTile, operand<k_major>, Threads>>(panel, depth);
+        // ChunkCopy loads nothing of a tile that lies wholly outside the matrix.
+        in_chunks || below <= 0 || right <= 0
+            ? copy<ChunkCopy<LdsTile, operand<k_major>, Threads>>(panel, depth)
+            : copy<UnalignedCopy<LdsTile, operand<k_major>, Threads>>(panel, depth);
       });
     }
 
@@ -131,8 +146,8 @@ class BlockGemm {
     CK_DEVICE void copy(const detail::Panel<T>& panel, int depth) {
       const Copy copy(panel, detail::arch::thread_index());
       typename Copy::Staged staged;
-      copy.load_last(staged, 0, depth);
-      copy.zero_past_k(staged, depth);
+      copy.load(staged, 0, depth);
+      copy.finish(staged, depth);
       copy.store(staged, bytes_);
     }
 

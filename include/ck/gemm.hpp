@@ -3,7 +3,7 @@
 //   ck::Status status = ck::gemm(ck::row_major(a, m, k), ck::col_major(b, k, n),
 //                                ck::row_major(c, m, n), {.stream = stream});
 //
-// A call checks its arguments and enqueues kernels. It allocates no device memory and never waits.
+// A call checks its arguments and enqueues kernels. It never waits for the device.
 // A may be ck::by_expert(a, row_counts), with a matrix of B for each expert.
 #pragma once
 
@@ -53,7 +53,7 @@ Status gemm(const A& a, const B& b, const E& e, const Epilogue<F...>& epilogue,
 
 // The workspace with which the same call runs fastest, or as `options.split_k` asks. Often 0.
 // It holds the partial results of K's slices, and aligned copies of inputs with odd strides or
-// pointers.
+// pointers. A call that is given none borrows scratch, unless `options.may_allocate` is false.
 template <GemmConfig... Config, class A, class B, class C>
 std::size_t gemm_workspace_bytes(const A& a, const B& b, const C& c,
                                  const GemmOptions& options = {}) {
@@ -64,6 +64,13 @@ template <GemmConfig... Config, class A, class B, class E, class... F>
 std::size_t gemm_workspace_bytes(const A& a, const B& b, const E& e, const Epilogue<F...>& epilogue,
                                  const GemmOptions& options = {}) {
   return detail::workspace_for<Config...>(detail::views(a, b, e, e, epilogue), options);
+}
+
+// Waits for the current device, and frees the scratch that calls have borrowed on it. A graph that
+// was captured from a call that borrowed any must not be launched afterwards.
+inline Status release_scratch() {
+  const detail::Device& device = detail::current_device();
+  return device.status ? detail::ScratchPool::of_current_device().release() : device.status;
 }
 
 // The kernel that the same call runs, such as "xdl_f16_64x64x64_w2x2_s2 split_k=4". Empty if the
@@ -124,7 +131,8 @@ auto with_list(const Groups& groups, const GemmOptions& options, const F& use) {
 }  // namespace detail
 
 // As ck::gemm for each of a range of GemmGroup, which may differ in everything but types and
-// orders. With a workspace, one kernel runs them all; without, they run one after another.
+// orders. One launch runs them all. They run one after another if they are batch-invariant, or if
+// there is neither a workspace nor scratch.
 template <GemmConfig... Config, class Groups>
 Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
   using namespace detail;
@@ -133,9 +141,17 @@ Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
         for (std::size_t i = 0; i < all.size(); ++i) {
           if (Status status = in_problem(i, all[i].check(options)); !status) return status;
         }
-        if (list.workspace_bytes != 0)
-          return run_best(Views::template instances<Grouping::list, Config...>(), list);
+        const auto instances = Views::template instances<Grouping::list, Config...>();
+        if (list.workspace_bytes != 0 && !options.batch_invariant) return run_best(instances, list);
         if (Status status = validate(list); !status) return status;
+        if (options.may_allocate && !options.batch_invariant && all.size() > 1 &&
+            current_device().status) {
+          const std::size_t bytes = list.needed_bytes();
+          if (const Scratch scratch(bytes, list.stream); scratch.data() != nullptr) {
+            return run_best(instances,
+                            ListCall{list.calls, list.split_k, scratch.data(), bytes, list.stream});
+          }
+        }
         std::vector<Dispatch> problems;
         problems.reserve(all.size());
         for (const Views& one : all) problems.push_back(one.template dispatch<Config...>(options));

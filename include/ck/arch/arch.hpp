@@ -4,20 +4,34 @@
 //   block_index_x()                 blockIdx.x, in a user's grid of any shape
 //   uniform(x)                      x, which all lanes of the wave agree on
 //   barrier()                       for the workgroup; orders LDS accesses
+//   wave_barrier()                  the same for one wave, in a kernel of independent_waves
+//   wave_index<Lanes>()             which wave of so many lanes this thread is in
 //   begin_kernel()                  comes before the first global access
 //   await_previous_kernel()         as begin_kernel(), but does not yet let the next one start
 //   read_only(p)                    p, for what the whole wave reads alike and no thread writes
 //   possible_targets, runs_on(t)    the chips that this code may find itself on, and which it is
 //   shared_memory<Bytes>(), lds_load<T>(p), lds_store(p, x), global_load(p), global_store(p, x)
-//   Buffer, load_chunk(buffer, offset), load_partial_chunk(buffer, offset, bytes)
-//   load_chunk_to_lds(buffer, offset, to, thread), wait_for_direct_loads()
+//   Buffer, load_chunk(buffer, offset)
+//   load_partial_chunk(buffer, offset, bytes)
+//                                   must replace that at an operand's end, if loads_partial_chunks
+//   with_chunk_load(extent, end, use)
+//                                   calls use(load), where load(p) gives the aligned chunk at p,
+//                                   which must hold a byte of the extent that lies before `end`
+//   load_chunk_to_lds(buffer, offset, to, thread), end_direct_tile()
+//   wait_for_direct_loads<Tiles, Loads>()
+//                                   for all but the newest Tiles, each of at least so many Loads
+//   fence_workgroup()               on both sides of a barrier, extends it to global accesses
+//   load_counter(p), store_counter(p, x), replace_counter(p, old, x), increment_counter(p)
+//                                   atomic across the device; only the last releases and acquires
 //   permute_bytes(low, high, selector)
 //   outer_product<MmaId>(d, a, b)   a grid of matrix instructions
 //   launch(kernel, workgroups, stream, options)
 //
 // A kernel is a struct that holds its arguments and has the constants `targets`, `threads`,
 // `lds_bytes` and `occupancy`, a device function run(), and output_of(workgroup) for the emulator:
-// the Region that it writes, or an empty one if it must run in every sample.
+// the Region that it writes, or an empty one if it must run in every sample. If the kernel has the
+// constant `independent_waves`, a workgroup is so many waves that never meet, and output_of() takes
+// the number of a wave in the whole grid.
 #pragma once
 
 #include "ck/core/macros.hpp"

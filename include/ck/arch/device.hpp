@@ -40,6 +40,14 @@ struct LaunchOptions {
   bool starts_early = true;  // Set up while the kernel before this one ends.
 };
 
+// See arch.hpp.
+template <class Kernel>
+inline constexpr int independent_waves_of = 1;
+
+template <class Kernel>
+  requires requires { Kernel::independent_waves; }
+inline constexpr int independent_waves_of<Kernel> = Kernel::independent_waves;
+
 inline Status check(hipError_t error, const char* action) {
   if (error == hipSuccess) return {};
   return failure({action, " failed: ", hipGetErrorString(error)});

@@ -49,7 +49,14 @@ CK_DEVICE void global_store(T* to, const T& value) {
       Unit<per_unit> unit{};
       CK_UNROLL
       for (int i = 0; i < per_unit; ++i) unit.words[i] = words[u * per_unit + i];
+#if defined(__CUDA_ARCH__)
+      // nvcc may split the store of any vector but its own.
+      using Native = std::conditional_t<per_unit == 4, uint4,
+                                        std::conditional_t<per_unit == 2, uint2, unsigned>>;
+      reinterpret_cast<Native*>(to)[u] = bit_cast<Native>(unit);
+#else
       reinterpret_cast<Unit<per_unit>*>(to)[u] = unit;
+#endif
     }
   }
 }

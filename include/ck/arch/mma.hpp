@@ -42,6 +42,8 @@ struct Mma {
   LaneMap a, b, d;
 
   [[nodiscard]] constexpr int wave() const { return d.lanes.size(); }
+  // So many lanes hold a part of each sum, each over its own share of K.
+  [[nodiscard]] constexpr int lanes_along_k() const { return wave() / d.lanes.distinct_offsets(); }
   [[nodiscard]] constexpr bool has_complete_maps() const {
     return a.elements() == m * k && b.elements() == n * k && d.elements() == m * n;
   }
@@ -54,6 +56,7 @@ struct MmaVariant {
   int k = 0;
   int k_vector = 0;  // On gfx12, how many consecutive k a lane holds.
   TargetSet targets{};
+  int rows = 0, cols = 0;  // The block of the output that a narrow form of DL computes.
 };
 
 // A lane holds consecutive k of one row of A and of B. Of D it holds vectors of four consecutive
@@ -110,6 +113,26 @@ constexpr Mma dl(MmaVariant v) {
   const LaneMap d{.lanes = {{{2, rows * n}, {across, rows}, {4, 2 * rows * n}}},
                   .values = {{{rows, n}, {rows, 1}}}};
   return {"dot", Family::dl, v.input, v.targets, 8 * rows, n, k, a, b, d};
+}
+
+// For thin and tiny products, in which most of that grid would multiply padding. The block of the
+// output is smaller, and the lanes that are left over take further K packs. The epilogue adds their
+// sums, as it does those of waves along K.
+constexpr Mma narrow_dl(MmaVariant v) {
+  const int pack = max_of(4 / info(v.input).bytes, 1);
+  const int rows = chunk_bytes / (pack * info(v.input).bytes);
+  const int m = v.cols, n = v.rows, down = m / rows, across = n / rows;  // See lane_map_of().
+  const int deep = (v.targets == targets::amd_wave64 ? 64 : 32) / (down * across), k = deep * pack;
+  const Layout values{{{pack, 1}, {rows, k}}};
+  // The grid's short side comes first, so that neighbouring lanes share their chunks, as above.
+  const auto lanes = [=](int across_stride, int down_stride, int deep_stride) {
+    const Layout::Mode x{across, across_stride}, y{down, down_stride}, z{deep, deep_stride};
+    return across <= down ? Layout{{x, y, z}} : Layout{{y, x, z}};
+  };
+  const LaneMap a{.lanes = lanes(0, rows * k, pack), .values = values};
+  const LaneMap b{.lanes = lanes(rows * k, 0, pack), .values = values};
+  const LaneMap d{.lanes = lanes(rows, rows * n, 0), .values = {{{rows, n}, {rows, 1}}}};
+  return {"dot", Family::dl, v.input, v.targets, m, n, k, a, b, d};
 }
 
 namespace mma_rows {
@@ -176,6 +199,18 @@ inline constexpr Mma table[] = {
     dl({.input = i8, .targets = wave64}),
     dl({.input = f32, .targets = wave64}),
     dl({.input = f64, .targets = wave64}),
+    narrow_dl({.input = f16, .targets = wave32, .rows = 8, .cols = 32}),
+    narrow_dl({.input = f32, .targets = wave32, .rows = 8, .cols = 32}),
+    narrow_dl({.input = f32, .targets = wave32, .rows = 32, .cols = 8}),
+    narrow_dl({.input = f32, .targets = wave32, .rows = 16, .cols = 16}),
+    narrow_dl({.input = f32, .targets = wave32, .rows = 8, .cols = 8}),
+    narrow_dl({.input = f64, .targets = wave32, .rows = 8, .cols = 8}),
+    narrow_dl({.input = f16, .targets = wave64, .rows = 8, .cols = 32}),
+    narrow_dl({.input = f32, .targets = wave64, .rows = 8, .cols = 32}),
+    narrow_dl({.input = f32, .targets = wave64, .rows = 32, .cols = 8}),
+    narrow_dl({.input = f32, .targets = wave64, .rows = 16, .cols = 16}),
+    narrow_dl({.input = f32, .targets = wave64, .rows = 8, .cols = 8}),
+    narrow_dl({.input = f64, .targets = wave64, .rows = 8, .cols = 8}),
 };
 // clang-format on
 }  // namespace mma_rows
@@ -187,17 +222,20 @@ inline constexpr int mma_count = sizeof(mma_rows::table) / sizeof(Mma);
 
 constexpr const Mma& mma_info(MmaId id) { return mma_rows::table[id]; }
 
-// `xdl_size` chooses between the 16 x 16 and 32 x 32 forms of an XDL instruction.
-constexpr MmaId find_mma(Target target, DataType input, Family family, int xdl_size) {
+// `xdl_size` chooses between the 16 x 16 and 32 x 32 forms of an XDL instruction. Among the forms
+// of DL, this takes the first that divides one wave's rows and columns, or else the first of all.
+constexpr MmaId find_mma(Target target, DataType input, Family family, int xdl_size,
+                         int wave_rows = 0, int wave_cols = 0) {
+  MmaId first = no_mma;
   for (MmaId id = 0; id < mma_count; ++id) {
     const Mma& row = mma_info(id);
-    if (row.targets.has(target) && row.input == input &&
-        (family == Family::automatic || family == row.family) &&
-        (row.family != Family::xdl || row.m == xdl_size)) {
-      return id;
-    }
+    if (!row.targets.has(target) || row.input != input) continue;
+    if (family != Family::automatic && family != row.family) continue;
+    if (row.family == Family::xdl && row.m != xdl_size) continue;
+    if (row.family != Family::dl || (wave_rows % row.n == 0 && wave_cols % row.m == 0)) return id;
+    if (first == no_mma) first = id;
   }
-  return no_mma;
+  return first;
 }
 
 }  // namespace detail

@@ -99,6 +99,29 @@ CK_DEVICE std::uint32_t scale_halves(std::uint32_t pair) {
 #endif
 }
 
+// As converted<To>(), but with the chip's own instruction for bf16, which keeps no NaN's payload.
+template <class To, class From, int N>
+CK_DEVICE Vec<To, N> rounded(const Vec<From, N>& from) {
+  Vec<To, N> to = converted<To>(from);
+  if constexpr (std::is_same_v<To, bfloat16_t> && std::is_same_v<From, float>) {
+#if defined(__CUDA_ARCH__)
+    Vec<std::uint32_t, (N + 1) / 2> pairs;
+    CK_UNROLL
+    for (int i = 0; i < N; i += 2) {
+      asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
+          : "=r"(pairs[i / 2])
+          : "f"(from[min_of(i + 1, N - 1)]), "f"(from[i]));
+    }
+    if constexpr (N == 1) to = bit_cast<Vec<To, N>>(static_cast<std::uint16_t>(pairs[0]));
+    if constexpr (N > 1) to = bit_cast<Vec<To, N>>(pairs);
+#elif defined(__gfx950__)
+    CK_UNROLL
+    for (int i = 0; i < N; ++i) to[i] = bit_cast<To>(static_cast<__bf16>(from[i]));
+#endif
+  }
+  return to;
+}
+
 // Keeps the compiler from working out what depends on `value` early, and holding it in registers.
 CK_DEVICE int opaque(int value) {
 #if defined(__HIP_DEVICE_COMPILE__)
@@ -120,6 +143,15 @@ struct Buffer {
   const std::byte* base;
   std::uint32_t size;
 };
+
+// The bytes from an operand's first element to the end of its last.
+struct Extent {
+  const std::byte* begin;
+  const std::byte* end;
+};
+
+// A word in global memory by which workgroups count each other.
+using Counter = unsigned long long;
 
 // The largest Buffer, and so the offset that switches a lane's load off.
 inline constexpr std::uint32_t out_of_range = 1U << 31;

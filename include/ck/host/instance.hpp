@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "ck/arch/device.hpp"
 #include "ck/host/cost.hpp"
@@ -18,20 +19,19 @@ inline constexpr std::size_t list_bytes_per_problem = 2560;
 
 struct GemmInstance {
   using Launch = Status (*)(const GemmCall&, const Device&);
-  using LaunchList = Status (*)(std::span<const GemmCall>, std::span<std::byte> table,
-                                const Device&);
-  using Copy = Status (*)(const PermuteCall&);
+  using LaunchList = Status (*)(std::span<const GemmCall>, const std::vector<bool>& taken,
+                                std::span<std::byte>& table, const Device&);
+  using Realign = Status (*)(const Realignment&);
 
   Plan plan;
   PlanCosts costs;
   // An instance has one of these two. They take canonical calls that are supported.
   Launch launch;
   LaunchList launch_list = nullptr;
-  Copy copy_a, copy_b;  // For a Realignment.
+  Realign realign;  // Launches the copies.
 
-  constexpr GemmInstance(const Plan& its_plan, Launch its_launch, Copy for_a = nullptr,
-                         Copy for_b = nullptr)
-      : plan(its_plan), costs(its_plan), launch(its_launch), copy_a(for_a), copy_b(for_b) {}
+  constexpr GemmInstance(const Plan& its_plan, Launch its_launch, Realign its_realign = nullptr)
+      : plan(its_plan), costs(its_plan), launch(its_launch), realign(its_realign) {}
 
   // Such as "xdl_f16_256x256x64_w2x2_s1". Unique for a signature and a target.
   [[nodiscard]] std::string name() const {

@@ -50,6 +50,13 @@ constexpr int raster_group_rows(const Plan& plan, bool by_expert) {
   return hopper_raster_group_rows(plan.worker_tile().m, by_expert);
 }
 
+// Whether two plans for one signature and target add an output's products in the same order, and
+// so give the same bits if K is not split. Neither the tile's M and N nor the loads matter.
+constexpr bool adds_in_same_order(const Plan& x, const Plan& y) {
+  return x.config.family == y.config.family && x.mma == y.mma && x.lds_type == y.lds_type &&
+         x.config.tile.k == y.config.tile.k && x.config.waves.k == y.config.waves.k;
+}
+
 // Why a plan's kernel cannot take an aligned operand, by limits of its own; null if it can.
 constexpr const char* kernel_refusal(const Plan& plan, const Storage& storage) {
   return uses_hopper_kernel(plan.config) ? hopper_refusal(storage) : nullptr;

@@ -1,13 +1,12 @@
-// From a canonical call to its launches. One kernel multiplies, and if it has split any tiles along
-// K, ReduceKernel then adds their slices.
+// From a canonical call to its launch.
 #pragma once
 
 #include <span>
 
 #include "ck/host/instance.hpp"
+#include "ck/kernel/common/epilogue_kernel.hpp"
 #include "ck/kernel/common/expert_scheduler.hpp"
 #include "ck/kernel/common/kernel_list.hpp"
-#include "ck/kernel/common/reduce_kernel.hpp"
 #include "ck/kernel/wave/kernel.hpp"
 
 #if defined(CK_BACKEND_CUDA)
@@ -35,8 +34,7 @@ struct KernelFor<P, Epilogue, Scheduler, true> {
 template <class Epilogue, class Scheduler, class F>
 Status with_launch(const Plan& plan, const GemmCall& call, const Device& device, const F& use) {
   const KSplit split = k_split_for(plan, call.problem, call.split(), device.compute_units);
-  const std::size_t needed = split.stream_k_accumulators() * plan.accumulator_bytes();
-  if (Status status = check_workspace_size(call, needed); !status) return status;
+  if (Status status = check_workspace_size(call, split.stream_k_bytes()); !status) return status;
   if (Status status = check_workgroups(split.jobs()); !status) return status;
 
   const Raster raster{.dies = device.dies,
@@ -60,15 +58,15 @@ Status with_launch(const Plan& plan, const GemmCall& call, const Device& device,
 template <class Epilogue, class Scheduler>
 Status launch_gemm(Status (*multiply)(const GemmLaunch<Epilogue, Scheduler>&), const Plan& plan,
                    const GemmCall& call, const Device& device) {
+  if (call.problem.k == 0) {
+    using Kernel = EpilogueKernel<Epilogue, Scheduler>;
+    const Status status = check_workgroups(Kernel::tiles_of(call.problem).jobs());
+    if (!status || call.dry_run) return status;
+    const Kernel kernel(call);
+    return arch::launch(kernel, kernel.workgroups(), call.stream);
+  }
   return with_launch<Epilogue, Scheduler>(plan, call, device, [multiply](const auto& launch) {
-    if (launch.split.split_tiles == 0) return launch.call.dry_run ? Status{} : multiply(launch);
-    const ReduceKernel reduce(launch);
-    if (Status status = check_workgroups(reduce.workgroups()); !status) return status;
-    if (launch.call.dry_run) return Status{};
-    if (launch.split.jobs() != 0) {
-      if (Status status = multiply(launch); !status) return status;
-    }
-    return arch::launch(reduce, static_cast<int>(reduce.workgroups()), launch.call.stream);
+    return launch.call.dry_run ? Status{} : multiply(launch);
   });
 }
 
@@ -86,32 +84,35 @@ Status launch_plan(const GemmCall& call, const Device& device) {
   return launch_gemm<Epilogue, Scheduler>(launch_kernel<Kernel>, P, call, device);
 }
 
+// Runs the calls of a list that are `taken`, and uses up the front of the table.
 template <Plan P, class Epilogue>
-Status launch_list(std::span<const GemmCall> calls, std::span<std::byte> table,
-                   const Device& device) {
+Status launch_list(std::span<const GemmCall> calls, const std::vector<bool>& taken,
+                   std::span<std::byte>& table, const Device& device) {
   using Kernel = typename KernelFor<P, Epilogue, TileScheduler>::Kernel;
-  using Reduce = ReduceKernel<Epilogue, TileScheduler>;
-  static_assert(sizeof(ListEntry<Kernel>) + sizeof(ListEntry<Reduce>) <= list_bytes_per_problem,
+  using WithoutK = EpilogueKernel<Epilogue, TileScheduler>;
+  static_assert(sizeof(ListEntry<Kernel>) <= list_bytes_per_problem,
                 "make the epilogue's functor smaller: give it a pointer to what is large");
   KernelListBuilder<Kernel> products;
-  KernelListBuilder<Reduce> reductions;
+  KernelListBuilder<WithoutK> epilogues;
   std::int64_t matrices = 0;
-  const auto add = [&](const auto& launch) {
-    if (launch.split.jobs() != 0) {
-      Kernel kernel(launch);
-      if (Status status = kernel.prepare(launch.call); !status) return status;
-      if (Status status = products.add(kernel, matrices); !status) return status;
-    }
-    return reductions.add(Reduce(launch), matrices);
+  const auto add_product = [&](const auto& launch) {
+    Kernel kernel(launch);
+    const Status status = kernel.prepare(launch.call);
+    return status ? products.add(kernel, matrices) : status;
   };
-  for (const GemmCall& call : calls) {
-    if (!call.problem.empty()) {
-      if (Status s = with_launch<Epilogue, TileScheduler>(P, call, device, add); !s) return s;
-    }
-    matrices += call.problem.matrices();
+  const auto add = [&](const GemmCall& call) {
+    if (call.problem.k != 0)
+      return with_launch<Epilogue, TileScheduler>(P, call, device, add_product);
+    const Status status = check_workgroups(WithoutK::tiles_of(call.problem).jobs());
+    return status ? epilogues.add(WithoutK(call), matrices) : status;
+  };
+  for (std::size_t i = 0; i < calls.size(); matrices += calls[i++].problem.matrices()) {
+    if (!taken[i] || calls[i].problem.empty()) continue;
+    if (Status status = add(calls[i]); !status) return status;
   }
+  if (calls[0].dry_run) return {};
   if (Status s = products.launch(table, calls[0].stream, Kernel::options(false)); !s) return s;
-  return reductions.launch(table, calls[0].stream);
+  return epilogues.launch(table, calls[0].stream);
 }
 
 }  // namespace ck::inline v1::detail

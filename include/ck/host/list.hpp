@@ -1,6 +1,7 @@
 // Runs a list of unrelated problems in one launch.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -84,6 +85,35 @@ inline const GemmInstance* choose(std::span<const GemmInstance> instances, const
   return best.instance;
 }
 
+// The problems of a list that one launch runs.
+struct ListPart {
+  const GemmInstance* instance = nullptr;  // Null if it has none, or all instances refuse them.
+  std::vector<bool> takes;
+};
+
+// The aligned problems and the others each get the instance that suits them, so that one odd stride
+// does not slow the whole list. If that is the same one, the second part is empty.
+inline std::array<ListPart, 2> choose_parts(std::span<const GemmInstance> instances,
+                                            const ListCall& list, const Device& device) {
+  std::array<ListPart, 2> parts;
+  std::vector<GemmCall> calls[2];
+  for (const GemmCall& call : list.calls) {
+    const bool is_odd = Realignment::is_needed(canonical(call));
+    calls[is_odd ? 1 : 0].push_back(call);
+    parts[0].takes.push_back(!is_odd);
+    parts[1].takes.push_back(is_odd);
+  }
+  for (int i = 0; i < 2 && !calls[0].empty() && !calls[1].empty(); ++i) {
+    parts[i].instance =
+        choose(instances, ListCall{{calls[i].data(), calls[i].size()}, list.split_k}, device);
+  }
+  if (parts[0].instance != parts[1].instance && parts[1].instance != nullptr &&
+      parts[0].instance != nullptr)
+    return parts;
+  return {ListPart{choose(instances, list, device), std::vector<bool>(list.calls.size(), true)},
+          ListPart{}};
+}
+
 // Enqueues the problems of a valid list one after another, or none if any would be refused.
 inline Status run_sequentially(std::span<const Dispatch> problems) {
   const auto run_all = [&](bool dry_run) -> Status {
@@ -119,11 +149,21 @@ inline Status run_best(std::span<const GemmInstance> instances, const ListCall& 
     call.stream = list.stream;
     partials += call.workspace_bytes;
   }
-  const GemmInstance* instance = choose(instances, list, device);
+  const std::array<ListPart, 2> parts = choose_parts(instances, list, device);
   // Converting the vector itself would check the range concepts, which slows every compilation.
   const std::span<const GemmCall> all(calls.data(), calls.size());
-  if (instance == nullptr) return refusal_of_all(instances, all, device);
-  return instance->launch_list(all, {table, list.table_bytes()}, device);
+  if (parts[0].instance == nullptr) return refusal_of_all(instances, all, device);
+  std::span<std::byte> free_table(table, list.table_bytes());
+  const auto launch = [&](const ListPart& part, bool dry_run) {
+    calls[0].dry_run = dry_run;
+    return part.instance == nullptr
+               ? Status{}
+               : part.instance->launch_list(all, part.takes, free_table, device);
+  };
+  // A refusal must come before anything is written.
+  if (Status status = launch(parts[1], true); !status) return status;
+  if (Status status = launch(parts[0], false); !status) return status;
+  return launch(parts[1], false);
 }
 
 }  // namespace ck::inline v1::detail

@@ -10,22 +10,15 @@
 #include "ck/host/launch.hpp"
 #include "ck/host/plans.hpp"
 #include "ck/kernel/common/linear_epilogue.hpp"
-#include "ck/kernel/permute/kernel.hpp"
+#include "ck/kernel/common/realign_kernel.hpp"
 
 namespace ck::inline v1::detail {
 
-template <class Input>
-Status copy_operand(const PermuteCall& call) {
-  return PermuteKernel<Input, false, false>::launch(call, PermuteTiler::tile(call));
-}
-
-// Types of one size share their copy, since a permute with a scale of 1 keeps every bit.
-template <DataType Type>
-constexpr GemmInstance::Copy copy_for() {
-  constexpr DataType like = info(Type).bytes == 1   ? DataType::i8
-                            : info(Type).bytes == 2 ? DataType::f16
-                                                    : Type;
-  return copy_operand<TypeOf<like>>;
+// This is a template so that only programs that multiply hold the kernel.
+template <class Kernel = RealignKernel>
+Status launch_copies(const Realignment& realignment) {
+  const Kernel kernel(realignment.copies);
+  return arch::launch(kernel, kernel.workgroups(), realignment.call.stream);
 }
 
 template <Plan P, class Epilogue, Grouping G>
@@ -36,8 +29,7 @@ constexpr GemmInstance instance_of() {
     instance.launch_list = launch_list<P, Epilogue>;
     return instance;
   } else {
-    return {P, launch_plan<P, Epilogue, Scheduler>, copy_for<P.signature.type_a>(),
-            copy_for<P.signature.type_b>()};
+    return {P, launch_plan<P, Epilogue, Scheduler>, launch_copies<>};
   }
 }
 

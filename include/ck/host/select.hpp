@@ -8,6 +8,7 @@
 
 #include "ck/host/cost.hpp"
 #include "ck/host/instance.hpp"
+#include "ck/host/scratch.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -44,9 +45,11 @@ inline bool yields_to_plain_fp32(const Plan& plan, const GemmProblem& p,
   return false;
 }
 
-// For a canonical call, on its operands as they are. Only a kernel under `limit` cycles will do.
+// For a canonical call, on its operands as they are. Only a kernel under `limit` cycles will do,
+// and unless `like` is null, only one that gives the same bits as that.
 inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmCall& call,
-                            const Device& device, std::optional<double> limit = {}) {
+                            const Device& device, const Plan* like,
+                            std::optional<double> limit = {}) {
   const GemmProblem& p = call.problem;
   const CostModel model(p, device);
   Choice best;
@@ -71,7 +74,9 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
     const Plan& plan = instance.plan;
     if (instance.refusal(call, device.target) != nullptr) continue;
     if (p.empty()) return {.instance = &instance};
-    if (yields_to_plain_fp32(plan, p, instances)) continue;
+    if (like != nullptr ? !adds_in_same_order(plan, *like)
+                        : yields_to_plain_fp32(plan, p, instances))
+      continue;
 
     const CostModel::Load load = model.load_of(plan, instance.costs);
     if (call.split() != 1 || might_win(load, false)) consider(instance, load, call.split());
@@ -87,26 +92,91 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
   return best;
 }
 
-// For a valid call. A split_k of 0 leaves the split open, within the workspace given.
-inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& given,
-                     const Device& device) {
+// For a batch-invariant call: the plan whose order of additions all of its kernels must have; null
+// if all refuse. It is the best for a middling M, and depends on nothing that changes with M.
+inline const Plan* invariant_plan(std::span<const GemmInstance> instances, const GemmCall& given,
+                                  const Device& device) {
+  constexpr int usual_rows = 256;
+  const GemmProblem& p = given.problem;
+  GemmProblem usual{.input = p.input,
+                    .output = p.output,
+                    .m = usual_rows,
+                    .n = p.n,
+                    .k = p.k,
+                    .a = {p.a.order},
+                    .b = {p.b.order},
+                    .d = {p.d.order},
+                    .precision = p.precision,
+                    .stored_a = p.stored_a,
+                    .stored_b = p.stored_b,
+                    .fused = p.fused};
+  usual = canonical({.problem = usual}).problem;
+  const CostModel model(usual, device);
   const GemmCall call = canonical(given);
-  const Choice plain = choose_kernel(instances, call, device);
+
+  // The alignment of a column-major A changes with M and with a row's place, so an unaligned kernel
+  // goes before all others.
+  const Plan* best = nullptr;
+  std::pair<bool, double> best_rank;
+  for (const GemmInstance& instance : instances) {
+    const Plan& plan = instance.plan;
+    if (instance.refusal(call, device.target) != nullptr ||
+        yields_to_plain_fp32(plan, p, instances))
+      continue;
+    const std::pair rank{plan.config.aligned && p.a.order == Order::col_major,
+                         model.cycles(model.load_of(plan, instance.costs), 1)};
+    if (best == nullptr || rank < best_rank) {
+      best = &plan;
+      best_rank = rank;
+    }
+  }
+  return best;
+}
+
+// For a valid call. A split_k of 0 leaves the split open, within the workspace given.
+inline Choice choose_within_workspace(std::span<const GemmInstance> instances,
+                                      const GemmCall& given, const Device& device) {
+  GemmCall call = canonical(given);
+  const Plan* like = nullptr;
+  if (call.batch_invariant && !call.problem.empty()) {
+    like = invariant_plan(instances, given, device);
+    call.split_k = 1;
+  }
+  const Choice plain = choose_kernel(instances, call, device, like);
   if (!Realignment::is_needed(call)) return plain;
   const Realignment realignment(call);
-  if (realignment.copy_count == 0) return plain;
+  if (realignment.bytes == 0) return plain;
 
-  const double copying =
-      realignment.copy_count * cost::copy +
-      2 * static_cast<double>(realignment.bytes) / (cost::workspace_bytes * device.compute_units);
+  const double copying = cost::copy + 2 * static_cast<double>(realignment.bytes) /
+                                          (cost::workspace_bytes * device.compute_units);
   std::optional<double> limit;
   if (plain.instance != nullptr) limit = plain.cycles - copying;
-  Choice copied = choose_kernel(instances, realignment.call, device, limit);
+  Choice copied = choose_kernel(instances, realignment.call, device, like, limit);
   copied.realigns = true;
   copied.workspace_bytes += realignment.bytes;
   copied.cycles += copying;
   const bool fits = copied.workspace_bytes <= call.workspace_bytes;
   return copied.instance != nullptr && fits ? copied : plain;
+}
+
+// The most memory that a call can have: its workspace, or scratch in place of that. A workspace
+// that comes with a split_k is meant for that split, and is the limit.
+inline std::size_t room_for(const GemmCall& call) {
+  const bool may_borrow = call.may_allocate && (call.split_k == 0 || call.workspace_bytes == 0);
+  return max_of(call.workspace_bytes, may_borrow ? scratch_per_call : 0);
+}
+
+// For a valid call. If the choice needs more than the call's workspace, it is to borrow scratch.
+inline Choice choose(std::span<const GemmInstance> instances, const GemmCall& call,
+                     const Device& device) {
+  if (const std::size_t room = room_for(call); room > call.workspace_bytes) {
+    GemmCall roomy = call;
+    roomy.workspace = nullptr;
+    roomy.workspace_bytes = room;
+    const Choice choice = choose_within_workspace(instances, roomy, device);
+    if (choice.workspace_bytes <= room) return choice;
+  }
+  return choose_within_workspace(instances, call, device);
 }
 
 // What `choose` would use of a workspace of any size. 0 for a call that will be refused.
@@ -132,25 +202,37 @@ inline std::size_t best_workspace_bytes(std::span<const GemmInstance> instances,
   return failure({"no kernel for this config and type was built for ", device.chip});
 }
 
-// Checks the call, and enqueues it on the instance that should be fastest.
-inline Status run_best(std::span<const GemmInstance> instances, const GemmCall& call) {
-  if (Status status = validate(call); !status) return status;
-  const Device& device = current_device();
-  if (!device.status || call.problem.empty()) return device.status;
-  const Choice choice = choose(instances, call, device);
-  GemmCall chosen = canonical(call);
-  if (choice.instance == nullptr) return refusal_of_all(instances, {&chosen, 1}, device);
+// Enqueues a canonical call as chosen, in the call's workspace.
+inline Status enqueue(const Choice& choice, GemmCall call, const Device& device) {
   if (choice.realigns) {
-    const Realignment realignment(chosen);
-    const GemmInstance::Copy copy[] = {choice.instance->copy_a, choice.instance->copy_b};
-    for (int i = 0; i < 2; ++i) {
-      if (realignment.copies[i].in == nullptr || call.dry_run) continue;
-      if (Status status = copy[i](realignment.copies[i]); !status) return status;
+    const Realignment realignment(call);
+    if (!call.dry_run) {
+      if (Status status = choice.instance->realign(realignment); !status) return status;
     }
-    chosen = realignment.call;
+    call = realignment.call;
   }
-  chosen.split_k = choice.split_k;
-  return choice.instance->launch(chosen, device);
+  call.split_k = choice.split_k;
+  return choice.instance->launch(call, device);
+}
+
+// Checks the call, and enqueues it on the instance that should be fastest.
+inline Status run_best(std::span<const GemmInstance> instances, const GemmCall& given) {
+  if (Status status = validate(given); !status) return status;
+  const Device& device = current_device();
+  if (!device.status || given.problem.empty()) return device.status;
+  Choice choice = choose(instances, given, device);
+  GemmCall call = canonical(given);
+  if (choice.workspace_bytes > call.workspace_bytes && room_for(call) > call.workspace_bytes) {
+    const Scratch scratch(choice.workspace_bytes, call.stream);
+    if (scratch.data() != nullptr) {
+      call.workspace = scratch.data();
+      call.workspace_bytes = choice.workspace_bytes;
+      return enqueue(choice, call, device);
+    }
+    choice = choose_within_workspace(instances, given, device);
+  }
+  if (choice.instance == nullptr) return refusal_of_all(instances, {&call, 1}, device);
+  return enqueue(choice, call, device);
 }
 
 }  // namespace ck::inline v1::detail

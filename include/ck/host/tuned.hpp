@@ -80,9 +80,9 @@ inline const char* refusal(const TunedRow& row, GemmCall call, Target target) {
   }
   if (const char* reason = instance->refusal(canonical(call), target)) return reason;
   if (call.split_k != 0 && call.split_k != row.split_k) return "the call names another split_k";
+  if (call.batch_invariant) return "the call is batch_invariant";
   call.split_k = row.split_k;
-  const bool fits =
-      row.split_k == 1 || best_workspace_bytes(row.instances, call) <= call.workspace_bytes;
+  const bool fits = row.split_k == 1 || best_workspace_bytes(row.instances, call) <= room_for(call);
   return fits ? nullptr : "it splits K, and the call has less workspace than that needs";
 }
 

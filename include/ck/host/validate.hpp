@@ -124,6 +124,9 @@ inline Status check_workspace_size(const GemmCall& call, std::size_t needed) {
 // What stream-K needs depends on the kernel, and is checked at its launch.
 inline Status check_workspace(const GemmCall& call) {
   if (call.split_k < stream_k) return failure({"split_k is negative, and not ck::stream_k"});
+  if (call.batch_invariant && call.split_k != 0 && call.split_k != 1) {
+    return failure({"batch_invariant does not split K: leave split_k at 0"});
+  }
   if (call.workspace_bytes == 0) return {};
   if (call.workspace == nullptr) return failure({"the workspace is a null pointer"});
   if (reinterpret_cast<std::uintptr_t>(call.workspace) % chunk_bytes != 0) {

@@ -23,6 +23,9 @@ struct GemmOptions {
   void* workspace = nullptr;  // Optional device memory: see gemm_workspace_bytes().
   std::size_t workspace_bytes = 0;
   Precision precision = Precision::full;  // What fp32 inputs allow.
+  bool may_allocate = true;  // Whether the call may borrow device memory in place of a workspace.
+  // A row's bits then depend on neither M, the batch, the row's place nor the workspace.
+  bool batch_invariant = false;
 };
 
 namespace detail {
@@ -125,6 +128,8 @@ struct GemmViews {
                   options.workspace_bytes,
                   options.stream};
     call.problem.outer_batch = d.outer_batch;
+    call.may_allocate = options.may_allocate;
+    call.batch_invariant = options.batch_invariant;
     if constexpr (fused) {
       call.functor = &fusion.functor;
       for_each_tensor([&](const auto& tensor) {

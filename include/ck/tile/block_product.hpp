@@ -51,6 +51,8 @@ class BlockProduct {
 
  public:
   using Accumulator = AccumulatorOf<T>;
+  // Each sum is spread over so many waves and lanes, which write a layer of the epilogue tile each.
+  static constexpr int lanes_along_k = mma_info(Mma::id).lanes_along_k();
   // A wave's steps in one K tile. Waves along K take the tile's steps round-robin.
   static constexpr int steps = FragmentA::Tile::depth / (WavesK * FragmentA::depth);
   // One repeat along M, of all waves together, is a range of consecutive rows of the output.
@@ -104,12 +106,17 @@ class BlockProduct {
     }
   }
 
-  // Writes the accumulators of one M repeat to an epilogue tile that holds whole repeats.
+  // Writes the accumulators of one M repeat to an epilogue tile that holds whole repeats. Floats
+  // that were multiplied as doubles are rounded here.
   template <EpilogueTile Tile, int Repeat>
   CK_DEVICE void write_m_repeat(std::byte* lds) const {
+    using Part = std::conditional_t<Tile.element_bytes == sizeof(Accumulator),
+                                    typename Mma::Accumulator, float>;
     const int row =
         Repeat * rows_per_m_repeat % Tile.rows + wave_m() * mma_rows + apply<lane_row>(lane_);
     const int col = wave_n() * mma_cols + apply<lane_col>(lane_);
+    const int layer =
+        wave_k() * lanes_along_k + lane_ / (wave_size / lanes_along_k) % lanes_along_k;
     CK_UNROLL
     for (int j = 0; j < n_repeats; ++j) {
       CK_UNROLL
@@ -122,8 +129,9 @@ class BlockProduct {
           // accumulators had to be those, they would share register banks with the FMAs' inputs.
           if (Mma::family == Family::dl && sizeof(typename Mma::Input) == 4) values[i] += 0;
         }
-        write_epilogue_tile<Tile>(lds, wave_k(), row + apply<value_row>(first),
-                                  col + j * waves_n * mma_cols + apply<value_col>(first), values);
+        write_epilogue_tile<Tile>(lds, layer, row + apply<value_row>(first),
+                                  col + j * waves_n * mma_cols + apply<value_col>(first),
+                                  converted<Part>(values));
       }
     }
   }
@@ -131,7 +139,7 @@ class BlockProduct {
   // Calls visit(row, col, value) for each of this thread's accumulators.
   template <class F>
   CK_DEVICE void for_each_accumulator(const F& visit) const {
-    static_assert(parts == 1 && WavesK == 1);
+    static_assert(parts == 1 && WavesK == 1 && lanes_along_k == 1);
     CK_UNROLL
     for (int index = 0; index < m_repeats * n_repeats * Mma::d_values; ++index) {
       const int i = index / Mma::d_values / n_repeats, j = index / Mma::d_values % n_repeats;

@@ -17,6 +17,7 @@ struct Panel {
   int rows;  // From the origin to the matrix's edge, which may be more or fewer than a tile's.
   bool conjugate;
   bool k_major;
+  arch::Extent extent{};  // Of the whole operand, for UnalignedCopy.
 
   [[nodiscard]] CK_DEVICE Chunk conjugated_if_asked(Chunk chunk) const {
     if constexpr (is_complex_v<T>) {
@@ -39,27 +40,23 @@ concept Copy = requires {
   requires Tile<typename C::Tile>;
   typename C::Staged;  // A thread's share of one K tile in registers, not an LDS stage.
   requires std::is_constructible_v<C, const Panel<typename C::Source>&, int>;
-  // load_last(staged, first_k, depth) loads the last tile of K, which may be partial.
-  { &C::load_last } -> Method<C, void(typename C::Staged&, int, int) const>;
-  // zero_past_k(staged, depth) must follow, before that tile is stored. It waits for the loads.
-  { &C::zero_past_k } -> Method<C, void(typename C::Staged&, int) const>;
-  // load_next(staged, exists) loads the next whole tile, from k = 0 on, or zeros if none exists.
-  { &C::load_next } -> Method<C, void(typename C::Staged&, bool)>;
+  // load(staged, first_k, depth) loads a tile, of which only `depth` may lie within K.
+  { &C::load } -> Method<C, void(typename C::Staged&, int, int) const>;
+  // finish(staged, depth) must follow. It waits for the loads, and zeros what lies past K.
+  { &C::finish } -> Method<C, void(typename C::Staged&, int) const>;
   // store(staged, tile) converts the elements and writes them to LDS.
   { &C::store } -> Method<C, void(const typename C::Staged&, std::byte*) const>;
-  // The global loads and LDS stores that a thread issues for a tile.
-  { C::loads } -> Value<int>;
-  { C::stores } -> Value<int>;
 };
 
 }  // namespace concepts
 
-// Zeros all but the first `bytes` of a chunk.
+// Zeros all but the first `bytes` of a chunk, which are a multiple of Unit.
+template <int Unit>
 CK_DEVICE Chunk keep_first(Chunk chunk, int bytes) {
   CK_UNROLL
   for (int word = 0; word < 4; ++word) {
     const int kept = max_of(bytes - 4 * word, 0);
-    if (kept < 4) chunk[word] &= (1U << 8 * kept) - 1;
+    if (kept < 4) chunk[word] &= Unit < 4 ? (1U << 8 * kept) - 1 : 0;
   }
   return chunk;
 }

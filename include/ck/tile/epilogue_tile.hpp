@@ -6,6 +6,16 @@
 
 namespace ck::inline v1::detail {
 
+// For the threads that share tiles in LDS: a workgroup, or a wave that has its own.
+template <bool IsOneWave>
+CK_DEVICE void team_barrier() {
+  if constexpr (IsOneWave) {
+    arch::wave_barrier();
+  } else {
+    arch::barrier();
+  }
+}
+
 // The layout is a default argument because nvcc lets no device function call Tile.layout().
 template <EpilogueTile Tile, SwizzledLayout L = Tile.layout()>
 CK_DEVICE int epilogue_tile_offset(int layer, int row, int col) {
@@ -19,11 +29,11 @@ CK_DEVICE void write_epilogue_tile(std::byte* lds, int layer, int row, int col,
   arch::lds_store(lds + epilogue_tile_offset<Tile>(layer, row, col), values);
 }
 
-// Reads N consecutive accumulators of a row, which fill whole chunks. It adds the layers in a fixed
-// order, so that results are deterministic.
+// Reads N consecutive accumulators of a row, from a column that is a multiple of N. It adds the
+// layers in a fixed order, so that results are deterministic.
 template <EpilogueTile Tile, class T, int N>
 CK_DEVICE Vec<T, N> read_epilogue_tile(const std::byte* lds, int row, int col) {
-  constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
+  constexpr int per_chunk = min_of(chunk_bytes / int{sizeof(T)}, N);
   Vec<T, N> total{};
   CK_UNROLL
   for (int layer = 0; layer < Tile.layers; ++layer) {

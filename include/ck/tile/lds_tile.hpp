@@ -102,7 +102,8 @@ struct EpilogueTile {
   int rows;
   int cols;
   int element_bytes;
-  int layers = 1;  // Each wave along K writes a layer of rows, and the reads add the layers.
+  int layers =
+      1;  // Each wave or lane along K writes a layer of rows, and the reads add the layers.
 
   [[nodiscard]] constexpr int bytes() const { return layers * rows * cols * element_bytes; }
 

@@ -61,6 +61,20 @@ CK_DEVICE void barrier() {
   }
 }
 
+// LDS serves one wave's accesses in order, so this only restrains the compiler.
+CK_DEVICE void wave_barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+// With -mwavefrontsize64, one hardware wave holds two waves of a kernel that was planned for 32.
+template <int Lanes>
+CK_DEVICE int wave_index() {
+  const int index = static_cast<int>(static_cast<unsigned>(thread_index()) / Lanes);
+  return Lanes == (waves_of_32 ? 32 : 64) ? uniform(index) : index;
+}
+
 template <int Bytes>
 CK_DEVICE std::byte* shared_memory() {
   __attribute__((shared, aligned(256))) static std::byte memory[Bytes];

@@ -1,4 +1,4 @@
-// Buffer loads on AMD GPUs.
+// Buffer loads, fences and atomics on AMD GPUs.
 #pragma once
 
 #include "ck/arch/chips.hpp"
@@ -65,11 +65,51 @@ CK_DEVICE void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte*
       : "memory");
 }
 
-CK_DEVICE void wait_for_direct_loads() { asm volatile("s_waitcnt vmcnt(0)" ::: "memory"); }
+CK_DEVICE void end_direct_tile() {}
 
-// Only the first `bytes` are meaningful. The rest shares their aligned chunk, so it cannot fault.
+// Loads complete in order, and the counter has 6 bits.
+template <int Tiles = 0, int Loads = 0>
+CK_DEVICE void wait_for_direct_loads() {
+  asm volatile("s_waitcnt vmcnt(%0)" ::"n"(min_of(Tiles * Loads, 63)) : "memory");
+}
+
+// What follows an operand in its last chunk cannot fault, so there is no need to leave it out.
+inline constexpr bool loads_partial_chunks = false;
+
 CK_DEVICE Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int /*bytes*/) {
   return load_chunk(buffer, offset);
+}
+
+template <class F>
+CK_DEVICE void with_chunk_load(Extent /*extent*/, const std::byte* /*end*/, const F& use) {
+  use([](const std::byte* from)
+          CK_INLINE { return global_load(reinterpret_cast<const Chunk*>(from)); });
+}
+
+// On CDNA, the compiler's fence leaves stores in flight. They are waited for here, so that they are
+// in L2 when another wave writes that back for the other dies.
+CK_DEVICE void fence_workgroup() {
+  if constexpr (compiling_for_any(targets::cdna)) asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+  __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "workgroup");
+}
+
+// The scope "agent" is the whole device. Where each die has an L2 of its own, the compiler writes
+// that L2 back for a release, and invalidates it for an acquire.
+CK_DEVICE Counter load_counter(Counter* counter) {
+  return __hip_atomic_load(counter, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+CK_DEVICE void store_counter(Counter* counter, Counter value) {
+  __hip_atomic_store(counter, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+CK_DEVICE void replace_counter(Counter* counter, Counter old, Counter value) {
+  __hip_atomic_compare_exchange_strong(counter, &old, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                       __HIP_MEMORY_SCOPE_AGENT);
+}
+
+CK_DEVICE Counter increment_counter(Counter* counter) {
+  return __hip_atomic_fetch_add(counter, Counter{1}, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_AGENT);
 }
 
 // Byte i of the result is the byte of high:low that hex digit i of Selector names.

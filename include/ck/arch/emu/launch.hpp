@@ -114,14 +114,25 @@ inline Status launch(TargetSet targets, Launch what, int workgroups,
 
 namespace ck::inline v1::detail::arch {
 
-inline int thread_index() { return emu::Workgroup::running->thread; }
-inline int block_index() { return emu::Workgroup::running->index; }
+inline int thread_index() {
+  const emu::Workgroup& running = *emu::Workgroup::running;
+  return running.index % running.launch->parts * running.launch->threads + running.thread;
+}
+inline int block_index() {
+  return emu::Workgroup::running->index / emu::Workgroup::running->launch->parts;
+}
 inline int block_index_x() { return block_index() % emu::Workgroup::running->launch->grid_x; }
 inline int uniform(int value) { return value; }
 inline void await_previous_kernel() {}
 inline void begin_kernel() {}
 inline void barrier(emu::Site site = emu::Site::current()) {
   emu::Workgroup::running->barrier(site);
+}
+inline void wave_barrier(emu::Site site = emu::Site::current()) { barrier(site); }
+
+template <int Lanes>
+int wave_index() {
+  return thread_index() / Lanes;
 }
 
 inline constexpr TargetSet possible_targets = built_targets;
@@ -135,9 +146,12 @@ std::byte* shared_memory() {
 template <class Kernel>
 Status launch(const Kernel& kernel, int workgroups, hipStream_t stream,
               LaunchOptions /*options*/ = {}) {
+  emu::Launch what{{}, Kernel::threads, Kernel::lds_bytes, {}, {}, [kernel] { kernel.run(); }};
+  what.parts = independent_waves_of<Kernel>;
+  what.threads /= what.parts;
   return emu::launch(
-      Kernel::targets, {{}, Kernel::threads, Kernel::lds_bytes, {}, {}, [kernel] { kernel.run(); }},
-      workgroups, [kernel](int index) { return kernel.output_of(index); }, stream);
+      Kernel::targets, what, workgroups * what.parts,
+      [kernel](int index) { return kernel.output_of(index); }, stream);
 }
 
 }  // namespace ck::inline v1::detail::arch

@@ -1,6 +1,8 @@
 // Loads and stores in the emulator, which checked mode inspects.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <string>
 
@@ -79,6 +81,8 @@ void lds_store(std::byte* to, const T& value, emu::Site site = emu::Site::curren
   std::memcpy(to, &value, sizeof(T));
 }
 
+inline constexpr bool loads_partial_chunks = true;
+
 // Hardware fills the rest with whatever follows in memory; this fills it with NaN.
 inline Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int bytes,
                                 emu::Site site = emu::Site::current()) {
@@ -95,6 +99,23 @@ inline Chunk load_chunk(Buffer buffer, std::uint32_t offset,
   return load_partial_chunk(buffer, offset, chunk_bytes, site);
 }
 
+// The bytes outside the extent are NaN.
+template <class F>
+void with_chunk_load(Extent extent, const std::byte* end, const F& use,
+                     emu::Site site = emu::Site::current()) {
+  use([&](const std::byte* from) {
+    const std::byte* const first = std::max(from, extent.begin);
+    const auto bytes = static_cast<int>(std::min(from + chunk_bytes, extent.end) - first);
+    if (bytes <= 0 || first >= end || reinterpret_cast<std::uintptr_t>(from) % chunk_bytes != 0) {
+      emu::Workgroup::running->fail("a chunk is misaligned, or lies outside its operand", site);
+    }
+    if (emu::checked()) emu::check_global(first, bytes, 1, false, site);
+    Chunk chunk{~0U, ~0U, ~0U, ~0U};
+    std::memcpy(reinterpret_cast<std::byte*>(&chunk) + (first - from), first, bytes);
+    return chunk;
+  });
+}
+
 // Thread t's chunk lands at to + 16 t, at some time until the wait. So it counts as written both
 // now and then, and holds NaN in between.
 inline void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte* to, int thread,
@@ -108,10 +129,36 @@ inline void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte* to
   lds_store(to, Chunk{~0U, ~0U, ~0U, ~0U}, site);
 }
 
-inline void wait_for_direct_loads() {
+inline void end_direct_tile() {}
+
+// As on AMD, this counts loads and not tiles.
+template <int Tiles = 0, int Loads = 0>
+void wait_for_direct_loads() {
   auto& in_flight = emu::Workgroup::running->lane().in_flight;
-  for (const auto& load : in_flight) lds_store(load.to, load.chunk, load.site);
-  in_flight.clear();
+  const auto newest = in_flight.end() - min_of(std::ssize(in_flight), Tiles * Loads);
+  for (auto load = in_flight.begin(); load != newest; ++load)
+    lds_store(load->to, load->chunk, load->site);
+  in_flight.erase(in_flight.begin(), newest);
+}
+
+// A workgroup runs on one host thread, so only the counters need to be atomic.
+inline void fence_workgroup() {}
+
+inline Counter load_counter(Counter* counter, emu::Site site = emu::Site::current()) {
+  if (emu::checked()) emu::check_global(counter, sizeof(Counter), alignof(Counter), true, site);
+  return std::atomic_ref(*counter).load(std::memory_order_relaxed);
+}
+
+inline void store_counter(Counter* counter, Counter value) {
+  std::atomic_ref(*counter).store(value, std::memory_order_relaxed);
+}
+
+inline void replace_counter(Counter* counter, Counter old, Counter value) {
+  std::atomic_ref(*counter).compare_exchange_strong(old, value, std::memory_order_relaxed);
+}
+
+inline Counter increment_counter(Counter* counter) {
+  return std::atomic_ref(*counter).fetch_add(1, std::memory_order_acq_rel);
 }
 
 // Byte i of the result is the byte of high:low that hex digit i of Selector names.

@@ -26,6 +26,8 @@ struct Launch {
   std::function<void()> kernel;
   // Workgroups are numbered along x first. Only a user's grid has more than one row.
   int grid_x = INT32_MAX, grid_y = 1;
+  // Independent waves run as so many workgroups of their own, each of `threads`.
+  int parts = 1;
 };
 
 struct DirectLoad {

@@ -1,4 +1,4 @@
-// Buffer loads, as predicated plain loads.
+// Buffer loads, as predicated plain loads, and atomics.
 #pragma once
 
 #include "ck/arch/gpu_memory.hpp"
@@ -9,16 +9,39 @@ CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
   return load_chunk_if_in_range(buffer, offset);
 }
 
-// Reads nothing past the first `bytes`, which may be the last of an allocation.
-CK_DEVICE Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int bytes) {
-  if (bytes == chunk_bytes || offset >= buffer.size) return load_chunk(buffer, offset);
+// The first `bytes` of a chunk, one by one.
+CK_DEVICE Chunk load_bytes(const std::byte* from, int bytes) {
   Vec<std::uint64_t, 2> halves{};
   CK_NO_UNROLL
   for (int i = bytes - 1; i >= 0; --i) {
     halves[1] = halves[1] << 8 | halves[0] >> 56;
-    halves[0] = halves[0] << 8 | static_cast<std::uint8_t>(buffer.base[offset + i]);
+    halves[0] = halves[0] << 8 | static_cast<std::uint8_t>(from[i]);
   }
   return bit_cast<Chunk>(halves);
+}
+
+// What follows reads nothing past the operand, which may end an allocation, so that
+// compute-sanitizer stays quiet. An allocation always begins on a whole chunk.
+inline constexpr bool loads_partial_chunks = true;
+
+CK_DEVICE Chunk load_partial_chunk(Buffer buffer, std::uint32_t offset, int bytes) {
+  const bool is_partial = bytes > 0 && bytes < chunk_bytes;
+  Chunk chunk = load_chunk(buffer, is_partial ? out_of_range : offset);
+  if (__builtin_expect(is_partial, 0)) chunk = load_bytes(buffer.base + offset, bytes);
+  return chunk;
+}
+
+template <class F>
+CK_DEVICE void with_chunk_load(Extent extent, const std::byte* end, const F& use) {
+  const auto whole = [](const std::byte* from) {
+    return global_load(reinterpret_cast<const Chunk*>(from));
+  };
+  const auto partial_bytes =
+      static_cast<int>(reinterpret_cast<std::uintptr_t>(extent.end) % chunk_bytes);
+  const std::byte* const partial = extent.end - partial_bytes;
+  if (__builtin_expect(end <= partial, 1)) return use(whole);
+  const Chunk last = load_bytes(partial, partial_bytes);
+  use([&](const std::byte* from) { return from == partial ? last : whole(from); });
 }
 
 // Thread t's chunk lands at to + 16 t.
@@ -30,7 +53,38 @@ CK_DEVICE void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte*
                : "memory");
 }
 
-CK_DEVICE void wait_for_direct_loads() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+CK_DEVICE void end_direct_tile() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int Tiles = 0, int Loads = 0>
+CK_DEVICE void wait_for_direct_loads() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Tiles) : "memory");
+}
+
+// NVIDIA's barriers order global accesses already.
+CK_DEVICE void fence_workgroup() {}
+
+CK_DEVICE Counter load_counter(Counter* counter) {
+  Counter value = 0;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(counter) : "memory");
+  return value;
+}
+
+CK_DEVICE void store_counter(Counter* counter, Counter value) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(counter), "l"(value) : "memory");
+}
+
+CK_DEVICE void replace_counter(Counter* counter, Counter old, Counter value) {
+  atomicCAS(counter, old, value);
+}
+
+CK_DEVICE Counter increment_counter(Counter* counter) {
+  Counter old = 0;
+  asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], 1;"
+               : "=l"(old)
+               : "l"(counter)
+               : "memory");
+  return old;
+}
 
 // Byte i of the result is the byte of high:low that hex digit i of Selector names.
 template <std::uint32_t Selector>

@@ -79,7 +79,9 @@ CK_DEVICE void acquire(const TensorMap& map) {
       : "memory");
 }
 
-CK_DEVICE void sync_warp() { __syncwarp(); }
+CK_DEVICE void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
 
 // True in one lane of the warp, the same one each time.
 CK_DEVICE bool elected() {

@@ -31,11 +31,8 @@ CK_DEVICE void wgmma_wait() {
 }
 
 // Keeps the compiler from moving uses of the accumulators across a wait.
-template <int N>
-CK_DEVICE void pin(float (&accumulators)[N]) {
-  CK_UNROLL
-  for (float& value : accumulators) asm volatile("" : "+f"(value)::"memory");
-}
+CK_DEVICE void pin(float& accumulator) { asm volatile("" : "+f"(accumulator)::"memory"); }
+CK_DEVICE void pin(std::int32_t& accumulator) { asm volatile("" : "+r"(accumulator)::"memory"); }
 
 // The accumulators are operands 3 and up. With the others first, every width can share these lists.
 // clang-format off
@@ -43,21 +40,28 @@ CK_DEVICE void pin(float (&accumulators)[N]) {
 #define CK_ACCS_32(X) CK_ACCS_16(X) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)
 #define CK_ACCS_48(X) CK_ACCS_32(X) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26)
 #define CK_ACCS_64(X) CK_ACCS_48(X) X(27) X(28) X(29) X(30) X(31) X(32) X(33) X(34)
-#define CK_ACCS_96(X) CK_ACCS_64(X) X(35) X(36) X(37) X(38) X(39) X(40) X(41) X(42) X(43) X(44) X(45) X(46) X(47) X(48) X(49) X(50)
+#define CK_ACCS_80(X) CK_ACCS_64(X) X(35) X(36) X(37) X(38) X(39) X(40) X(41) X(42)
+#define CK_ACCS_96(X) CK_ACCS_80(X) X(43) X(44) X(45) X(46) X(47) X(48) X(49) X(50)
 #define CK_ACCS_112(X) CK_ACCS_96(X) X(51) X(52) X(53) X(54) X(55) X(56) X(57) X(58)
 #define CK_ACCS_128(X) CK_ACCS_112(X) X(59) X(60) X(61) X(62) X(63) X(64) X(65) X(66)
-#define CK_ACCS_160(X) CK_ACCS_128(X) X(67) X(68) X(69) X(70) X(71) X(72) X(73) X(74) X(75) X(76) X(77) X(78) X(79) X(80) X(81) X(82)
-#define CK_ACCS_192(X) CK_ACCS_160(X) X(83) X(84) X(85) X(86) X(87) X(88) X(89) X(90) X(91) X(92) X(93) X(94) X(95) X(96) X(97) X(98)
-#define CK_ACCS_224(X) CK_ACCS_192(X) X(99) X(100) X(101) X(102) X(103) X(104) X(105) X(106) X(107) X(108) X(109) X(110) X(111) X(112) X(113) X(114)
-#define CK_ACCS_256(X) CK_ACCS_224(X) X(115) X(116) X(117) X(118) X(119) X(120) X(121) X(122) X(123) X(124) X(125) X(126) X(127) X(128) X(129) X(130)
+#define CK_ACCS_144(X) CK_ACCS_128(X) X(67) X(68) X(69) X(70) X(71) X(72) X(73) X(74)
+#define CK_ACCS_160(X) CK_ACCS_144(X) X(75) X(76) X(77) X(78) X(79) X(80) X(81) X(82)
+#define CK_ACCS_176(X) CK_ACCS_160(X) X(83) X(84) X(85) X(86) X(87) X(88) X(89) X(90)
+#define CK_ACCS_192(X) CK_ACCS_176(X) X(91) X(92) X(93) X(94) X(95) X(96) X(97) X(98)
+#define CK_ACCS_208(X) CK_ACCS_192(X) X(99) X(100) X(101) X(102) X(103) X(104) X(105) X(106)
+#define CK_ACCS_224(X) CK_ACCS_208(X) X(107) X(108) X(109) X(110) X(111) X(112) X(113) X(114)
+#define CK_ACCS_240(X) CK_ACCS_224(X) X(115) X(116) X(117) X(118) X(119) X(120) X(121) X(122)
+#define CK_ACCS_256(X) CK_ACCS_240(X) X(123) X(124) X(125) X(126) X(127) X(128) X(129) X(130)
 // clang-format on
 #define CK_ACC_TEXT(i) ", %" #i
-#define CK_ACC_OPERAND(i) , "+f"(d[(i) - 3])
-#define CK_WGMMA(n, k, type, transposes)                                                           \
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sync.aligned.m64n" #n "k" #k \
-               ".f32." type "." type                                                               \
-               " {%3" CK_ACCS_##n(CK_ACC_TEXT) "}, %0, %1, p, 1, 1" transposes "; }"               \
-               : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])CK_ACCS_##n(CK_ACC_OPERAND))
+#define CK_ACC_f(i) , "+f"(d[(i) - 3])
+#define CK_ACC_r(i) , "+r"(d[(i) - 3])
+#define CK_WGMMA_INTO(kind, n, k, types, options)                                           \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sync.aligned.m64n" #n \
+               "k" #k types " {%3" CK_ACCS_##n(CK_ACC_TEXT) "}, %0, %1, p" options "; }"    \
+               : "+l"(a), "+l"(b), "+r"(accumulate)CK_ACC_##kind(3) CK_ACCS_##n(CK_ACC_##kind))
+#define CK_WGMMA(n, k, type, transposes) \
+  CK_WGMMA_INTO(f, n, k, ".f32." type "." type, ", 1, 1" transposes)
 #define CK_WGMMA_OF(n, type)                                                 \
   if constexpr (!TransposeA && !TransposeB) CK_WGMMA(n, 16, type, ", 0, 0"); \
   if constexpr (!TransposeA && TransposeB) CK_WGMMA(n, 16, type, ", 0, 1");  \
@@ -70,6 +74,8 @@ CK_DEVICE void pin(float (&accumulators)[N]) {
     CK_WGMMA_OF(n, "bf16")                                                     \
   } else if constexpr (2 * Count == (n) && std::is_same_v<T, float8_e4m3_t>) { \
     CK_WGMMA(n, 32, "e4m3", "");                                               \
+  } else if constexpr (2 * Count == (n) && std::is_same_v<T, std::int8_t>) {   \
+    CK_WGMMA_INTO(r, n, 32, ".s32.s8.s8", "");                                 \
   } else if constexpr (2 * Count == (n)) {                                     \
     CK_WGMMA(n, 32, "e5m2", "");                                               \
   }
@@ -77,35 +83,48 @@ CK_DEVICE void pin(float (&accumulators)[N]) {
 // d (64 x 2 * Count) = a (64 x 32 bytes) * b, plus d itself unless `accumulate` is 0. An operand is
 // transposed if K is not contiguous in it, which only 16-bit types allow.
 template <class T, bool TransposeA, bool TransposeB, int Count>
-CK_DEVICE void wgmma(float (&d)[Count], std::uint64_t a, std::uint64_t b, int accumulate) {
+CK_DEVICE void wgmma(AccumulatorOf<T> (&d)[Count], std::uint64_t a, std::uint64_t b,
+                     int accumulate) {
   CK_WGMMA_FOR(16)
   CK_WGMMA_FOR(32)
   CK_WGMMA_FOR(48)
   CK_WGMMA_FOR(64)
+  CK_WGMMA_FOR(80)
   CK_WGMMA_FOR(96)
   CK_WGMMA_FOR(112)
   CK_WGMMA_FOR(128)
+  CK_WGMMA_FOR(144)
   CK_WGMMA_FOR(160)
+  CK_WGMMA_FOR(176)
   CK_WGMMA_FOR(192)
+  CK_WGMMA_FOR(208)
   CK_WGMMA_FOR(224)
+  CK_WGMMA_FOR(240)
   CK_WGMMA_FOR(256)
 }
 
 #undef CK_WGMMA_FOR
 #undef CK_WGMMA_OF
 #undef CK_WGMMA
-#undef CK_ACC_OPERAND
+#undef CK_WGMMA_INTO
+#undef CK_ACC_f
+#undef CK_ACC_r
 #undef CK_ACC_TEXT
 #undef CK_ACCS_16
 #undef CK_ACCS_32
 #undef CK_ACCS_48
 #undef CK_ACCS_64
+#undef CK_ACCS_80
 #undef CK_ACCS_96
 #undef CK_ACCS_112
 #undef CK_ACCS_128
+#undef CK_ACCS_144
 #undef CK_ACCS_160
+#undef CK_ACCS_176
 #undef CK_ACCS_192
+#undef CK_ACCS_208
 #undef CK_ACCS_224
+#undef CK_ACCS_240
 #undef CK_ACCS_256
 
 // Two floats as one word of T.
@@ -126,6 +145,16 @@ CK_DEVICE void store_matrices(std::uint32_t address, const Chunk& pairs) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
                "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
                : "memory");
+}
+
+// The reverse.
+CK_DEVICE Chunk load_matrices(std::uint32_t address) {
+  Chunk pairs;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+               : "r"(address)
+               : "memory");
+  return pairs;
 }
 
 // Moves registers between the warpgroups of a block.

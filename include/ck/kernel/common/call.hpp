@@ -14,8 +14,7 @@
 namespace ck::inline v1 {
 
 // A value for split_k: split K only for the output tiles that are left over once the others have
-// filled the device a whole number of times. Unlike classic Stream-K, it adds the slices in a
-// second kernel.
+// filled the device a whole number of times.
 inline constexpr int stream_k = -1;
 
 namespace detail {
@@ -35,6 +34,13 @@ inline constexpr int max_extras = 4;
 constexpr Extra extra_of(DataType type, const Storage& storage) {
   return {type, storage.offset(0, 1, 0), storage.offset(0, 0, 1), storage.batch_stride,
           storage.outer_stride};
+}
+
+// Elements from the first of a batch of matrices to just past the last.
+constexpr std::int64_t span_of(const Storage& storage, std::int64_t batch, std::int64_t rows,
+                               std::int64_t cols) {
+  if (batch == 0 || rows == 0 || cols == 0) return 0;
+  return storage.offset(batch - 1, rows - 1, cols - 1) + 1;
 }
 
 // D = alpha * A * B + beta * C for each matrix of a batch. C and D have one type and one order.
@@ -70,6 +76,13 @@ struct GemmProblem {
   [[nodiscard]] constexpr std::int64_t matrices() const {
     return static_cast<std::int64_t>(static_cast<std::uint64_t>(batch) * outer_batch);
   }
+  // Through both levels of batches, for a problem that reads its inputs.
+  [[nodiscard]] constexpr std::int64_t span_of_a() const {
+    return (outer_batch - 1) * a.outer_stride + span_of(a, batch, m, k);
+  }
+  [[nodiscard]] constexpr std::int64_t span_of_b() const {
+    return (outer_batch - 1) * b.outer_stride + span_of(b, batch_of_b(), k, n);
+  }
   [[nodiscard]] constexpr bool wraps_int8() const { return wraps && output == DataType::i8; }
   [[nodiscard]] bool has_whole_factors() const { return is_int32(alpha) && is_int32(beta); }
 
@@ -103,7 +116,9 @@ struct GemmCall {
   const void* functor = nullptr;
   const void* extras[max_extras]{};
   const std::int32_t* expert_rows = nullptr;  // How many rows each expert has.
-  bool dry_run = false;                       // Goes through every check, and launches nothing.
+  bool may_allocate = true;                   // These two are as in GemmOptions.
+  bool batch_invariant = false;
+  bool dry_run = false;  // Goes through every check, and launches nothing.
 
   [[nodiscard]] int split() const { return workspace_bytes == 0 || split_k == 0 ? 1 : split_k; }
 };
@@ -136,29 +151,52 @@ inline GemmCall canonical(GemmCall call) {
   return call;
 }
 
-// Elements from the first of a batch of matrices to just past the last.
-constexpr std::int64_t span_of(const Storage& storage, std::int64_t batch, std::int64_t rows,
-                               std::int64_t cols) {
-  if (batch == 0 || rows == 0 || cols == 0) return 0;
-  return storage.offset(batch - 1, rows - 1, cols - 1) + 1;
-}
-
 // The largest size or count. It leaves room to round a size up to whole tiles in an int.
 inline constexpr std::int64_t max_size = std::numeric_limits<int>::max() - 65535;
 
-// Each slice of K leaves a row-major partial result, with rows padded to whole chunks.
-constexpr std::int64_t partial_ld(std::int64_t n) { return round_up(n, chunk_bytes / 4); }
+// Slices beyond this many would not be faster.
+inline constexpr int max_slices = 1 << 16;
+
+// What the workspace holds for one slice of K: its row-major partial sums, and then the counters by
+// which the slices meet. There is a counter for each cell of 8 x 8 outputs, since no team of
+// threads has fewer, and so the size is the same for all kernels. partials.hpp uses them.
+struct SliceLayout {
+  static constexpr int cell = 8, counter_bytes = 8, ld_multiple = 16, line_bytes = 128;
+
+  int ld = 0;
+  std::int64_t counters = 0;  // Where those begin, in bytes.
+  std::int64_t bytes = 0;
+
+  SliceLayout() = default;
+  // An expert's rows may start within a cell, so each expert adds a row of counters.
+  constexpr SliceLayout(const GemmProblem& p, std::int64_t rows, std::int64_t cols)
+      : ld(static_cast<int>(round_up(cols, ld_multiple))),
+        counters(min_of(rows * ld, too_many) * info(info(p.input).accumulator).bytes),
+        bytes(round_up(counters + (ceil_div(rows, cell) + p.experts) * (ld / cell) * counter_bytes,
+                       line_bytes)) {}
+
+  [[nodiscard]] CK_HOST_DEVICE std::int64_t counter_of(unsigned row, unsigned col,
+                                                       int expert) const {
+    return counters +
+           (std::int64_t{row / cell + expert} * (ld / cell) + col / cell) * counter_bytes;
+  }
+
+  // The bytes of so many slices, or SIZE_MAX if that overflows.
+  [[nodiscard]] std::size_t bytes_for(std::int64_t outputs, std::int64_t slices) const {
+    std::size_t total = 0;
+    return __builtin_mul_overflow(outputs * slices, bytes, &total) ? SIZE_MAX : total;
+  }
+
+ private:
+  static constexpr std::int64_t too_many = std::int64_t{1} << 57;  // Keeps `bytes` in range.
+};
 
 // The workspace that a call with so many slices of K needs.
 inline std::size_t workspace_bytes(const GemmProblem& p, int split_k) {
-  const std::int64_t slices = min_of<std::int64_t>(split_k, p.k);
+  const std::int64_t slices = min_of<std::int64_t>(min_of(split_k, max_slices), p.k);
   if (slices <= 1 || !p.reads_inputs()) return 0;
   const Lines lines = lines_of(p.d.order, p.m, p.n);
-  const std::int64_t elements = p.matrices() * lines.count * partial_ld(lines.length);
-  std::size_t bytes = 0;
-  const bool overflows =
-      __builtin_mul_overflow(elements, slices * info(info(p.input).accumulator).bytes, &bytes);
-  return overflows ? std::numeric_limits<std::size_t>::max() : bytes;
+  return SliceLayout(p, lines.count, lines.length).bytes_for(p.matrices(), slices);
 }
 
 }  // namespace detail

@@ -24,7 +24,7 @@ struct GemmConfig {
   // The grid of waves over the tile's M, N and K. The epilogue adds the results of waves along K.
   // With wgmma it counts consumer warpgroups, of 128 threads each, and its K must be 1.
   GemmShape waves{};
-  int stages = 2;          // K tiles held in LDS: 1 or 2, or with wgmma the length of its ring.
+  int stages = 2;          // K tiles held in LDS: 1 or 2, up to 4 if direct, and any with wgmma.
   int prefetch = 1;        // K tiles on their way from global memory, in registers.
   bool direct = false;     // Load straight into LDS where the chip and the layouts allow.
   bool ping_pong = false;  // Half of the waves multiply while the others load, or with wgmma store.
@@ -43,38 +43,39 @@ namespace detail {
 // The rules that a config can break, in the order in which they are checked, and what the user is
 // told. Each kernel's rules.hpp has the conditions. A macro lists them because static_assert needs
 // each sentence as a literal.
-#define CK_GEMM_RULES(RULE)                                                                       \
-  RULE(positive, "make .tile's three sizes and .occupancy positive")                              \
-  RULE(xdl_size, "set .xdl_size to 16 or 32")                                                     \
-  RULE(precision, "leave .precision unset: only float inputs have a choice")                      \
-  RULE(instruction,                                                                               \
-       "no instruction of this .family and .xdl_size takes this type and .precision: leave them " \
-       "at their defaults")                                                                       \
-  RULE(tile_rows, "make .tile's M and N multiples of 16")                                         \
-  RULE(wave_counts, "make each of .waves a power of two")                                         \
-  RULE(threads, "use fewer .waves: a workgroup has at most 1024 threads")                         \
-  RULE(wave_tile,                                                                                 \
-       "give each wave whole instructions: make .tile's M and N multiples of 16 times those of "  \
-       ".waves, or of 32 times for DL and an .xdl_size of 32")                                    \
-  RULE(tile_depth,                                                                                \
-       "make .tile's K a larger power of two: each lane of each wave reads 16 bytes of it")       \
-  RULE(stages, "set .stages to 1 or 2 (with wgmma, 2 or more)")                                   \
-  RULE(two_stages, "set .stages to 2 for .direct and .ping_pong")                                 \
-  RULE(two_halves, "give .ping_pong at least two .waves, or with wgmma just one")                 \
-  RULE(prefetch, "set .prefetch from 1 to 8")                                                     \
-  RULE(cluster, "leave .cluster unset: only wgmma has clusters")                                  \
-  RULE(wgmma_shape,                                                                               \
-       "wgmma needs aligned inputs of a 16-bit or fp8 type, or floats with Precision::split; a "  \
-       ".tile of at most 256 x 256 with a K of 64 (32 if split, 128 if A and B are both e4m3 or " \
-       "both e5m2 and contiguous along K); and 1 to 3 warpgroups in .waves, none along K, each "  \
-       "with a multiple of 64 rows and with 16, 48, 112 or a multiple of 32 columns")             \
-  RULE(wgmma_registers, "give each of three warpgroups at most 192 columns of .tile")             \
-  RULE(wgmma_cluster,                                                                             \
-       "use a .cluster of 1, 2 or 4 workgroups in all, none along K, and make .tile's N a "       \
-       "multiple of 8 times the cluster's M; or leave it unset if the inputs are converted or "   \
-       "split")                                                                                   \
-  RULE(wgmma_occupancy,                                                                           \
-       "leave .occupancy at 1: several warpgroups share out all of a multiprocessor's registers") \
+#define CK_GEMM_RULES(RULE)                                                                        \
+  RULE(positive, "make .tile's three sizes and .occupancy positive")                               \
+  RULE(xdl_size, "set .xdl_size to 16 or 32")                                                      \
+  RULE(precision, "leave .precision unset: only float inputs have a choice")                       \
+  RULE(instruction,                                                                                \
+       "no instruction of this .family and .xdl_size takes this type and .precision: leave them "  \
+       "at their defaults")                                                                        \
+  RULE(tile_rows, "make .tile's M and N multiples of 16")                                          \
+  RULE(wave_counts, "make each of .waves a power of two")                                          \
+  RULE(threads, "use fewer .waves: a workgroup has at most 1024 threads")                          \
+  RULE(wave_tile,                                                                                  \
+       "give each wave whole instructions: make .tile's M and N multiples of 16 times those of "   \
+       ".waves, or of 32 times for DL and an .xdl_size of 32")                                     \
+  RULE(tile_depth,                                                                                 \
+       "make .tile's K a larger power of two: each lane of each wave reads 16 bytes of it")        \
+  RULE(stages, "set .stages to 1 or 2 (up to 4 if loads are .direct; with wgmma, 2 or more)")      \
+  RULE(two_stages, "set .stages to 2 for .direct and .ping_pong")                                  \
+  RULE(two_halves, "give .ping_pong at least two .waves, or with wgmma just one")                  \
+  RULE(prefetch, "set .prefetch from 1 to 8")                                                      \
+  RULE(cluster, "leave .cluster unset: only wgmma has clusters")                                   \
+  RULE(                                                                                            \
+      wgmma_shape,                                                                                 \
+      "wgmma needs aligned inputs of a 16-bit or fp8 type, int8 that is contiguous along K, or "   \
+      "floats with Precision::split; a .tile of at most 256 x 256 with a K of 64 (32 if split, "   \
+      "128 if A and B are both int8, e4m3 or e5m2 and contiguous along K); and 1 to 3 warpgroups " \
+      "in .waves, none along K, each with a multiple of 64 rows and of 16 columns")                \
+  RULE(wgmma_registers, "give each of three warpgroups at most 192 columns of .tile")              \
+  RULE(wgmma_cluster,                                                                              \
+       "use a .cluster of 1, 2 or 4 workgroups in all, none along K, and make .tile's N a "        \
+       "multiple of 8 times the cluster's M; or leave it unset if the inputs are converted or "    \
+       "split")                                                                                    \
+  RULE(wgmma_occupancy,                                                                            \
+       "leave .occupancy at 1: several warpgroups share out all of a multiprocessor's registers")  \
   RULE(lds, "the tiles do not fit in LDS: shrink .tile or use fewer .stages")
 
 #define CK_RULE_NAME(name, advice) name,

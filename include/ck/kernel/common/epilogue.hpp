@@ -10,44 +10,39 @@
 
 namespace ck::inline v1::detail {
 
-// The accumulators that an epilogue takes at once.
-template <class E>
-using AccumulatorVector = Vec<typename E::Accumulator, E::vector_size>;
+// What has been loaded of N elements. They stay packed, because unpacking would wait for the load.
+template <class T, int N, int Bytes = N * int{sizeof(T)}>
+using Packed = std::conditional_t<Bytes % 4 == 0, Vec<std::uint32_t, Bytes / 4>, Vec<T, N>>;
+
+struct NothingFetched {};
 
 namespace concepts {
 
-// Anything that stores vectors of accumulators: an Epilogue, or the Partials of split-K.
-template <class E>
-concept VectorSink = requires {
-  typename E::Accumulator;
-  // A vector is made of whole chunks, and divides the width of every tile.
-  requires E::vector_size * sizeof(typename E::Accumulator) % chunk_bytes == 0;
-  requires 16 % E::vector_size == 0;
-  // covers(col) says whether the output has this column.
-  { &E::covers } -> Method<E, bool(int) const>;
-  // sink(vector, batch, row, col) stores a vector whose first column is a multiple of vector_size,
-  // and is covered. The row exists, but the vector's later columns may lie past the output's edge.
-  { &E::operator() } -> Method<E, void(const AccumulatorVector<E>&, BatchIndex, int, int) const>;
+// A way to store accumulators, in vectors of `size` consecutive columns. It takes two calls, so
+// that a thread can have the loads of several vectors in flight before it waits for the first.
+template <class S, class Vector = Vec<typename S::Accumulator, S::size>,
+          class Fetched = typename S::Fetched, class Origin = typename S::Origin>
+concept Sink = requires {
+  requires 8 % S::size == 0;     // It must divide the width of every tile.
+  { S::at_once } -> Value<int>;  // The most vectors that a thread should have in flight.
+  // locate(batch, row, col) works out the addresses of one place, which may lie past the edge. The
+  // other two take a vector's rows and columns from there.
+  { &S::locate } -> Method<S, Origin(BatchIndex, int, int) const>;
+  // fetch(fetched, ...) loads what a vector needs from global memory.
+  { &S::fetch } -> Method<S, void(Fetched&, const Origin&, int, int) const>;
+  { &S::finish } -> Method<S, void(const Vector&, const Fetched&, const Origin&, int, int) const>;
 };
 
-// All that the wave kernel and ReduceKernel need. An epilogue is made on the host from a canonical
-// call, and is copied to the device byte by byte, as part of the kernel's arguments.
+// An epilogue is made on the host from a canonical call, and is copied to the device byte by byte,
+// as part of the kernel's arguments. It also has with_sink(end_col, use), which calls use(sink)
+// with the widest Sink that serves all columns before end_col. Where pointers or strides are odd,
+// that takes single elements, and neighbouring lanes then store neighbouring columns.
 template <class E>
-concept Epilogue = VectorSink<E> && std::is_constructible_v<E, const GemmCall&>;
-
-// An optional refinement for epilogues that read global memory. It splits operator() in two, so
-// that a thread can have the loads of several vectors in flight before it waits for the first.
-template <class E>
-concept PrefetchingEpilogue = Epilogue<E> && requires {
-  typename E::Fetched;                   // What is loaded for one vector.
-  { E::fetches_at_once } -> Value<int>;  // The most of those that a thread should hold.
-  // can_prefetch(end_col) says whether the next two serve all vectors before that column.
-  { &E::can_prefetch } -> Method<E, bool(int) const>;
-  { &E::fetch } -> Method<E, void(typename E::Fetched&, BatchIndex, int, int) const>;
-  {
-    &E::finish
-  } -> Method<E, void(const AccumulatorVector<E>&, const typename E::Fetched&, BatchIndex, int, int)
-                     const>;
+concept Epilogue = std::is_constructible_v<E, const GemmCall&> && requires {
+  typename E::Accumulator;
+  typename E::Prefetched;  // The Fetched of the sinks that a kernel may prefetch for.
+  { &E::cols } -> Method<E, int() const>;            // The output's.
+  { &E::reads_tensors } -> Method<E, bool() const>;  // If not, fetch() is not called.
 };
 
 }  // namespace concepts
@@ -56,54 +51,167 @@ concept PrefetchingEpilogue = Epilogue<E> && requires {
 struct OutputCorner {
   BatchIndex batch;
   int row, col;
-  int end_row;  // Rows from this one on are not stored.
+  int end_row, end_col;  // Nothing is stored from these on.
 };
 
-// Threads take an epilogue tile's vectors round-robin. This calls visit(i, row, col) for a thread's
-// next Count vectors, from the one numbered `first`, and skips those outside the output.
-template <EpilogueTile Tile, int Threads, int Count, class Sink, class F>
-CK_DEVICE void for_each_vector(const Sink& sink, unsigned first, OutputCorner at, const F& visit) {
-  constexpr unsigned vectors_per_row = Tile.cols / Sink::vector_size;
-  CK_UNROLL
-  for (int i = 0; i < Count; ++i) {
-    const auto row = static_cast<int>((first + i * Threads) / vectors_per_row);
-    const auto col = static_cast<int>((first + i * Threads) % vectors_per_row) * Sink::vector_size;
-    if (row < Tile.rows && at.row + row < at.end_row && sink.covers(at.col + col)) {
-      visit(i, row, col);
+// Which vectors of a block of Rows x Cols a thread takes. Threads take vectors of Size round-robin,
+// and work on a "group" of at most AtOnce at a time.
+template <int Rows, int Cols, int Size, int Threads, int AtOnce>
+class VectorGroup {
+  static constexpr unsigned per_row = Cols / Size;
+  static constexpr int per_thread = ceil_div<int>(Rows * per_row, Threads);
+
+ public:
+  static constexpr int count = min_of(per_thread, AtOnce);
+
+  // The groups that hold any row of the output.
+  CK_DEVICE static int groups_within(OutputCorner at) {
+    const unsigned vectors = max_of(min_of(at.end_row - at.row, Rows), 0) * per_row;
+    return per_thread == count ? 1 : (vectors + count * Threads - 1) / (count * Threads);
+  }
+
+  CK_DEVICE VectorGroup(unsigned thread, unsigned group, OutputCorner at)
+      : index_(group * count * Threads + thread),
+        row(static_cast<int>(index_ / per_row)),
+        col(static_cast<int>((is_regular ? thread : index_) % per_row * Size)),
+        rows_left_(min_of(at.end_row - at.row, Rows) - row),
+        cols_left_(at.end_col - at.col - col) {}
+
+  // How far vector i lies from the first. These are constants in all common cases.
+  [[nodiscard]] CK_DEVICE int rows_to(unsigned i) const {
+    return static_cast<int>(is_regular ? i * Threads / per_row
+                                       : (index_ + i * Threads) / per_row - row);
+  }
+  [[nodiscard]] CK_DEVICE int cols_to(unsigned i) const {
+    return is_regular ? static_cast<int>(i * Threads % per_row * Size)
+                      : static_cast<int>((index_ + i * Threads) % per_row * Size) - col;
+  }
+
+  // Whether it lies in the block, and whether in the output too.
+  [[nodiscard]] CK_DEVICE bool is_in_block(int i) const {
+    return Rows * per_row % (count * Threads) == 0 || row + rows_to(i) < Rows;
+  }
+  [[nodiscard]] CK_DEVICE bool is_stored(int i) const {
+    return rows_to(i) < rows_left_ && cols_to(i) < cols_left_;
+  }
+
+  [[nodiscard]] CK_DEVICE bool is_whole() const {
+    bool all = true;
+    CK_UNROLL
+    for (int i = 0; i < count; ++i) all = all && is_stored(i);
+    return all;
+  }
+
+ private:
+  static constexpr bool is_regular =
+      count * Threads % per_row == 0 && (Threads % per_row == 0 || per_row % Threads == 0);
+  unsigned index_;
+
+ public:
+  int row, col;  // Of the first vector, in the block.
+
+ private:
+  int rows_left_, cols_left_;
+};
+
+// Has Threads give a block of Rows x Cols accumulators to a sink.
+template <int Rows, int Cols, int Threads, concepts::Sink Sink>
+struct BlockStore {
+  using Group = VectorGroup<Rows, Cols, Sink::size, Threads, Sink::at_once>;
+  using Fetched = typename Sink::Fetched;
+
+  CK_DEVICE static void fetch(const Sink& sink, Fetched* fetched, const Group& group,
+                              OutputCorner at) {
+    const auto origin = sink.locate(at.batch, at.row + group.row, at.col + group.col);
+    CK_UNROLL
+    for (int i = 0; i < Group::count; ++i) {
+      if (group.is_stored(i)) sink.fetch(fetched[i], origin, group.rows_to(i), group.cols_to(i));
     }
   }
+
+  // read(row, col) returns a vector of the block. The groups before `first_to_fetch` need no fetch.
+  template <class F>
+  CK_DEVICE static void run(const Sink& sink, Fetched* fetched, int first_to_fetch, int thread,
+                            OutputCorner at, const F& read) {
+    CK_NO_UNROLL
+    for (int index = 0; index < Group::groups_within(at); ++index) {
+      const Group group(thread, index, at);
+      if (index >= first_to_fetch) fetch(sink, fetched, group, at);
+      // All reads come before the branches, so that their latencies overlap.
+      Vec<typename Sink::Accumulator, Sink::size> values[Group::count] = {};
+      CK_UNROLL
+      for (int i = 0; i < Group::count; ++i) {
+        if (group.is_in_block(i))
+          values[i] = read(group.row + group.rows_to(i), group.col + group.cols_to(i));
+      }
+      const auto origin = sink.locate(at.batch, at.row + group.row, at.col + group.col);
+      const auto finish = [&](bool is_whole) CK_INLINE {
+        CK_UNROLL
+        for (int i = 0; i < Group::count; ++i) {
+          if (!is_whole && !group.is_stored(i)) continue;
+          sink.finish(values[i], fetched[i], origin, group.rows_to(i), group.cols_to(i));
+        }
+      };
+      // A branch for each single element would take longer than its store.
+      Sink::size == 1 && Group::count > 2 && group.is_whole() ? finish(true) : finish(false);
+    }
+  }
+};
+
+// The `first_to_fetch` of a sink that loads nothing.
+inline constexpr int never = INT32_MAX;
+
+// The loads for the first vectors of a tile, if a kernel starts those before its main loop.
+template <concepts::Epilogue Epilogue>
+struct Prefetch {
+  static constexpr int capacity = 4;
+  template <class Sink>
+  static constexpr bool serves =
+      std::is_same_v<typename Sink::Fetched, typename Epilogue::Prefetched> &&
+      Sink::at_once <= capacity;
+
+  typename Epilogue::Prefetched fetched[capacity];
+  bool is_ready;
+};
+
+template <EpilogueTile Tile, int Threads, concepts::Epilogue Epilogue>
+CK_DEVICE void start_prefetch(const Epilogue& epilogue, Prefetch<Epilogue>& prefetch, int thread,
+                              OutputCorner at) {
+  if (!epilogue.reads_tensors()) return;
+  epilogue.with_sink(at.col + Tile.cols, [&]<class Sink>(const Sink& sink) CK_INLINE {
+    if constexpr (Prefetch<Epilogue>::template serves<Sink>) {
+      BlockStore<Tile.rows, Tile.cols, Threads, Sink>::fetch(
+          sink, prefetch.fetched, {static_cast<unsigned>(thread), 0, at}, at);
+      prefetch.is_ready = true;
+    }
+  });
 }
 
-// Reads an epilogue tile from LDS, and gives all of its accumulators to the sink.
-template <EpilogueTile Tile, int Threads, concepts::VectorSink Sink>
+// Reads an epilogue tile from LDS, and gives all of its accumulators to a sink.
+template <EpilogueTile Tile, int Threads, concepts::Sink Sink>
 CK_DEVICE void store_epilogue_tile(const Sink& sink, const std::byte* lds, int thread,
-                                   OutputCorner at) {
-  constexpr int vectors = Tile.rows * Tile.cols / Sink::vector_size;
-  const auto read = [lds](int row, int col) CK_INLINE {
-    return read_epilogue_tile<Tile, typename Sink::Accumulator, Sink::vector_size>(lds, row, col);
-  };
-  if constexpr (concepts::PrefetchingEpilogue<Sink>) {
-    constexpr int group = min_of(ceil_div(vectors, Threads), Sink::fetches_at_once);
-    if (group > 1 && sink.can_prefetch(at.col + Tile.cols)) {
-      CK_NO_UNROLL
-      for (unsigned first = thread; first < vectors; first += group * Threads) {
-        typename Sink::Fetched fetched[group] = {};
-        for_each_vector<Tile, Threads, group>(sink, first, at, [&](int i, int row, int col) {
-          sink.fetch(fetched[i], at.batch, at.row + row, at.col + col);
-        });
-        for_each_vector<Tile, Threads, group>(sink, first, at, [&](int i, int row, int col) {
-          sink.finish(read(row, col), fetched[i], at.batch, at.row + row, at.col + col);
-        });
-      }
-      return;
+                                   OutputCorner at, typename Sink::Fetched* fetched,
+                                   int first_to_fetch) {
+  BlockStore<Tile.rows, Tile.cols, Threads, Sink>::run(
+      sink, fetched, first_to_fetch, thread, at, [lds](int row, int col) CK_INLINE {
+        return read_epilogue_tile<Tile, typename Sink::Accumulator, Sink::size>(lds, row, col);
+      });
+}
+
+// The same for an epilogue, which chooses its sink.
+template <EpilogueTile Tile, int Threads, concepts::Epilogue Epilogue>
+CK_DEVICE void run_epilogue(const Epilogue& epilogue, const std::byte* lds, int thread,
+                            OutputCorner at, Prefetch<Epilogue> prefetch = {}) {
+  const int first_to_fetch = epilogue.reads_tensors() ? 0 : never;
+  epilogue.with_sink(at.col + Tile.cols, [&]<class Sink>(const Sink& sink) CK_INLINE {
+    if constexpr (Prefetch<Epilogue>::template serves<Sink>) {
+      store_epilogue_tile<Tile, Threads>(sink, lds, thread, at, prefetch.fetched,
+                                         prefetch.is_ready ? 1 : first_to_fetch);
+    } else {
+      typename Sink::Fetched fetched[Sink::at_once] = {};
+      store_epilogue_tile<Tile, Threads>(sink, lds, thread, at, fetched, first_to_fetch);
     }
-  }
-  CK_NO_UNROLL
-  for (unsigned first = thread; first < vectors; first += Threads) {
-    for_each_vector<Tile, Threads, 1>(sink, first, at, [&](int, int row, int col) CK_INLINE {
-      sink(read(row, col), at.batch, at.row + row, at.col + col);
-    });
-  }
+  });
 }
 
 }  // namespace ck::inline v1::detail

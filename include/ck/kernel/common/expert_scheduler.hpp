@@ -23,16 +23,11 @@ class ExpertScheduler {
         tile_m_(split.tile.m) {}
 
   [[nodiscard]] CK_HOST_DEVICE int count() const { return tiles_.count(); }
-  [[nodiscard]] CK_DEVICE int slices() const { return tiles_.slices(); }
   [[nodiscard]] CK_DEVICE int next(int index, int resident) const {
     return tiles_.next(index, resident);
   }
 
   [[nodiscard]] CK_DEVICE Work work(int index) const { return assign_expert(tiles_.work(index)); }
-
-  [[nodiscard]] CK_DEVICE Work first_slice_of(int split_tile) const {
-    return assign_expert(tiles_.first_slice_of(split_tile));
-  }
 
   // All experts' rows belong to one output.
   [[nodiscard]] Region output_of(Work work) const {

@@ -21,7 +21,7 @@ class Scaling {
   explicit Scaling(const GemmProblem& p, bool /*needs_wide*/ = false)
       : factors_{from_scalar<Accumulator>(p.alpha), from_scalar<Accumulator>(p.beta)} {}
 
-  [[nodiscard]] CK_DEVICE Accumulator alpha() const { return factors_.alpha; }
+  [[nodiscard]] CK_DEVICE Factors<Accumulator> factors() const { return factors_; }
 
   template <class F>
   CK_DEVICE void visit(const F& use) const {

@@ -23,7 +23,6 @@ class ExtraTensor {
 
   // Whether its rows are contiguous and allow 16-byte accesses.
   [[nodiscard]] CK_HOST_DEVICE bool in_chunks() const { return in_chunks_; }
-  [[nodiscard]] CK_DEVICE std::int64_t row_stride() const { return extra_.row_stride; }
 
   template <class T>
   [[nodiscard]] CK_DEVICE const T* at(BatchIndex batch, int row, int col) const {
@@ -32,23 +31,16 @@ class ExtraTensor {
             row * extra_.row_stride + col * extra_.col_stride);
   }
 
-  // Loads the first `count` elements of a vector whose column is a multiple of N. The rest repeat
-  // the last of those.
-  template <class T, int N>
-  CK_DEVICE void load(Vec<T, N>& values, BatchIndex batch, int row, int col, int count) const {
-    const std::int64_t step = extra_.col_stride;
-    const T* from = at<T>(batch, row, col);
+  // Loads a vector that lies so many rows and columns from an address that at() gave. Its column is
+  // a multiple of N.
+  template <int N, class T>
+  [[nodiscard]] CK_DEVICE Packed<T, N> load(const T* origin, int rows, int cols) const {
+    const T* from = origin + rows * extra_.row_stride + cols * extra_.col_stride;
+    if (N > 1 && in_chunks_) return arch::global_load(reinterpret_cast<const Packed<T, N>*>(from));
     Vec<T, N> vector;
-    if (in_chunks_ && count >= N) {
-      vector = arch::global_load(reinterpret_cast<const Vec<T, N>*>(from));
-    } else {
-      CK_UNROLL
-      for (int i = 0; i < N; ++i) {
-        vector[i] = arch::global_load(from);
-        from += i + 1 < count ? step : 0;
-      }
-    }
-    values = converted<T>(vector);
+    CK_UNROLL
+    for (int i = 0; i < N; ++i) vector[i] = arch::global_load(from + i * extra_.col_stride);
+    return bit_cast<Packed<T, N>>(vector);
   }
 
  private:
@@ -62,6 +54,49 @@ template <class Acc, class Functor, class Out, class... Extras>
 class FusedEpilogue {
   using Indices = std::make_integer_sequence<int, sizeof...(Extras)>;
 
+  // A vector fills a chunk of the output, but has at most 8 elements, and whole chunks of Acc.
+  static constexpr int vector_size =
+      max_of(chunk_bytes / min_of(max_of(int{sizeof(Out)}, 2), sizeof(Acc)), 1);
+
+  template <int Size>
+  struct Sink {
+    using Accumulator = Acc;
+    using Fetched = Slots<Packed<Extras, Size>...>;
+    static constexpr int size = Size;
+    static constexpr int at_once = sizeof(Fetched) > 64 ? 1 : sizeof(Fetched) > 16 ? 2 : 4;
+    const FusedEpilogue& epilogue;
+
+    struct Origin {
+      Slots<const Extras*...> extras;
+      Out* d;
+    };
+    [[nodiscard]] CK_DEVICE Origin locate(BatchIndex batch, int row, int col) const {
+      Origin origin{{}, epilogue.d_.template at<Out>(batch, row, col)};
+      static_for<sizeof...(Extras)>([&](auto i) {
+        using T = typename TypeList<Extras...>::template Nth<decltype(i)::value>;
+        slot<i.value>(origin.extras) = epilogue.extras_[i.value].template at<T>(batch, row, col);
+      });
+      return origin;
+    }
+
+    CK_DEVICE void fetch(Fetched& fetched, const Origin& origin, int rows, int cols) const {
+      static_for<sizeof...(Extras)>([&](auto i) {
+        slot<i.value>(fetched) =
+            epilogue.extras_[i.value].template load<Size>(slot<i.value>(origin.extras), rows, cols);
+      });
+    }
+
+    CK_DEVICE void finish(const Vec<Acc, Size>& values, const Fetched& fetched,
+                          const Origin& origin, int rows, int cols) const {
+      Vec<Out, Size> results;
+      epilogue.scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
+        results = arch::rounded<Out>(
+            epilogue.apply_to(factors.alpha, converted<T>(values), fetched, Indices{}));
+      });
+      epilogue.d_.store(results, origin.d, rows, cols);
+    }
+  };
+
  public:
   static constexpr SumWidening widening = [] {
     if constexpr (std::is_integral_v<Acc>) return sum_widening<Functor, AccumulatorOf<Extras>...>;
@@ -71,12 +106,7 @@ class FusedEpilogue {
   using Accumulator = Acc;
   // A kernel may round the results of apply_to() to this type by itself, if it has 16 bits.
   using Output = std::conditional_t<std::is_same_v<Acc, float>, Out, Acc>;
-  // A vector fills a chunk of the output, but has at most 8 elements, and whole chunks of Acc.
-  static constexpr int vector_size =
-      max_of(chunk_bytes / min_of(max_of(int{sizeof(Out)}, 2), sizeof(Acc)), 1);
-  using Vector = Vec<Acc, vector_size>;
-  using Fetched = Slots<Vec<Extras, vector_size>...>;
-  static constexpr int fetches_at_once = sizeof(Fetched) > 64 ? 1 : sizeof(Fetched) > 16 ? 2 : 4;
+  using Prefetched = Slots<Packed<Extras, vector_size>...>;
 
   explicit FusedEpilogue(const GemmCall& call)
       : functor_(*static_cast<const Functor*>(call.functor)),
@@ -92,47 +122,30 @@ class FusedEpilogue {
     }
   }
 
-  [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
+  [[nodiscard]] CK_DEVICE int cols() const { return n_; }
+  [[nodiscard]] CK_DEVICE bool reads_tensors() const { return sizeof...(Extras) > 0; }
 
-  CK_DEVICE void operator()(const Vector& values, BatchIndex batch, int row, int col) const {
-    Fetched fetched{};
-    fetch(fetched, batch, row, col);
-    finish(values, fetched, batch, row, col);
-  }
-
-  [[nodiscard]] CK_DEVICE bool can_prefetch(int /*end_col*/) const { return true; }
-
-  CK_DEVICE void fetch(Fetched& fetched, BatchIndex batch, int row, int col) const {
-    fetch_each(fetched, batch, row, col, Indices{});
-  }
-
-  CK_DEVICE void finish(const Vector& values, const Fetched& fetched, BatchIndex batch, int row,
-                        int col) const {
-    scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
-      const auto results = apply_to(factors.alpha, converted<T>(values), fetched, Indices{});
-      d_.store<Out>(results, batch, row, col, n_ - col);
-    });
+  template <class F>
+  CK_DEVICE void with_sink(int end_col, const F& use) const {
+    if constexpr (vector_size > 1) {
+      if (d_.aligned() && min_of(end_col, n_) % vector_size == 0) {
+        return use(Sink<vector_size>{*this});
+      }
+    }
+    use(Sink<1>{*this});
   }
 
   // The rest serves a kernel that loads the extras and stores the results by itself. It may do so
   // if is_aligned(): every tensor allows 16-byte accesses, or has one value for each row.
   [[nodiscard]] CK_HOST_DEVICE bool is_aligned() const { return aligned_; }
-  [[nodiscard]] CK_DEVICE int cols() const { return n_; }
   [[nodiscard]] CK_DEVICE const ExtraTensor& extra(int index) const { return extras_[index]; }
 
   template <int N, class Elements>
   [[nodiscard]] CK_DEVICE auto apply_to(const Vec<Acc, N>& values, const Elements& extras) const {
-    return apply_to(scaling_.alpha(), values, extras, Indices{});
+    return apply_to(scaling_.factors().alpha, values, extras, Indices{});
   }
 
  private:
-  template <int... I>
-  CK_DEVICE void fetch_each([[maybe_unused]] Fetched& fetched, [[maybe_unused]] BatchIndex batch,
-                            [[maybe_unused]] int row, [[maybe_unused]] int col,
-                            std::integer_sequence<int, I...> /*all*/) const {
-    (extras_[I].load(slot<I>(fetched), batch, row, col, n_ - col), ...);
-  }
-
   template <class T, int N, class Elements, int... I>
   [[nodiscard]] CK_DEVICE auto apply_to(T alpha, const Vec<T, N>& values,
                                         [[maybe_unused]] const Elements& extras,
@@ -144,8 +157,9 @@ class FusedEpilogue {
       // an FMA if the functor begins by adding.
       const T scaled =
           std::is_floating_point_v<T> || scales_ ? held::Times{}(alpha, values[i]) : values[i];
-      results[i] =
-          apply_functor(functor_, scaled, convert<AccumulatorOf<Extras>>(slot<I>(extras)[i])...);
+      results[i] = apply_functor(
+          functor_, scaled,
+          convert<AccumulatorOf<Extras>>(bit_cast<Vec<Extras, N>>(slot<I>(extras))[i])...);
     }
     return results;
   }

@@ -1,5 +1,5 @@
 // Split-K and stream-K: how K is sliced among workers, when whole tiles would leave compute units
-// idle. Each slice leaves partial accumulators in the workspace, and ReduceKernel adds those.
+// idle. partials.hpp adds the slices.
 #pragma once
 
 #include <cstddef>
@@ -33,8 +33,7 @@ struct KSplit {
   int slices = 0;
   int slice_depth = 0;
   bool is_stream_k = false;
-  int partial_ld = 0;               // From one row of partial accumulators to the next.
-  std::int64_t partial_stride = 0;  // From one slice's partial accumulators to the next one's.
+  SliceLayout layout;
 
   // For a canonical problem that is not empty. `resident` workers run at once.
   KSplit(const GemmProblem& p, GemmShape tile_shape, int split_k, int resident) : tile(tile_shape) {
@@ -42,24 +41,21 @@ struct KSplit {
                                &whole_tiles) ||
         whole_tiles > max_size) {
       whole_tiles = max_size + 1;  // check_workgroups() then refuses the call.
-    } else if (p.k == 0) {
-      // Every tile is split into no slices at all, so only ReduceKernel runs, for the epilogue.
-      std::swap(whole_tiles, split_tiles);
     } else if (split_k == stream_k) {
       // With experts, only the device knows which tiles make up the last wave.
       if (p.experts == 0) split_last_wave(p, resident);
-    } else if (split_k > 1 && try_split(p, whole_tiles, ceil_div(p.k, split_k))) {
-      partial_ld = static_cast<int>(detail::partial_ld(p.n));
-      partial_stride = p.m * partial_ld;
+    } else if (split_k > 1 &&
+               try_split(p, whole_tiles, ceil_div(p.k, min_of(split_k, max_slices)))) {
+      layout = {p, p.m, p.n};
     }
   }
 
   // The whole tiles and slices, each of which is a job for one worker.
   [[nodiscard]] std::int64_t jobs() const { return whole_tiles + split_tiles * slices; }
 
-  // The partial accumulators that stream-K leaves in the workspace: a tile of them for each slice.
-  [[nodiscard]] std::int64_t stream_k_accumulators() const {
-    return is_stream_k ? split_tiles * slices * partial_stride : 0;
+  // What stream-K needs of the workspace: a tile for each slice.
+  [[nodiscard]] std::size_t stream_k_bytes() const {
+    return is_stream_k ? layout.bytes_for(split_tiles, slices) : 0;
   }
 
  private:
@@ -73,7 +69,7 @@ struct KSplit {
   }
 
   void split_last_wave(const GemmProblem& p, int resident) {
-    constexpr int most_slices = 32;  // The reduction adds them one by one.
+    constexpr int most_slices = 32;
     const std::int64_t last_wave = whole_tiles % resident;
     if (last_wave == 0) return;
     const std::int64_t full = min_of(resident / last_wave, most_slices);
@@ -89,8 +85,7 @@ struct KSplit {
                      ceil_div(shorts * k_tiles + (shorts - 1) * slice_overhead, full * shorts + 1));
     }
     is_stream_k = try_split(p, last_wave, least * tile.k);
-    partial_ld = static_cast<int>(detail::partial_ld(min_of<std::int64_t>(p.n, tile.n)));
-    partial_stride = min_of<std::int64_t>(p.m, tile.m) * partial_ld;
+    layout = {p, min_of<std::int64_t>(p.m, tile.m), min_of<std::int64_t>(p.n, tile.n)};
   }
 };
 
@@ -104,8 +99,7 @@ inline KSplit k_split_for(const Plan& plan, const GemmProblem& p, int split_k, i
 
 // For a canonical problem that is not empty.
 inline std::size_t stream_k_bytes(const Plan& plan, const GemmProblem& p, int compute_units) {
-  return k_split_for(plan, p, stream_k, compute_units).stream_k_accumulators() *
-         plan.accumulator_bytes();
+  return k_split_for(plan, p, stream_k, compute_units).stream_k_bytes();
 }
 
 // The workspace that a plan needs for a split_k, which may be stream_k.

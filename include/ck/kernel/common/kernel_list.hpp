@@ -63,6 +63,7 @@ struct KernelList {
   static constexpr int threads = Kernel::threads;
   static constexpr int lds_bytes = Kernel::lds_bytes;
   static constexpr int occupancy = Kernel::occupancy;
+  static constexpr int independent_waves = independent_waves_of<Kernel>;
 
   const ListEntry<Kernel>* entries;
   int count;
@@ -75,9 +76,9 @@ struct KernelList {
     entry.kernel.run(arch::block_index() - entry.first_workgroup);
   }
 
-  [[nodiscard]] Region output_of(int workgroup) const {
-    const ListEntry<Kernel>& entry = entry_of(workgroup);
-    Region region = entry.kernel.output_of(workgroup - entry.first_workgroup);
+  [[nodiscard]] Region output_of(int index) const {
+    const ListEntry<Kernel>& entry = entry_of(index / independent_waves);
+    Region region = entry.kernel.output_of(index - entry.first_workgroup * independent_waves);
     region.batch += entry.first_matrix;
     return region;
   }

@@ -15,49 +15,50 @@ class RowMajorTensor {
   RowMajorTensor(const void* data, const Storage& storage, int element_bytes)
       : data_(const_cast<void*>(data)),
         ld_(storage.ld),
+        ld_bytes_(
+            static_cast<std::int64_t>(static_cast<std::uint64_t>(storage.ld) * element_bytes)),
         batch_strides_(storage.batch_strides()),
         aligned_(in_whole_chunks(data, storage, element_bytes)) {}
 
-  [[nodiscard]] bool aligned() const { return aligned_; }
+  [[nodiscard]] CK_HOST_DEVICE bool aligned() const { return aligned_; }
 
   template <class T>
   [[nodiscard]] CK_DEVICE T* at(BatchIndex batch, int row, int col) const {
     return static_cast<T*>(data_) + batch_strides_.offset(batch) + row * ld_ + col;
   }
 
-  // load() and store() move the first `count` elements of a vector whose column is a multiple of N.
-  // They use one wide access if the tensor is aligned and the vector is whole.
-  template <class T, class Value, int N>
-  CK_DEVICE void load(Vec<Value, N>& values, BatchIndex batch, int row, int col, int count) const {
-    const T* from = at<T>(batch, row, col);
-    Vec<T, N> vector;
-    if (aligned_ && count >= N) {
-      vector = arch::global_load(reinterpret_cast<const Vec<T, N>*>(from));
-    } else {
-      CK_UNROLL
-      for (int i = 0; i < N; ++i) vector[i] = arch::global_load(from + min_of(i, count - 1));
-    }
-    values = converted<Value>(vector);
+  // These move N elements, so many rows and columns from an address that at() gave. They take one
+  // access, so several need an aligned tensor, and a column that is a multiple of N.
+  template <int N, class T>
+  [[nodiscard]] CK_DEVICE Packed<T, N> load(const T* origin, int rows, int cols) const {
+    using Unit = std::conditional_t<N == 1, T, Packed<T, N>>;
+    return bit_cast<Packed<T, N>>(
+        arch::global_load(reinterpret_cast<const Unit*>(moved(origin, rows, cols))));
   }
 
-  template <class T, class Value, int N>
-  CK_DEVICE void store(const Vec<Value, N>& values, BatchIndex batch, int row, int col,
-                       int count) const {
-    T* to = at<T>(batch, row, col);
-    const Vec<T, N> vector = converted<T>(values);
-    if (aligned_ && count >= N) return arch::global_store(reinterpret_cast<Vec<T, N>*>(to), vector);
-    CK_UNROLL
-    for (int i = 0; i < N; ++i) {
-      if (i < count) arch::global_store(to + i, vector[i]);
-    }
+  template <class T, int N>
+  CK_DEVICE void store(const Vec<T, N>& values, T* origin, int rows, int cols) const {
+    using Unit = std::conditional_t<N == 1, T, Vec<T, N>>;
+    arch::global_store(reinterpret_cast<Unit*>(moved(origin, rows, cols)), bit_cast<Unit>(values));
   }
 
  private:
+  // It counts in bytes, or the compiler would fold this into at(), and repeat that for each vector.
+  template <class T>
+  [[nodiscard]] CK_DEVICE T* moved(T* origin, int rows, int cols) const {
+    using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(origin) + rows * ld_bytes_) + cols;
+  }
+
   void* data_;
-  std::int64_t ld_;
+  std::int64_t ld_, ld_bytes_;
   BatchStrides batch_strides_;
   bool aligned_;
 };
+
+// How many elements of T a vector has: a chunk of them, but at most 8.
+template <class T>
+inline constexpr int vector_size_of = min_of(chunk_bytes / int{sizeof(T)}, 8);
 
 // The result is rounded once, either to Narrow or to the accumulators' type Acc: f16 inputs may
 // give f16 or fp32, for example. Choosing between the two at run time lets one kernel serve both.
@@ -67,55 +68,58 @@ class LinearEpilogue {
   static constexpr bool may_store_acc =
       std::is_same_v<Acc, AccumulatorOf<Narrow>> && !std::is_same_v<Acc, Narrow>;
 
+  // For vectors of Size elements of the output's type T.
+  template <class T, int Size>
+  struct Sink {
+    using Accumulator = Acc;
+    using Fetched = Packed<T, Size>;
+    static constexpr int size = Size;
+    static constexpr int at_once = Size > 1 || sizeof(T) > 4 ? 4 : 8;
+    const LinearEpilogue& epilogue;
+
+    struct Origin {
+      const T* c;
+      T* d;
+    };
+    [[nodiscard]] CK_DEVICE Origin locate(BatchIndex batch, int row, int col) const {
+      return {epilogue.reads_c_ ? epilogue.c_.template at<T>(batch, row, col) : nullptr,
+              epilogue.d_.template at<T>(batch, row, col)};
+    }
+
+    CK_DEVICE void fetch(Fetched& c, const Origin& origin, int rows, int cols) const {
+      c = epilogue.c_.template load<Size>(origin.c, rows, cols);
+    }
+
+    CK_DEVICE void finish(const Vec<Acc, Size>& values, const Fetched& c, const Origin& origin,
+                          int rows, int cols) const {
+      Vec<T, Size> results;
+      epilogue.scaling_.visit([&]<class U>(const Factors<U>& factors) CK_INLINE {
+        results = arch::rounded<T>(epilogue.combine(factors, converted<U>(values),
+                                                    converted<U>(bit_cast<Vec<T, Size>>(c))));
+      });
+      epilogue.d_.store(results, origin.d, rows, cols);
+    }
+  };
+
  public:
   using Output = Narrow;
   using Accumulator = Acc;
-  static constexpr int vector_size = min_of(chunk_bytes / int{sizeof(Narrow)}, 8);
-  using Vector = Vec<Acc, vector_size>;
+  using Prefetched = Packed<Narrow, vector_size_of<Narrow>>;
 
   explicit LinearEpilogue(const GemmCall& call) : LinearEpilogue(call.problem, call) {}
 
   // Whether the output has the type Output, and it and any C allow 16-byte accesses.
-  [[nodiscard]] bool is_aligned() const { return aligned_; }
-  [[nodiscard]] CK_DEVICE bool reads_c() const { return reads_c_; }
-  [[nodiscard]] CK_DEVICE Acc alpha() const { return scaling_.alpha(); }
+  [[nodiscard]] bool is_aligned() const { return aligned_ && !stores_acc_; }
+  [[nodiscard]] CK_DEVICE bool reads_tensors() const { return reads_c_; }
+  [[nodiscard]] CK_DEVICE Factors<Acc> factors() const { return scaling_.factors(); }
+  [[nodiscard]] CK_DEVICE int cols() const { return n_; }
 
-  [[nodiscard]] CK_DEVICE bool covers(int col) const { return col < n_; }
-
-  CK_DEVICE void operator()(const Vector& values, BatchIndex batch, int row, int col) const {
-    const bool stores_acc = may_store_acc && stores_acc_;
-    const int count = n_ - col;
-    scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
-      Vec<T, vector_size> c{};
-      if (reads_c_) {
-        stores_acc ? c_.load<Acc>(c, batch, row, col, count)
-                   : c_.load<Narrow>(c, batch, row, col, count);
-      }
-      const Vec<T, vector_size> result = combine(factors, converted<T>(values), c);
-      stores_acc ? d_.store<Acc>(result, batch, row, col, count)
-                 : d_.store<Narrow>(result, batch, row, col, count);
-    });
-  }
-
-  // The rest makes this a PrefetchingEpilogue, for tiles in which each vector is one access.
-  using Fetched = Vec<Narrow, vector_size>;
-  static constexpr int fetches_at_once = 4;
-
-  [[nodiscard]] CK_DEVICE bool can_prefetch(int end_col) const {
-    return aligned_ && min_of(end_col, n_) % vector_size == 0;
-  }
-
-  CK_DEVICE void fetch(Fetched& c, BatchIndex batch, int row, int col) const {
-    if (reads_c_) c = arch::global_load(reinterpret_cast<Fetched*>(c_.at<Narrow>(batch, row, col)));
-  }
-
-  CK_DEVICE void finish(const Vector& values, const Fetched& c, BatchIndex batch, int row,
-                        int col) const {
-    scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
-      arch::global_store(
-          reinterpret_cast<Fetched*>(d_.at<Narrow>(batch, row, col)),
-          converted<Narrow>(combine(factors, converted<T>(values), converted<T>(c))));
-    });
+  template <class F>
+  CK_DEVICE void with_sink(int end_col, const F& use) const {
+    if constexpr (may_store_acc) {
+      if (stores_acc_) return with_sink_for<Acc>(end_col, use);
+    }
+    with_sink_for<Narrow>(end_col, use);
   }
 
  private:
@@ -127,25 +131,33 @@ class LinearEpilogue {
         scales_(p.alpha != 1),
         reads_c_(p.reads_c()),
         stores_acc_(p.output != data_type<Narrow>),
-        aligned_(!stores_acc_ && d_.aligned() && (c_.aligned() || !reads_c_)),
+        aligned_(d_.aligned() && (c_.aligned() || !reads_c_)),
         wraps_(p.wraps_int8()) {}
 
-  template <class T>
-  [[nodiscard]] CK_DEVICE Vec<T, vector_size> combine(const Factors<T>& factors,
-                                                      Vec<T, vector_size> values,
-                                                      const Vec<T, vector_size>& c) const {
+  template <class T, class F>
+  CK_DEVICE void with_sink_for(int end_col, const F& use) const {
+    constexpr int size = vector_size_of<T>;
+    if constexpr (size > 1) {
+      if (aligned_ && min_of(end_col, n_) % size == 0) return use(Sink<T, size>{*this});
+    }
+    use(Sink<T, 1>{*this});
+  }
+
+  template <class T, int N>
+  [[nodiscard]] CK_DEVICE Vec<T, N> combine(const Factors<T>& factors, Vec<T, N> values,
+                                            const Vec<T, N>& c) const {
     if (scales_) {
       CK_UNROLL
-      for (int i = 0; i < vector_size; ++i) values[i] = multiply(factors.alpha, values[i]);
+      for (int i = 0; i < N; ++i) values[i] = multiply(factors.alpha, values[i]);
     }
     if (reads_c_) {
       CK_UNROLL
-      for (int i = 0; i < vector_size; ++i) values[i] = multiply_add(factors.beta, c[i], values[i]);
+      for (int i = 0; i < N; ++i) values[i] = multiply_add(factors.beta, c[i], values[i]);
     }
     if constexpr (std::is_integral_v<T>) {
       if (wraps_) {  // Keeps the low 8 bits, so that the conversion to int8 does not saturate.
         CK_UNROLL
-        for (int i = 0; i < vector_size; ++i) values[i] = values[i] << 24 >> 24;
+        for (int i = 0; i < N; ++i) values[i] = values[i] << 24 >> 24;
         arch::keep_branch_apart();
       }
     }

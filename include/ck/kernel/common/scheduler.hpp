@@ -14,10 +14,12 @@ struct Work {
   int col;
   int end_row;  // Of the matrix, or of an expert's part of it.
   int first_k;
-  int depth;      // How much of K the job covers.
-  bool is_slice;  // If so, its accumulators go to the workspace and not to the epilogue.
-  // A slice's element (row, col) lies at this offset + row * partial_ld + col in the workspace.
-  std::int64_t partial_offset;
+  int depth;         // How much of K the job covers.
+  int slice;         // Which of its tile's slices it is, or -1 for a whole tile.
+  int split_output;  // For a slice: its matrix, or with stream-K its tile, among those that are
+                     // split.
+
+  [[nodiscard]] CK_HOST_DEVICE bool is_slice() const { return slice >= 0; }
 };
 
 // The order in which output tiles are handed out.
@@ -38,9 +40,6 @@ concept Scheduler = requires {
   { &S::work } -> Method<S, Work(int) const>;
   // next(job, workers) is the job that a persistent worker takes after this one, or else count().
   { &S::next } -> Method<S, int(int, int) const>;
-  // For ReduceKernel: how many slices each split tile has, and the first slice of one.
-  { &S::slices } -> Method<S, int() const>;
-  { &S::first_slice_of } -> Method<S, Work(int) const>;
   // For the emulator: the part of the output that a job computes.
   { &S::output_of } -> Method<S, Region(Work) const>;
 };
@@ -66,8 +65,6 @@ class TileScheduler {
         slice_depth_(split.slice_depth),
         count_(static_cast<int>(split.jobs())),
         is_stream_k_(split.is_stream_k),
-        partial_ld_(split.partial_ld),
-        partial_stride_(split.partial_stride),
         split_tiles_(max_of(static_cast<int>(split.split_tiles), 1)),
         dies_(raster.dies),
         inner_batch_(static_cast<int>(p.batch)) {
@@ -82,20 +79,18 @@ class TileScheduler {
   }
 
   [[nodiscard]] CK_HOST_DEVICE int count() const { return count_; }
-  [[nodiscard]] CK_HOST_DEVICE int slices() const { return slices_; }
 
+  // A short launch waits for this, so branches skip the divisions that most launches do not need.
   [[nodiscard]] CK_HOST_DEVICE Work work(int index) const {
-    const bool is_slice = index >= whole_tiles_;
-    int slice = is_slice ? index - whole_tiles_ : 0;
-    const int position = split_tiles_.take_digit(slice);
-    const int tile =
-        xcd_swizzle(is_slice ? position : index, is_slice ? split_tiles_.value() : whole_tiles_);
-    return work_of(is_slice, tile, slice);
-  }
-
-  // The other slices' partial accumulators follow this one's, KSplit::partial_stride apart.
-  [[nodiscard]] CK_HOST_DEVICE Work first_slice_of(int split_tile) const {
-    return work_of(true, split_tile, 0);
+    if (index < whole_tiles_) return work_of(xcd_swizzle(index, whole_tiles_));
+    int slice = index - whole_tiles_;
+    const int tile = xcd_swizzle(split_tiles_.take_digit(slice), split_tiles_.value());
+    Work work = work_of(whole_tiles_ + tile);
+    work.first_k = slice * slice_depth_;
+    work.depth = min_of(slice_depth_, k_ - work.first_k);
+    work.slice = slice;
+    if (is_stream_k_) work.split_output = tile;
+    return work;
   }
 
   // Persistent workers take jobs round-robin. With stream-K, a worker that has taken a full slice
@@ -120,29 +115,27 @@ class TileScheduler {
   // The XCD swizzle. The hardware gives consecutive workgroups to the dies round-robin, and each
   // die has its own L2. This renumbers `count` jobs so that each die gets a contiguous range.
   [[nodiscard]] CK_HOST_DEVICE int xcd_swizzle(int index, int count) const {
+    if (dies_.value() == 1) return index;
     const int die = dies_.take_digit(index);
     const int longer_ranges = dies_.take_digit(count);
     return index + die * count + min_of(die, longer_ranges);
   }
 
-  [[nodiscard]] CK_HOST_DEVICE Work work_of(bool is_slice, int tile, int slice) const {
+  // The job of a whole tile.
+  [[nodiscard]] CK_HOST_DEVICE Work work_of(int tile) const {
     // Each take_digit() returns a remainder, and leaves the quotient in its argument.
-    int matrix = is_slice ? whole_tiles_ + tile : tile;
+    int matrix = tile;
     int group = tiles_.take_digit(matrix);
-    int col = group_tiles_.take_digit(group);
-    int row =
-        group < whole_groups_ ? group_rows_.take_digit(col) : last_group_rows_.take_digit(col);
-    row = (group * group_rows_.value() + row) * tile_.m;
-    col *= tile_.n;
-
-    const int first_k = slice * slice_depth_;
-    const int depth = is_slice ? min_of(slice_depth_, k_ - first_k) : k_;
-    // For each slice, split-K keeps a whole matrix in the workspace, and stream-K only a tile.
-    const std::int64_t start = ((is_stream_k_ ? tile : matrix) * slices_ + slice) * partial_stride_;
-    const std::int64_t corner = is_stream_k_ ? std::int64_t{row} * partial_ld_ + col : 0;
+    int row = 0, col = 0;
+    if (tiles_.value() > 1) {
+      col = group_tiles_.take_digit(group);
+      row = group < whole_groups_ ? group_rows_.take_digit(col) : last_group_rows_.take_digit(col);
+      row = (group * group_rows_.value() + row) * tile_.m;
+      col *= tile_.n;
+    }
     BatchIndex batch{0, matrix};
     batch.inner = inner_batch_.take_digit(batch.outer);
-    return {batch, row, col, m_, first_k, depth, is_slice, start - corner};
+    return {batch, row, col, m_, 0, k_, -1, matrix};
   }
 
   GemmShape tile_;
@@ -153,8 +146,6 @@ class TileScheduler {
   int slice_depth_;
   int count_;
   bool is_stream_k_;
-  int partial_ld_;
-  std::int64_t partial_stride_;
   int whole_groups_;
   // GPUs have no integer divider, so the host prepares each division that work() needs.
   Divisor split_tiles_, dies_, inner_batch_, tiles_, group_tiles_, group_rows_, last_group_rows_;

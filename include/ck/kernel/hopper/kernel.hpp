@@ -15,7 +15,8 @@ namespace ck::inline v1::detail {
 // In ping-pong, two warpgroups take alternate tiles, and share the one ring. Each may enter its
 // main loop only when the other has issued its last wgmmas. That keeps one's epilogue under the
 // other's wgmmas, and it keeps a warpgroup from getting a whole trip round the ring ahead, which
-// the stages' barriers could not tell from their parity.
+// the stages' barriers could not tell from their parity. For the same reason, a warpgroup waits for
+// its StagedTensor before it signals, since loads can complete out of order.
 //
 // Warpgroup w waits at the named barrier 1 + w. Without PingPong, this class does nothing.
 template <bool PingPong>
@@ -49,7 +50,7 @@ class PingPongOrder {
   bool mine_;  // Whether the next tile is this warpgroup's.
 };
 
-template <HopperPlan P, concepts::HopperEpilogue Epilogue, concepts::Scheduler Scheduler>
+template <HopperPlan P, concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
 class HopperKernel {
   using R = Ring<P>;
   using Producer = ProducerFor<P>;
@@ -67,14 +68,9 @@ class HopperKernel {
   static constexpr bool reallocates_registers = P.reallocates_registers();
   static constexpr int consumer_registers = P.consumer_registers();
   static constexpr int producer_registers = P.producer_registers();
-  // What a consumer has left for the epilogue, after its accumulators, addresses and indices.
-  static constexpr int spare_registers =
-      consumer_registers - P.accumulator_registers() - (Scheduler::by_expert ? 64 : 48);
-  // The main loop of a small tile has no time to spare for stores, and ping-pong hides them anyway.
-  static constexpr bool defers_stores = reallocates_registers && !ping_pong;
 
-  using Store = WarpStore<rows / wgmma_rows, cols, P.box_cols(), spare_registers, defers_stores,
-                          Epilogue, Scheduler::by_expert>;
+  using Store = WarpStore<P, Epilogue, Scheduler::by_expert>;
+  using Accumulator = typename Epilogue::Accumulator;
   using Accumulators = typename Store::Accumulators;
 
  public:
@@ -87,10 +83,10 @@ class HopperKernel {
 
   explicit HopperKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
       : producer_(launch.call),
-        output_{{}, launch.epilogue, launch.partials, AddingC<Epilogue>(launch.call)},
+        output_{{}, {}, launch.epilogue, launch.partials},
         scheduler_(launch.scheduler),
         clusters_(clusters_for(launch)),
-        starts_early_(!Scheduler::by_expert &&
+        starts_early_(!Scheduler::by_expert && arch::gains_by_early_start(launch.call.stream) &&
                       4 * clusters_ <= 3 * launch.compute_units * occupancy) {}
 
   Status prepare(const GemmCall& call) {
@@ -111,18 +107,23 @@ class HopperKernel {
     // iteration of the main loops.
     const Cursor start{static_cast<std::uint32_t>(arch::uniform(arch::shared_address(lds)))};
     const int warp = arch::uniform(arch::thread_index() / 32);
-    if (warp == consumer_warps && arch::elected()) {
+    // A short launch spends much of its time here, so three warps share the work.
+    if (warp == 0 && arch::elected()) {
       for_each_map([](const arch::TensorMap& map) { arch::prefetch(map); });
+    }
+    if (warp == 1 && arch::elected()) {
       for (Cursor at = start; at.phase == 0; at.advance()) {
         at.full().init(Producer::warps);
         at.empty().init(warpgroup_warps * consumers_per_tile * cluster_size);
       }
     }
+    Work first{};
+    if (warp >= consumer_warps) first = first_work(block);
     arch::publish_barriers<cluster_size>();
 
     if (warp >= consumer_warps) {
       if constexpr (reallocates_registers) arch::shrink_registers<producer_registers>();
-      if (Producer::takes_part(warp - consumer_warps)) produce(block, lds, start);
+      if (Producer::takes_part(warp - consumer_warps)) produce(block, first, lds, start);
     } else {
       if constexpr (reallocates_registers) arch::grow_registers<consumer_registers>();
       consume(block, lds, start, warp);
@@ -144,30 +145,37 @@ class HopperKernel {
   CK_DEVICE void for_each_map(const F& visit) const {
     producer_.for_each_map(visit);
     if (output_.by_tma) visit(output_.map);
+    if (output_.staged.index() >= 0) visit(output_.staged.map());
   }
 
-  // Calls visit(work, is_last) for each of this block's jobs. The scheduler hands out the tiles of
-  // whole clusters, and each block takes its own part. With programmatic dependent launch, the
-  // first job is worked out while the previous kernel still runs.
+  [[nodiscard]] CK_DEVICE Work first_work(int block) const {
+    return scheduler_.work(static_cast<unsigned>(block) / cluster_size);
+  }
+
+  // Calls visit(work, is_in_last_wave) for each of this block's jobs. The scheduler hands out the
+  // tiles of whole clusters, and each block takes its own part. With programmatic dependent launch,
+  // the first job is worked out while the previous kernel still runs.
   template <class F>
-  CK_DEVICE void for_each_work(int block, const F& visit) const {
+  CK_DEVICE void for_each_work(int block, Work work, const F& visit) const {
     int index = static_cast<unsigned>(block) / cluster_size;
-    Work work = scheduler_.work(index);
     arch::await_previous_kernel();
     while (true) {
       work.row += R::rank_m() * R::tile_m;
       work.col += R::rank_n() * R::tile_n;
+      const bool is_in_last_wave = index >= scheduler_.count() - clusters_;
+      if (!Scheduler::by_expert || work.end_row != 0) visit(work, is_in_last_wave);
       index = scheduler_.next(index, clusters_);
-      if (!Scheduler::by_expert || work.end_row != 0) visit(work, index == scheduler_.count());
       if (index == scheduler_.count()) return;
       work = scheduler_.work(index);
     }
   }
 
-  CK_DEVICE void produce(int block, std::byte* ring, Cursor at) const {
-    if (cluster_size == 1 && starts_early_) producer_.warm_cache(scheduler_.work(block));
-    for_each_work(block,
-                  [&](const Work& work, bool last) { producer_.produce(work, last, ring, at); });
+  CK_DEVICE void produce(int block, const Work& first, std::byte* ring, Cursor at) const {
+    if (cluster_size == 1 && starts_early_) producer_.warm_cache(first);
+    for_each_work(block, first, [&](const Work& work, bool last) {
+      producer_.produce(work, last, ring, at);
+      output_.staged.load(work, at, Producer::signals(), Producer::leads());
+    });
     // The cluster's other blocks signal this block's barriers, so it must not exit before they
     // have.
     if constexpr (cluster_size > 1) {
@@ -197,20 +205,22 @@ class HopperKernel {
     };
 
     PingPongOrder<ping_pong> order(warp / 4);
-    for_each_work(block, [&](const Work& work, bool /*last*/) {
-      if (!order.takes_next_tile()) return at.skip(ceil_div(work.depth, R::tile_k));
+    for_each_work(block, first_work(block), [&](const Work& work, bool /*last*/) {
+      const int staged_stages = output_.staged.stages();
+      if (!order.takes_next_tile()) return at.skip(ceil_div(work.depth, R::tile_k) + staged_stages);
       // If an expert's last tile has no rows for this warpgroup, it only releases the stages.
       if (Scheduler::by_expert && !ping_pong && work.row + first_row >= work.end_row) {
         CK_NO_UNROLL
-        for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
+        for (int k = -staged_stages * R::tile_k; k < work.depth; k += R::tile_k, at.advance()) {
           at.full().wait(at.phase);
           release(at.empty());
         }
         return;
       }
-      const OutputCorner corner{work.batch, work.row + first_row + warp % 4 * warp_rows,
-                                work.col + first_col, work.end_row};
-      store.before_main_loop(corner);
+      const int own_row = first_row + warp % 4 * warp_rows;
+      const OutputCorner corner{work.batch, work.row + own_row, work.col + first_col, work.end_row,
+                                output_.epilogue.cols()};
+      store.before_main_loop(work, corner);
       Accumulators accumulators;
       order.wait_for_other();
       if constexpr (!promotes_each_stage) {
@@ -225,6 +235,7 @@ class HopperKernel {
           in_use = at.empty();
           store.store_one_deferred();
         }
+        if (ping_pong) output_.staged.wait(at);
         order.signal_other();
         store.during_last_wgmma(corner);
         wait_for_wgmma(accumulators);
@@ -241,10 +252,18 @@ class HopperKernel {
           for_each_accumulator(accumulators, of_stage,
                                [](float& total, float part) { total += part; });
         }
+        if (ping_pong) output_.staged.wait(at);
         order.signal_other();
         store.during_last_wgmma(corner);
       }
-      store.store_tile(accumulators, work, corner);
+      if (!ping_pong) output_.staged.wait(at);
+      store.store_tile(accumulators, work, corner,
+                       {output_.staged, at, own_row, arch::opaque(lane)});
+      CK_NO_UNROLL
+      for (int i = 0; i < staged_stages; ++i, at.advance()) {
+        arch::wave_barrier();
+        release(at.empty());
+      }
     });
     order.finish();
     store.store_all_deferred();
@@ -283,8 +302,8 @@ class HopperKernel {
 
   CK_DEVICE static void wait_for_wgmma(Accumulators& accumulators) {
     arch::wgmma_wait<0>();
-    CK_UNROLL
-    for (auto& strip : accumulators) arch::pin(strip);
+    for_each_accumulator(accumulators, accumulators,
+                         [](Accumulator& one, Accumulator) { arch::pin(one); });
   }
 
   template <class F>

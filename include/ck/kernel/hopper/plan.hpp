@@ -32,6 +32,10 @@ struct HopperPlan {
   [[nodiscard]] constexpr bool converts() const {
     return a.is_converted_for(lds_type) || b.is_converted_for(lds_type);
   }
+  // wgmma takes 8-bit types only like this, since it cannot transpose them.
+  [[nodiscard]] constexpr bool is_plain_k_major() const {
+    return !converts() && a.order == Major::k && b.order == Major::k;
+  }
   // wgmma truncates as it accumulates, with fp8 to about 14 bits, and over a long K that bias would
   // grow. Such kernels multiply each stage into temporary accumulators, and add those to the total
   // with ordinary additions, while another consumer keeps the tensor cores busy.

@@ -78,6 +78,9 @@ class TmaProducer {
   }
 
   CK_DEVICE static bool takes_part(int warp) { return warp == 0 && arch::elected(); }
+  // Whether this thread signals the full barriers for its warp, and whether it is the first such.
+  CK_DEVICE static bool signals() { return true; }
+  CK_DEVICE static bool leads() { return true; }
 
   template <class F>
   CK_DEVICE void for_each_map(const F& visit) const {
@@ -105,7 +108,7 @@ class TmaProducer {
     }
   }
 
-  // Loads all K tiles of a job. `last` says that the block has no further job.
+  // Loads all K tiles of a job. `last` says that the launch is about to end.
   CK_DEVICE void produce(const Work& work, bool last, std::byte* /*ring*/,
                          typename R::Cursor& at) const {
     // These are multicast masks: the blocks of the cluster's first column, and of its first row.
@@ -153,6 +156,8 @@ class ConvertingProducer {
 
   static Status prepare(const GemmCall& /*call*/) { return {}; }
   CK_DEVICE static bool takes_part(int /*warp*/) { return true; }
+  CK_DEVICE static bool signals() { return arch::thread_index() % 32 == 0; }
+  CK_DEVICE static bool leads() { return arch::thread_index() % threads == 0; }
   template <class F>
   CK_DEVICE static void for_each_map(const F& /*visit*/) {}
   CK_DEVICE static void warm_cache(const Work& /*work*/) {}
@@ -169,10 +174,10 @@ class ConvertingProducer {
     typename CopyB::Staged from_b;
     const int whole_tiles = (work.depth - 1) / R::tile_k;
     const int last_depth = work.depth - whole_tiles * R::tile_k;
-    a.load_last(from_a, whole_tiles * R::tile_k, last_depth);
-    b.load_last(from_b, whole_tiles * R::tile_k, last_depth);
-    a.zero_past_k(from_a, last_depth);
-    b.zero_past_k(from_b, last_depth);
+    a.load(from_a, whole_tiles * R::tile_k, last_depth);
+    b.load(from_b, whole_tiles * R::tile_k, last_depth);
+    a.finish(from_a, last_depth);
+    b.finish(from_b, last_depth);
     CK_NO_UNROLL
     for (int left = whole_tiles; left >= 0; --left, at.advance()) {
       std::byte* stage = ring + at.offset();
@@ -182,8 +187,8 @@ class ConvertingProducer {
       b.store(from_b, stage + R::A::bytes);
       b.load_next(from_b, left > 0);
       arch::fence_for_copies();
-      arch::sync_warp();
-      if (thread % 32 == 0) at.full().arrive();
+      arch::wave_barrier();
+      if (signals()) at.full().arrive();
     }
   }
 

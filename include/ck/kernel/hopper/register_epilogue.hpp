@@ -8,13 +8,13 @@
 //
 // Both classes here have these members, which WarpStore calls:
 //
-//   accepts(at)               whether it can take the strip whose corner is `at`
-//   start(at)                 begins to load what that strip needs of the epilogue's tensors
+//   start(at)                 begins to load what the strip at `at` needs of the epilogue's tensors
 //   before_main_loop(at), during_last_wgmma(at)
 //                             the two moments at which it may start() a tile's first strip
 //   with_fragment_epilogue(use)
 //                             calls use(apply_and_pack), where apply_and_pack(fragment's index, its
-//                             8 accumulators) runs the epilogue and returns the lane's four pairs
+//                             8 accumulators, read_staged) runs the epilogue and returns the lane's
+//                             four pairs; read_staged() gives those of the StagedTensor
 #pragma once
 
 #include "ck/arch/nvidia/tma.hpp"
@@ -24,77 +24,45 @@
 
 namespace ck::inline v1::detail {
 
-namespace concepts {
-
-// What the Hopper kernel needs beyond an Epilogue. If Output has 16 bits, the epilogue must be a
-// LinearEpilogue or a FusedEpilogue, and is run in registers wherever is_aligned() allows. Any
-// other goes through an epilogue tile, as in the wave kernel.
+// Whether an epilogue, which must then be a LinearEpilogue or a FusedEpilogue, is run in registers
+// wherever its is_aligned() allows. Any other goes through an epilogue tile, as in the wave kernel.
 template <class E>
-concept HopperEpilogue = Epilogue<E> && std::is_same_v<typename E::Accumulator, float> && requires {
-  typename E::Output;
-  requires sizeof(typename E::Output) != 2 || Method<decltype(&E::is_aligned), E, bool() const>;
-};
+inline constexpr bool runs_in_registers =
+    std::is_same_v<typename E::Accumulator, float> && sizeof(typename E::Output) == 2;
 
-}  // namespace concepts
-
-// A LinearEpilogue that reads C is run in registers as a FusedEpilogue with C as its one tensor.
-// AddingC holds that equivalent, and is empty for any other epilogue.
-template <class Epilogue>
-struct AddingC {
-  explicit AddingC(const GemmCall& /*call*/) {}
-};
-
-struct PlusScaled {
-  float beta;
-
-  CK_HOST_DEVICE float operator()(float x, float c) const { return multiply_add(beta, c, x); }
-};
-
-template <class Out>
-  requires(sizeof(Out) == 2)
-struct AddingC<LinearEpilogue<Out>> {
-  using Fused = FusedEpilogue<float, PlusScaled, Out, Out>;
-  Fused fused;
-
-  explicit AddingC(const GemmCall& call) : fused(from(call)) {}
-
- private:
-  static Fused from(GemmCall call) {
-    GemmProblem& p = call.problem;
-    const PlusScaled functor{from_scalar<float>(p.beta)};
-    p.extras[0] = extra_of(p.output, p.c);
-    p.extra_count = 1;
-    call.extras[0] = call.c;
-    call.functor = &functor;
-    return Fused(call);
-  }
-};
-
-// A LinearEpilogue without C, which only scales by alpha, and so has nothing to load.
+// A LinearEpilogue. It has nothing to load, since any C is the StagedTensor.
 template <class Epilogue>
 class LinearInRegisters {
  public:
-  CK_DEVICE LinearInRegisters(const Epilogue& epilogue, int /*lane*/) : epilogue_(epilogue) {}
+  CK_DEVICE LinearInRegisters(const Epilogue& epilogue, int /*lane*/, int /*staged*/)
+      : epilogue_(epilogue) {}
 
-  CK_DEVICE static bool accepts(OutputCorner /*at*/) { return true; }
   CK_DEVICE static void start(OutputCorner /*at*/) {}
   CK_DEVICE static void before_main_loop(OutputCorner /*at*/) {}
   CK_DEVICE static void during_last_wgmma(OutputCorner /*at*/) {}
 
   template <class F>
   CK_DEVICE void with_fragment_epilogue(const F& use) const {
-    const auto times = [](float alpha) {
-      return [alpha](auto /*fragment*/, const float* accumulators) {
+    using Out = typename Epilogue::Output;
+    const auto with = [](float alpha, float beta, bool reads_c) {
+      return [=](auto /*fragment*/, const float* accumulators, auto read_staged) {
+        Vec<float, 8> x;
+        CK_UNROLL
+        for (int i = 0; i < 8; ++i) x[i] = alpha * accumulators[i];
+        if (reads_c) {
+          const auto c = converted<float>(bit_cast<Vec<Out, 8>>(read_staged()));
+          CK_UNROLL
+          for (int i = 0; i < 8; ++i) x[i] = multiply_add(beta, c[i], x[i]);
+        }
         Chunk pairs;
         CK_UNROLL
-        for (int i = 0; i < 4; ++i) {
-          pairs[i] = arch::pack_pair<typename Epilogue::Output>(alpha * accumulators[2 * i],
-                                                                alpha * accumulators[2 * i + 1]);
-        }
+        for (int i = 0; i < 4; ++i) pairs[i] = arch::pack_pair<Out>(x[2 * i], x[2 * i + 1]);
         return pairs;
       };
     };
-    epilogue_.alpha() == 1 ? use(times(1)) : use(times(epilogue_.alpha()));
+    const auto [alpha, beta] = epilogue_.factors();
+    if (epilogue_.reads_tensors()) return use(with(alpha, beta, true));
+    alpha == 1 ? use(with(1, 0, false)) : use(with(alpha, 0, false));
   }
 
  private:
@@ -128,35 +96,43 @@ class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, Spar
   static constexpr bool early = Early && SpareRegisters >= 2 * input_registers;
 
  public:
-  CK_DEVICE FusedInRegisters(const Epilogue& epilogue, int lane)
-      : epilogue_(epilogue), lane_(lane) {}
+  // The tensor with the index `staged` comes through the ring.
+  CK_DEVICE FusedInRegisters(const Epilogue& epilogue, int lane, int staged)
+      : epilogue_(epilogue), lane_(lane), staged_(staged) {}
 
-  // The loads have no range checks, so each fragment must lie wholly inside or outside the matrix.
-  [[nodiscard]] CK_DEVICE bool accepts(OutputCorner at) const {
-    return epilogue_.is_aligned() && at.row + side <= at.end_row && end_col(at) % side == 0;
-  }
-
+  // Rows past the output's edge repeat its last, and nothing is loaded for columns past it.
   CK_DEVICE void start(OutputCorner at) {
-    valid_fragments_ = accepts(at) ? (end_col(at) - at.col) / side : 0;
+    const int cols = epilogue_.is_aligned() ? at.end_col - at.col : 0;
     for_each_extra([&]<int I, class T>(Rows<T>& rows) {
       const ExtraTensor& extra = epilogue_.extra(I);
-      rows[0] = extra.at<T>(at.batch, at.row + lane_ / 4, at.col + lane_ % 4 * 2);
-      rows[1] = rows[0] + 8 * extra.row_stride();
-      if (valid_fragments_ > 0 && extra.in_chunks()) {
-        CK_UNROLL
-        for (int fragment = 0; fragment < ahead; ++fragment) fetch<I>(rows, fragment);
-      } else {  // The tensor has one value for each row.
-        const T top = valid_fragments_ > 0 ? arch::global_load(rows[0]) : T{};
-        const T bottom = valid_fragments_ > 0 ? arch::global_load(rows[1]) : T{};
-        const Vec<T, per_lane> repeated{top, top, bottom, bottom, top, top, bottom, bottom};
-        CK_UNROLL
-        for (Inputs& inputs : inputs_) slot<I>(inputs) = bit_cast<Vec<Pair<T>, 4>>(repeated);
+      CK_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        const int row = min_of(at.row + 8 * i + lane_ / 4, at.end_row - 1);
+        rows[i] = extra.at<T>(at.batch, row, at.col + lane_ % 4 * 2);
+      }
+      cols_to_load_[I] = extra.in_chunks() && !is_staged<I, T>() ? cols : 0;
+      // A tensor with one value for each row is loaded once, and stays in all the registers.
+      const bool is_by_row = !extra.in_chunks() && cols > 0;
+      const T top = is_by_row ? arch::global_load(rows[0]) : T{};
+      const T bottom = is_by_row ? arch::global_load(rows[1]) : T{};
+      const Vec<T, per_lane> repeated{top, top, bottom, bottom, top, top, bottom, bottom};
+      CK_UNROLL
+      for (int fragment = 0; fragment < ahead; ++fragment) {
+        slot<I>(inputs_[fragment]) = bit_cast<Vec<Pair<T>, 4>>(repeated);
+        fetch<I>(rows, fragment);
       }
     });
   }
 
+  // If the loads cannot start yet, a prefetch at least brings a bias or a scale into the cache.
   CK_DEVICE void before_main_loop(OutputCorner at) {
-    if (early) start(at);
+    if (early) return start(at);
+    const int row = min_of(at.row + lane_ % side, at.end_row - 1);
+    const int col = min_of(at.col + lane_ * Cols / 32, at.end_col - 1);
+    for_each_extra([&]<int I, class T>(Rows<T>& /*rows*/) {
+      if (!is_staged<I, T>())
+        arch::prefetch_line(epilogue_.extra(I).template at<T>(at.batch, row, col));
+    });
   }
   CK_DEVICE void during_last_wgmma(OutputCorner at) {
     if (!early) start(at);
@@ -164,27 +140,30 @@ class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, Spar
 
   template <class F>
   CK_DEVICE void with_fragment_epilogue(const F& use) {
-    use([this](auto fragment, const float* accumulators) {
-      if (fragment.value >= valid_fragments_) return Chunk{};
+    use([this](auto fragment, const float* accumulators, [[maybe_unused]] auto read_staged) {
       Vec<float, per_lane> own;
       CK_UNROLL
       for (int i = 0; i < per_lane; ++i) own[i] = accumulators[i];
       Slots<Vec<Extras, per_lane>...> given;
       for_each_extra([&]<int I, class T>(Rows<T>& /*rows*/) {
         slot<I>(given) = bit_cast<Vec<T, per_lane>>(slot<I>(inputs_[fragment.value % ahead]));
+        if constexpr (sizeof(T) == 2) {
+          if (is_staged<I, T>()) slot<I>(given) = bit_cast<Vec<T, per_lane>>(read_staged());
+        }
       });
-      const auto pairs = bit_cast<Chunk>(converted<Out>(epilogue_.apply_to(own, given)));
+      const auto pairs = bit_cast<Chunk>(arch::rounded<Out>(epilogue_.apply_to(own, given)));
       for_each_extra([&]<int I, class T>(Rows<T>& rows) {
         constexpr int next = decltype(fragment)::value + ahead;
-        if (next < fragments && epilogue_.extra(I).in_chunks()) fetch<I>(rows, next);
+        if (next < fragments) fetch<I>(rows, next);
       });
       return pairs;
     });
   }
 
  private:
-  [[nodiscard]] CK_DEVICE int end_col(OutputCorner at) const {
-    return min_of(at.col + Cols, epilogue_.cols());
+  template <int I, class T>
+  [[nodiscard]] CK_DEVICE bool is_staged() const {
+    return sizeof(T) == 2 && I == staged_;
   }
 
   template <class F>
@@ -197,15 +176,17 @@ class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, Spar
   CK_DEVICE void fetch(const Rows<T>& rows, int fragment) {
     CK_UNROLL
     for (int i = 0; i < 4; ++i) {
-      const T* pair = rows[i % 2] + min_of(fragment, valid_fragments_ - 1) * side + i / 2 * 8;
+      const int col = fragment * side + i / 2 * 8;
+      if (col + 8 > cols_to_load_[I]) continue;
       slot<I>(inputs_[fragment % ahead])[i] =
-          arch::global_load(reinterpret_cast<const Pair<T>*>(pair));
+          arch::global_load(reinterpret_cast<const Pair<T>*>(rows[i % 2] + col));
     }
   }
 
   const Epilogue& epilogue_;
   int lane_;
-  int valid_fragments_ = 0;  // How many of the strip's fragments lie within the matrix.
+  int staged_;
+  int cols_to_load_[sizeof...(Extras) + 1] = {};  // From the strip's first.
   Slots<Rows<Extras>...> rows_{};
   Inputs inputs_[ahead]{};
 };

@@ -17,8 +17,7 @@ constexpr bool has_wgmma_shape(const HopperPlan& plan) {
     return false;
   }
   const int cols = plan.consumer_cols(), bytes = info(plan.lds_type).bytes;
-  const bool listed = cols <= 256 && (cols % 32 == 0 || cols == 16 || cols == 48 || cols == 112);
-  return listed && (bytes == 2 || is_float8(plan.lds_type)) &&
+  return cols % 16 == 0 && bytes <= 2 && (bytes == 2 || plan.is_plain_k_major()) &&
          tile.k * bytes == (plan.planes > 1 ? 64 : 128) && tile.m <= 256 && tile.n <= 256 &&
          tile.m % (wgmma_rows * warpgroups.m) == 0 && tile.n % warpgroups.n == 0;
 }

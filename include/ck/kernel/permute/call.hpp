@@ -36,7 +36,6 @@ struct PermuteCall {
   const void* in = nullptr;
   void* out = nullptr;
   hipStream_t stream = nullptr;
-  bool intermediate = false;  // Another kernel reads the output, so the emulator skips none of it.
 };
 
 inline Status validate(const PermuteProblem& p) {

@@ -38,7 +38,6 @@ class PermuteKernel {
 
   // For the emulator, the output counts as one long row, of which a tile spans a range.
   [[nodiscard]] Region output_of(int workgroup) const {
-    if (intermediate_) return {};
     std::int64_t reach = 0;
     for (const BitStep& step : tiling_.write) reach += step.global;
     return {0, 0, origin_of(workgroup).out, 1, reach + 1};
@@ -70,7 +69,6 @@ class PermuteKernel {
         out_(static_cast<T*>(call.out)),
         scale_(factor_for(call.problem.scale)),
         scales_(call.problem.scale != 1),
-        intermediate_(call.intermediate),
         tiling_(tiling) {}
 
   [[nodiscard]] CK_HOST_DEVICE Origin origin_of(int tile) const {
@@ -177,7 +175,6 @@ class PermuteKernel {
   T* out_;
   Factor scale_;
   bool scales_;
-  bool intermediate_;
   PermuteTiling tiling_;
 };
 

@@ -41,12 +41,14 @@ struct DotTile {
                                          .position = strided(Rows, pack_bytes)};
 };
 
-// A step is one K pack deep, and a lane reads a chunk of neighbouring rows for each repeat. Complex
-// numbers take two chunks, which unpack() sorts into one of real parts and one of imaginary parts.
+// In a step a lane takes one K pack, and reads a chunk of neighbouring rows for each repeat.
+// Complex numbers take two chunks, which unpack() sorts into one of real parts and one of imaginary
+// parts.
 template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves>
 class DotFragment {
   static constexpr int mma_rows = instruction_rows(Id, S);
-  static constexpr Layout lane_row = lane_map_of(Id, S).lanes.row(LdsTile::k_pack);
+  static constexpr Layout lane_row = lane_map_of(Id, S).lanes.row(mma_info(Id).k);
+  static constexpr Layout lane_k = lane_map_of(Id, S).lanes.col(mma_info(Id).k);
   static constexpr int parts = is_complex_v<typename LdsTile::Element> ? 2 : 1;
   static constexpr int part_words = LdsTile::pack_bytes / parts / 4;
 
@@ -56,14 +58,15 @@ class DotFragment {
   using Input = Chunk;
   static constexpr int waves = Waves;
   static constexpr int repeats = Tile::rows / (Waves * mma_rows);
-  static constexpr int depth = Tile::k_pack;
+  static constexpr int depth = mma_info(Id).k;
   static constexpr int instructions = 1;
   static constexpr int reads = repeats * parts;
 
   Piece pieces[reads];
 
   CK_DEVICE static int first_offset(int lane, int wave, int step) {
-    return tile_offset<Tile>(wave * mma_rows + apply<lane_row>(lane), step * depth);
+    return tile_offset<Tile>(wave * mma_rows + apply<lane_row>(lane),
+                             step * depth + apply<lane_k>(lane));
   }
 
   CK_DEVICE static int offset(int first_offset, int step, int piece) {
@@ -125,6 +128,8 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {64, 128, 16}, .waves = {2, 2}, .stages = 1}},
     {.inputs = bits16, .targets = no_matrix_unit,
      .config = {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+    {.inputs = bits16, .targets = no_matrix_unit,
+     .config = {.tile = {8, 32, 128}, .waves = {1, 1, 4}, .stages = 1, .aligned = false}},
 
     {.inputs = converted, .targets = no_matrix_unit,
      .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .stages = 1}},
@@ -152,18 +157,30 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .aligned = false}},
     {.inputs = f32, .targets = without_f32_unit,
      .config = {.tile = {64, 32, 8}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+    {.inputs = f32, .targets = without_f32_unit,
+     .config = {.tile = {8, 32, 64}, .waves = {1, 1, 4}, .stages = 1, .aligned = false}},
+    {.inputs = f32, .targets = without_f32_unit,
+     .config = {.tile = {32, 8, 64}, .waves = {1, 1, 4}, .stages = 1, .aligned = false}},
+    {.inputs = f32, .targets = without_f32_unit,
+     .config = {.tile = {16, 16, 16}, .stages = 1, .aligned = false}},
 
     {.inputs = f64, .targets = not_cdna | cdna1, .config = {.tile = {64, 64, 4}, .waves = {2, 2}}},
     {.inputs = f64, .targets = not_cdna | cdna1,
      .config = {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
+    {.inputs = f64, .targets = not_cdna | cdna1,
+     .config = {.tile = {8, 8, 32}, .stages = 1, .aligned = false}},
 
     {.inputs = c32, .targets = without_f32_unit | sm_90,
      .config = {.tile = {64, 32, 4}, .waves = {2, 1}}},
     {.inputs = c32, .targets = without_f32_unit | sm_90,
      .config = {.tile = {32, 32, 4}, .waves = {1, 1}, .stages = 1, .aligned = false}},
+    {.inputs = c32, .targets = without_f32_unit,
+     .config = {.tile = {8, 8, 32}, .stages = 1, .aligned = false}},
 
     {.inputs = c64, .targets = not_cdna | cdna1,
      .config = {.tile = {32, 32, 4}, .waves = {2, 2}, .aligned = false}},
+    {.inputs = c64, .targets = not_cdna | cdna1,
+     .config = {.tile = {8, 8, 16}, .stages = 1, .aligned = false}},
 };
 // clang-format on
 }  // namespace dl_rows

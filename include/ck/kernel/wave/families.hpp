@@ -75,7 +75,13 @@ constexpr Plan resolve_for_wave_kernel(GemmConfig config, Signature signature, T
       !has_wave_instruction(target, DataType::bf16, config.family)) {
     lds_type = DataType::f32;
   }
-  const MmaId mma = find_mma(target, info(lds_type).real, config.family, config.xdl_size);
+  // mma.sync has no fp32, but its fp64 is as fast as the vector unit's fp32.
+  if (config.family == Family::mma_sync && info(lds_type).real == DataType::f32) {
+    lds_type = is_complex(lds_type) ? DataType::c64 : DataType::f64;
+  }
+  const MmaId mma = find_mma(target, info(lds_type).real, config.family, config.xdl_size,
+                             config.tile.m / max_of(config.waves.m, 1),
+                             config.tile.n / max_of(config.waves.n, 1));
   if (mma != no_mma) config.family = mma_info(mma).family;
   Plan plan{signature, config, mma, info(target).wave, info(target).lds_banks, target, lds_type};
   plan.config.direct = config.direct && config.aligned && targets::direct_loads.has(target) &&

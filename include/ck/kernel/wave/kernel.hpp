@@ -1,7 +1,7 @@
 // The wave kernel: the GEMM kernel of every AMD chip. It is named for its wave-level MMAs, which
 // are XDL, WMMA or DL instructions, or on NVIDIA mma.sync. It has no wave specialisation: every
 // wave loads, multiplies and stores. Nor is it persistent: a workgroup computes one tile, or one
-// split-K slice of a tile.
+// split-K slice of a tile. For tiny matrices, each wave of a workgroup may do that by itself.
 //
 // To read the XDL kernel from top to bottom, take these four files in order:
 //
@@ -23,6 +23,7 @@
 #pragma once
 
 #include "ck/kernel/common/arguments.hpp"
+#include "ck/kernel/common/team_store.hpp"
 #include "ck/kernel/wave/main_loop.hpp"
 
 namespace ck::inline v1::detail {
@@ -31,12 +32,17 @@ namespace ck::inline v1::detail {
 template <WavePlan P, concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
 class WaveKernel {
   using Product = ProductFor<P>;
+  using Accumulator = typename Epilogue::Accumulator;
   static constexpr EpilogueTile epilogue_tile = P.epilogue_tile();
+  static constexpr int rows_per_pass = epilogue_tile.rows, passes = P.tile.m / rows_per_pass;
+  static constexpr int tile_threads = P.threads(), tile_lds_bytes = P.lds_bytes();
+  static constexpr bool prefetches = P.prefetches_epilogue();
 
  public:
   static constexpr TargetSet targets = P.targets;
-  static constexpr int threads = P.threads();
-  static constexpr int lds_bytes = P.lds_bytes();
+  static constexpr int independent_waves = P.tiles_per_workgroup();
+  static constexpr int threads = independent_waves * tile_threads;
+  static constexpr int lds_bytes = independent_waves * tile_lds_bytes;
   static constexpr int occupancy = P.occupancy;
 
   explicit WaveKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
@@ -46,65 +52,58 @@ class WaveKernel {
         partials_(launch.partials) {}
 
   static Status prepare(const GemmCall& /*call*/) { return {}; }
-  [[nodiscard]] int workgroups() const { return scheduler_.count(); }
+  [[nodiscard]] int workgroups() const { return ceil_div(scheduler_.count(), independent_waves); }
   // With programmatic dependent launch, which only NVIDIA has, workgroups can start while the
   // previous kernel ends. They then go wherever there is room, and may crowd a few compute units,
   // so that pays only if they are short.
   static LaunchOptions options(bool short_workgroups) { return {.starts_early = short_workgroups}; }
 
   CK_DEVICE void run(int workgroup = arch::block_index()) const {
-    const int thread = arch::thread_index();
-    const Work work = scheduler_.work(workgroup);
+    const int own = independent_waves == 1 ? 0 : arch::wave_index<tile_threads>();
+    const int thread = static_cast<int>(static_cast<unsigned>(arch::thread_index()) % tile_threads);
+    const int job = workgroup * independent_waves + own;
+    if (independent_waves > 1 && job >= scheduler_.count()) return;
+    const Work work = scheduler_.work(job);
     // The grid for experts is an upper bound, so some workgroups have no tile.
     if (Scheduler::by_expert && work.end_row == 0) return;
-    std::byte* lds = arch::shared_memory<lds_bytes>();
+    std::byte* lds = arch::shared_memory<lds_bytes>() + own * tile_lds_bytes;
     Product product(thread);
-    TileLoader<P> loader(operands_.a.panel(work.batch, work.row, work.first_k),
-                         operands_.b.panel(work.batch, work.col, work.first_k), lds, thread);
+    typename MainLoop<P>::Loader loader(operands_.a.panel(work.batch, work.row, work.first_k),
+                                        operands_.b.panel(work.batch, work.col, work.first_k), lds,
+                                        thread);
     arch::begin_kernel();  // Waits for the previous kernel, and lets the next one start early.
+    Store store(epilogue_, {work.batch, work.row, work.col, work.end_row, epilogue_.cols()}, lds,
+                thread);
+    if constexpr (prefetches) store.prefetch();
     MainLoop<P>::run(loader, product, work.depth);
-    store_accumulators(product, work, lds, thread);
+    store.run(
+        partials_, work, passes,
+        [](int pass) { return typename Store::Part{pass * rows_per_pass, 0}; },
+        [&](int pass) CK_INLINE { write_accumulators(product, pass, lds); });
   }
 
-  // Tells the CPU emulator which part of the output a workgroup writes.
-  [[nodiscard]] Region output_of(int workgroup) const {
-    return scheduler_.output_of(scheduler_.work(workgroup));
+  // Tells the CPU emulator which part of the output a job writes.
+  [[nodiscard]] Region output_of(int job) const {
+    return job < scheduler_.count() ? scheduler_.output_of(scheduler_.work(job)) : Region{};
   }
 
  private:
-  // In each pass, the waves write some rows of accumulators to the epilogue tile in LDS, and then
-  // all threads read those back as vectors, add those of the waves along K, and store them. The
-  // loop stays rolled, so that the epilogue's code appears once. Registers cannot be indexed, so
-  // branches select a pass's rows.
-  CK_DEVICE void store_accumulators(const Product& product, const Work& work, std::byte* lds,
-                                    int thread) const {
-    constexpr int repeats_per_pass = epilogue_tile.rows / Product::rows_per_m_repeat;
-    CK_NO_UNROLL
-    for (int pass = 0; pass < Product::m_repeats / repeats_per_pass; ++pass) {
-      arch::barrier();
-      static_for<Product::m_repeats>([&](auto repeat) {
-        if (repeat.value / repeats_per_pass != pass) return;
-        product.template write_m_repeat<epilogue_tile, repeat.value>(lds);
-        // Merged branches would index the accumulators, which would move them to scratch memory.
-        arch::keep_branch_apart();
-      });
-      arch::barrier();
-      const OutputCorner at{work.batch, work.row + pass * epilogue_tile.rows, work.col,
-                            work.end_row};
-      if (work.is_slice) {
-        store_epilogue_tile<epilogue_tile, threads>(partials_.at(work.partial_offset), lds, thread,
-                                                    at);
-      } else {
-        // opaque() keeps the epilogue's addresses from being computed early and held in registers.
-        store_epilogue_tile<epilogue_tile, threads>(epilogue_, lds, arch::opaque(thread), at);
-      }
-    }
+  using Store = TeamStore<epilogue_tile, tile_threads, (independent_waves > 1), 8, Epilogue>;
+
+  // Registers cannot be indexed, so branches select a pass's rows.
+  CK_DEVICE static void write_accumulators(const Product& product, int pass, std::byte* lds) {
+    static_for<Product::m_repeats>([&](auto repeat) {
+      if (repeat.value / (Product::m_repeats / passes) != pass) return;
+      product.template write_m_repeat<epilogue_tile, repeat.value>(lds);
+      // Merged branches would index the accumulators, which would move them to scratch memory.
+      arch::keep_branch_apart();
+    });
   }
 
   OperandArguments<P.a, P.b> operands_;
   Scheduler scheduler_;
   Epilogue epilogue_;
-  Partials<Epilogue> partials_;
+  Partials<Accumulator> partials_;
 };
 
 }  // namespace ck::inline v1::detail

@@ -1,5 +1,6 @@
-// The wave kernel's main loop, which walks along K. TileLoader keeps LDS supplied with the K tiles
-// of A and B, and one of two loops orders its work among the MMAs.
+// The wave kernel's main loops, which walk along K. For aligned operands, TileLoader keeps LDS
+// supplied with the K tiles of A and B, and one of two loops orders its work among the MMAs. A
+// third and plainer loop serves the unaligned kernels.
 //
 // arch::barrier() also waits for the wave's LDS accesses, but global loads stay in flight.
 #pragma once
@@ -9,19 +10,19 @@
 #include "ck/kernel/wave/families.hpp"
 #include "ck/tile/block_product.hpp"
 #include "ck/tile/chunk_copy.hpp"
-#include "ck/tile/element_copy.hpp"
+#include "ck/tile/unaligned_copy.hpp"
 
 namespace ck::inline v1::detail {
 
-// wave_plan() gives the operands of an unaligned config Major::run_time, and those are loaded
-// element by element. All others are aligned to 16 bytes, and are loaded in whole chunks.
+// wave_plan() gives the operands of an unaligned config Major::run_time. All others are aligned to
+// 16 bytes.
 template <class Tile, Operand Op, int Threads, bool Direct,
           bool InChunks = Op.order != Major::run_time>
 struct CopyFor : std::type_identity<ChunkCopy<Tile, Op, Threads, Direct>> {};
 
 template <class Tile, Operand Op, int Threads, bool Direct>
 struct CopyFor<Tile, Op, Threads, Direct, false>
-    : std::type_identity<ElementCopy<Tile, Op, Threads>> {};
+    : std::type_identity<UnalignedCopy<Tile, Op, Threads>> {};
 
 // The LDS tile, the copy and the fragment that a plan gives one operand.
 template <WavePlan P, Side S>
@@ -77,16 +78,17 @@ class TileLoader {
                        const Panel<typename CopyB::Source>& b, std::byte* lds, int thread)
       : a_(a, thread), b_(b, thread), lds_(lds) {}
 
-  // Writes tile 0 to LDS, starts to prefetch the next ones, and returns the number of tiles. `k`
-  // must be at least 1.
+  // Writes tile 0 to LDS, starts to load the next ones, and returns the number of tiles. `k` must
+  // be at least 1. If loads are direct, it starts those of the tiles before DirectEnd.
+  template <int DirectEnd>
   CK_DEVICE int start(int k) {
     const int whole_tiles = (k - 1) / depth;
     const int last_depth = k - whole_tiles * depth;
     unloaded_tiles_ = whole_tiles;
 
     Registers residue;
-    a_.load_last(residue.a, whole_tiles * depth, last_depth);
-    b_.load_last(residue.b, whole_tiles * depth, last_depth);
+    a_.load(residue.a, whole_tiles * depth, last_depth);
+    b_.load(residue.b, whole_tiles * depth, last_depth);
     CK_UNROLL
     for (int tile = 1; tile <= prefetch && !direct; ++tile) {
       // Loads complete in order. The fence keeps them in the order of their tiles, so that the
@@ -94,10 +96,12 @@ class TileLoader {
       arch::schedule_fence();
       load(registers_[tile % prefetch]);
     }
+    CK_UNROLL
+    for (int tile = 1; tile < DirectEnd; ++tile) start_direct_loads(tile);
     arch::schedule_fence();
-    a_.zero_past_k(residue.a, last_depth);
+    a_.finish(residue.a, last_depth);
     a_.store(residue.a, a_of(0));
-    b_.zero_past_k(residue.b, last_depth);
+    b_.finish(residue.b, last_depth);
     b_.store(residue.b, b_of(0));
     return whole_tiles + 1;
   }
@@ -107,11 +111,16 @@ class TileLoader {
       const bool exists = unloaded_tiles_-- > 0;
       a_.load_next_to_lds(a_of(tile), exists);
       b_.load_next_to_lds(b_of(tile), exists);
+      arch::end_direct_tile();
     }
   }
 
+  // For all but the newest Tiles.
+  template <int Tiles = 0>
   CK_DEVICE void wait_for_direct_loads() const {
-    if constexpr (direct) arch::wait_for_direct_loads();
+    if constexpr (direct) {
+      arch::wait_for_direct_loads<Tiles, CopyA::least_direct_loads + CopyB::least_direct_loads>();
+    }
   }
 
   // Writes a tile from its registers to LDS, and starts to load tile + prefetch into them.
@@ -156,15 +165,18 @@ class TileLoader {
   Registers registers_[prefetch];
 };
 
-// Calls multiply(tile % Unroll) for each tile. The count is rounded up to a multiple of Unroll, and
-// the extra tiles are zeros. After Unroll tiles all buffers are back in their first roles, so the
-// loop copies no registers and computes no addresses.
+// Calls multiply(tile % Unroll) for each tile. After Unroll tiles all buffers are back in their
+// first roles, so the loop copies no registers and computes no addresses. If that is two tiles,
+// their count is rounded up with a tile of zeros, which saves a branch.
 template <int Unroll, class F>
 CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
   CK_NO_UNROLL
   do {
     CK_UNROLL
-    for (int tile = 0; tile < Unroll; ++tile) multiply(tile);
+    for (int tile = 0; tile < Unroll; ++tile) {
+      if (Unroll > 2 && tile > 0 && tile == tiles) return;
+      multiply(tile);
+    }
     tiles -= Unroll;
   } while (tiles > 0);
 }
@@ -175,20 +187,20 @@ CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
 template <WavePlan P>
 class InterleavedLoop {
   using Product = ProductFor<P>;
-  using Loader = TileLoader<P>;
   using Mix = arch::InstructionMix;
   static constexpr int steps = Product::steps, repeats = Product::m_repeats, half = repeats / 2;
   static constexpr int reads = Product::reads_per_step;
   static constexpr int matrix_instructions_per_repeat =
       FamilyOf<P.family>::has_matrix_unit ? Product::instructions_per_m_repeat : 0;
-  static constexpr bool one_stage = P.stages == 1;
+  static constexpr int stages = P.stages;
   // With an odd number of steps, the two sets of fragments trade roles from tile to tile.
   static constexpr int unroll = std::lcm(P.unroll(), steps % 2 == 0 ? 1 : 2);
 
  public:
+  using Loader = TileLoader<P>;
+
   CK_DEVICE static void run(Loader& loader, Product& product, int k) {
-    const int tiles = loader.start(k);
-    loader.start_direct_loads(1);
+    const int tiles = loader.template start<stages>(k);
     arch::barrier();
     typename Product::Fragments fragments[2];
     loader.read(product, fragments[0], 0, 0);
@@ -200,13 +212,14 @@ class InterleavedLoop {
         loader.read(product, fragments[now ^ 1], tile, step);
         multiply<0, repeats, Mix{.lds_reads = reads}>(product, fragments[now]);
       }
-      if (one_stage) arch::barrier();  // All waves must have read the stage that is now rewritten.
+      if (stages == 1)
+        arch::barrier();  // All waves must have read the stage that is now rewritten.
       loader.store_and_prefetch(tile + 1);
       multiply<0, half, Mix{.lds_writes = Loader::stores, .global_loads = Loader::loads}>(
           product, fragments[now]);
-      loader.wait_for_direct_loads();
+      loader.template wait_for_direct_loads<max_of(stages - 2, 0)>();
       arch::barrier();
-      loader.start_direct_loads(tile + 2);
+      loader.start_direct_loads(tile + stages);
       loader.read(product, fragments[now ^ 1], tile + 1, 0);
       multiply<half, repeats, Mix{.lds_reads = reads}>(product, fragments[now]);
     });
@@ -237,9 +250,11 @@ class PingPongLoop {
   static constexpr int moving_priority = 0, multiplying_priority = 1;
 
  public:
-  CK_DEVICE static void run(TileLoader<P>& loader, Product& product, int k) {
+  using Loader = TileLoader<P>;
+
+  CK_DEVICE static void run(Loader& loader, Product& product, int k) {
     const bool behind = arch::uniform(arch::thread_index()) >= half_of_the_threads;
-    const int tiles = loader.start(k);
+    const int tiles = loader.template start<1>(k);
     arch::barrier();
     if (behind) arch::barrier();
 
@@ -271,9 +286,71 @@ class PingPongLoop {
   }
 };
 
-// run(loader, product, k) adds the products over `k` to the accumulators. Other waves may still be
-// reading LDS when it returns.
+// The loop of the unaligned kernels, which also take the thin and the tiny problems. Those depend
+// on how little a wave executes and how many waves fit, so its code appears once, and it holds one
+// K tile and one set of fragments in registers. It takes the tiles in the same order as the others.
 template <WavePlan P>
-using MainLoop = std::conditional_t<P.ping_pong, PingPongLoop<P>, InterleavedLoop<P>>;
+class PlainLoop {
+  using Product = ProductFor<P>;
+  using CopyA = typename OperandParts<P, Side::a>::Copy;
+  using CopyB = typename OperandParts<P, Side::b>::Copy;
+  static constexpr int depth = P.tile.k, stages = P.stages, stage_bytes = P.stage_bytes();
+  static constexpr bool is_one_of_several = P.tiles_per_workgroup() > 1;
+
+ public:
+  struct Loader {
+    CopyA a;
+    CopyB b;
+    std::byte* lds;
+
+    CK_DEVICE Loader(const Panel<typename CopyA::Source>& of_a,
+                     const Panel<typename CopyB::Source>& of_b, std::byte* stages_lds, int thread)
+        : a(of_a, thread), b(of_b, thread), lds(stages_lds) {}
+  };
+
+  // Each iteration loads a tile, multiplies the one before, and stores the new one to LDS.
+  CK_DEVICE static void run(const Loader& loader, Product& product, int k) {
+    const int whole_tiles = (k - 1) / depth;
+    typename CopyA::Staged a{};
+    typename CopyB::Staged b{};
+    CK_NO_UNROLL
+    for (int tile = 0;; ++tile) {
+      const int first_k = (tile == 0 ? whole_tiles : tile - 1) * depth;
+      const int own_depth = min_of(k - first_k, depth);
+      if (tile <= whole_tiles) {
+        loader.a.load(a, first_k, own_depth);
+        loader.b.load(b, first_k, own_depth);
+      }
+      if (tile > 0) multiply(product, loader.lds + (tile - 1) % stages * stage_bytes);
+      if (tile > whole_tiles) return;
+
+      // With one stage, all waves must have read it before it is rewritten.
+      if (stages == 1) team_barrier<is_one_of_several>();
+      std::byte* const stage = loader.lds + tile % stages * stage_bytes;
+      loader.a.finish(a, own_depth);
+      loader.a.store(a, stage);
+      loader.b.finish(b, own_depth);
+      loader.b.store(b, stage + CopyA::Tile::bytes);
+      team_barrier<is_one_of_several>();
+    }
+  }
+
+ private:
+  CK_DEVICE static void multiply(Product& product, const std::byte* stage) {
+    CK_UNROLL
+    for (int step = 0; step < Product::steps; ++step) {
+      typename Product::Fragments fragments;
+      product.read(fragments, stage, stage + CopyA::Tile::bytes, step);
+      product.template multiply<0, Product::m_repeats>(fragments);
+    }
+  }
+};
+
+// A loop's Loader is made from the two panels, the LDS and the thread. run(loader, product, k) adds
+// the products over `k` to the accumulators. Other waves may still be reading LDS when it returns.
+template <WavePlan P>
+using MainLoop =
+    std::conditional_t<!P.aligned, PlainLoop<P>,
+                       std::conditional_t<P.ping_pong, PingPongLoop<P>, InterleavedLoop<P>>>;
 
 }  // namespace ck::inline v1::detail

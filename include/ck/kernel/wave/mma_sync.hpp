@@ -102,7 +102,8 @@ struct MmaSync {
 
   static constexpr bool can_load_directly(const WavePlan& plan) {
     if (holds_doubles(info(plan.lds_type).bytes)) {
-      return is_power_of_two(plan.tile.m) && is_power_of_two(plan.tile.n);
+      return plan.a.type == plan.lds_type && is_power_of_two(plan.tile.m) &&
+             is_power_of_two(plan.tile.n);
     }
     return plan.copies_unchanged() && plan.a.order == Major::k && plan.b.order == Major::k;
   }

@@ -1,6 +1,8 @@
 // Everything that the wave kernel's code depends on, as one value. families.hpp derives it.
 #pragma once
 
+#include <numeric>
+
 #include "ck/kernel/common/config.hpp"
 #include "ck/kernel/common/costs.hpp"
 
@@ -26,7 +28,9 @@ struct WavePlan {
   int tile_padding;  // The bytes that the family's LDS tile has besides its elements.
   TargetSet targets;
 
+  // The threads that share a tile.
   [[nodiscard]] constexpr int threads() const { return waves.m * waves.n * waves.k * wave_size; }
+  [[nodiscard]] constexpr int layers() const { return waves.k * mma_info(mma).lanes_along_k(); }
   [[nodiscard]] constexpr int accumulator_bytes() const {
     return info(info(a.input).accumulator).bytes;
   }
@@ -47,9 +51,7 @@ struct WavePlan {
   // After this many K tiles, the LDS stages and the prefetch registers are both back at their
   // first. The main loop is unrolled that far, or by InterleavedLoop twice as far if both this and
   // the steps of a K tile are odd in number.
-  [[nodiscard]] constexpr int unroll() const {
-    return prefetch * (stages == 2 && prefetch % 2 == 1 ? 2 : 1);
-  }
+  [[nodiscard]] constexpr int unroll() const { return aligned ? std::lcm(prefetch, stages) : 1; }
 
   // The epilogue tile reuses the stages' LDS. It holds at least one M repeat, which is a row of
   // instructions for each wave, and as many more as fit.
@@ -57,7 +59,7 @@ struct WavePlan {
     EpilogueTile result{.rows = waves.m * mma_info(mma).n,
                         .cols = tile.n,
                         .element_bytes = accumulator_bytes(),
-                        .layers = waves.k};
+                        .layers = layers()};
     while (tile.m % (2 * result.rows) == 0 && 2 * result.bytes() <= stages * stage_bytes()) {
       result.rows *= 2;
     }
@@ -66,6 +68,22 @@ struct WavePlan {
 
   [[nodiscard]] constexpr int lds_bytes() const {
     return max_of(stages * stage_bytes(), epilogue_tile().bytes());
+  }
+
+  // A device starts only about one workgroup in a cycle, which is too slow for tiny matrices. So
+  // where an unaligned config gives a tile to a single wave, a workgroup holds several such waves.
+  // They never meet. That takes knowing the chip's wave size.
+  [[nodiscard]] constexpr int tiles_per_workgroup() const {
+    constexpr int most = 4, lds_to_share = 64 << 10;
+    if (aligned || threads() != wave_size || targets.has(Target::unknown)) return 1;
+    return max_of(min_of(lds_to_share / lds_bytes(), most), 1);
+  }
+
+  // Whether registers are spare to hold the epilogue's first loads through the main loop.
+  [[nodiscard]] constexpr bool prefetches_epilogue() const {
+    const int registers =
+        tile.m * tile.n * layers() * info(info(lds_type).accumulator).bytes / 4 / threads();
+    return registers * occupancy <= 64 && threads() <= 4 * 64;
   }
 };
 

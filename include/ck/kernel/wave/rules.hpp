@@ -13,7 +13,10 @@ constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
 
   const WavePlan plan = wave_plan(given);
   const GemmShape tile = plan.tile, waves = plan.waves;
-  if (tile.m % 16 != 0 || tile.n % 16 != 0) return Rule::tile_rows;
+  // A chunk of an operand that is not K-major holds one k of several rows.
+  if (tile.m % (plan.a.bits == 8 ? 16 : 8) != 0 || tile.n % (plan.b.bits == 8 ? 16 : 8) != 0) {
+    return Rule::tile_rows;
+  }
   // advance_offset() relies on these, and on the tile's K, being powers of two.
   if (!is_power_of_two(waves.m) || !is_power_of_two(waves.n) || !is_power_of_two(waves.k)) {
     return Rule::wave_counts;
@@ -31,8 +34,9 @@ constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
     return Rule::tile_depth;
   }
 
-  if (plan.stages != 1 && plan.stages != 2) return Rule::stages;
-  if (plan.stages != 2 && (plan.direct || plan.ping_pong)) return Rule::two_stages;
+  const int most_stages = plan.direct && !plan.ping_pong ? 4 : 2;
+  if (plan.stages < 1 || plan.stages > most_stages) return Rule::stages;
+  if (plan.stages == 1 && (plan.direct || plan.ping_pong)) return Rule::two_stages;
   if (plan.ping_pong && plan.threads() == plan.wave_size) return Rule::two_halves;
   if (plan.prefetch < 1 || plan.prefetch > max_prefetch) return Rule::prefetch;
   if (given.config.cluster != GemmShape{}) return Rule::cluster;

@@ -50,7 +50,11 @@ inline constexpr TableRow table[] = {
     {.inputs = bits16, .targets = with_wmma, .config = {.tile = {128, 128, 32}, .waves = {4, 2}}},
     {.inputs = bits16, .targets = with_wmma, .config = {.tile = {32, 64, 64}, .waves = {2, 2}}},
     {.inputs = bits16, .targets = with_wmma,
+     .config = {.tile = {16, 16, 128}, .waves = {1, 1, 4}, .prefetch = 2}},
+    {.inputs = bits16, .targets = with_wmma,
      .config = {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+    {.inputs = bits16, .targets = with_wmma,
+     .config = {.tile = {32, 32, 32}, .stages = 1, .aligned = false}},
 
     {.inputs = converted, .targets = with_wmma,
      .config = {.tile = {128, 128, 64}, .waves = {4, 2}, .stages = 1}},

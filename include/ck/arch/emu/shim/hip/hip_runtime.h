@@ -7,7 +7,9 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -38,8 +40,10 @@ enum hipMemcpyKind {
   hipMemcpyDeviceToDevice,
   hipMemcpyDefault,
 };
-enum hipStreamCaptureMode { hipStreamCaptureModeGlobal };
-inline constexpr unsigned hipStreamNonBlocking = 1;
+enum hipStreamCaptureMode { hipStreamCaptureModeGlobal, hipStreamCaptureModeRelaxed };
+enum hipStreamCaptureStatus { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
+enum hipPointer_attribute { HIP_POINTER_ATTRIBUTE_BUFFER_ID };
+inline constexpr unsigned hipStreamNonBlocking = 1, hipEventDisableTiming = 2;
 
 struct hipDeviceProp_t {
   char name[256];
@@ -55,6 +59,7 @@ using Event = std::chrono::steady_clock::time_point;
 
 struct Stream {
   Graph* capture = nullptr;
+  unsigned long long capture_id = 0;
 };
 
 inline hipError_t enqueue(Stream* stream, std::function<hipError_t()> work) {
@@ -144,9 +149,15 @@ inline const char* hipGetErrorString(hipError_t error) {
 
 // Nothing is asynchronous, so every error has been returned already.
 inline hipError_t hipGetLastError() { return hipSuccess; }
+inline hipError_t hipPeekAtLastError() { return hipSuccess; }
 inline hipError_t hipDeviceSynchronize() { return hipSuccess; }
 inline hipError_t hipStreamSynchronize(hipStream_t /*stream*/) { return hipSuccess; }
 inline hipError_t hipEventSynchronize(hipEvent_t /*event*/) { return hipSuccess; }
+inline hipError_t hipEventQuery(hipEvent_t /*event*/) { return hipSuccess; }
+inline hipError_t hipStreamWaitEvent(hipStream_t /*stream*/, hipEvent_t /*event*/,
+                                     unsigned /*flags*/) {
+  return hipSuccess;
+}
 
 inline hipError_t hipGetDeviceCount(int* count) {
   if (ck::detail::emu::first_device() < 0) return hipErrorNoDevice;
@@ -203,6 +214,12 @@ inline hipError_t hipFree(void* pointer) {
   return hipSuccess;
 }
 
+// An allocation's address stands for its id, which only hipDeviceReset could tell apart.
+inline hipError_t hipPointerGetAttribute(void* id, hipPointer_attribute /*attribute*/, void* data) {
+  *static_cast<unsigned long long*>(id) = reinterpret_cast<std::uintptr_t>(data);
+  return hipSuccess;
+}
+
 template <class T>
 hipError_t hipHostMalloc(T** pointer, std::size_t bytes) {
   return hipMalloc(pointer, bytes);
@@ -249,6 +266,9 @@ inline hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned /*flags
 }
 
 inline hipError_t hipEventCreate(hipEvent_t* event) { return ck::detail::emu::create(event); }
+inline hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned /*flags*/) {
+  return hipEventCreate(event);
+}
 inline hipError_t hipEventDestroy(hipEvent_t event) { return ck::detail::emu::destroy(event); }
 
 inline hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream = nullptr) {
@@ -265,7 +285,22 @@ inline hipError_t hipEventElapsedTime(float* ms, hipEvent_t start, hipEvent_t st
 
 inline hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode /*mode*/) {
   if (stream == nullptr || stream->capture != nullptr) return hipErrorInvalidValue;
+  static std::atomic<unsigned long long> captures = 0;
+  stream->capture_id = ++captures;
   return ck::detail::emu::create(&stream->capture);
+}
+
+inline hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus* status,
+                                          unsigned long long* id) {
+  const bool captures = stream != nullptr && stream->capture != nullptr;
+  *status = captures ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+  if (captures) *id = stream->capture_id;
+  return hipSuccess;
+}
+
+// Every call is legal during a capture.
+inline hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* /*mode*/) {
+  return hipSuccess;
 }
 
 inline hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {

@@ -1,0 +1,23 @@
+// A copy of an operand with odd strides to memory where its lines are aligned, and packed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ck/arch/registers.hpp"
+#include "ck/core/matrix.hpp"
+
+namespace ck::inline v1::detail {
+
+// All sizes and strides are in bytes. The copy's lines follow each other, through all batches.
+struct OperandCopy {
+  arch::Extent from{};
+  std::byte* to = nullptr;
+  int chunks = 0;  // Of the whole copy, with its padding. 0 if the operand is not copied.
+  int line_bytes = 0;
+  std::int64_t ld = 0;
+  BatchStrides batch_strides{};
+  Divisor chunks_per_line{}, lines{}, batch{};
+};
+
+}  // namespace ck::inline v1::detail

@@ -1,0 +1,126 @@
+// How a team of threads (see partials.hpp) stores its accumulators through an epilogue tile in LDS.
+#pragma once
+
+#include "ck/kernel/common/partials.hpp"
+
+namespace ck::inline v1::detail {
+
+// In each pass, the team writes some of its accumulators to the epilogue tile, and then reads those
+// back as vectors, adds the layers, and stores them.
+//
+// A slice of K stores to the workspace. If it is the last of its group, it goes round again with
+// the group's sums in place of its accumulators. The loops stay rolled, so that the epilogue's code
+// appears once. Each thread has up to Loads chunks of those sums in flight.
+template <EpilogueTile Tile, int Threads, bool IsOneWave, int Loads, concepts::Epilogue Epilogue>
+class TeamStore {
+  using Accumulator = typename Epilogue::Accumulator;
+  using Tree = SliceTree<Accumulator>;
+
+ public:
+  // Where a pass's part of the team's block begins, counted from the block's corner.
+  struct Part {
+    int row, col;
+  };
+
+  CK_DEVICE TeamStore(const Epilogue& epilogue, OutputCorner corner, std::byte* lds, int thread)
+      : epilogue_(epilogue), corner_(corner), lds_(lds), thread_(thread) {}
+
+  // Starts the epilogue's loads for the first vectors of the first pass.
+  CK_DEVICE void prefetch() {
+    start_prefetch<Tile, Threads>(epilogue_, prefetch_, thread_, corner_);
+  }
+
+  // part_of(pass) returns a Part, and write(pass) writes its accumulators to the epilogue tile.
+  template <class PartOf, class Write>
+  CK_DEVICE void run(const Partials<Accumulator>& partials, const Work& work, int passes,
+                     const PartOf& part_of, const Write& write) {
+    // The tree counts rows and columns from the team's corner.
+    const int rows = corner_.end_row - corner_.row, cols = corner_.end_col - corner_.col;
+    if (rows <= 0 || cols <= 0) return;
+    Tree tree;
+    if (work.is_slice()) tree = partials.tree(work, corner_.row, corner_.col);
+
+    CK_NO_UNROLL
+    for (bool has_arrived = false;; has_arrived = true) {
+      CK_NO_UNROLL
+      for (int pass = 0; pass < passes; ++pass) {
+        const Part part = part_of(pass);
+        const OutputCorner in_block{{}, part.row, part.col, rows, cols};
+        if (part.row >= rows || part.col >= cols) continue;
+        barrier();
+        has_arrived ? write_group_sums(tree, in_block) : write(pass);
+        barrier();
+        tree.is_complete() ? store_outputs(part) : store_partial_sums(tree, in_block);
+      }
+      if (tree.is_complete() || !arrive(tree)) return;
+    }
+  }
+
+ private:
+  CK_DEVICE static void barrier() { team_barrier<IsOneWave>(); }
+
+  // This keeps addresses from being computed early and held in registers.
+  [[nodiscard]] CK_DEVICE int thread() const { return arch::opaque(thread_); }
+
+  CK_DEVICE void store_outputs(Part part) {
+    OutputCorner at = corner_;
+    at.row += part.row;
+    at.col += part.col;
+    run_epilogue<Tile, Threads>(epilogue_, lds_, thread(), at, prefetch_);
+    prefetch_ = {};
+  }
+
+  CK_DEVICE void store_partial_sums(const Tree& tree, OutputCorner at) const {
+    NothingFetched nothing[Tree::at_once];
+    store_epilogue_tile<Tile, Threads>(tree, lds_, thread(), at, nothing, never);
+  }
+
+  // The sums go to the epilogue tile's first layer, and zeros to the others.
+  CK_DEVICE void write_group_sums(const Tree& tree, OutputCorner at) const {
+    using Group = VectorGroup<Tile.rows, Tile.cols, Tree::size, Threads, min_of(Loads / 2, 4)>;
+    const int own = thread();
+    CK_NO_UNROLL
+    for (int index = 0; index < Group::groups_within(at); ++index) {
+      const Group group(own, index, at);
+      typename Tree::Vector sums[Group::count] = {};
+      tree.template add_members<min_of(Loads / Group::count, 8)>(sums, group, at);
+      CK_UNROLL
+      for (int i = 0; i < Group::count; ++i) {
+        if (!group.is_in_block(i)) continue;
+        const int row = group.row + group.rows_to(i), col = group.col + group.cols_to(i);
+        write_epilogue_tile<Tile>(lds_, 0, row, col, sums[i]);
+        CK_NO_UNROLL
+        for (int layer = 1; layer < Tile.layers; ++layer) {
+          write_epilogue_tile<Tile>(lds_, layer, row, col, typename Tree::Vector{});
+        }
+      }
+    }
+  }
+
+  // Returns whether the team is the last of its group, and so can see all of the group's stores.
+  // The first thread counts for the team, and tells the others through LDS.
+  CK_DEVICE bool arrive(Tree& tree) const {
+    arch::Counter* const counter = tree.join_next_group();
+    const arch::Counter seen = thread_ == 0 ? arch::load_counter(counter) : 0;
+    global_barrier();
+    if (thread_ == 0) {
+      arch::lds_store<std::int32_t>(lds_, arrives_last(counter, seen, tree.members()) ? 1 : 0);
+    }
+    global_barrier();
+    return arch::lds_load<std::int32_t>(lds_) != 0;
+  }
+
+  CK_DEVICE static void global_barrier() {
+    arch::fence_workgroup();
+    barrier();
+    arch::fence_workgroup();
+  }
+
+  const Epilogue& epilogue_;
+  OutputCorner corner_;
+  std::byte* lds_;
+  int thread_;
+  Prefetch<Epilogue> prefetch_{};
+};
+
+}  // namespace ck::inline v1::detail
