@@ -41,6 +41,7 @@ target_link_libraries(ck_profiler_loops PUBLIC ck_runtime Boost::headers fmt::fm
 # All of ckProfiler but main(). The rest of it would take far longer to optimise than it runs.
 add_library(ck_profiler STATIC
   support/files.cpp problem/problem.cpp problem/text.cpp
+  lists/broad.cpp
   lists/gemm_problem.cpp lists/lists.cpp lists/operation.cpp lists/tensile.cpp lists/yaml.cpp
   verify/device.cpp peers/peer.cpp time/profile.cpp time/timer.cpp
   results/database.cpp results/page.cpp results/text.cpp ${build_info}

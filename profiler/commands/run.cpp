@@ -183,7 +183,8 @@ int run_sweep(const SweepOptions& sweep, const RunOptions& options) {
   const std::vector<Problem> rows = rows_of(list, shard);
   if (sweep.only_list) {
     for (const Problem& row : rows) {
-      fmt::print("{}", options.json ? json_line(row) : describe(row) + "\n");
+      const std::string label = row.family.empty() ? "" : " family=" + row.family;
+      fmt::print("{}", options.json ? json_line(row) : describe(row) + label + "\n");
     }
     return status;
   }

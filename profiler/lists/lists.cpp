@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "lists/broad.hpp"
 #include "lists/readers.hpp"
 #include "problem/text.hpp"
 #include "support/files.hpp"
@@ -48,7 +49,9 @@ BadFile without_problems(const Lines& lines, const std::string& name) {
            "entries, and no rows under a header; if it is a table, add a header such as M,N,K"}};
 }
 
-bool is_built_in(const std::string& word) { return built_in_lists.contains(word); }
+bool is_built_in(const std::string& word) {
+  return built_in_lists.contains(word) || names_broad_list(word);
+}
 
 bool is_same_list(const std::string& a, const std::string& b) {
   return a == b || (!is_built_in(a) && !is_built_in(b) && same_file(a, b));
@@ -113,6 +116,7 @@ Shard launched_shard() {
 }  // namespace
 
 List read_list(const std::string& name_or_path, const std::vector<std::string>& include_dirs) try {
+  if (names_broad_list(name_or_path)) return broad_list(name_or_path);
   const auto built_in = built_in_lists.find(name_or_path);
   if (built_in != built_in_lists.end()) return read_list_text(built_in->second, name_or_path);
   return read_list_text(read_file(name_or_path), name_or_path, include_dirs);

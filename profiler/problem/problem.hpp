@@ -59,6 +59,13 @@ using GemmList = std::vector<GemmProblem>;
 
 struct SearchSpace;
 
+// What a program runs after a product, and `ckProfiler versus` therefore times with it.
+enum class Between : std::uint8_t {
+  unrelated,  // A small kernel on other memory.
+  nothing,
+  relu,  // A kernel over the product's output.
+};
+
 struct Problem {
   std::variant<GemmProblem, PermuteProblem, GemmList> what;
   bool in_place = true;  // A GEMM's result overwrites C; else D is a matrix of its own.
@@ -72,6 +79,8 @@ struct Problem {
   std::int64_t position = 0;  // Its place in that list, which orders reports.
   std::int64_t repeat = 0;    // How many earlier rows of that list hold the same problem.
   std::shared_ptr<const SearchSpace> space{};  // Bounds `tune`, unless it is null.
+  std::string family{};                        // Its label within the list, if the list gives one.
+  Between between = Between::unrelated;
 
   // Each is null for a problem of another kind.
   [[nodiscard]] const PermuteProblem* permute() const { return std::get_if<1>(&what); }

@@ -73,6 +73,7 @@ Json json_of(const Problem& given) {
   const Work work = work_of(problem);
   json.update({{"flop", work.flop}, {"bytes", work.bytes}});
   json.update({{"calls", problem.calls}, {"origin", problem.origin}});
+  if (!problem.family.empty()) json["family"] = problem.family;
   return json;
 }
 

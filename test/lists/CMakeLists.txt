@@ -1,5 +1,5 @@
 ck_add_test(test_lists
-  SOURCES csv_test.cpp commands_test.cpp log_test.cpp yaml_test.cpp files_test.cpp
+  SOURCES broad_test.cpp csv_test.cpp commands_test.cpp log_test.cpp yaml_test.cpp files_test.cpp
           round_trip_test.cpp
   LIBRARIES ck_profiler)
 ck_link_kernels(test_lists few)
