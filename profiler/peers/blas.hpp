@@ -23,6 +23,19 @@ std::vector<Kernel> lt_kernels(const Problem& problem);
 // cuBLAS or rocBLAS, with the kernel that it picks. Throws Unsupported.
 Kernel blas_kernel(const Problem& problem);
 
+// cuBLAS's one call for all of a problem's experts, of which some have rows. rocBLAS has none.
+// Throws Unsupported.
+std::optional<Kernel> grouped_blas_kernel(const Problem& problem);
+
+// An expert's part of the operands.
+inline Operands operands_of(const Group& group, Operands all) {
+  const GemmProblem& p = group.gemm;
+  all.a = static_cast<const std::byte*>(all.a) + group.a * info(p.type_a()).bytes;
+  all.b = static_cast<const std::byte*>(all.b) + group.b * info(p.type_b()).bytes;
+  all.c = all.d = static_cast<std::byte*>(all.d) + group.d * info(p.output).bytes;
+  return all;
+}
+
 // A problem in BLAS's terms, where the output is column-major. A row-major one is its transpose.
 struct Blas {
   bool swapped;

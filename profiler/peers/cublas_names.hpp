@@ -9,6 +9,9 @@
 
 #define CK_LT(name) cublasLt##name
 #define CK_LT_CONSTANT(name) CUBLASLT_##name
+#if CUBLAS_VERSION >= 120900
+#define CK_LT_HAS_SCALE_VECTORS
+#endif
 
 namespace profiler::vendor {
 

@@ -8,6 +8,9 @@
 
 #define CK_LT(name) hipblasLt##name
 #define CK_LT_CONSTANT(name) HIPBLASLT_##name
+#if defined(HIPBLASLT_VERSION_MAJOR) && HIPBLASLT_VERSION_MAJOR >= 1
+#define CK_LT_HAS_SCALE_VECTORS
+#endif
 
 namespace profiler::vendor {
 

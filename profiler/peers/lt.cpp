@@ -33,12 +33,27 @@ bool is_bias(const GemmProblem& p, const Extra& extra, const Formula::Step& step
          extra == (p.d.order == Order::row_major ? Extra{type, 0, 1} : Extra{type, 1, 0});
 }
 
+// Whether the epilogue's tensors are just a scale for each row and then one for each column.
+bool is_scaled_by_vectors([[maybe_unused]] const Problem& problem) {
+#if defined(CK_LT_HAS_SCALE_VECTORS)
+  const GemmProblem& p = problem.gemm();
+  constexpr Formula::Step multiply{.multiplies = true};
+  return is_float8(p.input) && p.batch == 1 && p.extra_count == 2 &&
+         p.extras[0] == Extra{DataType::f32, 1, 0} && p.extras[1] == Extra{DataType::f32, 0, 1} &&
+         problem.formula.steps[0] == multiply && problem.formula.steps[1] == multiply;
+#else
+  return false;
+#endif
+}
+
 Epilogue epilogue_of(const Problem& problem) {
   const GemmProblem& p = problem.gemm();
-  const bool biased = p.extra_count != 0;
-  if (p.extra_count > 1 || (biased && !is_bias(p, p.extras[0], problem.formula.steps[0]))) {
-    throw Unsupported(fmt::format(
-        "of an epilogue's tensors, {} is given only a bias, of a type that it takes", lt_name));
+  const bool biased = p.extra_count == 1 && is_bias(p, p.extras[0], problem.formula.steps[0]);
+  if (p.extra_count != 0 && !biased && !is_scaled_by_vectors(problem)) {
+    throw Unsupported(
+        fmt::format("of an epilogue's tensors, {} is given only a bias, of a type that it takes, "
+                    "or fp8's scales for rows and columns",
+                    lt_name));
   }
   switch (problem.formula.activation) {
     case Activation::none:
@@ -69,13 +84,20 @@ class LtMatmul {
     // cuBLASLt's fast accumulation of fp8 stays off, as it is by default: like us, it then adds in
     // fp32 at intervals.
     need(set(CK_LT_CONSTANT(MATMUL_DESC_EPILOGUE), epilogue));
-    if (p.extra_count != 0) {
+    if (p.extra_count == 1) {
       need(set(CK_LT_CONSTANT(MATMUL_DESC_BIAS_DATA_TYPE), type_of(p.extras[0].type)));
-      // The heuristics see the bias's address too, so they get one that is aligned as the real
-      // ones are.
-      stand_in_bias_ = DeviceBuffer(256);
-      need(set_bias(stand_in_bias_.data()));
     }
+#if defined(CK_LT_HAS_SCALE_VECTORS)
+    if (p.extra_count == 2) {
+      const std::int32_t mode = CK_LT_CONSTANT(MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
+      need(set(CK_LT_CONSTANT(MATMUL_DESC_A_SCALE_MODE), mode));
+      need(set(CK_LT_CONSTANT(MATMUL_DESC_B_SCALE_MODE), mode));
+    }
+#endif
+    // The heuristics see the tensors' addresses too, so they get one that is aligned as the real
+    // ones are.
+    if (p.extra_count != 0) stand_in_ = DeviceBuffer(256);
+    need(set_tensors(stand_in_.data(), stand_in_.data()));
     std::ranges::transform(blas.extents(), layouts_, layout);
   }
 
@@ -98,9 +120,8 @@ class LtMatmul {
 
   [[nodiscard]] ck::Status run(const Heuristic& heuristic, const Operands& given) const {
     const Operands x = blas_.arrange(given);
-    if (blas_.p.extra_count != 0) {  // Each copy of the operands has its own bias.
-      if (ck::Status status = set_bias(x.extras[0]); !status) return status;
-    }
+    // Each copy of the operands has its own tensors.
+    if (ck::Status status = set_tensors(x.extras[0], x.extras[1]); !status) return status;
     const auto& [a, b, c, d] = layouts_;
     return status_of(CK_LT(Matmul)(handle(), matmul_.get(), blas_.alpha.data(), x.a, a.get(), x.b,
                                    b.get(), blas_.beta.data(), x.c, c.get(), x.d, d.get(),
@@ -116,8 +137,14 @@ class LtMatmul {
                                                    static_cast<const void*>(&value), sizeof(T)));
   }
 
-  [[nodiscard]] ck::Status set_bias(const void* bias) const {
-    return set(CK_LT_CONSTANT(MATMUL_DESC_BIAS_POINTER), bias);
+  // epilogue_of() has checked that one tensor is a bias, and that two are the scales of the rows
+  // and of the columns. Those trade places when A and B do.
+  [[nodiscard]] ck::Status set_tensors(const void* first, const void* second) const {
+    if (blas_.p.extra_count == 0) return {};
+    if (blas_.p.extra_count == 1) return set(CK_LT_CONSTANT(MATMUL_DESC_BIAS_POINTER), first);
+    if (blas_.swapped) std::swap(first, second);
+    if (ck::Status s = set(CK_LT_CONSTANT(MATMUL_DESC_A_SCALE_POINTER), first); !s) return s;
+    return set(CK_LT_CONSTANT(MATMUL_DESC_B_SCALE_POINTER), second);
   }
 
   // A layout describes the matrix as it is stored, before any transposition.
@@ -140,7 +167,7 @@ class LtMatmul {
   Blas blas_;
   Owned<CK_LT(MatmulDesc_t), CK_LT(MatmulDescDestroy)> matmul_;
   Layout layouts_[4];  // Of A, B, C and D.
-  DeviceBuffer stand_in_bias_;
+  DeviceBuffer stand_in_;
 };
 
 }  // namespace

@@ -47,11 +47,16 @@ Kernel blas_kernel(const Problem& problem) {
   const Blas blas(problem.gemm());
   blas.need_plain("rocBLAS");
 
-  // A handle for each problem: it queries its last stream, and ours do not outlive a problem.
-  rocblas_handle created = nullptr;
-  need(status_of(rocblas_create_handle(&created)));
-  const std::shared_ptr<std::remove_pointer_t<rocblas_handle>> handle(created,
-                                                                      rocblas_destroy_handle);
+  // A handle for each problem: it queries its last stream, and ours do not outlive a problem. The
+  // calls for a problem's experts share one.
+  static std::weak_ptr<std::remove_pointer_t<rocblas_handle>> in_use;
+  auto handle = in_use.lock();
+  if (!handle) {
+    rocblas_handle created = nullptr;
+    need(status_of(rocblas_create_handle(&created)));
+    handle.reset(created, rocblas_destroy_handle);
+    in_use = handle;
+  }
   return {[=](const Operands& x) { return run(handle.get(), blas, x); }, offered_workspace,
           "rocBLAS"};
 }

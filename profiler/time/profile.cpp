@@ -11,9 +11,6 @@
 namespace profiler {
 namespace {
 
-// cuBLAS and rocBLAS may add the slices of K in the output's type.
-constexpr int peer_roundings = 8;
-
 // Why the problem does not fit in memory; empty if it does.
 std::string memory_shortage(const Problem& problem, const std::vector<Attempt>& attempts,
                             const Method& method, bool sampled) {
@@ -151,7 +148,8 @@ void race(const Problem& problem, const Peer& peer, const Method& method, Fixtur
   if (best->candidate.picked) result.pick = result.best;
 }
 
-void run_attempts(const Problem& problem, const Peer& peer, const Method& method, Result& result) {
+void run_attempts(const Problem& problem, const Peer& peer, const Method& method, Contest contest,
+                  Result& result) {
   if (std::ranges::all_of(result.attempts, &Attempt::refused)) {
     throw std::runtime_error("no instance supports this problem");
   }
@@ -175,7 +173,7 @@ void run_attempts(const Problem& problem, const Peer& peer, const Method& method
 
   const Attempt* best = preferred(result.attempts);
   if (best == nullptr) return;
-  if (timed && !method.emulated) return race(problem, peer, method, fixture, result);
+  if (timed && !method.emulated) return contest(problem, peer, method, fixture, result);
   result.best = {best->candidate.kernel.name, best->candidate.split_k, best->ms,
                  best->outcome.share};
   if (best->candidate.picked) result.pick = result.best;
@@ -201,11 +199,11 @@ std::optional<double> ratio(const std::optional<Finalist>& ours,
 }
 
 Result profile(const Problem& problem, std::vector<Candidate> candidates, const Peer& peer,
-               const Method& method) {
+               const Method& method, Contest contest) {
   Result result{.peer_absence = peer.absence, .emulated = method.emulated};
   for (Candidate& candidate : candidates) result.attempts.push_back({std::move(candidate)});
   try {
-    run_attempts(problem, peer, method, result);
+    run_attempts(problem, peer, method, contest != nullptr ? contest : race, result);
   } catch (const std::exception& error) {
     result.errors.emplace_back(error.what());
     result.best = result.pick = result.peer = result.plain_peer = std::nullopt;

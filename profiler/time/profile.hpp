@@ -103,8 +103,12 @@ struct Result {
 std::optional<double> ratio(const std::optional<Finalist>& ours,
                             const std::optional<Finalist>& peer);
 
-// The device must be usable. A failure on it goes into the result.
+// Times the result's attempts, of which at least one is sound, beside the peer.
+using Contest = void (*)(const Problem&, const Peer&, const Method&, Fixture&, Result&);
+
+// The device must be usable. A failure on it goes into the result. Unless a contest is given,
+// each side has heats, and their winners meet.
 Result profile(const Problem& problem, std::vector<Candidate> candidates, const Peer& peer,
-               const Method& method);
+               const Method& method, Contest contest = nullptr);
 
 }  // namespace profiler
