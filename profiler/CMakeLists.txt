@@ -38,17 +38,23 @@ target_include_directories(ck_profiler_loops PUBLIC .)
 target_include_directories(ck_profiler_loops SYSTEM PUBLIC ${CK_SQLITE_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR})
 target_link_libraries(ck_profiler_loops PUBLIC ck_runtime Boost::headers fmt::fmt)
 
+# The profiler's only kernel of its own.
+ck_kernel_sources(time/relu.cpp)
+add_library(ck_profiler_relu OBJECT time/relu.cpp)
+target_include_directories(ck_profiler_relu PRIVATE .)
+target_link_libraries(ck_profiler_relu PRIVATE ckgemm)
+
 # All of ckProfiler but main(). The rest of it would take far longer to optimise than it runs.
 add_library(ck_profiler STATIC
   support/files.cpp problem/problem.cpp problem/text.cpp
-  lists/broad.cpp
-  lists/gemm_problem.cpp lists/lists.cpp lists/operation.cpp lists/tensile.cpp lists/yaml.cpp
-  verify/device.cpp peers/peer.cpp time/profile.cpp time/timer.cpp
-  results/database.cpp results/page.cpp results/text.cpp ${build_info}
+  lists/broad.cpp lists/gemm_problem.cpp lists/lists.cpp lists/operation.cpp lists/tensile.cpp
+  lists/yaml.cpp verify/device.cpp peers/peer.cpp
+  time/default_call.cpp time/profile.cpp time/timer.cpp $<TARGET_OBJECTS:ck_profiler_relu>
+  results/database.cpp results/page.cpp results/text.cpp results/versus.cpp ${build_info}
   selftest/cases.cpp selftest/draws.cpp selftest/selftest.cpp
   tune/race.cpp tune/table.cpp tune/table_reader.cpp tune/tune.cpp
   commands/command_line.cpp commands/kernels.cpp commands/operation_output.cpp commands/run.cpp
-  commands/stored.cpp)
+  commands/stored.cpp commands/versus.cpp)
 add_dependencies(ck_profiler ck_build_info)
 ck_compile_in_batches(ck_profiler ck_profiler_loops)
 set_source_files_properties(${build_info} peers/cublas.cpp peers/lt.cpp peers/rocblas.cpp

@@ -13,6 +13,7 @@ namespace profiler {
 namespace {
 
 constexpr const char* footer = R"(Examples:
+  ckProfiler versus broad
   ckProfiler sweep onnx --peer
   ckProfiler sweep bert --db bert.db && ckProfiler report bert.db --html bert.html
   ckProfiler gemm 1 1 1 1 0 1 384 768 768 -1 -1 -1
@@ -134,18 +135,33 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
   command.footer("The problem is f16 in layout 1, unless options say otherwise.");
 }
 
+void add_skips(CLI::App& command, Method& method) {
+  command.add_flag_callback("--no-verify", [&] { method.verify = false; }, "Skip verification");
+  command.add_flag_callback("--no-time", [&] { method.time = false; }, "Skip timing");
+}
+
 void add_sweep_options(CLI::App& command, SweepOptions& sweep, RunOptions& options) {
-  add_lists(command, sweep.lists, "onnx, bert, zgemm, permute or a file; or several")->required();
+  add_lists(command, sweep.lists, "broad, onnx, bert, zgemm, permute or a file; or several")
+      ->required();
   command.add_flag("--list", sweep.only_list, "Only print the problems, one a line");
   add_choice(command, "--init", {"integers", "reals", "normal"},
              "The inputs to verify with; for a GEMM, integers by default", [&](std::ptrdiff_t i) {
                sweep.init = std::array{integers(-5, 5), reals(-1, 1), normal()}[i];
              });
-  Method& method = options.method;
-  command.add_flag_callback("--no-verify", [&] { method.verify = false; }, "Skip verification");
-  command.add_flag_callback("--no-time", [&] { method.time = false; }, "Skip timing");
+  add_skips(command, options.method);
   add_run_options(command, options);
   command.add_flag("--resume", sweep.resume, "Skip the rows that the database has")->needs("--db");
+}
+
+void add_versus_options(CLI::App& command, VersusOptions& options) {
+  add_lists(command, options.lists, "broad, broad:SEED, onnx, bert, zgemm or a file; or several")
+      ->required();
+  add(command, "--family", options.families, "NAME", "Run only this family; may be repeated");
+  command.add_flag("--back-to-back", options.back_to_back, "Run no kernel between the launches");
+  add_skips(command, options.method);
+  CLI::Option* json =
+      command.add_flag("--json", options.json, "Print one JSON object a problem, a line each");
+  command.add_flag("--csv", options.csv, "Print CSV")->excludes(json);
 }
 
 void add_tune_options(CLI::App& command, tune::Options& options) {
@@ -237,6 +253,8 @@ int run_command_line(std::vector<std::string> words) {
   RunOptions options;
   SweepOptions sweep;
   add_sweep_options(command("sweep", "Run lists of problems"), sweep, options);
+  VersusOptions versus;
+  add_versus_options(command("versus", "Time the default call against the vendor's"), versus);
   ExplainOptions explain;
   add_explain_options(command("explain", "Show how ck::gemm chooses a kernel"), explain);
   tune::Options tuning;
@@ -258,7 +276,7 @@ int run_command_line(std::vector<std::string> words) {
       .add_flag("--json", options.json, "Print one JSON object a line");
 
   runtime::Options compiler;
-  for (const char* name : {"sweep", "tune", "compile", "selftest"}) {
+  for (const char* name : {"sweep", "versus", "tune", "compile", "selftest"}) {
     add_compiler_options(*app.get_subcommand(name), compiler);
   }
   add(*app.get_subcommand("tune"), "--headers", compiler.headers, "DIR",
@@ -299,6 +317,7 @@ int run_command_line(std::vector<std::string> words) {
   runtime::configure(compiler);
   tuning.jobs = compiler.jobs;
   if (app.got_subcommand("sweep")) return run_sweep(sweep, options);
+  if (app.got_subcommand("versus")) return run_versus(versus);
   if (app.got_subcommand("explain")) return run_explain(explain);
   if (app.got_subcommand("tune")) return tune::run(tuning);
   if (app.got_subcommand("compile")) return run_compile(compile);

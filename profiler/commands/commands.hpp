@@ -31,6 +31,17 @@ struct SweepOptions {
 int run_operation(const Request& request, RunOptions options);
 int run_sweep(const SweepOptions& sweep, const RunOptions& options);
 
+struct VersusOptions {
+  ListOptions lists;
+  std::vector<std::string> families;  // Empty for all.
+  bool back_to_back = false;
+  bool json = false;
+  bool csv = false;
+  Method method;
+};
+
+int run_versus(const VersusOptions& options);
+
 struct ExplainOptions {
   std::int64_t m = 0, n = 0, k = 0, batch = 1;
   std::optional<std::int64_t> lda, ldb;

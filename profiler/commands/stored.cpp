@@ -12,13 +12,6 @@
 namespace profiler {
 namespace {
 
-// Spreadsheets take a cell that starts with = + - or @ for a formula, even in quotes.
-std::string csv_text(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
-
 std::vector<std::pair<const char*, std::string>> csv_cells(const Run& run) {
   const auto number = [](std::optional<double> x) { return x ? fmt::format("{:.6g}", *x) : ""; };
   const auto measured = [&](double x) { return x > 0 ? number(x) : ""; };
@@ -58,14 +51,14 @@ std::vector<std::pair<const char*, std::string>> csv_cells(const Run& run) {
 }
 
 void print_csv(std::span<const Run> runs) {
-  using Cell = std::pair<const char*, std::string>;
+  using Field = std::pair<const char*, std::string>;
   const auto print_line = [](const Run& run, auto part) {
     std::vector<std::string> cells;
-    for (const Cell& cell : csv_cells(run)) cells.emplace_back(cell.*part);
+    for (const Field& cell : csv_cells(run)) cells.emplace_back(cell.*part);
     fmt::print("{}\n", fmt::join(cells, ","));
   };
-  print_line({}, &Cell::first);
-  for (const Run& run : runs) print_line(run, &Cell::second);
+  print_line({}, &Field::first);
+  for (const Run& run : runs) print_line(run, &Field::second);
 }
 
 // Replaces nothing but an empty file or an earlier page.

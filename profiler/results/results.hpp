@@ -1,6 +1,8 @@
 // Results: in a database, as they come back from it, and in every form of output.
 #pragma once
 
+#include <map>
+
 #include "time/profile.hpp"
 
 namespace profiler {
@@ -61,6 +63,21 @@ std::string kernel_text(const Finalist& kernel, const char* separator);
 
 // Four significant digits, without an exponent. Empty for 0, which stands for not measured.
 std::string number_text(double value);
+
+struct Cell {
+  std::string_view heading;
+  bool numeric;
+  std::string text;  // A column that is empty in every row is left out.
+};
+
+// At least one row, under the headings of the first.
+std::string aligned(const std::vector<std::vector<Cell>>& rows);
+
+// Each name with its count, as `format` words them, between commas.
+std::string tally(const std::map<std::string, int>& counts, const char* format);
+
+// Spreadsheets take a cell that starts with = + - or @ for a formula, even in quotes.
+std::string csv_text(std::string_view text);
 
 // A line for each run, and then the summary.
 std::string table(std::span<const Run> runs);

@@ -12,12 +12,6 @@
 namespace profiler {
 namespace {
 
-struct Cell {
-  std::string_view heading;
-  bool numeric;
-  std::string text;  // A column that is empty in every row is left out.
-};
-
 std::vector<Cell> cells_of(const Run& run) {
   const Finalist best = run.best.value_or(Finalist{});
   const auto formatted = [](const char* format, std::optional<double> value, double scale = 1) {
@@ -44,25 +38,6 @@ std::vector<Cell> cells_of(const Run& run) {
   };
 }
 
-std::string aligned(const std::vector<std::vector<Cell>>& rows) {
-  std::vector<std::string> lines(rows.size() + 1);
-  for (std::size_t column = 0; column < rows[0].size(); ++column) {
-    std::size_t width = 0;
-    for (const auto& row : rows) width = std::max(width, row[column].text.size());
-    if (width == 0) continue;
-    const Cell& first = rows[0][column];
-    width = std::max(width, first.heading.size());
-    for (std::size_t i = 0; i < lines.size(); ++i) {
-      std::string_view text = i == 0 ? first.heading : rows[i - 1][column].text;
-      if (text.empty()) text = "-";
-      lines[i] += first.numeric ? fmt::format("{:>{}}  ", text, width)
-                                : fmt::format("{:<{}}  ", text, width);
-    }
-  }
-  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
-  return fmt::format("{}\n", fmt::join(lines, "\n"));
-}
-
 using Place = std::optional<Finalist> Run::*;
 
 // Over the runs in which both were timed.
@@ -87,15 +62,6 @@ std::string comparison(std::span<const Run> runs, std::string_view label, Place 
                         number_text(our_ms), number_text(peer_ms));
   }
   return text + "\n";
-}
-
-// Each name with its count, as `format` words them, between commas.
-std::string tally(const std::map<std::string, int>& counts, const char* format) {
-  std::string text;
-  for (const auto& [name, count] : counts) {
-    text += (text.empty() ? "" : ", ") + fmt::format(fmt::runtime(format), printable(name), count);
-  }
-  return text;
 }
 
 // Such as "peer: hipBLASLt on 14, rocBLAS on 2". A name may end in the number of a heuristic.
@@ -132,6 +98,39 @@ std::string sampling(std::span<const Run> runs) {
 }
 
 }  // namespace
+
+std::string aligned(const std::vector<std::vector<Cell>>& rows) {
+  std::vector<std::string> lines(rows.size() + 1);
+  for (std::size_t column = 0; column < rows[0].size(); ++column) {
+    std::size_t width = 0;
+    for (const auto& row : rows) width = std::max(width, row[column].text.size());
+    if (width == 0) continue;
+    const Cell& first = rows[0][column];
+    width = std::max(width, first.heading.size());
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      std::string_view text = i == 0 ? first.heading : rows[i - 1][column].text;
+      if (text.empty()) text = "-";
+      lines[i] += first.numeric ? fmt::format("{:>{}}  ", text, width)
+                                : fmt::format("{:<{}}  ", text, width);
+    }
+  }
+  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
+}
+
+std::string tally(const std::map<std::string, int>& counts, const char* format) {
+  std::string text;
+  for (const auto& [name, count] : counts) {
+    text += (text.empty() ? "" : ", ") + fmt::format(fmt::runtime(format), printable(name), count);
+  }
+  return text;
+}
+
+std::string csv_text(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
 
 std::string_view name_of(Verdict verdict) {
   constexpr std::string_view names[] = {"verified", "unverified", "wrong", "failed"};
