@@ -1,14 +1,20 @@
 #!/usr/bin/env python3
 """Races the vendor's library on every workload of docs/performance.md, and prints the ratios.
 
-    script/benchmark.py build/bin/ckProfiler --db results.db --plot docs/performance.svg
+    script/benchmark.py build/bin/ckProfiler --seed 7 --plot docs/performance.svg
 
-Every result is verified. Exits 1 if one is wrong or lacks a peer; a missed target is only marked.
+The headline and the plot are the default call on the list `broad`, with another kernel between
+launches. The rows after it are secondary: they are launched back to back, and most of them take
+our fastest instance.
+
+Every result is verified. Exits 1 if one is wrong, or a secondary row lacks a peer. A missed target
+is only marked, and the headline counts the problems that have no peer.
 """
 
 import argparse
 import html
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -22,6 +28,8 @@ from typing import Any
 import checked_output
 
 Runs = list[dict[str, Any]]
+Families = dict[str, Runs]
+SIDES = {"with_workspace_ratio": "With a workspace", "without_workspace_ratio": "Without"}
 COLUMNS = "type,layout,M,N,K,lda,ldb,ldc"
 TITLE = "Speed over the peer's on "  # Plots are recognised by it.
 
@@ -50,14 +58,17 @@ class Profiler:
     options: list[str]
     device: str = ""
 
-    def sweep(self, *arguments: str, peer: bool = True) -> Runs:
-        command = [str(self.program), "sweep", *arguments, "--json", *self.options]
-        command += ["--peer"] if peer else []
+    def run(self, *arguments: str) -> Runs:
+        command = [str(self.program), *arguments, "--json"]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         runs: Runs = [json.loads(line) for line in output.splitlines()]
+        self.device = runs[0]["device"]
+        return runs
+
+    def sweep(self, *arguments: str, peer: bool = True) -> Runs:
+        runs = self.run("sweep", *arguments, *self.options, *(["--peer"] if peer else []))
         if not all(run["verified"] and (run["ratio"] or not peer) for run in runs):
             sys.exit(f"{arguments[0]}: a run has no peer; this needs a GPU and a vendor library")
-        self.device = runs[0]["device"]
         return runs
 
     def sweep_lines(self, name: str, lines: list[str], peer: bool = True) -> Runs:
@@ -68,6 +79,34 @@ class Profiler:
 
     def sweep_rows(self, name: str, rows: list[str], columns: str = COLUMNS) -> Runs:
         return self.sweep_lines(f"{name}.csv", [columns, *rows])
+
+
+def by_family(runs: Runs) -> Families:
+    """The runs that have a peer. The last entry holds all of them."""
+    compared = [run for run in runs if run["peer_ms"]]
+    if not compared:
+        sys.exit("broad: no run has a peer; this needs a GPU and a vendor library")
+    families: Families = {}
+    for run in compared:
+        families.setdefault(run["family"], []).append(run)
+    return families | {"all": compared}
+
+
+def print_headline(families: Families, problems: int) -> None:
+    print("| Family | Count | With a workspace: mean, worst | Without: mean, worst |")
+    print("|---|---|---|---|")
+    for name, runs in families.items():
+        sides = [[run[side] for run in runs] for side in SIDES]
+        cells = [f"{geometric_mean(each):.2f}, {min(each):.2f}" for each in sides]
+        print("|", " | ".join([name, str(len(runs)), *cells]), "|")
+    compared = families["all"]
+    print()
+    for side, title in SIDES.items():
+        losses = sum(run[side] < 0.9 for run in compared)
+        _, worst = min((run[side], index) for index, run in enumerate(compared))
+        shape = "{type} {layout} {m}x{n}x{k}, in {family}".format_map(compared[worst])
+        print(f"{title}: {losses / len(compared):.1%} are under 0.90, and the worst is {shape}.")
+    print(f"{problems - len(compared)} of {problems} problems have no peer.", flush=True)
 
 
 def ratios(runs: Runs, peer: str = "peer_ms", ours: str = "ms") -> list[float]:
@@ -135,28 +174,44 @@ def measure(profiler: Profiler) -> Iterator[Row]:
     yield from measure_model_layers(profiler, onnx)
 
 
-def plot(rows: list[Row], device: str) -> str:
-    """A dot for each problem, and a bar at their mean."""
-    pitch, top = 24, 40
-    bottom = top + pitch * len(rows)
+def print_secondary(profiler: Profiler) -> None:
+    print("\nSecondary figures, with launches back to back\n")
+    print("| Workload | Peer | Ratio | Lowest | Target | |\n|---|---|---|---|---|---|")
+    for row in measure(profiler):
+        target = f"{row.target:.2f}" + (f", none under {row.floor}" if row.floor else "")
+        cells = [row.name, row.peer, f"{row.mean:.3f}", f"{min(row.ratios):.2f}", target]
+        print("|", " | ".join([*cells, "met" if row.met else "missed"]), "|", flush=True)
+
+
+def plot(families: Families, device: str) -> str:
+    """A dot for each problem and a bar at their mean, on a logarithmic scale."""
+    pitch, top = 26, 58
+    bottom = top + pitch * len(families)
 
     def x(ratio: float) -> int:
-        return round(190 + 260 * (min(max(ratio, 0.5), 2.5) - 0.5))
+        return round(440 + 130 * math.log2(min(max(ratio, 0.25), 4)))
 
-    title = f"{TITLE}{device}. Dots: problems; bar: mean"
+    title = f"{TITLE}{device}, by the default call"
+    legend = "Dots: problems; bars: means. Blue: with a workspace; orange: without"
     marks = [f'<text x="10" y="20">{html.escape(title)}</text>']
-    for tick in 0.5, 1.0, 1.5, 2.0, 2.5:
+    marks.append(f'<text x="10" y="38">{legend}</text>')
+    for tick in 0.25, 0.5, 1, 2, 4:
         colour = "#444" if tick == 1 else "#ddd"
         marks.append(f'<path d="M{x(tick)} {top - 8}V{bottom - 8}" stroke="{colour}"/>')
         marks.append(f'<text x="{x(tick)}" y="{bottom + 8}" text-anchor="middle">{tick}</text>')
-    for index, row in enumerate(rows):
-        y = top + pitch * index + 4
-        dots = "".join(f"M{at} {y}h0" for at in sorted({x(ratio) for ratio in row.ratios}))
-        marks += [
-            f'<text x="10" y="{y + 4}">{row.name}</text>',
-            f'<path d="{dots}" stroke="#7fb0dd" stroke-width="5" stroke-linecap="round"/>',
-            f'<path d="M{x(row.mean)} {y - 8}v16" stroke="#123" stroke-width="2"/>',
-        ]
+    for index, (name, runs) in enumerate(families.items()):
+        middle = top + pitch * index + 4
+        marks.append(f'<text x="10" y="{middle + 4}">{name}</text>')
+        for side, y, colour in zip(
+            SIDES, (middle - 5, middle + 5), ("#7fb0dd", "#f0b070"), strict=True
+        ):
+            each = [run[side] for run in runs]
+            dots = "".join(f"M{at} {y}h0" for at in sorted({x(ratio) for ratio in each}))
+            bar = f"M{x(geometric_mean(each))} {y - 5}v10"
+            marks += [
+                f'<path d="{dots}" stroke="{colour}" stroke-width="5" stroke-linecap="round"/>',
+                f'<path d="{bar}" stroke="#123" stroke-width="2"/>',
+            ]
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="740" height="{bottom + 20}"'
     head += ' font-family="sans-serif" font-size="13" style="background:#fff">'
     return "\n".join([head, *marks, "</svg>\n"])
@@ -187,8 +242,10 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("profiler", type=Path, help="the ckProfiler program")
-    parser.add_argument("--db", help="store the runs here, and skip those that it holds")
-    parser.add_argument("--plot", type=Path, help="draw the ratios in this SVG file")
+    parser.add_argument("--seed", type=int, default=1, help="of the list broad; 1 by default")
+    parser.add_argument("--headline", action="store_true", help="skip the secondary rows")
+    parser.add_argument("--db", help="store the secondary runs here, and skip those that it holds")
+    parser.add_argument("--plot", type=Path, help="draw the headline in this SVG file")
     arguments = parser.parse_args()
     if not arguments.profiler.is_file():
         parser.error(f"{arguments.profiler} is not a file")
@@ -197,19 +254,17 @@ def main() -> int:
 
     stored = ["--db", arguments.db, "--resume"] if arguments.db else []
     profiler = Profiler(arguments.profiler.resolve(), stored)
-    rows = []
-    print("| Workload | Peer | Ratio | Lowest | Target | |\n|---|---|---|---|---|---|")
     try:
-        for row in measure(profiler):
-            rows.append(row)
-            target = f"{row.target:.2f}" + (f", none under {row.floor}" if row.floor else "")
-            cells = [row.name, row.peer, f"{row.mean:.3f}", f"{min(row.ratios):.2f}", target]
-            print("|", " | ".join([*cells, "met" if row.met else "missed"]), "|", flush=True)
+        runs = profiler.run("versus", f"broad:{arguments.seed}")
+        families = by_family(runs)
+        print(f"The default call on broad:{arguments.seed}, on {profiler.device}\n")
+        print_headline(families, len(runs))
+        if arguments.plot:
+            write_plot(arguments.plot, plot(families, profiler.device))
+        if not arguments.headline:
+            print_secondary(profiler)
     except subprocess.CalledProcessError as error:
         sys.exit(f"ckProfiler exited with {error.returncode} on {error.cmd[2]}")
-    print(f"\nOn {profiler.device}")
-    if arguments.plot:
-        write_plot(arguments.plot, plot(rows, profiler.device))
     return 0
 
 
