@@ -204,12 +204,16 @@ inline constexpr Mma table[] = {
     narrow_dl({.input = f32, .targets = wave32, .rows = 32, .cols = 8}),
     narrow_dl({.input = f32, .targets = wave32, .rows = 16, .cols = 16}),
     narrow_dl({.input = f32, .targets = wave32, .rows = 8, .cols = 8}),
+    narrow_dl({.input = f32, .targets = wave32, .rows = 4, .cols = 32}),
+    narrow_dl({.input = f32, .targets = wave32, .rows = 32, .cols = 4}),
     narrow_dl({.input = f64, .targets = wave32, .rows = 8, .cols = 8}),
     narrow_dl({.input = f16, .targets = wave64, .rows = 8, .cols = 32}),
     narrow_dl({.input = f32, .targets = wave64, .rows = 8, .cols = 32}),
     narrow_dl({.input = f32, .targets = wave64, .rows = 32, .cols = 8}),
     narrow_dl({.input = f32, .targets = wave64, .rows = 16, .cols = 16}),
     narrow_dl({.input = f32, .targets = wave64, .rows = 8, .cols = 8}),
+    narrow_dl({.input = f32, .targets = wave64, .rows = 4, .cols = 32}),
+    narrow_dl({.input = f32, .targets = wave64, .rows = 32, .cols = 4}),
     narrow_dl({.input = f64, .targets = wave64, .rows = 8, .cols = 8}),
 };
 // clang-format on

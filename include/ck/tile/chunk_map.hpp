@@ -16,7 +16,10 @@ namespace ck::inline v1::detail {
 // the chunks that they read.
 template <concepts::Tile Tile, class Source, bool KMajor, int Threads, bool Direct = false>
 class ChunkMap {
+ public:
   static constexpr bool k_major = KMajor;
+
+ private:
   static constexpr int element_bytes = sizeof(Source);
   static constexpr int per_chunk = chunk_bytes / element_bytes;
   static constexpr int tile_chunks = Tile::rows * Tile::depth / per_chunk;

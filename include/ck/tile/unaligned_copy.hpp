@@ -36,132 +36,134 @@ class UnalignedCopy {
   CK_DEVICE UnalignedCopy(const Panel<Source>& panel, int thread)
       : panel_(panel),
         thread_(thread),
-        is_aligned_(in_whole_chunks(panel.origin, panel.ld, element_bytes)) {
-    k_major() ? locate<AlongK, true>() : locate<AlongRows, false>();
-  }
+        is_aligned_(in_whole_chunks(panel.origin, panel.ld, element_bytes)),
+        own_(k_major() ? AlongK::coord_of(thread, 0) : AlongRows::coord_of(thread, 0)),
+        own_bytes_(bytes_to(own_, k_major())) {}
 
   CK_DEVICE void load(Staged& staged, int first_k, int depth) const {
-    if constexpr (is_narrow) {
-      load_around(staged, first_k, depth);
-    } else {
-      const int line_bytes = (k_major() ? depth : min_of(panel_.rows, Tile::rows)) * element_bytes;
-      is_aligned_&& line_bytes % chunk_bytes == 0
-          ? load_exactly<chunk_bytes>(staged, first_k, depth)
-          : load_exactly<unit>(staged, first_k, depth);
-    }
+    const std::byte* const corner = origin() + bytes_to({0, first_k}, k_major());
+    with_map([&]<class Map>(Map) CK_INLINE {
+      if constexpr (is_narrow) {
+        load_around<Map>(staged, corner, depth);
+      } else {
+        const int line = Map::k_major ? depth : min_of(panel_.rows, Tile::rows);
+        is_aligned_ && line * element_bytes % chunk_bytes == 0
+            ? load_exactly<Map, chunk_bytes>(staged, corner, depth)
+            : load_exactly<Map, unit>(staged, corner, depth);
+      }
+    });
   }
 
-  CK_DEVICE void finish(Staged& staged, int depth) const {
+  // A K tile is whole chunks deep, so a chunk is misaligned by as much in every one of them.
+  CK_DEVICE void finish([[maybe_unused]] Staged& staged, [[maybe_unused]] int depth) const {
     if constexpr (is_narrow) {
-      if (!is_aligned_) {
-        CK_UNROLL
-        for (int i = 0; i < chunks; ++i) {
-          staged.low[i] = shifted(staged.low[i], staged.high[i], shift_of(i));
+      with_map([&]<class Map>(Map) CK_INLINE {
+        if (!is_aligned_) {
+          CK_UNROLL
+          for (int i = 0; i < Map::chunks; ++i) {
+            const int shift = misalignment(address_of<Map>(origin(), i));
+            staged.low[i] = shifted(staged.low[i], staged.high[i], shift);
+          }
         }
-      }
-      if (depth < Tile::depth) {
+        if (depth == Tile::depth) return;
         CK_UNROLL
-        for (int i = 0; i < chunks; ++i) {
-          staged.low[i] = keep_first<unit>(staged.low[i], bytes_within(i, depth));
+        for (int i = 0; i < Map::chunks; ++i) {
+          staged.low[i] = keep_first<unit>(staged.low[i], bytes_within<Map>(i, depth));
         }
-      }
+      });
     }
   }
 
   CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
-    const auto chunk_at = [&](int i)
-                              CK_INLINE { return panel_.conjugated_if_asked(staged.low[i]); };
-    k_major() ? AlongK::store(tile, thread_, chunk_at) : AlongRows::store(tile, thread_, chunk_at);
+    with_map([&]<class Map>(Map) CK_INLINE {
+      Map::store(tile, thread_,
+                 [&](int i) CK_INLINE { return panel_.conjugated_if_asked(staged.low[i]); });
+    });
   }
 
  private:
-  // Where a chunk lies. A K tile is whole chunks deep, so this holds for every one of them.
-  struct Place {
-    std::int64_t offset;  // In bytes, from the tile's corner.
-    int k;                // Its first, in the tile.
-    int bytes;            // That lie within the matrix, if K does not end first.
-  };
-
   [[nodiscard]] CK_DEVICE bool k_major() const {
     return Op.order == Major::run_time ? panel_.k_major : Op.order == Major::k;
   }
 
-  [[nodiscard]] CK_DEVICE const std::byte* address_of(int row, int k) const {
-    const int line = k_major() ? row : k, position = k_major() ? k : row;
-    return reinterpret_cast<const std::byte*>(panel_.origin + (line * panel_.ld + position));
+  template <class F>
+  CK_DEVICE void with_map(const F& use) const {
+    k_major() ? use(AlongK{}) : use(AlongRows{});
   }
 
-  template <class Map, bool KMajor>
-  CK_DEVICE void locate() {
-    CK_UNROLL
-    for (int i = 0; i < chunks; ++i) {
-      const TileCoord at = Map::coord_of(thread_, i);
-      const unsigned line = KMajor ? at.row : at.k, position = KMajor ? at.k : at.row;
-      const std::uint64_t offset =
-          (line * static_cast<std::uint64_t>(panel_.ld) + position) * element_bytes;
-      const bool exists = i < Map::chunks && Map::has(thread_, i) && at.row < panel_.rows;
-      const int bytes =
-          KMajor ? chunk_bytes
-                 : min_of(panel_.rows - at.row, chunk_bytes / element_bytes) * element_bytes;
-      places_[i] = {static_cast<std::int64_t>(offset), at.k, exists ? bytes : 0};
-    }
+  [[nodiscard]] CK_DEVICE const std::byte* origin() const {
+    return reinterpret_cast<const std::byte*>(panel_.origin);
   }
 
-  // How much of a chunk lies within the matrix, in a tile of this depth. It may be negative.
+  [[nodiscard]] CK_DEVICE std::int64_t bytes_to(TileCoord at, bool is_k_major) const {
+    const unsigned line = is_k_major ? at.row : at.k, position = is_k_major ? at.k : at.row;
+    return static_cast<std::int64_t>((line * static_cast<std::uint64_t>(panel_.ld) + position) *
+                                     element_bytes);
+  }
+
+  // A thread's chunks lie as far from its first as those of thread 0 do, which are constants. So
+  // a thread keeps the place of its first chunk alone.
+  template <class Map>
+  [[nodiscard]] CK_DEVICE const std::byte* address_of(const std::byte* corner, int chunk) const {
+    return corner + own_bytes_ + bytes_to(Map::coord_of(0, chunk), Map::k_major);
+  }
+
+  template <class Map>
   [[nodiscard]] CK_DEVICE int bytes_within(int chunk, int depth) const {
-    const Place& place = places_[chunk];
-    return min_of((depth - place.k) * (k_major() ? element_bytes : chunk_bytes), place.bytes);
-  }
-
-  [[nodiscard]] CK_DEVICE int shift_of(int chunk) const {
-    return (misalignment(address_of(0, 0)) + static_cast<unsigned>(places_[chunk].offset)) %
-           chunk_bytes;
+    if (!Map::has(thread_, chunk)) return 0;
+    return element_bytes *
+           Map::elements_within(Map::coord_of(0, chunk), panel_.rows - own_.row, depth - own_.k);
   }
 
   // In pieces of Bytes. Those outside the matrix become zeros.
-  template <int Bytes>
-  CK_DEVICE void load_exactly(Staged& staged, int first_k, int depth) const {
+  template <class Map, int Bytes>
+  CK_DEVICE void load_exactly(Staged& staged, const std::byte* corner, int depth) const {
     using Piece = Words<Bytes / 4>;
-    const std::byte* const corner = address_of(0, first_k);
     CK_UNROLL
-    for (int i = 0; i < chunks; ++i) {
-      const auto* const from = reinterpret_cast<const Piece*>(corner + places_[i].offset);
-      const int bytes = bytes_within(i, depth);
+    for (int i = 0; i < Map::chunks; ++i) {
+      const auto* const from = reinterpret_cast<const Piece*>(address_of<Map>(corner, i));
       Vec<Piece, chunk_bytes / Bytes> pieces{};
       CK_UNROLL
       for (int j = 0; j < chunk_bytes / Bytes; ++j) {
-        if (j * Bytes < bytes) pieces[j] = arch::global_load(from + j);
+        TileCoord at = Map::coord_of(0, i);
+        (Map::k_major ? at.k : at.row) += j * Bytes / element_bytes;
+        if (Map::has(thread_, i) && at.row < panel_.rows - own_.row && at.k < depth - own_.k) {
+          pieces[j] = arch::global_load(from + j);
+        }
       }
       staged.low[i] = bit_cast<Chunk>(pieces);
     }
   }
 
-  // The aligned chunks that hold each chunk. For one outside the matrix, it loads the corner's.
-  CK_DEVICE void load_around(Staged& staged, int first_k, int depth) const {
-    const std::byte* const corner = address_of(0, first_k);
-    const std::byte* from[chunks];
+  // The aligned chunks that hold each chunk. For one outside the matrix, it loads the corner's,
+  // which needs no branch.
+  template <class Map>
+  CK_DEVICE void load_around(Staged& staged, const std::byte* corner, int depth) const {
+    const TileCoord last{min_of(panel_.rows, Tile::rows) - 1, depth - 1};
+    const std::byte* const end = corner + bytes_to(last, Map::k_major) + element_bytes;
+    const std::byte* low[Map::chunks];
+    int to_high[Map::chunks];
     CK_UNROLL
-    for (int i = 0; i < chunks; ++i) {
-      from[i] = corner + (bytes_within(i, depth) > 0 ? places_[i].offset : 0);
-      from[i] -= misalignment(from[i]);
+    for (int i = 0; i < Map::chunks; ++i) {
+      const int bytes = bytes_within<Map>(i, depth);
+      const std::byte* const from = bytes > 0 ? address_of<Map>(corner, i) : corner;
+      low[i] = from - misalignment(from);
+      to_high[i] = to_last_chunk(misalignment(from), bytes);
     }
-    const std::byte* const last =
-        address_of(min_of(panel_.rows, Tile::rows) - 1, first_k + depth - 1);
-    arch::with_chunk_load(panel_.extent, last + element_bytes, [&](const auto& load) CK_INLINE {
+    arch::with_chunk_load(panel_.extent, end, [&](const auto& load) CK_INLINE {
       CK_UNROLL
-      for (int i = 0; i < chunks; ++i) staged.low[i] = load(from[i]);
+      for (int i = 0; i < Map::chunks; ++i) staged.low[i] = load(low[i]);
       if (is_aligned_) return;
       CK_UNROLL
-      for (int i = 0; i < chunks; ++i) {
-        staged.high[i] = load(from[i] + to_last_chunk(shift_of(i), bytes_within(i, depth)));
-      }
+      for (int i = 0; i < Map::chunks; ++i) staged.high[i] = load(low[i] + to_high[i]);
     });
   }
 
   Panel<Source> panel_;
   int thread_;
   bool is_aligned_;
-  Place places_[chunks];
+  TileCoord own_;           // Where the thread's first chunk lies in a tile,
+  std::int64_t own_bytes_;  // and how far from its corner in memory.
 };
 
 }  // namespace ck::inline v1::detail

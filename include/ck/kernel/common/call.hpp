@@ -158,10 +158,10 @@ inline constexpr std::int64_t max_size = std::numeric_limits<int>::max() - 65535
 inline constexpr int max_slices = 1 << 16;
 
 // What the workspace holds for one slice of K: its row-major partial sums, and then the counters by
-// which the slices meet. There is a counter for each cell of 8 x 8 outputs, since no team of
+// which the slices meet. There is a counter for each cell of 4 x 4 outputs, since no team of
 // threads has fewer, and so the size is the same for all kernels. partials.hpp uses them.
 struct SliceLayout {
-  static constexpr int cell = 8, counter_bytes = 8, ld_multiple = 16, line_bytes = 128;
+  static constexpr int cell = 4, counter_bytes = 8, ld_multiple = 16, line_bytes = 128;
 
   int ld = 0;
   std::int64_t counters = 0;  // Where those begin, in bytes.

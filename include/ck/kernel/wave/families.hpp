@@ -88,6 +88,10 @@ constexpr Plan resolve_for_wave_kernel(GemmConfig config, Signature signature, T
                        visit_family(config.family, [&](auto family) {
                          return family.can_load_directly(wave_plan(plan));
                        });
+  // Only direct loads can fill more than two stages.
+  if (config.direct && !plan.config.direct && config.stages <= most_direct_stages) {
+    plan.config.stages = min_of(config.stages, 2);
+  }
   return plan;
 }
 

@@ -8,6 +8,8 @@
 
 namespace ck::inline v1::detail {
 
+inline constexpr int most_direct_stages = 4;
+
 // script/isa_report.py reads these fields, in this order, from the kernels' symbols.
 struct WavePlan {
   Operand a, b;

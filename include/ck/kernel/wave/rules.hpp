@@ -13,10 +13,12 @@ constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
 
   const WavePlan plan = wave_plan(given);
   const GemmShape tile = plan.tile, waves = plan.waves;
-  // A chunk of an operand that is not K-major holds one k of several rows.
-  if (tile.m % (plan.a.bits == 8 ? 16 : 8) != 0 || tile.n % (plan.b.bits == 8 ? 16 : 8) != 0) {
-    return Rule::tile_rows;
-  }
+  // A chunk of an operand that is not K-major holds one k of several rows, and the epilogue's
+  // vectors have up to 8 real numbers.
+  const auto least_rows = [](Operand op) {
+    return op.bits == 8 ? 16 : is_complex(op.type) ? 4 : 8;
+  };
+  if (tile.m % least_rows(plan.a) != 0 || tile.n % least_rows(plan.b) != 0) return Rule::tile_rows;
   // advance_offset() relies on these, and on the tile's K, being powers of two.
   if (!is_power_of_two(waves.m) || !is_power_of_two(waves.n) || !is_power_of_two(waves.k)) {
     return Rule::wave_counts;
@@ -34,7 +36,7 @@ constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
     return Rule::tile_depth;
   }
 
-  const int most_stages = plan.direct && !plan.ping_pong ? 4 : 2;
+  const int most_stages = plan.direct && !plan.ping_pong ? most_direct_stages : 2;
   if (plan.stages < 1 || plan.stages > most_stages) return Rule::stages;
   if (plan.stages == 1 && (plan.direct || plan.ping_pong)) return Rule::two_stages;
   if (plan.ping_pong && plan.threads() == plan.wave_size) return Rule::two_halves;
