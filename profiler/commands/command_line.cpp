@@ -131,6 +131,7 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
   command.add_option("--ldb", options.ldb, "B's")->check(size);
   add(command, "--workspace", options.workspace_mib, "MIB", "What the call is given; 256")
       ->check(CLI::Range(0, 1 << 20, ""));
+  command.add_flag("--no-scratch", options.no_scratch, "The call may not allocate");
   add_overrides(command, options.overrides);
   command.footer("The problem is f16 in layout 1, unless options say otherwise.");
 }
@@ -158,6 +159,10 @@ void add_versus_options(CLI::App& command, VersusOptions& options) {
       ->required();
   add(command, "--family", options.families, "NAME", "Run only this family; may be repeated");
   command.add_flag("--back-to-back", options.back_to_back, "Run no kernel between the launches");
+  command.add_flag("--batch-invariant", options.call.batch_invariant,
+                   "Set that option in both calls");
+  command.add_flag("--no-scratch", options.call.no_scratch,
+                   "The call without a workspace may not allocate");
   add_skips(command, options.method);
   CLI::Option* json =
       command.add_flag("--json", options.json, "Print one JSON object a problem, a line each");

@@ -4,6 +4,7 @@
 #include "lists/lists.hpp"
 #include "lists/operation.hpp"
 #include "results/results.hpp"
+#include "time/default_call.hpp"
 
 namespace profiler {
 
@@ -35,6 +36,7 @@ struct VersusOptions {
   ListOptions lists;
   std::vector<std::string> families;  // Empty for all.
   bool back_to_back = false;
+  CallOptions call;
   bool json = false;
   bool csv = false;
   Method method;
@@ -47,6 +49,7 @@ struct ExplainOptions {
   std::optional<std::int64_t> lda, ldb;
   Overrides overrides;
   std::size_t workspace_mib = offered_workspace >> 20;
+  bool no_scratch = false;
 };
 
 struct CompileOptions {

@@ -71,7 +71,10 @@ std::vector<Key> wanted_keys(const CompileOptions& options, const List& list,
 int run_explain(const ExplainOptions& options) {
   const Problem problem = problem_of(options);
   const std::size_t mib = options.workspace_mib;
-  const GemmCall call{.problem = problem.gemm(), .split_k = 0, .workspace_bytes = mib << 20};
+  const GemmCall call{.problem = problem.gemm(),
+                      .split_k = 0,
+                      .workspace_bytes = mib << 20,
+                      .may_allocate = !options.no_scratch};
   const Device& device = usable_device();
   fmt::print("{}\non {}, {} compute units, with {} MiB of workspace\n\n", describe(problem),
              device.product, device.compute_units, mib);

@@ -36,11 +36,11 @@ std::vector<VersusRow> versus_rows(List& list, const VersusOptions& options) {
 }
 
 // Throws runtime::MissingKernels.
-DefaultCall run_default_call(const Problem& problem, const Method& method) {
+DefaultCall run_default_call(const Problem& problem, const Method& method, CallOptions options) {
   const Key key = key_of(problem);
   const std::span<const GemmInstance> instances = runtime::instances(key);
   const Peer peer = method.time ? usual_peer_of(problem) : Peer{};
-  DefaultCall call = profile_default_call(problem, instances, peer, method);
+  DefaultCall call = profile_default_call(problem, instances, peer, method, options);
   for (std::optional<Finalist>* ours : {&call.with_workspace, &call.without_workspace}) {
     if (*ours && !runtime::why_interpreted(key).empty()) (*ours)->name += "_interpreted";
   }
@@ -71,7 +71,7 @@ int run_versus(const VersusOptions& options) {
     const Result& result = row.call.result;
     int on_failure = exit_failed;
     try {
-      row.call = run_default_call(problem, options.method);
+      row.call = run_default_call(problem, options.method, options.call);
       if (result.too_large) on_failure = exit_usage;
     } catch (const runtime::MissingKernels& error) {
       row.call.result.errors.emplace_back(error.what());

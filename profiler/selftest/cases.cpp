@@ -63,6 +63,10 @@ std::string describe(const Case& any) {
       any.interpreted ? "interpreted, " : "",
       any.instance != nullptr ? any.instance->name() : "the library's choice",
       any.workspace_slices == as_queried ? "its" : std::to_string(any.workspace_slices));
+  if (any.garbage != Garbage::poison)
+    text += any.garbage == Garbage::zeros ? ", full of zeros" : ", full of random bytes";
+  if (!any.may_allocate) text += ", no scratch";
+  if (any.batch_invariant) text += ", batch-invariant";
   for (std::size_t i = 0; i < any.shifts.size(); ++i) {
     const Problem one{any.is_list() ? any.gemms()[i] : any.what, any.in_place, any.split_k,
                       any.formula, any.expert_rows};

@@ -52,6 +52,9 @@ struct Shifts {
   int extras[ck::detail::max_extras]{};
 };
 
+// What a workspace holds when the call gets it.
+enum class Garbage : std::uint8_t { poison, zeros, random };
+
 // Its split_k is as in ck::GemmOptions.
 struct Case : Problem {
   explicit Case(decltype(what) its)
@@ -62,6 +65,10 @@ struct Case : Problem {
   bool interpreted = false;                // It runs on the runtime's interpreted kernels.
   int workspace_slices = 1;    // What a GEMM's workspace has room for; with 1 there is none.
   std::vector<Shifts> shifts;  // Of each of its GEMMs, or of its permute.
+  Garbage garbage = Garbage::poison;
+  // These two are as in ck::GemmOptions, for one GEMM whose kernel the library chooses.
+  bool may_allocate = true;
+  bool batch_invariant = false;
   int data_seed = 0;
   ck::Status (*run_permute)(const ck::detail::PermuteCall&) = runtime::permute;
 };
@@ -118,7 +125,7 @@ Case as_list(Case gemm, int count);     // So many copies of its GEMM.
 Case transposed(Case any);
 
 // Few enough tiles for an ISA emulator: a whole one; ragged ones with all that the epilogue can do,
-// and split-K; and a corner of one, whose epilogue is the kernel's own and not the reduction's.
+// and split-K; and a corner of one, whose epilogue takes its sums straight from the accumulators.
 inline constexpr int brief_case_count = 3;
 std::array<Case, brief_case_count> brief_cases_for(const Subject& subject);
 

@@ -59,6 +59,25 @@ void draw_crowded_sizes(Draws& draws, const GemmConfig& config, GemmProblem& p) 
   p.batch = one_matrix ? 1 : tiles;
 }
 
+// A few rows or columns, and mostly one, as in a product of a matrix and a vector.
+void draw_thinness(Draws& draws, GemmProblem& p) {
+  *draws.among({&p.m, &p.n}) = draws.among({1, 1, 2 + draws.below(7)});
+}
+
+// Several of these may share a workgroup, and the last workgroup may lack some.
+void draw_tiny_sizes(Draws& draws, int budget, GemmProblem& p) {
+  for (std::int64_t* size : {&p.m, &p.n, &p.k}) *size = draw_size(draws, 1, draws.among({8, 32}));
+  p.batch = 2 + draws.below(emulated ? budget : 300);
+}
+
+// A small output, over a K that has a tile for each slice.
+void draw_deep_sizes(Draws& draws, const GemmConfig& config, int slices, GemmProblem& p) {
+  p.k = draw_size(draws, slices, config.tile.k);
+  p.m = draw_size(draws, 1, std::min(config.tile.m + (emulated ? 0 : 8), 40));
+  p.n = draw_size(draws, 1, std::min(config.tile.n + (emulated ? 0 : 8), 40));
+  p.batch = emulated ? 1 : 1 + draws.below(2);
+}
+
 // Regroups a batch in two levels, of which either may have a count of 1.
 void draw_outer_batch(Draws& draws, GemmProblem& p) {
   if (p.batch == 1 || !draws.one_in(2)) return;
@@ -111,8 +130,18 @@ Scalar draw_scalar(Draws& draws, const GemmProblem& p) {
   return draws.among<Scalar>({real, {0, real}, {real, 1.5}, {1, real}});
 }
 
-void draw_split(Draws& draws, Case& gemm) {
-  if (draws.one_in(3)) {
+// Slices meet in groups of 8, so these take two levels or three. It is mostly 0, for none.
+int draw_many_slices(Draws& draws, const GemmConfig& config) {
+  if (!draws.one_in(emulated ? 24 : 12)) return 0;
+  const bool is_affordable = !emulated || config.tile.m * config.tile.n <= 64 * 32;
+  return is_affordable && draws.one_in(3) ? 64 + draws.below(emulated ? 12 : 80)
+                                          : 9 + draws.below(emulated ? 10 : 55);
+}
+
+void draw_split(Draws& draws, int many_slices, Case& gemm) {
+  if (many_slices != 0) {
+    gemm.split_k = gemm.workspace_slices = many_slices;
+  } else if (draws.one_in(3)) {
     gemm.split_k = gemm.workspace_slices = draws.among({2, 2, 3, 4, 5, 9});
     if (draws.one_in(3)) {
       gemm.split_k = ck::stream_k;
@@ -122,7 +151,10 @@ void draw_split(Draws& draws, Case& gemm) {
   }
   if (gemm.instance != nullptr) return;
   if (draws.one_in(2)) gemm.split_k = 0;
-  if (draws.one_in(2)) gemm.workspace_slices = as_queried;
+  if (draws.one_in(2)) gemm.workspace_slices = draws.among({as_queried, as_queried, 1});
+  gemm.may_allocate = !draws.one_in(3);
+  gemm.batch_invariant = draws.one_in(5);
+  if (gemm.batch_invariant) gemm.split_k = draws.below(2);
 }
 
 // The strides of an epilogue's tensor: full, or broadcast along rows, columns or both.
@@ -184,15 +216,22 @@ Case draw_types(const Subject& subject, Draws& draws) {
 }
 
 // The sizes, factors and strides of one of a case's GEMMs, which share its budget.
-void draw_around(const Subject& subject, bool aligned_inputs, Case& any, int index, Draws& draws) {
+void draw_around(const Subject& subject, bool aligned_inputs, int many_slices, Case& any, int index,
+                 Draws& draws) {
   const Plan& plan = subject.instance->plan;
   const auto problems = static_cast<int>(any.gemms().size());
   GemmProblem& p = any.gemms()[index];
   Shifts& shifts = any.shifts[index];
-  if (!emulated && draws.one_in(20 * problems)) {
+  const int budget = std::max(affordable_products(plan) / problems, 1);
+  if (many_slices != 0) {
+    draw_deep_sizes(draws, plan.config, many_slices, p);
+  } else if (!emulated && draws.one_in(20 * problems)) {
     draw_crowded_sizes(draws, plan.config, p);
+  } else if (draws.one_in(12 * problems)) {
+    draw_tiny_sizes(draws, budget, p);
   } else {
-    draw_sizes(draws, plan, std::max(affordable_products(plan) / problems, 1), p);
+    draw_sizes(draws, plan, budget, p);
+    if (draws.one_in(10)) draw_thinness(draws, p);
   }
   if (draws.one_in(2)) p.alpha = draw_scalar(draws, p);
   if (draws.one_in(3) && !p.fused) p.beta = draw_scalar(draws, p);
@@ -215,6 +254,7 @@ void draw_around(const Subject& subject, bool aligned_inputs, Case& any, int ind
   if (p.experts != 0) p.a.batch_stride = 0;
   p.a.conjugate = draws.one_in(3);
   p.b.conjugate = draws.one_in(3);
+  if (draws.one_in(6)) p.c.ld = 0;
   if (any.in_place) p.c = p.d;
   for (int i = 0; i < p.extra_count; ++i) draw_extra(draws, p, p.extras[i], shifts.extras[i]);
 }
@@ -248,15 +288,18 @@ Case draw_with(const Subject& subject, bool pinned, Draws& draws) {
   if (!pinned) any.instance = nullptr;
   any.in_place = draws.one_in(2);
   any.data_seed = draws.below(1000);
+  any.garbage = draws.among({Garbage::poison, Garbage::zeros, Garbage::random});
+  const int many_slices = draw_many_slices(draws, subject.instance->plan.config);
   if (subject.key.grouping == Grouping::list) {
     any = as_list(any, draws.one_in(16) ? 65 + draws.below(8) : 1 + draws.below(6));
     any.split_k = draws.among({1, 1, 0, ck::stream_k, 2, 2, 3, 9});
+    if (many_slices != 0) any.split_k = many_slices;
   } else {
-    draw_split(draws, any);
+    draw_split(draws, many_slices, any);
   }
   for (int i = 0; i < std::ssize(any.gemms()); ++i) {
     const bool aligned = pinned ? subject.instance->plan.config.aligned : !draws.one_in(3);
-    draw_around(subject, aligned, any, i, draws);
+    draw_around(subject, aligned, i == 0 ? many_slices : 0, any, i, draws);
     GemmProblem& p = any.gemms()[i];
     if (!pinned && draws.one_in(4)) draw_misalignment(draws, p, any.shifts[i]);
     if (!pinned) draw_degeneracy(draws, p, any.in_place);

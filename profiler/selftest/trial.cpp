@@ -77,6 +77,18 @@ void DeviceTensor::write(const Values& values) {
   }
 }
 
+void DeviceTensor::fill(Garbage garbage, int seed) {
+  write({});
+  if (garbage == Garbage::poison || size() == 0) return;
+  const std::int64_t bytes = std::min<std::int64_t>(size(), DeviceBuffer::huge_bytes);
+  buffer_.write(0, bytes, [&](std::byte* host) {
+    for (std::int64_t i = 0; i < bytes; i += 8) {
+      const std::uint64_t word = garbage == Garbage::zeros ? 0 : scramble(scramble(seed) + i);
+      std::memcpy(host + i, &word, std::min<std::int64_t>(8, bytes - i));
+    }
+  });
+}
+
 DeviceTensor::Image DeviceTensor::download() const {
   Image image;
   for (const auto [first, end, in_image] : windows_) {
@@ -186,7 +198,9 @@ void Trial::add_gemm(const GemmProblem& p, const Shifts& shifts, Fit fit) {
                 .split_k = case_.is_list() ? 1 : case_.split_k,
                 .stream = thread_stream(),
                 .functor = &case_.formula,
-                .expert_rows = reinterpret_cast<const std::int32_t*>(x.expert_rows.data())};
+                .expert_rows = reinterpret_cast<const std::int32_t*>(x.expert_rows.data()),
+                .may_allocate = case_.may_allocate,
+                .batch_invariant = case_.batch_invariant};
   for (int i = 0; i < p.extra_count; ++i) {
     x.extras.emplace_back(p.extras[i].type, offsets_of_extra(p, i), shifts.extras[i], fit);
     call.extras[i] = x.extras.back().data();
@@ -216,7 +230,7 @@ void Trial::write(const GemmValues& values, int index) {
   x.d.write(case_.in_place ? values.c : Values{});
   for (std::size_t i = 0; i < x.extras.size(); ++i) x.extras[i].write(values.extras[i]);
   x.expert_rows.write({values.expert_rows.begin(), values.expert_rows.end()});
-  workspace_.write({});
+  workspace_.fill(case_.garbage, case_.data_seed);
 }
 
 ck::Status Trial::launch() const {

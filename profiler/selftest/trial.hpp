@@ -22,6 +22,9 @@ class DeviceTensor {
   void write(const Values& values);
   [[nodiscard]] Values read() const;
 
+  // Covers the elements and the gaps between them, but not the guards.
+  void fill(Garbage garbage, int seed);
+
   // These say what is wrong, or return nothing. An element must be `expected`, rounded to its type,
   // or with some `slack` a number that close to it, rounded. The first also sees gaps and guards,
   // and wants poison in the elements past the end of `expected`.
@@ -61,7 +64,7 @@ class Trial {
   Trial(const Case& gemm, const GemmValues& values, Fit fit = default_fit);
   Trial(const Trial&) = delete;
 
-  // Also poisons the output and the workspace.
+  // Also poisons the output, and fills the workspace with the case's garbage.
   void write(const GemmValues& values, int index = 0);
 
   ck::Status launch() const;

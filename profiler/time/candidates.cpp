@@ -109,7 +109,15 @@ std::vector<Candidate> list_candidates(const Problem& problem,
   const std::vector<GemmCall> calls = calls_of(groups, Operands());  // Null pointers, as above.
   std::vector<int> splits(split_ks.begin(), split_ks.end());
   if (problem.split_k != 0 || splits.empty()) splits = {std::max(problem.split_k, 1)};
-  const GemmInstance* pick = choose(instances, ListCall{calls, splits[0]}, device);
+  const ListCall picked_list{calls, splits[0]};
+  const auto parts = choose_parts(instances, picked_list, device);
+  const bool in_two_launches = parts[1].instance != nullptr;
+  const auto launch_on = [&](std::span<const GemmInstance> allowed, int slices) {
+    return [=](const Operands& x) {
+      const std::vector<GemmCall> placed = calls_of(groups, x);
+      return run_best(allowed, ListCall{placed, slices, x.workspace, x.workspace_bytes, x.stream});
+    };
+  };
 
   std::vector<Candidate> candidates;
   for (const GemmInstance& instance : instances) {
@@ -118,17 +126,26 @@ std::vector<Candidate> list_candidates(const Problem& problem,
       continue;
     }
     for (const int slices : splits) {
-      const auto launch = [=](const Operands& x) {
-        const std::vector<GemmCall> placed = calls_of(groups, x);
-        return run_best({&instance, 1},
-                        ListCall{placed, slices, x.workspace, x.workspace_bytes, x.stream});
-      };
       const ListCall list{calls, slices};
-      candidates.push_back({{launch, list.needed_bytes(), instance.name()},
-                            slices,
-                            estimated_cycles(instance.plan, list, device),
-                            &instance == pick && slices == splits[0]});
+      candidates.push_back(
+          {{launch_on({&instance, 1}, slices), list.needed_bytes(), instance.name()},
+           slices,
+           estimated_cycles(instance.plan, list, device),
+           !in_two_launches && &instance == parts[0].instance && slices == splits[0]});
     }
+  }
+  if (in_two_launches) {
+    double cycles = 0;
+    for (const ck::detail::ListPart& part : parts) {
+      std::vector<GemmCall> taken;
+      for (std::size_t i = 0; i < calls.size(); ++i) {
+        if (part.takes[i]) taken.push_back(calls[i]);
+      }
+      cycles += estimated_cycles(part.instance->plan, ListCall{taken, splits[0]}, device);
+    }
+    const Kernel kernel{launch_on(instances, splits[0]), picked_list.needed_bytes(),
+                        parts[0].instance->name() + "+" + parts[1].instance->name()};
+    candidates.push_back({kernel, splits[0], cycles, true});
   }
   return candidates;
 }

@@ -9,21 +9,23 @@ namespace profiler {
 namespace {
 
 // The call points into the problem, for its formula.
-ck::detail::GemmCall default_call_on(const Problem& problem, Operands call) {
+ck::detail::GemmCall default_call_on(const Problem& problem, CallOptions options, Operands call) {
   call.problem = problem.gemm();
   call.split_k = 0;
   call.functor = &problem.formula;
+  call.may_allocate = !options.no_scratch;
+  call.batch_invariant = options.batch_invariant;
   if (call.workspace_bytes == 0) call.workspace = nullptr;
   return call;
 }
 
 // Null pointers stand for the fixture's in the choice, as those are as well aligned.
 Candidate default_candidate(const Problem& problem, std::span<const GemmInstance> instances,
-                            std::size_t workspace_bytes) {
-  Operands call = default_call_on(problem, Operands());
+                            CallOptions options, std::size_t workspace_bytes) {
+  Operands call = default_call_on(problem, options, Operands());
   call.workspace_bytes = workspace_bytes;
-  const auto launch = [&problem, instances](const Operands& x) {
-    return run_best(instances, default_call_on(problem, x));
+  const auto launch = [&problem, instances, options](const Operands& x) {
+    return run_best(instances, default_call_on(problem, options, x));
   };
   return {{launch, workspace_bytes, choose(instances, call, current_device()).name()}, 0};
 }
@@ -90,13 +92,17 @@ void time_default_call(const Problem& problem, const Peer& peer, const Method& m
 }  // namespace
 
 DefaultCall profile_default_call(const Problem& problem, std::span<const GemmInstance> instances,
-                                 const Peer& peer, Method method) {
+                                 const Peer& peer, Method method, CallOptions options) {
   if (method.emulated) method.time = false;
-  const std::size_t wanted = best_workspace_bytes(instances, default_call_on(problem, Operands()));
-  Result result = profile(
-      problem,
-      {default_candidate(problem, instances, wanted), default_candidate(problem, instances, 0)},
-      peer, method, time_default_call);
+  const std::size_t wanted =
+      best_workspace_bytes(instances, default_call_on(problem, options, Operands()));
+  Result result = profile(problem,
+                          {default_candidate(problem, instances, {options.batch_invariant}, wanted),
+                           default_candidate(problem, instances, options, 0)},
+                          peer, method, time_default_call);
+  // The timer's graphs are gone, but HIP never gives their blocks back by itself.
+  const ck::Status released = ck::detail::ScratchPool::of_current_device().release();
+  if (!released) result.errors.push_back(released.message());
 
   const auto ours = [&](std::size_t i) -> std::optional<Finalist> {
     if (!result.errors.empty() || !result.attempts[i].ok()) return std::nullopt;

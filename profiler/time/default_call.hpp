@@ -12,10 +12,17 @@ struct DefaultCall {
   std::size_t workspace_bytes = 0;  // What the call asks for.
 };
 
+// How the calls depart from the default.
+struct CallOptions {
+  bool batch_invariant = false;
+  bool no_scratch = false;  // The call without a workspace may not allocate.
+};
+
 // The problem is one GEMM, with or without experts, and its split_k is not used. Every time
 // includes the kernel that follows the launch. Of the peer's calls the fastest counts, and one that
-// fails is named in the result's peer_absence. The emulator only verifies.
+// fails is named in the result's peer_absence. The emulator only verifies. It frees the
+// device's scratch at the end.
 DefaultCall profile_default_call(const Problem& problem, std::span<const GemmInstance> instances,
-                                 const Peer& peer, Method method);
+                                 const Peer& peer, Method method, CallOptions options = {});
 
 }  // namespace profiler

@@ -54,6 +54,7 @@ struct Candidate {
 
 // Each instance, with the problem's split_k. If that is 0: with each of `split_ks`, or, if there
 // are none, with those that might pay; and always the library's pick. A permute has one candidate.
+// If the pick for a list is two launches, it is a further candidate, with both names and a plus.
 std::vector<Candidate> candidates_of(const Problem& problem,
                                      std::span<const GemmInstance> instances,
                                      std::span<const int> split_ks = {});

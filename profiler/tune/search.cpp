@@ -32,9 +32,10 @@ void vary(std::vector<GemmConfig>& configs, const Choices& choices, const auto& 
 
 // The tile's M and N, and the waves that share them.
 std::vector<GemmConfig> tilings_of(GemmConfig base, SearchSpace::Tiling tiling, Target target) {
-  const Choices sides = base.family == Family::wgmma
-                            ? Choices{16, 32, 48, 64, 96, 128, 160, 192, 224, 256}
-                            : Choices{16, 32, 48, 64, 96, 128, 192, 256};
+  Choices sides = base.family == Family::wgmma
+                      ? Choices{16, 32, 48, 64, 96, 128, 160, 192, 224, 256}
+                      : Choices{16, 32, 48, 64, 96, 128, 192, 256};
+  if (base.family == Family::dl) sides.insert(8);
   std::vector configs{base};
   vary(configs, or_else(tiling.m, sides), [](auto& c, int x) { c.tile.m = x; });
   vary(configs, or_else(tiling.n, sides), [](auto& c, int x) { c.tile.n = x; });
@@ -78,7 +79,7 @@ std::vector<GemmConfig> pipelines_of(const GemmConfig& tiling, const SearchSpace
   const bool is_small = tiling.tile.m * tiling.tile.n <= 64 * 64;
   vary(configs, or_else(space.waves_k, is_small ? Choices{1, 2, 4} : Choices{1}),
        [](auto& c, int x) { c.waves.k = x; });
-  vary(configs, or_else(space.stages, {1, 2}), [](auto& c, int x) { c.stages = x; });
+  vary(configs, or_else(space.stages, {1, 2, 3, 4}), [](auto& c, int x) { c.stages = x; });
   vary(configs, or_else(space.prefetch, {1, 2, 4}), [](auto& c, int x) { c.prefetch = x; });
   vary(configs, or_else(space.direct, {0, 1}), [](auto& c, int x) { c.direct = x != 0; });
   vary(configs, or_else(space.ping_pong, {0, 1}), [](auto& c, int x) { c.ping_pong = x != 0; });
@@ -90,6 +91,7 @@ bool is_sensible(const Plan& plan, Target target) {
   const GemmConfig& config = plan.config;
   const int lds_in_use = config.occupancy * config.stages * stage_bytes(plan);
   if (lds_in_use > info(target).lds_bytes) return false;
+  if (!config.aligned && (config.ping_pong || config.prefetch > 1)) return false;
   if (config.family != Family::wgmma) {
     return (!config.ping_pong || plan.waves() >= 8) && (!config.direct || config.prefetch == 1);
   }
@@ -240,7 +242,9 @@ bool may_fit_registers(const Plan& plan, Target target) {
   const bool wgmma = config.family == Family::wgmma;
   const int waves = plan.waves() * (wgmma ? 4 : 1);
   const int threads = waves * plan.wave;
-  int bytes = config.tile.m * config.tile.n * config.waves.k * plan.accumulator_bytes() / threads;
+  const int layers = wgmma ? 1 : wave_plan(plan).layers();
+  const int accumulator_bytes = info(info(plan.lds_type).accumulator).bytes;
+  int bytes = config.tile.m * config.tile.n * layers * accumulator_bytes / threads;
   if (!wgmma) {
     const Mma& mma = mma_info(plan.mma);
     bytes += (config.ping_pong ? 1 : 2) * chunk_bytes *
