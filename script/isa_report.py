@@ -86,16 +86,20 @@ class Kernel:
 
     @property
     def tiles(self) -> int:
-        """The K tiles of one pass, from the loads that a tile takes, or with DL its barriers."""
+        """The K tiles of one pass, from the loads that a tile takes, or with DL its barriers.
+
+        The loop of an unaligned kernel is not unrolled, and holds loads of several widths.
+        """
+        if not self.aligned:
+            return 1
         if self.family == "dl":
             barriers = sum(x.split()[0] in ("s_barrier", "s_barrier_wait") for x in self.loop)
-            return max(barriers * self.stages // 2, 1)
+            return max(barriers // (2 if self.stages == 1 else 1), 1)
         threads: int = self.metadata[".max_flat_workgroup_size"]
         loads = 0
         for rows, operand in zip(self.tile, self.operands, strict=False):
             per_chunk = 16 // TYPE_BYTES[operand]
-            chunks = -(-rows * self.tile[2] // per_chunk // threads)
-            loads += chunks * (1 if self.aligned else per_chunk)
+            loads += -(-rows * self.tile[2] // per_chunk // threads)
         return max(self.mix["load"] // loads, 1)
 
     @property

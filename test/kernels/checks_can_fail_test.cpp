@@ -80,8 +80,8 @@ struct SmallGemm {
     static_for<Product::m_repeats>(
         [&](auto repeat) { product.write_m_repeat<epilogue_tile, repeat.value>(accumulators); });
     arch::barrier();
-    store_epilogue_tile<epilogue_tile, threads>(LinearEpilogue<float>(call), accumulators, thread,
-                                                {{}, 0, 0, static_cast<int>(p.m)});
+    run_epilogue<epilogue_tile, threads>(LinearEpilogue<float>(call), accumulators, thread,
+                                         {{}, 0, 0, static_cast<int>(p.m), static_cast<int>(p.n)});
     stray_accesses(thread, lds);
   }
 
@@ -90,8 +90,8 @@ struct SmallGemm {
                     arch::thread_index());
     const int depth = min_of(static_cast<int>(call.problem.k) - k, 32);
     Copy::Staged staged;
-    copy.load_last(staged, k, depth);
-    copy.zero_past_k(staged, depth);
+    copy.load(staged, k, depth);
+    copy.finish(staged, depth);
     copy.store(staged, to);
   }
 

@@ -1,6 +1,7 @@
 // The concepts accept the library's parts, and reject a part that lacks any one thing.
 #include "ck/kernel/common/expert_scheduler.hpp"
 #include "ck/kernel/common/fused_epilogue.hpp"
+#include "ck/kernel/common/linear_epilogue.hpp"
 #include "ck/kernel/common/partials.hpp"
 #include "ck/kernel/wave/main_loop.hpp"
 
@@ -26,45 +27,61 @@ static_assert(!concepts::Fragment<HalfTile>);
 
 constexpr Operand halves = plain_operand(DataType::f16, Major::k, DataType::f16);
 using HalfCopy = ChunkCopy<HalfTile, halves, 64>;
-struct LoadsWithoutAsking : HalfCopy {
+struct LoadsWithoutADepth : HalfCopy {
   using HalfCopy::HalfCopy;
-  void load_next(Staged& staged);  // NOLINT(*-shadowing-*): that is the defect.
+  void load(Staged& staged, int first_k) const;  // NOLINT(*-shadowing-*): that is the defect.
 };
-static_assert(concepts::Copy<HalfCopy> && concepts::Copy<ElementCopy<HalfTile, halves, 64>>);
-static_assert(!concepts::Copy<LoadsWithoutAsking> && !concepts::Copy<HalfTile>);
+static_assert(concepts::Copy<HalfCopy> && concepts::Copy<UnalignedCopy<HalfTile, halves, 64>>);
+static_assert(!concepts::Copy<LoadsWithoutADepth> && !concepts::Copy<HalfTile>);
 
 // No copy takes an operand that it would misread.
 template <Operand Op>
 concept CanBeCopied = requires { typename ChunkCopy<HalfTile, Op, 64>::Staged; } ||
-                      requires { typename ElementCopy<HalfTile, Op, 64>::Staged; };
+                      requires { typename UnalignedCopy<HalfTile, Op, 64>::Staged; };
 static_assert(CanBeCopied<halves>);
 static_assert(!CanBeCopied<Operand{.bits = 4}> &&
               !CanBeCopied<Operand{.bits = 16, .gathered = true}>);
 static_assert(!CanBeCopied<Operand{.bits = 16, .scales = {.rows = 1, .k = 32}}>);
 
-struct CannotReduce : TileScheduler {
+struct CannotAdvance : TileScheduler {
   using TileScheduler::TileScheduler;
-  static constexpr int first_slice_of = 0;
+  static constexpr int next = 0;
 };
 static_assert(concepts::Scheduler<TileScheduler> && concepts::Scheduler<ExpertScheduler>);
-static_assert(!concepts::Scheduler<CannotReduce>);
+static_assert(!concepts::Scheduler<CannotAdvance>);
 
-template <int VectorSize>
+template <int Size>
+struct LeastSink {
+  using Accumulator = float;
+  using Fetched = NothingFetched;
+  using Origin = float*;
+  static constexpr int size = Size, at_once = 1;
+  [[nodiscard]] Origin locate(BatchIndex batch, int row, int col) const;
+  void fetch(Fetched& fetched, const Origin& origin, int rows, int cols) const;
+  void finish(const Vec<float, Size>& values, const Fetched& fetched, const Origin& origin,
+              int rows, int cols) const;
+};
+struct CannotFetch : LeastSink<4> {
+  static constexpr int fetch = 0;
+};
+static_assert(concepts::Sink<LeastSink<1>> && concepts::Sink<LeastSink<8>>);
+static_assert(!concepts::Sink<LeastSink<16>> && !concepts::Sink<CannotFetch>);
+static_assert(concepts::Sink<SliceTree<float>> && !concepts::Epilogue<SliceTree<float>>);
+
 struct LeastEpilogue {
   using Accumulator = float;
-  static constexpr int vector_size = VectorSize;
+  using Prefetched = NothingFetched;
   explicit LeastEpilogue(const GemmCall& call);
-  [[nodiscard]] bool covers(int col) const;
-  void operator()(const Vec<float, VectorSize>& values, BatchIndex batch, int row, int col) const;
+  [[nodiscard]] int cols() const { return 0; }
+  [[nodiscard]] bool reads_tensors() const { return false; }
 };
-static_assert(concepts::Epilogue<LeastEpilogue<4>> &&
-              !concepts::PrefetchingEpilogue<LeastEpilogue<4>>);
-static_assert(!concepts::Epilogue<LeastEpilogue<2>> && !concepts::Epilogue<LeastEpilogue<12>>);
-static_assert(concepts::VectorSink<Partials<LeastEpilogue<4>>> &&
-              !concepts::Epilogue<Partials<LeastEpilogue<4>>>);
-// Prefetching is optional, so only these lines would notice if it were lost.
-static_assert(concepts::PrefetchingEpilogue<LinearEpilogue<half_t>>);
-static_assert(concepts::PrefetchingEpilogue<FusedEpilogue<float, held::Plus, half_t, float>>);
+struct HasNoColumns : LinearEpilogue<half_t> {
+  using LinearEpilogue::LinearEpilogue;
+  static constexpr int cols = 0;
+};
+static_assert(concepts::Epilogue<LeastEpilogue> && !concepts::Epilogue<HasNoColumns>);
+static_assert(concepts::Epilogue<LinearEpilogue<half_t>>);
+static_assert(concepts::Epilogue<FusedEpilogue<float, held::Plus, half_t, float>>);
 
 }  // namespace
 }  // namespace ck::detail

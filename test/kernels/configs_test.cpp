@@ -14,15 +14,21 @@ using ck::detail::instances_of;
 
 class OwnKernel : public DeviceTest {
  protected:
-  template <DataType Type, int Layout, GemmConfig Config>
+  // Unless it must be legal on Every chip, the chips on which it is illegal are left out.
+  template <DataType Type, int Layout, GemmConfig Config, bool Every = true>
   void check_config() {
     constexpr ck::detail::Signature signature{Type, a_order(Layout), b_order(Layout)};
-    const auto instances = instances_of<config_plans<Config, signature>>();
+    static_assert(!Every || config_plans<Config, signature>.broken == ck::detail::Rule::none);
+    const auto instances = ck::detail::legal_instances_of<config_plans<Config, signature>>();
     bool built = false;
     for_each_device([&] {
       for (const GemmInstance& instance : instances) {
         if (!instance.plan.targets.has(current_device().target)) continue;
         expect_right_on_random_cases({&instance}, emulated ? 5 : 100, 0);
+        const auto [m, n, k] = Config.tile;
+        for (int tiles = 1; tiles <= 2 * Config.stages + 1 && Config.stages > 2; ++tiles) {
+          EXPECT_TRUE(is_right(fitted_to(instance, m - 1, n, tiles * k - tiles % 2)));
+        }
         built = true;
       }
     });
@@ -76,6 +82,29 @@ TEST_F(OwnKernel, WithDlLoadingDirectly) {
       make_plan(config, {f32, a_order(2), b_order(2)}, ck::detail::Target::cdna4).config.direct);
   check_config<f32, 2, config>();
   check_config<f64, 2, config>();
+}
+
+TEST_F(OwnKernel, WithThreeAndFourDirectStages) {
+  check_config<f16, 1,
+               GemmConfig{.tile = {32, 64, 64}, .waves = {2, 2}, .stages = 3, .direct = true},
+               false>();
+  check_config<f64, 1,
+               GemmConfig{.tile = {32, 32, 16}, .waves = {2, 1}, .stages = 4, .direct = true},
+               false>();
+}
+
+TEST_F(OwnKernel, WithComplexFloatsOnTheFp64OfMmaSync) {
+  check_config<c32, 2,
+               GemmConfig{.tile = {32, 32, 8}, .waves = {2, 2}, .family = Family::mma_sync}>();
+}
+
+// The tables have the narrow forms only for some chips, and only unaligned.
+TEST_F(OwnKernel, WithNarrowDl) {
+  check_config<f16, 1,
+               GemmConfig{.tile = {8, 32, 128}, .waves = {1, 1, 2}, .family = Family::dl}>();
+  check_config<f32, 2,
+               GemmConfig{
+                   .tile = {8, 8, 32}, .stages = 1, .family = Family::dl, .aligned = false}>();
 }
 
 TEST_F(OwnKernel, WithDlOnAnyChip) {

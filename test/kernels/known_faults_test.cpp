@@ -291,8 +291,16 @@ TEST(Bfloat16, KeepsEveryNan) {
 TEST_F(KnownFault, SkinnyShapePicksAWideTile) {
   for_each_device([] {
     if (current_device().compute_units < 32) return;  // Its tiles fill so small a chip unsplit.
-    const ck::detail::GemmCall call{.problem = packed(bf16, 32, 512, 7168).gemm(), .split_k = 0};
-    EXPECT_GT(best_workspace_bytes(runtime::instances({call.problem.signature()}), call), 0);
+    // Slices of K may spread it over the chip, or else tiles that are small enough.
+    ck::detail::GemmCall call{.problem = packed(bf16, 32, 512, 7168).gemm(), .split_k = 0};
+    const auto instances = runtime::instances({call.problem.signature()});
+    const ck::detail::Choice choice = choose(instances, call, current_device());
+    const ck::detail::Plan& plan = choice.instance->plan;
+    const auto jobs =
+        k_split_for(plan, call.problem, choice.split_k, current_device().compute_units).jobs();
+    EXPECT_GE(jobs * plan.cluster_size(), 32) << choice.name();
+    call.problem = packed(bf16, 32, 32, 1 << 17).gemm();
+    EXPECT_GT(best_workspace_bytes(instances, call), 0);
   });
 }
 

@@ -54,9 +54,13 @@ TEST(LaneMaps, CoverEachElement) {
     SCOPED_TRACE(mma.name);
     const bool dl = mma.family == Family::dl;
     const int halves = mma.targets == Target::rdna3 ? 2 : 1;
-    EXPECT_EQ(copies_of_each(mma.a, mma.m * mma.k), dl ? mma.wave() / 8 : halves);
-    EXPECT_EQ(copies_of_each(mma.b, mma.n * mma.k), dl ? 8 : halves);
-    EXPECT_EQ(copies_of_each(mma.d, mma.m * mma.n), 1);
+    // The lanes of DL form a grid, and each takes a chunk's rows of both operands and one K pack.
+    const int bytes = info(mma.input).bytes, pack = std::max(4 / bytes, 1);
+    const int rows = chunk_bytes / (pack * bytes);
+    EXPECT_EQ(copies_of_each(mma.a, mma.m * mma.k), dl ? mma.n / rows : halves);
+    EXPECT_EQ(copies_of_each(mma.b, mma.n * mma.k), dl ? mma.m / rows : halves);
+    EXPECT_EQ(copies_of_each(mma.d, mma.m * mma.n), dl ? mma.k / pack : 1);
+    EXPECT_EQ(mma.lanes_along_k(), dl ? mma.k / pack : 1);
     for (int i = 0; i < target_count; ++i) {
       const auto target = static_cast<Target>(i);
       EXPECT_TRUE(!mma.targets.has(target) || info(target).wave == mma.wave()) << info(target).name;

@@ -243,9 +243,8 @@ constexpr int resident = 12;
 int expect_each_tile_once(const GemmProblem& p, GemmShape tile, int split_k, int dies) {
   const KSplit split(p, tile, split_k, resident);
   const TileScheduler scheduler(p, split, {.dies = dies});
-  const std::int64_t room = split.is_stream_k
-                                ? split.stream_k_accumulators()
-                                : static_cast<std::int64_t>(workspace_bytes(p, split_k) / 4);
+  const auto room = static_cast<std::int64_t>(split.is_stream_k ? split.stream_k_bytes()
+                                                                : workspace_bytes(p, split_k));
   const int workers = std::min(resident, scheduler.count());
   std::map<std::array<int, 4>, std::map<int, int>> ranges;
   std::set<std::int64_t> corners;
@@ -259,12 +258,21 @@ int expect_each_tile_once(const GemmProblem& p, GemmShape tile, int split_k, int
       EXPECT_TRUE(work.row >= 0 && work.row < p.m && work.row % tile.m == 0);
       EXPECT_TRUE(work.col >= 0 && work.col < p.n && work.col % tile.n == 0);
       EXPECT_TRUE(work.depth > 0 && work.first_k % tile.k == 0 &&
-                  work.is_slice == (work.depth < p.k));
+                  work.is_slice() == (work.depth < p.k));
       auto& slices = ranges[{outer, inner, work.row, work.col}];
       EXPECT_TRUE(slices.emplace(work.first_k, work.depth).second);
-      const std::int64_t corner = work.partial_offset + work.row * split.partial_ld + work.col;
-      EXPECT_TRUE(!work.is_slice ||
-                  (corner >= 0 && corner < room && corners.insert(corner).second));
+      if (work.is_slice()) {
+        // Its first sum and its counter have places of their own in the workspace.
+        const SliceLayout& layout = split.layout;
+        const int row = split.is_stream_k ? 0 : work.row, col = split.is_stream_k ? 0 : work.col;
+        const std::int64_t start = (work.split_output * split.slices + work.slice) * layout.bytes;
+        const std::int64_t sum = 4 * (row * layout.ld + col),
+                           counter = layout.counter_of(row, col, 0);
+        EXPECT_EQ(work.first_k, work.slice * split.slice_depth);
+        EXPECT_TRUE(sum < layout.counters && counter + layout.counter_bytes <= layout.bytes);
+        EXPECT_TRUE(start >= 0 && start + layout.bytes <= room);
+        EXPECT_TRUE(corners.insert(start + sum).second && corners.insert(start + counter).second);
+      }
       load += ceil_div(work.depth, tile.k);
     }
     busiest = std::max(busiest, load);

@@ -122,7 +122,29 @@ TEST_F(Property, GeneratorGivesEveryKindOfFusionAndGroup) {
     const GemmList* list = any.list();
     note("a long list", list != nullptr && list->size() > 64);
     note("a split list", list != nullptr && any.split_k > 1);
+    const bool is_chosen = any.instance == nullptr && !any.is_permute();
+    const bool lacks_workspace = is_chosen && list == nullptr && any.workspace_slices == 1;
+    note("scratch for a split", lacks_workspace && any.may_allocate && any.split_k != 1);
+    note("neither a workspace nor scratch", lacks_workspace && !any.may_allocate);
+    note("a batch-invariant call", any.batch_invariant);
+    note("a split among zeros", any.split_k > 1 && any.garbage == Garbage::zeros);
+    note("a split among random bytes", any.split_k > 1 && any.garbage == Garbage::random);
+    const auto is_odd = [](const GemmProblem& p) {
+      return ck::detail::Realignment::is_needed(canonical(ck::detail::GemmCall{p}));
+    };
+    note("a list with odd and aligned problems", is_chosen &&
+                                                     std::ranges::any_of(any.gemms(), is_odd) &&
+                                                     !std::ranges::all_of(any.gemms(), is_odd));
     for (const GemmProblem& p : any.gemms()) {
+      const bool is_pinned_with_room = any.instance != nullptr && any.workspace_slices > 1;
+      const int slices =
+          is_pinned_with_room ? k_split_for(any.instance->plan, p, any.split_k, 1).slices : 0;
+      note("two levels of slices", slices > 8 && slices <= 64);
+      note("three levels of slices", slices > 64);
+      note("one row", p.m == 1 && p.n > 64 && p.k > 64);
+      note("one column", p.n == 1 && p.m > 64 && p.k > 64);
+      note("many tiny matrices", p.matrices() > 8 && std::max({p.m, p.n, p.k}) <= 32);
+      note("a C of one line", p.reads_c() && p.c.ld == 0 && p.m > 1 && p.n > 1);
       const double rows = std::reduce(any.expert_rows.begin(), any.expert_rows.end(), 0.0);
       note("an empty problem in a list", list != nullptr && p.empty());
       note("no K in a list", list != nullptr && p.k == 0);

@@ -1,6 +1,8 @@
 #include "support.hpp"
 
+#include <cmath>
 #include <stdexcept>
+#include <tuple>
 
 namespace profiler::selftest {
 
@@ -45,6 +47,18 @@ void Captured::replay() const {
   require(hipGraphLaunch(executable_.get(), thread_stream()), "replaying a graph");
 }
 
+std::size_t Captured::launches() const {
+  std::size_t count = 0;
+#if defined(CK_BACKEND_EMU)
+  count = graph_->size();
+#elif defined(CK_BACKEND_CUDA)
+  require(cudaGraphGetNodes(graph(), nullptr, &count), "counting a graph's nodes");
+#else
+  require(hipGraphGetNodes(graph(), nullptr, &count), "counting a graph's nodes");
+#endif
+  return count;
+}
+
 Case list_of(const std::vector<int>& rows) {
   Case list = as_list(packed(DataType::f16, 1, 64, 64), static_cast<int>(rows.size()));
   for (std::size_t i = 0; i < rows.size(); ++i) list.gemms()[i].m = rows[i];
@@ -80,6 +94,47 @@ std::vector<const GemmInstance*> instances_here(DataType input) {
     if (is_plain(key) && key.signature.input == input) instances.push_back(instance);
   }
   return instances;
+}
+
+const GemmInstance& smallest_instance(DataType input, bool aligned, int layout) {
+  const auto rank = [aligned](const GemmInstance& instance) {
+    const ck::GemmConfig& config = instance.plan.config;
+    return std::tuple(config.precision, config.aligned != aligned,
+                      config.tile.m * config.tile.n * config.tile.k);
+  };
+  const auto table = runtime::instances({{input, a_order(layout), b_order(layout)}});
+  return *std::ranges::min_element(table, {}, rank);
+}
+
+Values inexact_values(DataType type, std::int64_t elements, int seed) {
+  Values values(elements * parts_of(type));
+  const double reach = is_integer(type) ? 100 : 1;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto bits = static_cast<std::int64_t>(scramble(scramble(seed) + i));
+    values[i] = static_cast<double>(bits) * 0x1p-63 * reach;
+    if (is_integer(type)) values[i] = std::round(values[i]);
+  }
+  return rounded_to(type, values);
+}
+
+GemmValues inexact_values(const Case& gemm) {
+  const GemmProblem& p = gemm.gemm();
+  const int seed = 8 * gemm.data_seed;
+  GemmValues values{inexact_values(p.type_a(), p.batch * p.m * p.k, seed),
+                    inexact_values(p.type_b(), p.batch_of_b() * p.k * p.n, seed + 1)};
+  if (p.reads_c()) values.c = inexact_values(p.output, p.batch * p.m * p.n, seed + 2);
+  for (int i = 0; i < p.extra_count; ++i) {
+    values.extras[i] =
+        inexact_values(p.extras[i].type, std::ssize(offsets_of_extra(p, i)), seed + 3 + i);
+  }
+  values.expert_rows = gemm.expert_rows;
+  return values;
+}
+
+Values output_of(const Case& gemm, const GemmValues& values) {
+  const Trial trial(gemm, values);
+  if (const ck::Status status = trial.launch(); !status) throw std::runtime_error(status.message());
+  return trial.output();
 }
 
 bool accepts(const GemmInstance& instance, const Case& problem) {

@@ -33,6 +33,7 @@ class Captured {
 
   void replay() const;
   [[nodiscard]] hipGraph_t graph() const { return graph_.get(); }
+  [[nodiscard]] std::size_t launches() const;
 
  private:
   Owned<hipGraph_t, hipGraphDestroy> graph_;
@@ -66,6 +67,16 @@ Case interpreted(Case problem);
 std::vector<Subject> subjects_of(const Key& table);
 std::vector<Subject> subjects_here();
 std::vector<const GemmInstance*> instances_here(DataType input);
+
+// The plain instance of a type and a layout whose tile is quickest to emulate.
+const GemmInstance& smallest_instance(DataType input, bool aligned, int layout = 1);
+
+// Numbers that fill their significands, so that the bits of a sum depend on its order.
+Values inexact_values(DataType type, std::int64_t elements, int seed);
+GemmValues inexact_values(const Case& gemm);
+
+// The output of a GEMM on the current device. Throws if the launch fails.
+Values output_of(const Case& gemm, const GemmValues& values);
 
 // On the current device.
 bool accepts(const GemmInstance& instance, const Case& problem);

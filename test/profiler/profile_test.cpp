@@ -5,6 +5,7 @@
 
 #include "plain_gemm.hpp"
 #include "results/results.hpp"
+#include "runtime/runtime.hpp"
 #include "support.hpp"
 
 namespace profiler {
@@ -117,6 +118,20 @@ TEST_F(Profile, TimingPassesAnEpiloguesTensorsAndTheExpertsRows) {
     require(hipMemcpy(rows.data(), x.expert_rows, 12, hipMemcpyDeviceToHost), "copying");
   });
   EXPECT_EQ(rows, (std::vector<std::int32_t>{70, 0, 9}));
+}
+
+// The first problem is large enough for an aligned kernel, which the second cannot have.
+TEST_F(Profile, AListsPickMayBeTwoLaunches) {
+  const Problem list =
+      parse("grouped_gemm 1 1 1 1 0 1 2048,5 2048,7 1024,33 -1,-1 -1,-1 -1,-1").problem;
+  std::vector<Candidate> picks = candidates_of(list, runtime::instances(key_of(list)));
+  std::erase_if(picks, [](const Candidate& candidate) { return !candidate.picked; });
+  ASSERT_EQ(picks.size(), 1U);
+  const std::string name = picks[0].kernel.name;
+  EXPECT_TRUE(holds(name, "+") && name.find("_unaligned") > name.find('+')) << name;
+  const Result result = profile(list, picks, {}, {.time = false});
+  EXPECT_EQ(result.verdict(), Verdict::verified);
+  EXPECT_EQ(result.pick.value().name, name);
 }
 
 TEST(Timing, IsTheMedianWithASpreadThatIgnoresOutliers) {

@@ -116,6 +116,23 @@ TEST_F(Versus, VerifiesBothCallsOfEachProblem) {
   EXPECT_EQ(deep["with_workspace_ms"].is_null(), emulated);
 }
 
+// A tiny output over a huge K is split wherever that is allowed.
+TEST_F(Versus, SetsTheOptionsOfTheCalls) {
+  const TemporaryFile list("deep.txt", "gemm 1 1 1 1 0 1 8 8 32768 -1 -1 -1\n");
+  const auto splits_with = [&](const std::string& options) {
+    const Output output = profiler("versus --json --no-time " + options + list.path);
+    EXPECT_TRUE(holds(output.err, "1 verified"));
+    const auto row = nlohmann::json::parse(output.out);
+    const auto splits = [&](const char* side) {
+      return row[side].get<std::string>().find(' ') != std::string::npos;
+    };
+    return std::pair(splits("with_workspace"), splits("without_workspace"));
+  };
+  EXPECT_EQ(splits_with(""), std::pair(true, true));
+  EXPECT_EQ(splits_with("--no-scratch "), std::pair(true, false));
+  EXPECT_EQ(splits_with("--batch-invariant "), std::pair(false, false));
+}
+
 TEST_F(Versus, RefusesWhatItCannotRun) {
   EXPECT_TRUE(gives(profiler("versus broad:x"), 2, "the seed is \"x\""));
   EXPECT_TRUE(gives(profiler("versus broad --family huge"), 2, "must be one of attention, beta"));

@@ -9,6 +9,7 @@ function(ck_add_program name source)
 endfunction()
 
 if(NOT CK_ACTIVE_BACKEND STREQUAL "emu")
+  ck_add_program(first_call first_call.cpp)
   ck_add_program(foreign_types foreign_types.cpp)
   ck_add_program(fast_math any_flags.cpp -ffast-math)
   return()
@@ -16,6 +17,7 @@ endif()
 
 # One chip is enough for these, and each other would compile its own kernels.
 set(one_chip -UCK_GPU_TARGETS)
+ck_add_program(first_call first_call.cpp ${one_chip} -O0)
 ck_add_program(foreign_types foreign_types.cpp ${one_chip} -O0)
 ck_add_program(unoptimised any_flags.cpp ${one_chip} -O0)
 ck_add_program(fast_math any_flags.cpp ${one_chip} -O1 -ffast-math)

@@ -81,6 +81,19 @@ TEST(Search, TheRegisterCountPassesEveryBuiltInKernel) {
   EXPECT_FALSE(may_fit_registers(huge, Target::cdna3));
 }
 
+TEST(Search, HoldsDeepPipelinesAndNarrowTilesButNoIdleFields) {
+  const auto has = [](DataType type, bool aligned, Target target, const auto& wanted) {
+    const GemmProblem p{.input = type, .output = type, .b = {Order::col_major}};
+    return std::ranges::any_of(plans_in({.tile_k = {64}}, p, aligned, target), wanted,
+                               &Plan::config);
+  };
+  using Config = const ck::GemmConfig&;
+  EXPECT_TRUE(has(DataType::f16, true, Target::cdna4, [](Config c) { return c.stages == 4; }));
+  EXPECT_TRUE(has(DataType::f32, false, Target::rdna3, [](Config c) { return c.tile.m == 8; }));
+  EXPECT_FALSE(has(DataType::f16, false, Target::cdna4,
+                   [](Config c) { return c.ping_pong || c.prefetch > 1 || c.stages > 2; }));
+}
+
 TEST(Search, ProblemsShareABoundedAndVariedSetOfKernels) {
   List list = read_list("onnx", {});
   std::vector<Task> tasks = tasks_of(list);
