@@ -168,7 +168,11 @@ TEST_F(Client, FirstInstanceTakesOddStridesAndScalesAColumnMajorOutput) {
   run(*all.at(0), *argument_for(*all[0], p, Pass{}, Pass{}, Scale{0.5}));
   p.expect([](float sum, int, int) { return sum / 2; });
 
-  const auto refused = argument_for(*all.at(1), p, Pass{}, Pass{}, Scale{});
+  // An aligned kernel runs on copies in scratch, but no copy is made of rows that repeat.
+  run(*all.at(1), *argument_for(*all[1], p, Pass{}, Pass{}, Scale{2}), false);
+  p.expect([](float sum, int, int) { return sum * 2; });
+  p.b.ld = 0;
+  const auto refused = argument_for(*all[1], p, Pass{}, Pass{}, Scale{});
   EXPECT_FALSE(all[1]->IsSupportedArgument(refused.get()));
   EXPECT_THROW(all[1]->MakeInvokerPointer()->Run(refused.get()), std::runtime_error);
 }
@@ -210,7 +214,8 @@ TEST_F(Client, SplitsKWithAndWithoutAWorkspace) {
         [&](auto& op) {
           Halves p(20, 24, 256);
           const auto argument = argument_for(op, p, Pass{}, Pass{}, Pass{}, 2);
-          EXPECT_EQ(op.GetWorkSpaceSize(argument.get()), 2 * sizeof(float) * p.m * p.n);
+          // A slice has rows of 32 sums, and then 128 bytes for its counters.
+          EXPECT_EQ(op.GetWorkSpaceSize(argument.get()), 2 * (sizeof(float) * p.m * 32 + 128));
           run(op, *argument, with_workspace);
           p.expect();
         });

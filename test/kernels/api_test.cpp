@@ -42,7 +42,7 @@ class Misuse : public DeviceTest {
   using Columns = ck::Matrix<float, Order::col_major>;
 
   struct Memory {
-    Array<float> ones{Values(1024, 1)}, output{Values(12, 7)}, workspace{Values(16, 7)};
+    Array<float> ones{Values(1024, 1)}, output{Values(12, 7)}, workspace{Values(128, 7)};
   };
 
   void SetUp() override {
@@ -69,7 +69,7 @@ class Misuse : public DeviceTest {
     EXPECT_TRUE(contains(status.message(), cause));
     ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
     EXPECT_EQ(memory->output.difference(Values(12, 7)), "") << cause;
-    EXPECT_EQ(memory->workspace.difference(Values(16, 7)), "") << cause;
+    EXPECT_EQ(memory->workspace.difference(Values(128, 7)), "") << cause;
   }
 
   std::unique_ptr<Memory> memory;
@@ -82,7 +82,7 @@ constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
 TEST_F(Misuse, NoneInAnUnbatchedInputOrTheQueriedWorkspace) {
   ck::GemmOptions options{.split_k = 2, .workspace = memory->workspace.get()};
   options.workspace_bytes = ck::gemm_workspace_bytes<config>(a, b, c, options);
-  ASSERT_EQ(options.workspace_bytes, 64);
+  ASSERT_EQ(options.workspace_bytes, 512);
   ASSERT_TRUE(succeeds(gemm(a, b, c, options)));
   EXPECT_EQ(memory->output.read()[5], 128);
   EXPECT_EQ(memory->workspace.read()[0], 64);
@@ -122,7 +122,13 @@ TEST_F(Misuse, BadStrides) {
   expect_refusal(gemm(a, b, c.batched(2, 0)), "overlap");
   expect_refusal(gemm(a, b, c.batched(2, 5)), "overlap");
   expect_refusal(gemm(row_major(a.data, 2, 128, -128), b, c), "A has a negative stride");
-  expect_refusal(gemm(row_major(a.data, 2, 128, 129), b, c), "multiples of 16 bytes");
+  expect_refusal(gemm(row_major(a.data, 2, 128, 129), b, c, {.may_allocate = false}),
+                 "multiples of 16 bytes");
+}
+
+TEST_F(Misuse, NoneInOddStridesIfTheyCanBeCopiedToScratch) {
+  ASSERT_TRUE(succeeds(gemm(row_major(a.data, 2, 128, 129), b, c)));
+  EXPECT_EQ(memory->output.read()[5], 128);
 }
 
 TEST_F(Misuse, AnOutputOnTopOfAnInput) {
@@ -139,7 +145,7 @@ TEST_F(Misuse, AnOutputOnTopOfAnInput) {
 TEST_F(Misuse, AWorkspaceOnTopOfATensor) {
   const auto with = [this](float* workspace, Rows in, Rows out) {
     return ck::gemm<config>(
-        a, b, in, out, {.beta = 1, .split_k = 2, .workspace = workspace, .workspace_bytes = 64});
+        a, b, in, out, {.beta = 1, .split_k = 2, .workspace = workspace, .workspace_bytes = 512});
   };
   const Rows on_workspace = row_major(memory->workspace.get() + 10, 2, 3);
   expect_refusal(with(a.data + 252, c, c), "the workspace overlaps A");
@@ -217,10 +223,10 @@ TEST_F(Misuse, BadWorkspace) {
     return gemm(a, b, c, {.split_k = split_k, .workspace = workspace, .workspace_bytes = bytes});
   };
   float* workspace = memory->workspace.get();
-  expect_refusal(with(2, workspace, 63), "the workspace has 63 bytes, but split_k 2 needs 64");
-  expect_refusal(with(2, nullptr, 64), "the workspace is a null pointer");
-  expect_refusal(with(2, workspace + 1, 64), "the workspace is not aligned");
-  expect_refusal(with(-2, workspace, 64), "split_k is negative");
+  expect_refusal(with(2, workspace, 511), "the workspace has 511 bytes, but split_k 2 needs 512");
+  expect_refusal(with(2, nullptr, 512), "the workspace is a null pointer");
+  expect_refusal(with(2, workspace + 1, 512), "the workspace is not aligned");
+  expect_refusal(with(-2, workspace, 512), "split_k is negative");
 }
 
 TEST_F(Misuse, BadFactors) {
@@ -271,16 +277,21 @@ TEST_F(Api, APermuteOfInt8Saturates) {
 
 // The second problem is valid, but not for this config or for one launch.
 TEST_F(Misuse, InTheLastProblemOfAListWithoutAWorkspace) {
-  const auto after_a_good_one = [&](Rows its_a, Columns its_b, Rows its_c, Scalar alpha) {
-    const std::vector groups{ck::GemmGroup{a, b, c}, ck::GemmGroup{its_a, its_b, its_c}};
-    return ck::grouped_gemm<config>(groups, {.alpha = alpha, .stream = thread_stream()});
-  };
-  Rows second = row_major(c.data + 6, 2, 3);
-  expect_refusal(after_a_good_one(row_major(a.data, 2, 128, 129), b, second, 1), "problem 1: ");
-  second = row_major(c.data + 6, 1 << 24, 1 << 24);
-  expect_refusal(
-      after_a_good_one(row_major(a.data, 1 << 24, 4), col_major(b.data, 4, 1 << 24), second, 0),
-      "problem 1: the output has more tiles");
+  for (const bool may_allocate : {false, true}) {
+    const auto after_a_good_one = [&](Rows its_a, Columns its_b, Rows its_c, Scalar alpha) {
+      const std::vector groups{ck::GemmGroup{a, b, c}, ck::GemmGroup{its_a, its_b, its_c}};
+      return ck::grouped_gemm<config>(
+          groups, {.alpha = alpha, .stream = thread_stream(), .may_allocate = may_allocate});
+    };
+    // With scratch the list is one launch, which is refused as a whole.
+    Rows second = row_major(c.data + 6, 2, 3);
+    expect_refusal(after_a_good_one(row_major(a.data, 2, 128, 129), b, second, 1),
+                   may_allocate ? "multiples of 16 bytes" : "problem 1: ");
+    second = row_major(c.data + 6, 1 << 24, 1 << 24);
+    expect_refusal(
+        after_a_good_one(row_major(a.data, 1 << 24, 4), col_major(b.data, 4, 1 << 24), second, 0),
+        may_allocate ? "the output has more tiles" : "problem 1: the output has more tiles");
+  }
 }
 
 TEST_F(Misuse, OfPermute) {

@@ -176,7 +176,7 @@ TEST_F(Chain, RunsInOrderInDoublePrecisionWithAndWithoutSplitK) {
                               .split_k = split_k,
                               .workspace = x.workspace.get()};
       options.workspace_bytes = ck::gemm_workspace_bytes<config>(x.a, x.b, x.e, epilogue, options);
-      ASSERT_EQ(options.workspace_bytes, split_k == 1 ? 0 : 128);
+      ASSERT_EQ(options.workspace_bytes, split_k == 1 ? 0 : 768);
       EXPECT_TRUE(contains(ck::gemm_kernel_name<config>(x.a, x.b, x.e, epilogue, options),
                            split_k == 1 ? "_f64_32x32x16_" : "_s1 split_k=2"));
       ASSERT_TRUE(succeeds(ck::gemm<config>(x.a, x.b, x.e, epilogue, options)));
@@ -289,13 +289,15 @@ struct Float8List {
 
 TEST_F(FusedApi, RunsAListOfTwoFp8TypesWithAndWithoutAWorkspace) {
   for_each_device([] {
-    for (const bool one_launch : {true, false}) {
+    for (const auto [has_workspace, may_allocate] :
+         {std::array{true, false}, {false, true}, {false, false}}) {
       const Float8List list;
-      const std::size_t bytes = one_launch ? ck::grouped_gemm_workspace_bytes(list.groups()) : 0;
+      const std::size_t bytes = has_workspace ? ck::grouped_gemm_workspace_bytes(list.groups()) : 0;
       const Array<int8_t> workspace{Values(bytes)};
-      ASSERT_TRUE(succeeds(ck::grouped_gemm<dl>(
-          list.groups(),
-          {.stream = thread_stream(), .workspace = workspace.get(), .workspace_bytes = bytes})));
+      ASSERT_TRUE(succeeds(ck::grouped_gemm<dl>(list.groups(), {.stream = thread_stream(),
+                                                                .workspace = workspace.get(),
+                                                                .workspace_bytes = bytes,
+                                                                .may_allocate = may_allocate})));
       EXPECT_EQ(list.output.read(), (Values{236.25, 1362.875, 12.25, 906}));
     }
   });

@@ -221,9 +221,12 @@ TEST_F(CommandLine, ExplainGivesEstimatesRefusalsAndThePick) {
   EXPECT_FALSE(holds(pick[0], "with 0 bytes"));
   EXPECT_FALSE(holds(skinny.out, "refused"));
 
-  const Output odd = profiler("explain 512 512 511 --workspace 0");
+  const Output odd = profiler("explain 512 512 511 --workspace 0 --no-scratch");
   EXPECT_TRUE(holds(odd.out, "must be multiples of 16 bytes"));
   EXPECT_TRUE(holds(odd.out, "_unaligned, with 0 bytes"));
+  const Output copied = profiler("explain 512 512 511 --workspace 0");
+  EXPECT_TRUE(holds(copied.out, "on aligned copies"));
+  EXPECT_FALSE(holds(copied.out, "refused"));
 }
 
 TEST_F(CommandLine, SweepVerifiesEachPrecision) {
@@ -245,7 +248,10 @@ TEST_F(CommandLine, InstanceRunsThatOneAndItsRefusalExits1) {
   const Json all = Json::parse(profiler("gemm 1 1 1 1 0 1 8 8 9 -1 -1 -1 --json").out);
   ASSERT_EQ(all["attempts"][0]["verdict"], "refused");
   const std::string only = " --instance " + all["attempts"][0]["instance"].get<std::string>();
-  const Output refused = profiler("gemm 1 1 1 1 0 1 8 8 9 -1 -1 -1" + only);
+  const Output copied = profiler("gemm 1 1 1 1 0 1 8 8 9 -1 -1 -1" + only);
+  EXPECT_EQ(copied.status, 0);
+  EXPECT_TRUE(holds(copied.out, "_realigned"));
+  const Output refused = profiler("gemm 1 1 1 1 0 1 8 8 8 0 -1 -1" + only);
   EXPECT_EQ(refused.status, 1);
   EXPECT_FALSE(holds(refused.out, "Best"));
   const Output accepted = profiler("gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1" + only);

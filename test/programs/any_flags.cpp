@@ -34,9 +34,11 @@ void named_kernel() {
   const Product<ck::half_t> even(40, 24, 72), odd(40, 24, 71);
   expect_success(ck::gemm<aligned>(even.a(), even.b(), even.c()));
   even.expect_result("a named config");
-  const ck::Status refusal = ck::gemm<aligned>(odd.a(), odd.b(), odd.c());
+  const ck::Status refusal = ck::gemm<aligned>(odd.a(), odd.b(), odd.c(), {.may_allocate = false});
   expect(!refusal && refusal.message().find("16 bytes") != std::string::npos, "odd strides");
   odd.expect_result("a refused call", 0, 1);
+  expect_success(ck::gemm<aligned>(odd.a(), odd.b(), odd.c()));
+  odd.expect_result("a call on aligned copies in scratch");
 }
 
 ck::Status run_list(const Product<ck::half_t>& p, const Product<ck::half_t>& q) {

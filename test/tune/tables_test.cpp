@@ -62,16 +62,21 @@ TEST_F(Tables, EachTableServesItsOwnSizes) {
   EXPECT_PRED1(is_untuned, run(24, 40));
 }
 
-TEST_F(Tables, ASplitKernelRunsOnlyWithItsWorkspace) {
-  EXPECT_PRED2(passes_over, run(48, 32), "less workspace");
+TEST_F(Tables, ASplitKernelRunsOnlyWithItsWorkspaceOrScratch) {
+  EXPECT_EQ(run(48, 32), tuned + " split_k=2");
+  EXPECT_PRED2(passes_over, run(48, 32, {.batch_invariant = true}), "batch_invariant");
+  EXPECT_PRED2(passes_over, run(48, 32, {.may_allocate = false}), "less workspace");
   const std::size_t bytes = workspace_bytes_;
   ASSERT_GE(bytes, 2 * 48 * 32 * sizeof(double));
   std::vector<double> space(bytes / sizeof(double));
   EXPECT_EQ(run(48, 32, {.workspace = space.data(), .workspace_bytes = bytes}),
             tuned + " split_k=2");
   EXPECT_EQ(space[0], k / 2);  // One slice's sum.
-  EXPECT_PRED2(passes_over, run(48, 32, {.workspace = space.data(), .workspace_bytes = bytes - 1}),
-               "less workspace");
+  ck::GemmOptions too_little{
+      .workspace = space.data(), .workspace_bytes = bytes - 1, .may_allocate = false};
+  EXPECT_PRED2(passes_over, run(48, 32, too_little), "less workspace");
+  too_little.may_allocate = true;
+  EXPECT_EQ(run(48, 32, too_little), tuned + " split_k=2");
   EXPECT_PRED2(passes_over,
                run(48, 32, {.split_k = 1, .workspace = space.data(), .workspace_bytes = bytes}),
                "another split_k");

@@ -48,7 +48,11 @@ constexpr ck::GemmOptions options{.alpha = {1, 2},
                                   .split_k = ck::stream_k,
                                   .workspace = nullptr,
                                   .workspace_bytes = 0,
-                                  .precision = ck::Precision::split};
+                                  .precision = ck::Precision::split,
+                                  .may_allocate = false,
+                                  .batch_invariant = true};
+static_assert(ck::GemmOptions{}.may_allocate && !ck::GemmOptions{}.batch_invariant);
+static_assert(std::is_same_v<decltype(ck::release_scratch()), ck::Status>);
 static_assert(options.alpha.real == 1 && options.alpha.imag == 2);
 static_assert(ck::GemmOptions{}.alpha == 1 && ck::GemmOptions{}.beta == 0 &&
               ck::GemmOptions{}.split_k == 0 && ck::GemmOptions{}.precision == ck::Precision::full);
