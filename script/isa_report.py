@@ -166,8 +166,11 @@ def plan_of(name: str) -> list[Any]:
     return fields
 
 
-def k_loop(lines: list[str], product: str) -> list[str]:
-    """The shortest of the loops that hold the most products."""
+def k_loop(lines: list[str], product: str, aligned: bool) -> list[str]:
+    """The shortest of the loops that hold the most products.
+
+    An unaligned kernel's loop branches back from several places, so there it is the longest.
+    """
     labels = {line[1:-2]: index for index, line in enumerate(lines) if line.startswith("<")}
     loops = [
         [line for line in lines[labels[target] : end + 1] if not line.startswith("<")]
@@ -177,7 +180,10 @@ def k_loop(lines: list[str], product: str) -> list[str]:
     loops = [loop for loop in loops if not any(x.startswith("global_store") for x in loop)]
     return max(
         loops,
-        key=lambda loop: (sum(bool(re.match(product, x)) for x in loop), -len(loop)),
+        key=lambda loop: (
+            sum(bool(re.match(product, x)) for x in loop),
+            -len(loop) if aligned else len(loop),
+        ),
         default=[],
     )
 
@@ -210,7 +216,7 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
         lines = [
             text for line in bodies[symbol].splitlines() if (text := line.split("//")[0].strip())
         ]
-        loop = k_loop(lines, PRODUCTS[FAMILIES[family]])
+        loop = k_loop(lines, PRODUCTS[FAMILIES[family]], aligned)
         yield Kernel(
             chip,
             TYPES[input_type],
