@@ -287,10 +287,11 @@ TEST_F(Misuse, InTheLastProblemOfAListWithoutAWorkspace) {
     Rows second = row_major(c.data + 6, 2, 3);
     expect_refusal(after_a_good_one(row_major(a.data, 2, 128, 129), b, second, 1),
                    may_allocate ? "multiples of 16 bytes" : "problem 1: ");
+    // So large an output may also reach the scratch, which is then the first fault found.
     second = row_major(c.data + 6, 1 << 24, 1 << 24);
     expect_refusal(
         after_a_good_one(row_major(a.data, 1 << 24, 4), col_major(b.data, 4, 1 << 24), second, 0),
-        may_allocate ? "the output has more tiles" : "problem 1: the output has more tiles");
+        may_allocate ? "the output" : "problem 1: the output has more tiles");
   }
 }
 

@@ -154,7 +154,7 @@ class Chain : public DeviceTest {
   struct Operands {
     Array<double> ones{Values(128, 1)}, scale{{0x1p-6 + 0x1p-26}}, less{{0, 4, 5, -1}};
     Array<float> bias{{8, 16}};
-    Array<double> output{Values(4, 7)}, workspace{Values(16)};
+    Array<double> output{Values(4, 7)}, workspace{Values(96)};
     Rows a = row_major(ones.get(), 2, 64), b = row_major(ones.get(), 64, 2);
     Rows e = row_major(output.get(), 2, 2);
 
