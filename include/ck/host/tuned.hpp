@@ -81,8 +81,9 @@ inline const char* refusal(const TunedRow& row, GemmCall call, Target target) {
   if (const char* reason = instance->refusal(canonical(call), target)) return reason;
   if (call.split_k != 0 && call.split_k != row.split_k) return "the call names another split_k";
   if (call.batch_invariant) return "the call is batch_invariant";
+  const std::size_t room = room_for(call);
   call.split_k = row.split_k;
-  const bool fits = row.split_k == 1 || best_workspace_bytes(row.instances, call) <= room_for(call);
+  const bool fits = row.split_k == 1 || best_workspace_bytes(row.instances, call) <= room;
   return fits ? nullptr : "it splits K, and the call has less workspace than that needs";
 }
 
@@ -118,6 +119,11 @@ inline Dispatch apply_tuning(const Dispatch& untuned, UnusedRow* unused) {
       } else {
         Dispatch tuned{row->instances, untuned.call};
         tuned.call.split_k = row->split_k;
+        // Beside a split_k, a workspace that is too small would keep the call from scratch.
+        std::size_t& given = tuned.call.workspace_bytes;
+        if (given != 0 && row->split_k != 1 &&
+            best_workspace_bytes(row->instances, tuned.call) > given)
+          given = 0;
         return tuned;
       }
     }
