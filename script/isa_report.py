@@ -86,16 +86,20 @@ class Kernel:
 
     @property
     def tiles(self) -> int:
-        """The K tiles of one pass, from the loads that a tile takes, or with DL its barriers."""
+        """The K tiles of one pass, from the loads that a tile takes, or with DL its barriers.
+
+        The loop of an unaligned kernel is not unrolled, and holds loads of several widths.
+        """
+        if not self.aligned:
+            return 1
         if self.family == "dl":
             barriers = sum(x.split()[0] in ("s_barrier", "s_barrier_wait") for x in self.loop)
-            return max(barriers * self.stages // 2, 1)
+            return max(barriers // (2 if self.stages == 1 else 1), 1)
         threads: int = self.metadata[".max_flat_workgroup_size"]
         loads = 0
         for rows, operand in zip(self.tile, self.operands, strict=False):
             per_chunk = 16 // TYPE_BYTES[operand]
-            chunks = -(-rows * self.tile[2] // per_chunk // threads)
-            loads += chunks * (1 if self.aligned else per_chunk)
+            loads += -(-rows * self.tile[2] // per_chunk // threads)
         return max(self.mix["load"] // loads, 1)
 
     @property
@@ -162,8 +166,11 @@ def plan_of(name: str) -> list[Any]:
     return fields
 
 
-def k_loop(lines: list[str], product: str) -> list[str]:
-    """The shortest of the loops that hold the most products."""
+def k_loop(lines: list[str], product: str, aligned: bool) -> list[str]:
+    """The shortest of the loops that hold the most products.
+
+    An unaligned kernel's loop branches back from several places, so there it is the longest.
+    """
     labels = {line[1:-2]: index for index, line in enumerate(lines) if line.startswith("<")}
     loops = [
         [line for line in lines[labels[target] : end + 1] if not line.startswith("<")]
@@ -173,7 +180,10 @@ def k_loop(lines: list[str], product: str) -> list[str]:
     loops = [loop for loop in loops if not any(x.startswith("global_store") for x in loop)]
     return max(
         loops,
-        key=lambda loop: (sum(bool(re.match(product, x)) for x in loop), -len(loop)),
+        key=lambda loop: (
+            sum(bool(re.match(product, x)) for x in loop),
+            -len(loop) if aligned else len(loop),
+        ),
         default=[],
     )
 
@@ -206,7 +216,7 @@ def read_kernels(code: Path, faults: list[str]) -> Iterator[Kernel]:
         lines = [
             text for line in bodies[symbol].splitlines() if (text := line.split("//")[0].strip())
         ]
-        loop = k_loop(lines, PRODUCTS[FAMILIES[family]])
+        loop = k_loop(lines, PRODUCTS[FAMILIES[family]], aligned)
         yield Kernel(
             chip,
             TYPES[input_type],
