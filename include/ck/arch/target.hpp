@@ -70,7 +70,7 @@ inline constexpr TargetInfo target_table[target_count] = {
     {.name = "an unknown family", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
      .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 32, .l2_bytes = 32, .memory_bytes = 9}},
     {.name = "Hopper", .wave = 32, .lds_bytes = 232448, .lds_banks = 32,
-     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 128, .l2_bytes = 87, .memory_bytes = 17}},
+     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 128, .l2_bytes = 100, .memory_bytes = 18}},
 };
 // clang-format on
 

@@ -40,9 +40,9 @@ Status with_launch(const Plan& plan, const GemmCall& call, const Device& device,
   const Raster raster{.dies = device.dies,
                       .group_rows = raster_group_rows(plan, Scheduler::by_expert)};
   const PlanCosts costs(plan);
-  const double cycles =
-      costs.product_cycles(device.target) *
-      costs.k_tiles_for(split.whole_tiles == 0 ? split.slice_depth : call.problem.k);
+  const double cycles = costs.product_cycles(device.target) *
+                        costs.k_tiles_for(static_cast<double>(
+                            split.whole_tiles == 0 ? split.slice_depth : call.problem.k));
   return use(GemmLaunch<Epilogue, Scheduler>{
       .call = call,
       .split = split,

@@ -45,6 +45,22 @@ inline bool yields_to_plain_fp32(const Plan& plan, const GemmProblem& p,
   return false;
 }
 
+// The splits that are worth an estimate.
+template <class F>
+void for_each_likely_split(const CostModel::Load& load, const F& consider) {
+  int last = CostModel::split_to_fill(load, 1);
+  // Fewer slices than fill the device leave less to add, and may save a level of the tree.
+  if (last > 3) consider((last + 1) / 2);
+  if (last > slice_tree_radix) consider(slice_tree_radix);
+  if (last > 1) consider(last);
+  const int most = load.costs->kernel.workgroups_per_unit;
+  for (int per_unit = 2; per_unit < 2 * most; per_unit *= 2) {
+    const int split_k = CostModel::split_to_fill(load, min_of(per_unit, most));
+    if (split_k > max_of(last, 1)) consider(last = split_k);
+  }
+  if (3 * load.tiles_per_unit > 1) consider(stream_k);
+}
+
 // For a canonical call, on its operands as they are. Only a kernel under `limit` cycles will do,
 // and unless `like` is null, only one that gives the same bits as that.
 inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmCall& call,
@@ -82,12 +98,7 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
     if (call.split() != 1 || might_win(load, false)) consider(instance, load, call.split());
     const bool may_split = call.split_k == 0 && call.workspace_bytes != 0;
     if (!may_split || !might_win(load, true)) continue;
-    int last = 1;
-    for (int per_unit = 1; per_unit <= instance.costs.kernel.workgroups_per_unit; per_unit *= 2) {
-      const int split_k = CostModel::split_to_fill(load, per_unit);
-      if (split_k > last) consider(instance, load, last = split_k);
-    }
-    if (3 * load.tiles_per_unit > 1) consider(instance, load, stream_k);
+    for_each_likely_split(load, [&](int split_k) { consider(instance, load, split_k); });
   }
   return best;
 }
@@ -147,8 +158,7 @@ inline Choice choose_within_workspace(std::span<const GemmInstance> instances,
   const Realignment realignment(call);
   if (realignment.bytes == 0) return plain;
 
-  const double copying = cost::copy + 2 * static_cast<double>(realignment.bytes) /
-                                          (cost::workspace_bytes * device.compute_units);
+  const double copying = CostModel::copy_cycles(realignment.bytes, device);
   std::optional<double> limit;
   if (plain.instance != nullptr) limit = plain.cycles - copying;
   Choice copied = choose_kernel(instances, realignment.call, device, like, limit);

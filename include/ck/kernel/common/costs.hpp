@@ -5,20 +5,6 @@
 
 namespace ck::inline v1::detail {
 
-// What a kernel spends besides its MMAs. Waits are in cycles, and the workgroups on one compute
-// unit hide each other's.
-struct Overheads {
-  double k_tile_wait = 0;       // For each K tile.
-  double staging_per_byte = 0;  // Cycles that the waves spend on moving each byte of a K tile.
-  double tile_wait = 0;         // For each output tile.
-  double accumulator_wait = 0;  // For each of a tile's accumulators, even those past the edge.
-  // Bytes of output in a cycle: if the epilogue only scales to a 16-bit type, and otherwise.
-  double plain_store_bytes = 0;
-  double store_bytes = 0;
-  // How much slower a wave multiplies if no other wave on its SIMD fills its gaps.
-  double lone_wave_factor = 1;
-};
-
 // One multiply-add of a kernel takes as long as `slowness` of them would at one of the chip's
 // peaks.
 struct ProductCost {
@@ -26,14 +12,38 @@ struct ProductCost {
   double slowness = 1;
 };
 
+// Times are in cycles. The workgroups on one compute unit hide each other's waits, but not each
+// other's work.
 struct KernelCosts {
   ProductCost product{};
-  Overheads overheads{};
-  int unroll = 1;                  // The main loop rounds the K tiles up to a multiple of this.
-  int workgroups_per_unit = 1;     // That fit on one compute unit at once.
-  double c_wait = 0;               // Further cycles for each output tile, if C is read.
-  double b_load_factor = 1;        // How much longer B takes to load than its bytes suggest.
+  // How much slower a wave multiplies if no other wave on its SIMD fills its gaps.
+  double lone_wave_factor = 1;
+  int workgroups_per_unit = 1;  // That fit on one compute unit at once.
+  double launch_wait = 0;       // Besides what every launch takes.
+
+  // For each K tile.
+  int k_tile_multiple = 1;   // The main loop rounds their count up to a multiple of this.
+  double k_tile_work = 0;    // To move the inputs into LDS.
+  double odd_byte_work = 0;  // More of that, for each byte of an operand that is not aligned.
+  double k_tile_wait = 0;
+  double k_tile_latency = 0;  // The least that it takes, however little work it has.
+  // Factors on the time of loads: of B, and of lines that do not start at a multiple of 32 bytes.
+  double b_load_factor = 1;
+  double split_sector_factor = 1;
+
+  // For each output tile.
+  double tile_work = 0;
+  double tile_wait = 0;
+  // Bytes of output in a cycle: if it has 16 bits and is aligned, and otherwise.
+  double plain_store_bytes = 0;
+  double store_bytes = 0;
+  double fused_output_work = 0;    // For each output that passes through a functor.
+  double team_factor = 1;          // On the time of odd outputs and of a split's partial sums.
   bool overlaps_epilogue = false;  // Whether one tile is stored while the next is multiplied.
+
+  // For each level of a split's tree.
+  double level_wait = 0;
+  double slice_load_factor = 1;
 };
 
 }  // namespace ck::inline v1::detail

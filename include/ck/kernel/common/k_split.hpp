@@ -10,6 +10,9 @@
 
 namespace ck::inline v1::detail {
 
+// The slices that are added at a time, on each level of the tree that sums a tile.
+inline constexpr int slice_tree_radix_bits = 3, slice_tree_radix = 1 << slice_tree_radix_bits;
+
 // The rows of tiles that cover the output. With experts it is an upper bound, since each expert's
 // rows may end in a partial tile.
 constexpr std::int64_t tiles_along_m(const GemmProblem& p, int tile_m) {

@@ -35,7 +35,7 @@ CK_DEVICE bool arrives_last(arch::Counter* counter, arch::Counter seen, int memb
 // with rows and columns that count from the team's corner.
 template <class Acc>
 class SliceTree {
-  static constexpr int radix_bits = 3, radix = 1 << radix_bits;
+  static constexpr int radix_bits = slice_tree_radix_bits, radix = slice_tree_radix;
 
  public:
   using Accumulator = Acc;

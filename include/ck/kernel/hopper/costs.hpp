@@ -7,29 +7,41 @@
 namespace ck::inline v1::detail {
 
 constexpr KernelCosts hopper_costs(const HopperPlan& plan) {
-  constexpr double cycles_to_store_box = 40, cycles_for_box_of_c = 700;
   // Each wgmma reads its 64 rows of A anew, which holds up the narrow ones.
-  constexpr double wide_slowness = 0.94, narrow_slowness = 0.57, cols_to_read_a = 42.5;
+  constexpr double wide_slowness = 0.9, cols_to_read_a = 30;
+  constexpr double load_latency = 630, promotion_wait = 78, cluster_wait = 46, box_wait = 370;
+  // By the number of consumers: the more warps, the more of their loads and stores are in flight.
+  constexpr double team_factors[] = {1.41, 1, 0.82};
 
+  const int consumers = plan.consumers();
   double slowness = info(plan.lds_type).bytes / 2.0;
   if (plan.planes > 1) slowness *= split_products;
-  slowness *=
-      max_of(wide_slowness, narrow_slowness + cols_to_read_a * plan.warpgroups.n / plan.tile.n);
+  if (consumers == 3) slowness *= 1.16;
+  slowness *= max_of(wide_slowness, cols_to_read_a / plan.consumer_cols());
 
-  const int boxes_per_warp =
-      plan.consumer_rows() / wgmma_rows * plan.consumer_cols() / plan.box_cols();
+  const bool clustered = plan.cluster_size() > 1;
+  const int boxes_per_warp = plan.consumer_rows() / wgmma_rows * plan.consumer_cols() /
+                             min_of(largest_pow2_divisor(plan.consumer_cols()), 64);
+  const double team_factor = team_factors[min_of(consumers, 3) - 1];
   // TMA takes as long for half of a 128-byte line as for a whole one.
   const bool loads_half_lines = plan.b.order == Major::mn && plan.tile.n % 64 != 0;
-  return {
-      .product = {.peak = &PeakRates::fp16, .slowness = slowness},
-      .overheads = {.k_tile_wait = 20,
-                    .tile_wait = 310 + cycles_to_store_box * boxes_per_warp,
-                    .plain_store_bytes = 44,
-                    .store_bytes = plan.consumers() == 1 ? 7.0 : 14.0},
-      .workgroups_per_unit = plan.occupancy,
-      .c_wait = cycles_for_box_of_c * boxes_per_warp * plan.consumers_per_tile() / plan.consumers(),
-      .b_load_factor = loads_half_lines ? 2.0 : 1.0,
-      .overlaps_epilogue = plan.ping_pong};
+  // Such a consumer has no registers left to keep several slices' loads in flight.
+  const bool crowded = plan.consumer_rows() * plan.consumer_cols() > 128 * warpgroup_threads;
+  return {.product = {.peak = &PeakRates::fp16, .slowness = slowness},
+          .workgroups_per_unit = plan.occupancy,
+          .launch_wait = clustered ? 320.0 : 0.0,
+          .k_tile_wait = 30 + load_latency / plan.ring_stages + (clustered ? cluster_wait : 0) +
+                         (is_float8(plan.lds_type) ? promotion_wait / (consumers * consumers) : 0),
+          .b_load_factor = loads_half_lines ? 1.87 : 1.0,
+          .split_sector_factor = 1.75,
+          .tile_wait = 515 + box_wait * boxes_per_warp,
+          .plain_store_bytes = 42,
+          .store_bytes = 9 / team_factor,
+          .fused_output_work = 0.17,
+          .team_factor = team_factor,
+          .overlaps_epilogue = plan.ping_pong,
+          .level_wait = 6400,
+          .slice_load_factor = crowded ? 8.7 : 1.0};
 }
 
 }  // namespace ck::inline v1::detail

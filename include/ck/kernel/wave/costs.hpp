@@ -1,34 +1,56 @@
-// What the wave kernel tells the cost model. Nothing was measured on AMD: DL and mma.sync use
-// overheads that were fitted on an NVIDIA GPU, and XDL and WMMA use estimates derived from those.
-// plan.hpp has both sets.
+// What the wave kernel tells the cost model. Nothing was measured on AMD: the constants were fitted
+// to this kernel's times on an NVIDIA GPU, except those for a loop that hides its loads.
 #pragma once
 
 #include "ck/kernel/wave/families.hpp"
 
 namespace ck::inline v1::detail {
 
-constexpr KernelCosts wave_costs(const WavePlan& plan) {
-  constexpr ProductCost fp32{.peak = &PeakRates::fp32, .slowness = 4 / 3.47};
-  constexpr ProductCost fp64{.peak = &PeakRates::fp64, .slowness = 1.05};
-  // What the workgroups on one compute unit share.
-  constexpr int accumulator_capacity = 128 << 10, lds_bytes_per_bank = 2048, most_workgroups = 4;
-
-  const FamilyCosts family = visit_family(plan.family, [](auto one) { return one.costs; });
+constexpr ProductCost wave_product_cost(const WavePlan& plan, const FamilyCosts& family) {
   const DataType type = info(plan.lds_type).real;
   ProductCost product{.peak = family.peak, .slowness = info(type).bytes / family.bytes_at_peak};
-  if (type == DataType::f32) product = fp32;
-  if (type == DataType::f64) product = fp64;
+  if (type == DataType::f32) product = {.peak = &PeakRates::fp32, .slowness = 1.1};
+  if (type == DataType::f64) product = {.peak = &PeakRates::fp64, .slowness = 1};
   if (is_complex(plan.a.input)) product.slowness *= 4;
   if (plan.planes > 1) product.slowness *= split_products;
+  return product;
+}
 
+constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
+  // What the workgroups on one compute unit share.
+  constexpr int accumulator_capacity = 128 << 10, lds_bytes_per_bank = 2048, most = 4;
   const int by_registers =
       accumulator_capacity / (plan.tile.m * plan.tile.n * plan.accumulator_bytes());
   const int by_lds = lds_bytes_per_bank * plan.lds_banks / (plan.stages * plan.stage_bytes());
-  const int fitting = min_of(min_of(by_registers, by_lds), most_workgroups);
-  return {.product = product,
-          .overheads = family.overheads,
-          .unroll = plan.unroll(),
-          .workgroups_per_unit = max_of(fitting, plan.occupancy)};
+  return max_of(min_of(min_of(by_registers, by_lds), most), plan.occupancy);
+}
+
+constexpr KernelCosts wave_costs(const WavePlan& plan) {
+  constexpr double load_latency = 670, wave_start = 18, store_bytes = 30;
+  // In cycles for each byte.
+  constexpr double unaligned_staging = 0.026, shifting = 0.052, clearing_and_adding = 0.0225;
+
+  const FamilyCosts family = visit_family(plan.family, [](auto one) { return one.costs; });
+  const bool hides_loads = family.hides_loads && plan.aligned;
+  const int k_tiles_in_flight = plan.direct ? plan.stages - 1 : plan.aligned ? plan.prefetch : 1;
+  const double latency = load_latency / max_of(k_tiles_in_flight, 1);
+  const int accumulators = plan.tile.m * plan.tile.n * plan.layers();
+  return {.product = wave_product_cost(plan, family),
+          .lone_wave_factor = hides_loads ? 1.0 : 1.84,
+          // To the model, each of a workgroup's tiles is a workgroup.
+          .workgroups_per_unit = wave_workgroups_per_unit(plan) * plan.tiles_per_workgroup(),
+          .k_tile_multiple = plan.unroll() == 2 ? 2 : 1,
+          .k_tile_work = plan.aligned ? 0 : unaligned_staging * plan.stage_bytes(),
+          // Only types narrower than a register are shifted into place.
+          .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
+          .k_tile_wait = hides_loads ? 100 : 160 + latency,
+          .k_tile_latency = latency,
+          .tile_work = wave_start * plan.threads() / plan.wave_size +
+                       clearing_and_adding * accumulators * plan.accumulator_bytes(),
+          .tile_wait = 1820,
+          .plain_store_bytes = store_bytes,
+          .store_bytes = store_bytes,
+          .level_wait = 3630};
 }
 
 }  // namespace ck::inline v1::detail

@@ -110,8 +110,7 @@ struct Dl {
 
   // The products are ordinary vector instructions, which leave no gaps for memory instructions.
   static constexpr bool has_matrix_unit = false;
-  static constexpr FamilyCosts costs{
-      .peak = &PeakRates::fp32, .bytes_at_peak = 3.47, .overheads = fitted_overheads};
+  static constexpr FamilyCosts costs{.peak = &PeakRates::fp32, .bytes_at_peak = 3.47};
 };
 
 namespace dl_rows {

@@ -110,8 +110,7 @@ struct MmaSync {
 
   static constexpr bool has_matrix_unit = true;
   // mma.sync reaches less than half of the chip's peak for 16-bit types.
-  static constexpr FamilyCosts costs{
-      .peak = &PeakRates::fp16, .bytes_at_peak = 0.9, .overheads = fitted_overheads};
+  static constexpr FamilyCosts costs{.peak = &PeakRates::fp16, .bytes_at_peak = 0.9};
 };
 
 namespace mma_sync_rows {

@@ -98,26 +98,9 @@ struct FamilyCosts {
   // the time of a multiply-add grows in proportion to its bytes.
   int PeakRates::* peak;
   double bytes_at_peak;
-  Overheads overheads;
+  // Whether an aligned main loop hides its memory instructions between its MMAs, as
+  // arch::interleave() arranges on AMD's matrix units. That is an estimate, and was not measured.
+  bool hides_loads = false;
 };
-
-// These overheads were fitted to the wave kernel's times on an NVIDIA GPU.
-inline constexpr Overheads fitted_overheads{.k_tile_wait = 187,
-                                            .staging_per_byte = 0.0042,
-                                            .tile_wait = 820,
-                                            .accumulator_wait = 0.24,
-                                            .plain_store_bytes = 57,
-                                            .store_bytes = 57,
-                                            .lone_wave_factor = 1.34};
-
-// These were not measured. They assume that memory instructions are hidden between the MMAs, as
-// arch::interleave() arranges on AMD's matrix units.
-inline constexpr Overheads interleaved_overheads{.k_tile_wait = 100,
-                                                 .staging_per_byte = 0,
-                                                 .tile_wait = 820,
-                                                 .accumulator_wait = 0.24,
-                                                 .plain_store_bytes = 57,
-                                                 .store_bytes = 57,
-                                                 .lone_wave_factor = 1};
 
 }  // namespace ck::inline v1::detail

@@ -31,7 +31,7 @@ struct Wmma {
 
   static constexpr bool has_matrix_unit = true;
   static constexpr FamilyCosts costs{
-      .peak = &PeakRates::fp16, .bytes_at_peak = 2, .overheads = interleaved_overheads};
+      .peak = &PeakRates::fp16, .bytes_at_peak = 2, .hides_loads = true};
 };
 
 namespace wmma_rows {
