@@ -53,7 +53,7 @@ Status gemm(const A& a, const B& b, const E& e, const Epilogue<F...>& epilogue,
 
 // The workspace with which the same call runs fastest, or as `options.split_k` asks. Often 0.
 // It holds the partial results of K's slices, and aligned copies of inputs with odd strides or
-// pointers. A call that is given none borrows scratch, unless `options.may_allocate` is false.
+// pointers. A call that is given less borrows scratch, unless `options.may_allocate` is false.
 template <GemmConfig... Config, class A, class B, class C>
 std::size_t gemm_workspace_bytes(const A& a, const B& b, const C& c,
                                  const GemmOptions& options = {}) {
@@ -131,8 +131,8 @@ auto with_list(const Groups& groups, const GemmOptions& options, const F& use) {
 }  // namespace detail
 
 // As ck::gemm for each of a range of GemmGroup, which may differ in everything but types and
-// orders. One launch runs them all. They run one after another if they are batch-invariant, or if
-// there is neither a workspace nor scratch.
+// orders. One launch runs all that are aligned, and one the rest. They run one after another if
+// they are batch-invariant, or if there is neither a workspace nor scratch.
 template <GemmConfig... Config, class Groups>
 Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
   using namespace detail;

@@ -126,6 +126,27 @@ TEST_F(FusedApi, TakesInt8InputsToAFloatOutput) {
   EXPECT_EQ(c.read(), (Values{39.1875}));
 }
 
+struct Norm {
+  CK_HOST_DEVICE float operator()(ck::complex<float> sum) const {
+    return sum.real * sum.real + sum.imag * sum.imag;
+  }
+};
+
+// A chunk of this output is wider than the narrowest tile of the tables.
+TEST_F(FusedApi, StoresNarrowRealsFromANarrowComplexTile) {
+  static constexpr ck::GemmConfig narrow{.tile = {32, 4, 64},
+                                         .waves = {1, 1, 4},
+                                         .stages = 1,
+                                         .family = ck::Family::dl,
+                                         .aligned = false};
+  const Array<ck::complex<float>> a({3, 4}), b({1, 0, 0, 1, 2, 0, 0, 2, 1, 1, 3, 0, 0, 0, 2, 1});
+  const Array<ck::half_t> e(Values(8));
+  ASSERT_TRUE(succeeds(ck::gemm<narrow>(row_major(a.get(), 1, 1), row_major(b.get(), 1, 8),
+                                        row_major(e.get(), 1, 8), ck::fuse(Norm{}),
+                                        {.stream = thread_stream()})));
+  EXPECT_EQ(e.read(), (Values{25, 25, 100, 100, 50, 225, 0, 125}));
+}
+
 // The sum has more bits than a float.
 TEST_F(FusedApi, MixesRealSumsWithComplexTensors) {
   constexpr double fine = 1 + 0x1p-40;

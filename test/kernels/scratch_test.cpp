@@ -1,6 +1,7 @@
 // The memory that a call borrows if it has no workspace, and the options that bear on that.
 #include <algorithm>
 #include <chrono>
+#include <list>
 #include <thread>
 
 #include "ck/gemm.hpp"
@@ -168,6 +169,33 @@ TEST_F(Borrowing, RunsWithoutOnceTheCapIsUsedUp) {
   EXPECT_EQ(result(gemm({.split_k = 4})), unsplit);
   EXPECT_EQ(result(list()), unsplit);
   EXPECT_EQ(hipGetLastError(), hipSuccess);
+}
+
+// HIP would end the capture if it were asked about an event of that stream.
+TEST_F(Borrowing, LeavesTheCaptureOfAStreamThatItHasUsedAlone) {
+  const Values plain = result(gemm());
+  const Captured captured([&] { return gemm(); });
+  captured.replay();
+  EXPECT_EQ(result(), plain);
+}
+
+TEST_F(Borrowing, ServesTheLargestCallAfterSmallOnesHaveFilledThePool) {
+  {
+    std::list<Scratch> held;
+    while (held.emplace_back(scratch_per_call / 4, thread_stream()).data() != nullptr) {
+      ASSERT_LE(held.size(), scratch_per_device / (scratch_per_call / 4));
+    }
+  }
+  EXPECT_NE(next_block(scratch_per_call), nullptr);
+
+  // The full pool's blocks go to other streams, and a stream that is gone is never touched.
+  ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
+  hipStream_t streams[2]{};
+  for (hipStream_t& stream : streams) ASSERT_EQ(hipStreamCreate(&stream), hipSuccess);
+  for (const hipStream_t stream : streams) {
+    EXPECT_NE(Scratch(1, stream).data(), nullptr);
+    ASSERT_EQ(hipStreamDestroy(stream), hipSuccess);
+  }
 }
 
 TEST_F(Borrowing, EndsWithReleaseScratch) {

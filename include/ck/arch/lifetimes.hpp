@@ -24,13 +24,44 @@ inline unsigned long long allocation_id(void* data) {
     cudaGetDriverEntryPointByVersion("cuPointerGetAttribute", &function, 12000, cudaEnableDefault);
     return reinterpret_cast<decltype(&cuPointerGetAttribute)>(function);
   }();
-  get_attribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, reinterpret_cast<CUdeviceptr>(data));
+  if (get_attribute != nullptr) {
+    get_attribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, reinterpret_cast<CUdeviceptr>(data));
+  }
 #else
   if (hipPointerGetAttribute(&id, HIP_POINTER_ATTRIBUTE_BUFFER_ID, data) != hipSuccess) {
     static_cast<void>(hipGetLastError());
   }
 #endif
   return id;
+}
+
+// Whether a handle means another stream in each thread.
+inline bool is_per_thread(hipStream_t stream) {
+#if defined(HIP_API_PER_THREAD_DEFAULT_STREAM) || defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+  if (stream == nullptr) return true;
+#endif
+  return stream == hipStreamPerThread;
+}
+
+// hipEventQuery looks at the stream that the event was recorded on. It ends that stream's capture
+// if one has begun since, and reads freed memory if the stream has been destroyed.
+#if defined(CK_BACKEND_CUDA)
+inline constexpr bool event_queries_are_harmless = true;
+#else
+inline constexpr bool event_queries_are_harmless = false;
+#endif
+
+// Whether an event that was recorded on a stream has completed; false if it is unsafe to ask.
+inline bool has_completed(hipEvent_t event, hipStream_t stream) {
+  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+  // HIP checks a handle against its list of streams, and fails for one that is gone.
+  const bool may_ask =
+      event_queries_are_harmless ||
+      (!is_per_thread(stream) && hipStreamGetCaptureInfo(stream, &status, nullptr) == hipSuccess &&
+       status == hipStreamCaptureStatusNone);
+  if (may_ask && hipEventQuery(event) == hipSuccess) return true;
+  static_cast<void>(hipGetLastError());
+  return false;
 }
 
 // Has the flag cleared once the graph that a stream is capturing can never run again. HIP cannot

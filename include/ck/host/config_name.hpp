@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "ck/host/instance.hpp"
 #include "ck/host/plans.hpp"
+#include "ck/host/select.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -18,7 +18,7 @@ namespace ck::inline v1::detail {
   const Plan plan = make_plan(config, call.problem.signature(), device.target);
   if (first_broken_rule(plan, device.target) != Rule::none) return {};
   const GemmInstance instance(plan, nullptr);
-  return instance.refusal(call, device.target) == nullptr ? instance.name() : std::string();
+  return choose({&instance, 1}, given, device).name();
 }
 
 }  // namespace ck::inline v1::detail

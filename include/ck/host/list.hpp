@@ -1,4 +1,4 @@
-// Runs a list of unrelated problems in one launch.
+// Runs a list of unrelated problems in one launch, or in two if only some are aligned.
 #pragma once
 
 #include <array>

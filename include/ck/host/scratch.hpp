@@ -1,4 +1,4 @@
-// Device memory that a call borrows in stream order, if it needs a workspace and was given none.
+// Device memory that a call borrows in stream order, if it needs more workspace than it was given.
 //
 // HIP's own stream-ordered allocator does not serve. From ROCm 6.2 on, hipFreeAsync waits on the
 // host for the block's previous use, graphs with its nodes wait at each replay and instantiate only
@@ -23,7 +23,8 @@ inline constexpr std::size_t scratch_per_device = std::size_t{1} << 30;
 
 // The blocks of one device. Outside a capture, a block is free for the stream that used it last,
 // and for others once that use has ended. A graph may run at any time, so each stream of a capture
-// takes blocks for itself alone.
+// takes blocks for itself alone. The last part of the cap is the "reserve": one block of the
+// largest size, which no graph takes, so that a full pool still serves any plain call.
 class ScratchPool {
  public:
   struct Block {
@@ -33,8 +34,10 @@ class ScratchPool {
     hipEvent_t last_use = nullptr;
     hipStream_t stream = nullptr;
     unsigned long long capture = 0;
+    unsigned long long thread = 0;  // 0 if `stream` means the same in every thread.
     std::shared_ptr<std::atomic<bool>> in_graph = std::make_shared<std::atomic<bool>>(false);
     bool is_lent = false;
+    bool is_reserve = false;
   };
 
   // It is never destroyed, as the runtime may shut down first.
@@ -56,11 +59,12 @@ class ScratchPool {
     if (!succeeds(hipStreamGetCaptureInfo(stream, &status, &capture)) && stream != nullptr)
       return nullptr;
     const bool captures = status != hipStreamCaptureStatusNone;
+    const unsigned long long thread = arch::is_per_thread(stream) ? this_thread() : 0;
 
     const std::scoped_lock lock(mutex_);
     forget_blocks_after_reset();
     Block* block = find(bytes, [&](const Block& one) {
-      return one.stream == stream && *one.in_graph == captures &&
+      return one.stream == stream && one.thread == thread && *one.in_graph == captures &&
              (!captures || one.capture == capture);
     });
     if (block == nullptr) {
@@ -68,10 +72,11 @@ class ScratchPool {
       if (block == nullptr) return nullptr;
       block->stream = stream;
       block->capture = capture;
+      block->thread = thread;
       *block->in_graph = captures;
       if (captures) arch::clear_when_graph_ends(stream, block->in_graph);
     } else if (!captures) {
-      // An equal handle may be another stream: a new one, or another thread's hipStreamPerThread.
+      // An equal handle may be a new stream, and the old one's work may still be running.
       if (!succeeds(hipStreamWaitEvent(stream, block->last_use, 0))) return nullptr;
     }
     block->is_lent = true;
@@ -87,13 +92,23 @@ class ScratchPool {
 
   // Waits for the device, and frees every block that no call is using at the moment.
   Status release() {
-    const std::scoped_lock lock(mutex_);
-    forget_blocks_after_reset();
-    if (Status s = check(hipDeviceSynchronize(), "waiting for the device"); !s) return s;
-    blocks_.remove_if([](const Block& block) {
-      return !block.is_lent && succeeds(hipFree(block.data)) &&
-             (succeeds(hipEventDestroy(block.last_use)), true);
-    });
+    std::list<Block> unused;
+    {  // Other threads' calls must not wait with this one.
+      const std::scoped_lock lock(mutex_);
+      forget_blocks_after_reset();
+      for (auto next = blocks_.begin(); next != blocks_.end();) {
+        if (const auto block = next++; !block->is_lent) unused.splice(unused.end(), blocks_, block);
+      }
+    }
+    if (Status status = check(hipDeviceSynchronize(), "waiting for the device"); !status) {
+      const std::scoped_lock lock(mutex_);
+      blocks_.splice(blocks_.end(), unused);
+      return status;
+    }
+    for (const Block& block : unused) {
+      succeeds(hipFree(block.data));
+      succeeds(hipEventDestroy(block.last_use));
+    }
     return {};
   }
 
@@ -122,31 +137,47 @@ class ScratchPool {
     return best;
   }
 
-  Block* find_idle_or_allocate(std::size_t bytes, bool for_graph) {
-    std::size_t total = 0, in_graphs = 0;
-    for (const Block& block : blocks_) {
-      total += block.bytes;
-      in_graphs += *block.in_graph ? block.bytes : 0;
-    }
-    std::size_t size = std::size_t{1} << 20;
-    while (size < bytes) size *= 2;
-    // Graphs leave room for one call outside them. A failure below would replace a pending error.
-    if (for_graph && in_graphs + size > scratch_per_device - scratch_per_call) return nullptr;
-    if (hipPeekAtLastError() != hipSuccess) return nullptr;
+  // Unlike a std::thread::id, no later thread has the same.
+  static unsigned long long this_thread() {
+    static std::atomic<unsigned long long> count;
+    thread_local const unsigned long long own = ++count;
+    return own;
+  }
 
-    // While any thread captures, these calls are legal only in the relaxed mode.
+  Block* find_idle_or_allocate(std::size_t bytes, bool for_graph) {
+    // A failure below would replace an error that the program has yet to read.
+    if (hipPeekAtLastError() != hipSuccess) return nullptr;
+    // While any thread captures, what follows is legal only in the relaxed mode.
     hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
     if (!succeeds(hipThreadExchangeStreamCaptureMode(&mode))) return nullptr;
-    Block* block = find(bytes, [&](const Block& one) {
-      return !*one.in_graph && succeeds(hipEventQuery(one.last_use));
-    });
-    // A graph holds its block for long, so it takes a larger one only if it has to.
-    const bool is_wasted = block != nullptr && for_graph && block->bytes > size;
-    if ((block == nullptr || is_wasted) && total + size <= scratch_per_device) {
-      if (Block* const fresh = allocate(size)) block = fresh;
-    }
+
+    std::size_t size = std::size_t{1} << 20;
+    while (size < bytes) size *= 2;
+    // A graph holds its block for long, so it takes none that is larger than it needs.
+    const auto find_idle = [&] {
+      return find(size, [&](const Block& one) {
+        if (*one.in_graph || (for_graph && (one.is_reserve || one.bytes > size))) return false;
+        return arch::has_completed(one.last_use, one.stream);
+      });
+    };
+    Block* block = arch::event_queries_are_harmless ? find_idle() : nullptr;
+    if (block == nullptr) block = allocate_within_cap(size, for_graph);
+    if (block == nullptr && !arch::event_queries_are_harmless && !for_graph) block = find_idle();
     succeeds(hipThreadExchangeStreamCaptureMode(&mode));
     return block;
+  }
+
+  Block* allocate_within_cap(std::size_t size, bool for_graph) {
+    std::size_t total = size;
+    bool has_reserve = false;
+    for (const Block& block : blocks_) {
+      has_reserve |= block.is_reserve;
+      total += block.is_reserve ? 0 : block.bytes;
+    }
+    if (total <= scratch_per_device - scratch_per_call) return allocate(size);
+    Block* const reserve = for_graph || has_reserve ? nullptr : allocate(scratch_per_call);
+    if (reserve != nullptr) reserve->is_reserve = true;
+    return reserve;
   }
 
   Block* allocate(std::size_t bytes) {

@@ -119,7 +119,8 @@ inline Dispatch apply_tuning(const Dispatch& untuned, UnusedRow* unused) {
       } else {
         Dispatch tuned{row->instances, untuned.call};
         tuned.call.split_k = row->split_k;
-        // Beside a split_k, a workspace that is too small would keep the call from scratch.
+        // A call that names its split borrows scratch only if it has no workspace at all. This
+        // split is the row's and not the caller's, so a workspace that is too small is dropped.
         std::size_t& given = tuned.call.workspace_bytes;
         if (given != 0 && row->split_k != 1 &&
             best_workspace_bytes(row->instances, tuned.call) > given)

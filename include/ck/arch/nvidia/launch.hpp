@@ -63,8 +63,12 @@ struct CapturedNode {
     const cudaGraphNode_t* nodes = nullptr;
     const cudaGraphEdgeData* edges = nullptr;
     std::size_t count = 0;
-    if (cudaStreamGetCaptureInfo(stream, &status, &id, nullptr, &nodes, &edges, &count) !=
-            cudaSuccess ||
+#if CUDART_VERSION < 13000
+    const auto get_capture_info = cudaStreamGetCaptureInfo_v3;
+#else
+    const auto get_capture_info = cudaStreamGetCaptureInfo;
+#endif
+    if (get_capture_info(stream, &status, &id, nullptr, &nodes, &edges, &count) != cudaSuccess ||
         status != cudaStreamCaptureStatusActive) {
       return {};
     }

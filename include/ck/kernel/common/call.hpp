@@ -108,7 +108,7 @@ struct GemmCall {
   const void* b = nullptr;
   const void* c = nullptr;
   void* d = nullptr;
-  int split_k = 1;  // Slices of K, at most, or stream_k. Without a workspace K is not split.
+  int split_k = 1;  // Slices of K, at most, or stream_k. 0 leaves it to choose().
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;
   hipStream_t stream = nullptr;

@@ -30,7 +30,7 @@ struct GemmConfig {
   bool ping_pong = false;  // Half of the waves multiply while the others load, or with wgmma store.
   Family family = Family::automatic;
   int xdl_size = 16;    // XDL instructions come as 16 x 16 and 32 x 32.
-  bool aligned = true;  // Load 16 bytes at a time. False takes any pointer and stride, more slowly.
+  bool aligned = true;  // Inputs are in whole chunks of 16 bytes. False takes any, more slowly.
   int occupancy = 1;    // Workgroups to fit on one compute unit, by limiting registers.
   GemmShape cluster{};  // wgmma only: workgroups that load what they have in common once.
   Precision precision = Precision::full;  // fp32 only.
@@ -59,7 +59,7 @@ namespace detail {
   RULE(tile_depth,                                                                                 \
        "make .tile's K a larger power of two: each lane of each wave reads 16 bytes of it")        \
   RULE(stages, "set .stages to 1 or 2 (up to 4 if loads are .direct; with wgmma, 2 or more)")      \
-  RULE(two_stages, "set .stages to 2 for .direct and .ping_pong")                                  \
+  RULE(two_stages, "set .stages to 2 for .direct and .ping_pong (.direct alone takes up to 4)")    \
   RULE(two_halves, "give .ping_pong at least two .waves, or with wgmma just one")                  \
   RULE(prefetch, "set .prefetch from 1 to 8")                                                      \
   RULE(cluster, "leave .cluster unset: only wgmma has clusters")                                   \

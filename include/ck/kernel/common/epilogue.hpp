@@ -23,7 +23,8 @@ namespace concepts {
 template <class S, class Vector = Vec<typename S::Accumulator, S::size>,
           class Fetched = typename S::Fetched, class Origin = typename S::Origin>
 concept Sink = requires {
-  requires 8 % S::size == 0;     // It must divide the width of every tile.
+  // It must divide the width of every tile.
+  requires(is_complex_v<typename S::Accumulator> ? 4 : 8) % S::size == 0;
   { S::at_once } -> Value<int>;  // The most vectors that a thread should have in flight.
   // locate(batch, row, col) works out the addresses of one place, which may lie past the edge. The
   // other two take a vector's rows and columns from there.

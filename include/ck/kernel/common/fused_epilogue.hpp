@@ -55,8 +55,9 @@ class FusedEpilogue {
   using Indices = std::make_integer_sequence<int, sizeof...(Extras)>;
 
   // A vector fills a chunk of the output, but has at most 8 elements, and whole chunks of Acc.
-  static constexpr int vector_size =
-      max_of(chunk_bytes / min_of(max_of(int{sizeof(Out)}, 2), sizeof(Acc)), 1);
+  // A complex tile may be just 4 wide.
+  static constexpr int vector_size = min_of(
+      max_of(chunk_bytes / min_of(int{sizeof(Out)}, sizeof(Acc)), 1), is_complex_v<Acc> ? 4 : 8);
 
   template <int Size>
   struct Sink {

@@ -20,8 +20,8 @@ namespace ck::inline v1::detail {
 //
 // A workspace arrives holding anything, and clearing it would take a launch of its own. So a
 // counter that is in use has a 60-bit mark above its count, and whoever finds none sets it. The
-// last team wipes the mark. No arithmetic gives it: it is a signalling NaN as fp64, and so is its
-// lower half as fp32.
+// last team wipes the mark. No floating-point sum gives it: it is a signalling NaN as fp64, and so
+// is its lower half as fp32. Other data has one chance in 2^60.
 CK_DEVICE bool arrives_last(arch::Counter* counter, arch::Counter seen, int members) {
   constexpr arch::Counter mark = 0xfff5c3a9ffb6d2e0, count_bits = 0xf;
   if ((seen & ~count_bits) != mark) arch::replace_counter(counter, seen, mark);

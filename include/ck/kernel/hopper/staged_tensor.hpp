@@ -56,6 +56,8 @@ class StagedTensor {
     for (int stage = 0; stage < stages(); ++stage, at.advance()) {
       const int first = stage * boxes_per_stage, count = min_of(boxes - first, boxes_per_stage);
       at.empty().wait(at.phase ^ 1);
+      // No lane may be left behind by a whole round of the ring, or it would miss its phase.
+      if constexpr (P.converts()) arch::wave_barrier();
       if (!leads) {
         if (signals) at.full().arrive();
         continue;

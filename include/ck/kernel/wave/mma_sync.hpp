@@ -1,6 +1,7 @@
 // mma.sync: the wave kernel on NVIDIA's warp-level matrix instruction. It serves what the
-// warp-specialised kernel cannot take (int8, tf32, fp64 and unaligned operands), and lets the code
-// that AMD runs be timed. On NVIDIA, a wave is a warp, and LDS is shared memory.
+// warp-specialised kernel cannot take (tf32, fp64, complex types, transposed int8 and unaligned
+// operands), and lets the code that AMD runs be timed. On NVIDIA, a wave is a warp, and LDS is
+// shared memory.
 //
 // We pass B as the first operand, so an m16n8 instruction computes 8 rows x 16 columns of the
 // output, and four neighbouring lanes share each row of an operand. fp64 has a tile and a fragment

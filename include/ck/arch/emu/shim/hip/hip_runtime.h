@@ -13,6 +13,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -55,11 +57,40 @@ struct hipDeviceProp_t {
 namespace ck::inline v1::detail::emu {
 
 using Graph = std::vector<std::function<hipError_t()>>;
-using Event = std::chrono::steady_clock::time_point;
 
 struct Stream {
   Graph* capture = nullptr;
   unsigned long long capture_id = 0;
+  bool is_invalidated = false;  // Whether its capture will fail.
+};
+inline thread_local Stream per_thread_stream;
+
+// HIP tells a destroyed stream from a live one in some calls, and so must this.
+class LiveStreams {
+ public:
+  void set(Stream* stream, bool is_live) {
+    const std::scoped_lock lock(mutex_);
+    if (is_live) streams_.insert(stream);
+    if (!is_live) streams_.erase(stream);
+  }
+  bool contains(Stream* stream) {
+    const std::scoped_lock lock(mutex_);
+    return stream == nullptr || stream == &per_thread_stream || streams_.contains(stream);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<Stream*> streams_;
+};
+// It is never destroyed, as static objects may own streams.
+inline LiveStreams& live_streams() {
+  static auto& streams = *new LiveStreams;
+  return streams;
+}
+
+struct Event {
+  std::chrono::steady_clock::time_point time;
+  Stream* stream = nullptr;
 };
 
 inline hipError_t enqueue(Stream* stream, std::function<hipError_t()> work) {
@@ -125,6 +156,7 @@ using hipStream_t = ck::detail::emu::Stream*;
 using hipEvent_t = ck::detail::emu::Event*;
 using hipGraph_t = ck::detail::emu::Graph*;
 using hipGraphExec_t = ck::detail::emu::Graph*;
+#define hipStreamPerThread (&ck::detail::emu::per_thread_stream)
 
 inline const char* hipGetErrorString(hipError_t error) {
   static const std::string no_device =
@@ -153,7 +185,12 @@ inline hipError_t hipPeekAtLastError() { return hipSuccess; }
 inline hipError_t hipDeviceSynchronize() { return hipSuccess; }
 inline hipError_t hipStreamSynchronize(hipStream_t /*stream*/) { return hipSuccess; }
 inline hipError_t hipEventSynchronize(hipEvent_t /*event*/) { return hipSuccess; }
-inline hipError_t hipEventQuery(hipEvent_t /*event*/) { return hipSuccess; }
+// As in HIP, it ends a capture that the event's stream has begun since.
+inline hipError_t hipEventQuery(hipEvent_t event) {
+  if (event->stream == nullptr || event->stream->capture == nullptr) return hipSuccess;
+  event->stream->is_invalidated = true;
+  return hipErrorInvalidValue;
+}
 inline hipError_t hipStreamWaitEvent(hipStream_t /*stream*/, hipEvent_t /*event*/,
                                      unsigned /*flags*/) {
   return hipSuccess;
@@ -259,8 +296,15 @@ inline hipError_t hipMemset(void* to, int byte, std::size_t bytes) {
   return hipMemsetAsync(to, byte, bytes);
 }
 
-inline hipError_t hipStreamCreate(hipStream_t* stream) { return ck::detail::emu::create(stream); }
-inline hipError_t hipStreamDestroy(hipStream_t stream) { return ck::detail::emu::destroy(stream); }
+inline hipError_t hipStreamCreate(hipStream_t* stream) {
+  const hipError_t error = ck::detail::emu::create(stream);
+  ck::detail::emu::live_streams().set(*stream, true);
+  return error;
+}
+inline hipError_t hipStreamDestroy(hipStream_t stream) {
+  ck::detail::emu::live_streams().set(stream, false);
+  return ck::detail::emu::destroy(stream);
+}
 inline hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned /*flags*/) {
   return hipStreamCreate(stream);
 }
@@ -273,13 +317,13 @@ inline hipError_t hipEventDestroy(hipEvent_t event) { return ck::detail::emu::de
 
 inline hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream = nullptr) {
   return ck::detail::emu::enqueue(stream, [=] {
-    *event = std::chrono::steady_clock::now();
+    *event = {std::chrono::steady_clock::now(), stream};
     return hipSuccess;
   });
 }
 
 inline hipError_t hipEventElapsedTime(float* ms, hipEvent_t start, hipEvent_t stop) {
-  *ms = std::chrono::duration<float, std::milli>(*stop - *start).count();
+  *ms = std::chrono::duration<float, std::milli>(stop->time - start->time).count();
   return hipSuccess;
 }
 
@@ -292,9 +336,10 @@ inline hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode
 
 inline hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus* status,
                                           unsigned long long* id) {
+  if (!ck::detail::emu::live_streams().contains(stream)) return hipErrorInvalidValue;
   const bool captures = stream != nullptr && stream->capture != nullptr;
   *status = captures ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
-  if (captures) *id = stream->capture_id;
+  if (captures && id != nullptr) *id = stream->capture_id;
   return hipSuccess;
 }
 
@@ -306,7 +351,9 @@ inline hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* /*mod
 inline hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
   if (stream == nullptr || stream->capture == nullptr) return hipErrorInvalidValue;
   *graph = std::exchange(stream->capture, nullptr);
-  return hipSuccess;
+  if (!std::exchange(stream->is_invalidated, false)) return hipSuccess;
+  static_cast<void>(ck::detail::emu::destroy(std::exchange(*graph, nullptr)));
+  return hipErrorInvalidValue;
 }
 
 inline hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t graph,

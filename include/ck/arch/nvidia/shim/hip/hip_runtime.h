@@ -64,6 +64,7 @@ using hipStreamCaptureStatus = cudaStreamCaptureStatus;
 
 #define hipStreamBeginCapture cudaStreamBeginCapture
 #define hipStreamEndCapture cudaStreamEndCapture
+#define hipStreamPerThread cudaStreamPerThread
 #define hipStreamGetCaptureInfo cudaStreamGetCaptureInfo
 #define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
 #define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
