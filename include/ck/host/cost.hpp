@@ -35,7 +35,12 @@ inline double fourth_power(double x) { return (x * x) * (x * x); }
 inline double overlapped(double a, double b) {
   return std::sqrt(std::sqrt(fourth_power(a) + fourth_power(b)));
 }
+// A little less than that, without its square roots.
+inline double least_overlapped(double a, double b) { return max_of(max_of(a, b), 0.594 * (a + b)); }
 }  // namespace cost
+
+// More cycles than any problem takes. It is finite, since a program may be built with -ffast-math.
+inline constexpr double no_limit = 1e70;
 
 // What the model needs of a plan. Instances hold it ready, so that a choice takes few divisions.
 struct PlanCosts {
@@ -45,6 +50,7 @@ struct PlanCosts {
   double per_row = 0;     // The bytes loaded for each row of the output tile,
   double per_col = 0;     // and for each column.
   double least_wait = 0;  // In cycles, on a compute unit that is full of workgroups.
+  double per_stored_sum = 0, per_loaded_sum = 0;  // The cycles for each partial sum of a split.
   double tiles_per_m = 0, tiles_per_n = 0, iterations_per_k = 0;
 
   explicit constexpr PlanCosts(const Plan& plan) : kernel(kernel_costs(plan)) {
@@ -53,6 +59,9 @@ struct PlanCosts {
     per_row = tile.k * info(plan.signature.type_a).bytes * 1.0 / cluster.n;
     per_col = tile.k * info(plan.signature.type_b).bytes * kernel.b_load_factor / cluster.m;
     least_wait = kernel.k_tile_wait / kernel.workgroups_per_unit;
+    const double sum_bytes = plan.accumulator_bytes() * kernel.team_factor;
+    per_stored_sum = sum_bytes / cost::slice_store_bytes;
+    per_loaded_sum = sum_bytes * kernel.slice_load_factor / cost::slice_load_bytes;
     tiles_per_m = 1.0 / plan.worker_tile().m;
     tiles_per_n = 1.0 / plan.worker_tile().n;
     iterations_per_k = 1.0 / (kernel.k_tile_multiple * tile.k);
@@ -84,6 +93,7 @@ class CostModel {
         per_load_byte_(1.0 / info(device.target).peak.l2_bytes),
         a_(p.a, p.type_a()),
         b_(p.b, p.type_b()),
+        byte_of_c_(p.reads_c() ? cost::byte_of_c : 0),
         output_bytes_(info(p.output).bytes),
         odd_output_(p.d.ld * output_bytes_ % chunk_bytes != 0) {
     const double traffic = (m_ * a_.bytes + groups_ * n_ * b_.bytes) * k_ +
@@ -91,13 +101,16 @@ class CostModel {
     memory_ = traffic * matrices_per_unit_ / info(device.target).peak.memory_bytes;
   }
 
+  [[nodiscard]] double outputs_per_unit() const { return m_ * n_ * matrices_per_unit_; }
+
   // One plan's share of the problem.
   struct Load {
     const Plan* plan;
     const PlanCosts* costs;
     double tiles_per_unit, k_tiles;   // Without a split of K.
     double products, staging, loads;  // Cycles of one K tile.
-    double outputs;                   // Of one tile.
+    double least_per_k_tile;
+    double outputs, epilogue;  // Of one tile, and the cycles to store them.
   };
 
   [[nodiscard]] Load load_of(const Plan& plan, const PlanCosts& costs) const {
@@ -111,58 +124,56 @@ class CostModel {
     const int odd_bytes = (a_.odd_bytes() * tile.m + b_.odd_bytes() * tile.n) * tile.k;
     const double loaded = rows * costs.per_row * a_.load_factor(kernel) +
                           cols * costs.per_col * b_.load_factor(kernel);
-    return {.plan = &plan,
-            .costs = &costs,
-            .tiles_per_unit = tiles * matrices_per_unit_,
-            .k_tiles = costs.k_tiles_for(k_),
-            .products = costs.product_cycles(device_.target),
-            .staging = kernel.k_tile_work + kernel.odd_byte_work * odd_bytes,
-            .loads = loaded * per_load_byte_,
-            .outputs = rows * cols};
+    const double products = costs.product_cycles(device_.target), loads = loaded * per_load_byte_;
+    const double staging = kernel.k_tile_work + kernel.odd_byte_work * odd_bytes;
+    return {
+        .plan = &plan,
+        .costs = &costs,
+        .tiles_per_unit = tiles * matrices_per_unit_,
+        .k_tiles = costs.k_tiles_for(k_),
+        .products = products,
+        .staging = staging,
+        .loads = loads,
+        .least_per_k_tile = cost::least_overlapped(products + staging, loads) + costs.least_wait,
+        .outputs = rows * cols,
+        .epilogue = rows * cols * cycles_per_output(kernel)};
   }
 
-  // A quick test that spares most estimates: could the plan take less than `cycles`, either
-  // without a split of K, or with a perfectly even one?
-  [[nodiscard]] bool might_beat(const Load& load, bool is_split, double cycles) const {
+  // A quick test that spares most estimates: could a perfectly even split take less than `limit`?
+  [[nodiscard]] bool split_might_beat(const Load& load, double limit) const {
     const KernelCosts& kernel = load.costs->kernel;
-    const double rounds = is_split ? load.tiles_per_unit : cost::ceiling(load.tiles_per_unit);
-    const double per_k_tile =
-        max_of(load.products + load.staging, load.loads) + load.costs->least_wait;
-    const double busiest = rounds * load.k_tiles * per_k_tile + kernel.tile_wait;
-    const double tree = kernel.level_wait + 2 * slice_load(load);
-    const double left = cycles - cost::launch - kernel.launch_wait - (is_split ? tree : 0);
-    return left > 0 &&
-           cost::fourth_power(busiest) + cost::fourth_power(memory_) < cost::fourth_power(left);
+    const double least_busy = load.tiles_per_unit * load.k_tiles * load.least_per_k_tile +
+                              kernel.tile_wait + slice_store(load);
+    return fits(least_busy, limit - cost::launch - kernel.launch_wait - tree_cycles(load, 2));
   }
 
-  [[nodiscard]] double cycles(const Load& load, int split_k) const {
+  // It may return `limit` in place of anything above that, which is often quicker to tell.
+  [[nodiscard]] double cycles(const Load& load, int split_k, double limit = no_limit) const {
     const KernelCosts& kernel = load.costs->kernel;
     const Jobs jobs = jobs_of(load, split_k);
+    const double k_tiles =
+        jobs.whole_rounds * load.k_tiles + jobs.slice_rounds * jobs.slice_k_tiles;
+    const double besides = cost::launch + kernel.launch_wait + tree_cycles(load, jobs.slices);
+    const double stores = jobs.whole_rounds * load.epilogue + jobs.slice_rounds * slice_store(load);
+    const double least_busy = k_tiles * load.least_per_k_tile + kernel.tile_wait +
+                              (kernel.overlaps_epilogue ? 0 : stores);
+    if (!fits(least_busy, limit - besides)) return limit;
+
     const double rounds = max_of(jobs.whole_rounds + jobs.slice_rounds, 1);
     const double together = min_of(rounds, kernel.workgroups_per_unit), share = 1 / together;
     // With fewer than two waves for each of a unit's four SIMDs, a wave has one to itself.
     const bool lone = together * load.plan->waves() < 8;
-
     const double work = load.products * (lone ? kernel.lone_wave_factor : 1) + load.staging;
     const double per_k_tile =
         max_of(cost::overlapped(work, load.loads) + kernel.k_tile_wait * share,
                kernel.k_tile_latency * share);
-    const double k_tiles =
-        jobs.whole_rounds * load.k_tiles + jobs.slice_rounds * jobs.slice_k_tiles;
     const double loops =
         k_tiles * per_k_tile + rounds * (kernel.tile_work + kernel.tile_wait * share);
-    const double epilogue = epilogue_cycles(load);
-    const double stores = jobs.whole_rounds * epilogue + jobs.slice_rounds * slice_store(load);
     // If epilogues overlap, each runs on half of the workgroup while the other half multiplies.
     const double busy = kernel.overlaps_epilogue
                             ? max_of(loops + 2 * stores / rounds, loops / 2 + stores)
                             : loops + stores;
-
-    double tree = jobs.slices > 1 ? epilogue : 0;
-    for (int left = jobs.slices; left > 1; left = ceil_div(left, slice_tree_radix)) {
-      tree += kernel.level_wait + min_of(left, slice_tree_radix) * slice_load(load);
-    }
-    return cost::launch + kernel.launch_wait + cost::overlapped(busy, memory_) + tree;
+    return besides + cost::overlapped(busy, memory_);
   }
 
   // The cycles that realigning takes, for copies of this size.
@@ -225,24 +236,34 @@ class CostModel {
             .slices = split.slices};
   }
 
-  [[nodiscard]] double epilogue_cycles(const Load& load) const {
-    const KernelCosts& kernel = load.costs->kernel;
+  // Whether so much work, overlapped with the memory's, takes less than `cycles`.
+  [[nodiscard]] bool fits(double busy, double cycles) const {
+    return cycles > 0 &&
+           cost::fourth_power(busy) + cost::fourth_power(memory_) < cost::fourth_power(cycles);
+  }
+
+  // From the last slice's store to the tile's.
+  [[nodiscard]] static double tree_cycles(const Load& load, int slices) {
+    double cycles = slices > 1 ? load.epilogue : 0;
+    for (int left = slices; left > 1; left = ceil_div(left, slice_tree_radix)) {
+      cycles += load.costs->kernel.level_wait + min_of(left, slice_tree_radix) * slice_load(load);
+    }
+    return cycles;
+  }
+
+  [[nodiscard]] double cycles_per_output(const KernelCosts& kernel) const {
     const bool plain = !odd_output_ && output_bytes_ == 2;
-    const double per_byte = 1 / (plain ? kernel.plain_store_bytes : kernel.store_bytes) +
-                            (p_.reads_c() ? cost::byte_of_c : 0);
-    return load.outputs * (output_bytes_ * per_byte + (p_.fused ? kernel.fused_output_work : 0) +
-                           (odd_output_ ? cost::odd_output * kernel.team_factor : 0));
+    const double per_byte = (plain ? kernel.plain_store_work : kernel.store_work) + byte_of_c_;
+    return output_bytes_ * per_byte + (p_.fused ? kernel.fused_output_work : 0) +
+           (odd_output_ ? cost::odd_output * kernel.team_factor : 0);
   }
 
   // The cycles to store one slice's partial sums, and to load them.
-  [[nodiscard]] static double slice_bytes(const Load& load) {
-    return load.outputs * load.plan->accumulator_bytes() * load.costs->kernel.team_factor;
-  }
   [[nodiscard]] static double slice_store(const Load& load) {
-    return slice_bytes(load) * (1 / cost::slice_store_bytes);
+    return load.outputs * load.costs->per_stored_sum;
   }
   [[nodiscard]] static double slice_load(const Load& load) {
-    return slice_bytes(load) * load.costs->kernel.slice_load_factor * (1 / cost::slice_load_bytes);
+    return load.outputs * load.costs->per_loaded_sum;
   }
 
   const GemmProblem& p_;
@@ -252,6 +273,7 @@ class CostModel {
   double per_unit_, matrices_per_unit_;
   double per_load_byte_;  // Cycles for each byte that a unit loads.
   Alignment a_, b_;
+  double byte_of_c_;
   int output_bytes_;
   bool odd_output_;    // Whether its lines start within chunks.
   double memory_ = 0;  // The cycles that memory needs for the whole problem.

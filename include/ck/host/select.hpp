@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <optional>
 #include <span>
 #include <string>
 
@@ -48,31 +47,50 @@ inline bool yields_to_plain_fp32(const Plan& plan, const GemmProblem& p,
 // The splits that are worth an estimate.
 template <class F>
 void for_each_likely_split(const CostModel::Load& load, const F& consider) {
-  int last = CostModel::split_to_fill(load, 1);
-  // Fewer slices than fill the device leave less to add, and may save a level of the tree.
-  if (last > 3) consider((last + 1) / 2);
-  if (last > slice_tree_radix) consider(slice_tree_radix);
-  if (last > 1) consider(last);
-  const int most = load.costs->kernel.workgroups_per_unit;
-  for (int per_unit = 2; per_unit < 2 * most; per_unit *= 2) {
-    const int split_k = CostModel::split_to_fill(load, min_of(per_unit, most));
-    if (split_k > max_of(last, 1)) consider(last = split_k);
+  const int fill = CostModel::split_to_fill(load, 1);
+  if (fill > 1) consider(fill);
+  // Fewer slices leave less to add, and may save a level of the tree. That counts if they are
+  // short.
+  constexpr int short_slice = 16;  // In K tiles.
+  if (load.k_tiles < 1.0 * short_slice * fill) {
+    if (fill > 3) consider((fill + 1) / 2);
+    if (fill > slice_tree_radix && fill <= 4 * slice_tree_radix) consider(slice_tree_radix);
   }
-  if (3 * load.tiles_per_unit > 1) consider(stream_k);
+  // More slices give a unit's other workgroups something to do.
+  const int most = load.costs->kernel.workgroups_per_unit;
+  for (int per_unit = 2, last = max_of(fill, 1); per_unit < 2 * most; per_unit *= 2) {
+    const int split_k = CostModel::split_to_fill(load, min_of(per_unit, most));
+    if (split_k > last) consider(last = split_k);
+  }
+  // Stream-K is for a last wave that neither whole tiles nor even slices fill.
+  const double waves = load.tiles_per_unit / load.plan->config.occupancy;
+  const double filled = waves > 0.5 ? waves / cost::ceiling(waves) : 2 * waves;
+  if (3 * waves > 1 && filled < 0.93) consider(stream_k);
 }
 
 // For a canonical call, on its operands as they are. Only a kernel under `limit` cycles will do,
 // and unless `like` is null, only one that gives the same bits as that.
 inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmCall& call,
-                            const Device& device, const Plan* like,
-                            std::optional<double> limit = {}) {
+                            const Device& device, const Plan* like, double limit = no_limit) {
   const GemmProblem& p = call.problem;
+  const auto can_run = [&](const GemmInstance& instance) {
+    return instance.refusal(call, device.target) == nullptr &&
+           (like != nullptr ? adds_in_same_order(instance.plan, *like)
+                            : !yields_to_plain_fp32(instance.plan, p, instances));
+  };
+  if (p.empty()) {
+    for (const GemmInstance& instance : instances) {
+      if (instance.refusal(call, device.target) == nullptr) return {.instance = &instance};
+    }
+    return {};
+  }
+
   const CostModel model(p, device);
   Choice best;
   const auto consider = [&](const GemmInstance& instance, const CostModel::Load& load,
                             int split_k) {
-    const double cycles = model.cycles(load, split_k);
-    if (limit && cycles >= *limit) return;
+    const double cycles = model.cycles(load, split_k, limit);
+    if (cycles >= limit || !can_run(instance)) return;
     const std::size_t bytes = split_k != stream_k
                                   ? workspace_bytes(p, split_k)
                                   : stream_k_bytes(instance.plan, p, device.compute_units);
@@ -80,25 +98,19 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
     best = {&instance, split_k, false, bytes, cycles};
     limit = cycles;
   };
-  const auto might_win = [&](const CostModel::Load& load, bool is_split) {
-    return !limit || model.might_beat(load, is_split, *limit);
-  };
+  const bool may_split = call.split_k == 0 && call.workspace_bytes != 0;
+  const bool is_odd = p.k != 0 && Realignment::is_needed(call);
   // Tables run from large tiles to small ones, and an early good choice spares most estimates.
-  const bool small = min_of(p.m, p.n) < 512;
+  const bool small = min_of(p.m, p.n) < 128 || model.outputs_per_unit() < 64 * 64;
   for (std::size_t i = 0; i < instances.size(); ++i) {
     const GemmInstance& instance = instances[small ? instances.size() - 1 - i : i];
     const Plan& plan = instance.plan;
-    if (instance.refusal(call, device.target) != nullptr) continue;
-    if (p.empty()) return {.instance = &instance};
-    if (like != nullptr ? !adds_in_same_order(plan, *like)
-                        : yields_to_plain_fp32(plan, p, instances))
-      continue;
-
+    if (!plan.targets.has(device.target) || (is_odd && plan.config.aligned)) continue;
     const CostModel::Load load = model.load_of(plan, instance.costs);
-    if (call.split() != 1 || might_win(load, false)) consider(instance, load, call.split());
-    const bool may_split = call.split_k == 0 && call.workspace_bytes != 0;
-    if (!may_split || !might_win(load, true)) continue;
-    for_each_likely_split(load, [&](int split_k) { consider(instance, load, split_k); });
+    consider(instance, load, call.split());
+    if (may_split && model.split_might_beat(load, limit)) {
+      for_each_likely_split(load, [&](int split_k) { consider(instance, load, split_k); });
+    }
   }
   return best;
 }
@@ -159,8 +171,7 @@ inline Choice choose_within_workspace(std::span<const GemmInstance> instances,
   if (realignment.bytes == 0) return plain;
 
   const double copying = CostModel::copy_cycles(realignment.bytes, device);
-  std::optional<double> limit;
-  if (plain.instance != nullptr) limit = plain.cycles - copying;
+  const double limit = plain.instance != nullptr ? plain.cycles - copying : no_limit;
   Choice copied = choose_kernel(instances, realignment.call, device, like, limit);
   copied.realigns = true;
   copied.workspace_bytes += realignment.bytes;

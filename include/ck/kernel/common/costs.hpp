@@ -34,9 +34,9 @@ struct KernelCosts {
   // For each output tile.
   double tile_work = 0;
   double tile_wait = 0;
-  // Bytes of output in a cycle: if it has 16 bits and is aligned, and otherwise.
-  double plain_store_bytes = 0;
-  double store_bytes = 0;
+  // For each byte of output: if it has 16 bits and is aligned, and otherwise.
+  double plain_store_work = 0;
+  double store_work = 0;
   double fused_output_work = 0;    // For each output that passes through a functor.
   double team_factor = 1;          // On the time of odd outputs and of a split's partial sums.
   bool overlaps_epilogue = false;  // Whether one tile is stored while the next is multiplied.

@@ -26,9 +26,10 @@ constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
 }
 
 constexpr KernelCosts wave_costs(const WavePlan& plan) {
-  constexpr double load_latency = 670, wave_start = 18, store_bytes = 30;
+  constexpr double load_latency = 670, wave_start = 18;
   // In cycles for each byte.
-  constexpr double unaligned_staging = 0.026, shifting = 0.052, clearing_and_adding = 0.0225;
+  constexpr double store_work = 1 / 30.0, unaligned_staging = 0.026, shifting = 0.052,
+                   clearing_and_adding = 0.0225;
 
   const FamilyCosts family = visit_family(plan.family, [](auto one) { return one.costs; });
   const bool hides_loads = family.hides_loads && plan.aligned;
@@ -48,8 +49,8 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
           .tile_work = wave_start * plan.threads() / plan.wave_size +
                        clearing_and_adding * accumulators * plan.accumulator_bytes(),
           .tile_wait = 1820,
-          .plain_store_bytes = store_bytes,
-          .store_bytes = store_bytes,
+          .plain_store_work = store_work,
+          .store_work = store_work,
           .level_wait = 3630};
 }
 
