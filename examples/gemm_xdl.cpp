@@ -19,7 +19,8 @@ int main(int argc, char** argv) {
     const auto a = ck::row_major(pa, host.m, host.k, host.lda);
     const auto b = ck::col_major(pb, host.k, host.n, host.ldb);
     const auto c = ck::row_major(pc, host.m, host.n, host.ldc);
-    // The config loads 16 bytes at a time, and refuses strides that do not allow that.
+    // The config loads 16 bytes at a time. Inputs that do not allow that are copied first, and
+    // refused if there is no memory for the copies.
     if (ck::Status status = ck::gemm<config>(a, b, c, {.stream = stream})) return status;
     return ck::gemm<example::unaligned(config)>(a, b, c, {.stream = stream});
   };

@@ -214,8 +214,8 @@ TEST_F(Client, SplitsKWithAndWithoutAWorkspace) {
         [&](auto& op) {
           Halves p(20, 24, 256);
           const auto argument = argument_for(op, p, Pass{}, Pass{}, Pass{}, 2);
-          // A slice has rows of 32 sums, and then 128 bytes for its counters.
-          EXPECT_EQ(op.GetWorkSpaceSize(argument.get()), 2 * (sizeof(float) * p.m * 32 + 128));
+          // A slice has rows of 32 sums, and then a counter for each 4 x 4 of them, in whole lines.
+          EXPECT_EQ(op.GetWorkSpaceSize(argument.get()), 2 * (sizeof(float) * p.m * 32 + 384));
           run(op, *argument, with_workspace);
           p.expect();
         });

@@ -56,7 +56,7 @@ CheckTheirResults() {
     expect 0 "Perf: * ms, * TFlops, * GB/s, *$right" run "$name" 1 1 5 64 48 32 -1 -1 -1
     [[ $output != *_unaligned* && $output != *"Perf: 0 ms"* && $output != *Sampled* ]] ||
       fail "$output"
-    expect 0 "Perf: 0 ms, 0 TFlops, 0 GB/s, *_unaligned*$right" run "$name" 1 2 0 33 17 9 -1 -1 19
+    expect 0 "Perf: 0 ms, 0 TFlops, 0 GB/s, *_realigned*$right" run "$name" 1 2 0 33 17 9 -1 -1 19
     expect 0 "$right" run "$name" 1 2 0 33 17 9 0 0 -1
     expect 0 "$right" run "$name" 1 2 1 33 17 0 -1 -1 -1
     expect 0 "Perf: 0 ms*$right" run "$name" 1 2 1 0 17 9 -1 -1 -1

@@ -214,12 +214,14 @@ TEST(FamilyTables, HoldOnlyLegalRowsOfTheirOwnFamily) {
                                           {f16, Order::row_major, Order::col_major, f16, i8, f16},
                                           {e4m3, Order::row_major, Order::col_major},
                                           {e4m3_fnuz, Order::row_major, Order::col_major},
+                                          {i8, Order::row_major, Order::col_major},
                                           {i8, {}, {}},
                                           {f32, {}, {}},
                                           {f64, {}, {}},
                                           {c32, {}, {}},
                                           {c64, {}, {}}}) {
           if (!row.targets.has(target) || inputs_of(signature, target) != row.inputs) continue;
+          if (signature.input == i8 && !row.serves_layout(signature)) continue;
           const Plan plan = make_plan(row.config, signature, target);
           EXPECT_EQ(plan.config.family, family) << info(target).name << ", row " << &row - table;
           EXPECT_EQ(first_broken_rule(plan, target), Rule::none)

@@ -11,6 +11,7 @@ namespace ck::inline v1::detail {
 template <HopperPlan P>
 class StagedTensor {
   using Cursor = typename Ring<P>::Cursor;
+  static constexpr bool whole_warps_load = P.converts();
   static constexpr int rows = P.tile.m, box_cols = P.box_cols();
   static constexpr int box_bytes = rows * box_cols * 2, boxes = P.tile.n / box_cols;
   static constexpr int boxes_per_stage = P.stage_bytes() / box_bytes;
@@ -57,7 +58,7 @@ class StagedTensor {
       const int first = stage * boxes_per_stage, count = min_of(boxes - first, boxes_per_stage);
       at.empty().wait(at.phase ^ 1);
       // No lane may be left behind by a whole round of the ring, or it would miss its phase.
-      if constexpr (P.converts()) arch::wave_barrier();
+      if constexpr (whole_warps_load) arch::wave_barrier();
       if (!leads) {
         if (signals) at.full().arrive();
         continue;
