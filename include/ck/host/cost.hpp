@@ -14,15 +14,18 @@ namespace cost {
 // In cycles.
 inline constexpr double launch = 4900;
 inline constexpr double short_workgroup = 5400;  // The limit for GemmLaunch::short_workgroups.
-inline constexpr double copy = 2900;             // To launch the copy that realigns operands.
+inline constexpr double copy = 3500;             // To launch the copy that realigns operands.
 inline constexpr double odd_output = 0.19;       // To store one that is not part of a whole chunk.
 inline constexpr double byte_of_c = 0.045;
 
 // The bytes of partial sums that one compute unit moves in a cycle.
-inline constexpr double slice_store_bytes = 10.5, slice_load_bytes = 30;
+inline constexpr double slice_store_bytes = 10.5, slice_load_bytes = 43;
 
 // A factor on the time of loads, if an operand's lines straddle cache lines.
 inline constexpr double straddling_loads = 1.57;
+
+// A factor on the main loop, if stream-K splits every tile: fewer workers then share their loads.
+inline constexpr double only_stream_k = 1.1;
 
 // Rounds up a ratio of integers, despite the error in computing it.
 inline constexpr double slack = 1e-9;
@@ -232,7 +235,8 @@ class CostModel {
     // Stream-K's short slices run on workers that would otherwise idle, and so add no round.
     return {.whole_rounds = rounds(split.whole_tiles),
             .slice_rounds = min_of(rounds(split.split_tiles * split.slices), plan.config.occupancy),
-            .slice_k_tiles = load.costs->k_tiles_for(split.slice_depth),
+            .slice_k_tiles = load.costs->k_tiles_for(split.slice_depth) *
+                             (split.whole_tiles == 0 ? cost::only_stream_k : 1),
             .slices = split.slices};
   }
 

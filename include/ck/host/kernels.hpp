@@ -45,9 +45,9 @@ constexpr KernelCosts kernel_costs(const Plan& plan) {
                                          : wave_costs(wave_plan(plan));
 }
 
-constexpr int raster_group_rows(const Plan& plan, bool by_expert) {
+constexpr int raster_group_rows(const Plan& plan, const GemmProblem& p) {
   if (!uses_hopper_kernel(plan.config)) return wave_raster_group_rows;
-  return hopper_raster_group_rows(plan.worker_tile().m, by_expert);
+  return hopper_raster_group_rows(plan.worker_tile().m, p);
 }
 
 // Whether two plans for one signature and target add an output's products in the same order, and

@@ -37,8 +37,7 @@ Status with_launch(const Plan& plan, const GemmCall& call, const Device& device,
   if (Status status = check_workspace_size(call, split.stream_k_bytes()); !status) return status;
   if (Status status = check_workgroups(split.jobs()); !status) return status;
 
-  const Raster raster{.dies = device.dies,
-                      .group_rows = raster_group_rows(plan, Scheduler::by_expert)};
+  const Raster raster{.dies = device.dies, .group_rows = raster_group_rows(plan, call.problem)};
   const PlanCosts costs(plan);
   const double cycles = costs.product_cycles(device.target) *
                         costs.k_tiles_for(static_cast<double>(

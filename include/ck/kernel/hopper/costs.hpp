@@ -40,7 +40,7 @@ constexpr KernelCosts hopper_costs(const HopperPlan& plan) {
           .fused_output_work = 0.17,
           .team_factor = team_factor,
           .overlaps_epilogue = plan.ping_pong,
-          .level_wait = 6400,
+          .level_wait = 4500,
           .slice_load_factor = crowded ? 8.7 : 1.0};
 }
 
