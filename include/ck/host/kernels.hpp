@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ck/arch/device.hpp"
+#include "ck/kernel/common/call.hpp"
 #include "ck/kernel/hopper/costs.hpp"
 #include "ck/kernel/hopper/rules.hpp"
 #include "ck/kernel/hopper/table.hpp"
@@ -47,7 +48,7 @@ constexpr KernelCosts kernel_costs(const Plan& plan) {
 
 constexpr int raster_group_rows(const Plan& plan, const GemmProblem& p) {
   if (!uses_hopper_kernel(plan.config)) return wave_raster_group_rows;
-  return hopper_raster_group_rows(plan.worker_tile().m, p);
+  return hopper_raster_group_rows(plan.worker_tile().m, p.m, p.n, p.experts != 0);
 }
 
 // Whether two plans for one signature and target add an output's products in the same order, and

@@ -2,7 +2,6 @@
 // and its shared memory. Plain C++ can include this file, as it can the rules, costs and table.
 #pragma once
 
-#include "ck/kernel/common/call.hpp"
 #include "ck/kernel/common/config.hpp"
 
 namespace ck::inline v1::detail {
@@ -143,9 +142,9 @@ constexpr Plan resolve_for_hopper_kernel(const GemmConfig& config, Signature sig
 //
 // Neighbouring blocks' loads of the same data are served together, so they should share the larger
 // operand. For a tall and narrow output that is A, and the tiles go row by row.
-constexpr int hopper_raster_group_rows(int worker_rows, const GemmProblem& p) {
-  const bool by_expert = p.experts != 0;
-  if (!by_expert && p.n <= 1024 && p.m > p.n) return 1;
+constexpr int hopper_raster_group_rows(int worker_rows, std::int64_t m, std::int64_t n,
+                                       bool by_expert) {
+  if (!by_expert && n <= 1024 && m > n) return 1;
   return max_of((by_expert ? 512 : 2048) / worker_rows, 1);
 }
 
