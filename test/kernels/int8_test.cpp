@@ -67,6 +67,12 @@ TEST_F(Int8, RealFactorsRoundToEven) {
                     {100.0 / 4096, 3.6015625});
 }
 
+TEST_F(Int8, ARealAlphaSaturatesEvenOverNoK) {
+  Case problem = hundredfold(i32, 2, -1.5, 2);
+  problem.gemm().k = 0;
+  expect_everywhere(problem, {{}, {}, {INT32_MAX, INT32_MIN}}, {INT32_MAX, INT32_MIN});
+}
+
 TEST_F(Int8, NoSumLosesBitsThatItsOutputCouldHold) {
   expect_everywhere(long_sum(i32, 1.5), {all_127, all_127}, {25185434});
   expect_everywhere(long_sum(i8, 1, 132207), {all_127, all_127, {-127}}, {0});

@@ -139,7 +139,9 @@ inline GemmCall canonical(GemmCall call) {
   }
   if (!p.reads_inputs()) {
     p.k = 0;
-    p.alpha = 0;
+    // An infinite alpha must not meet the empty sum. For int8 it is finite, and decides whether the
+    // output wraps.
+    if (p.input != DataType::i8) p.alpha = 0;
   }
   const auto clear_unused_strides = [&p](auto& tensor, std::int64_t batch) {
     if (batch <= 1) tensor.batch_stride = 0;

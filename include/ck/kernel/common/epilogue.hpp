@@ -184,6 +184,8 @@ CK_DEVICE void start_prefetch(const Epilogue& epilogue, Prefetch<Epilogue>& pref
       BlockStore<Tile.rows, Tile.cols, Threads, Sink>::fetch(
           sink, prefetch.fetched, {static_cast<unsigned>(thread), 0, at}, at);
       prefetch.is_ready = true;
+      // If two sinks' last loads were merged, they would index `fetched`, and move it to memory.
+      arch::keep_branch_apart();
     }
   });
 }
