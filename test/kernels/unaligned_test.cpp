@@ -157,9 +157,9 @@ TEST_F(Unaligned, OneOddProblemOfAListGetsAnInstanceOfItsOwn) {
     EXPECT_EQ(parts[0].takes, (std::vector{true, false, true}));
     EXPECT_EQ(parts[1].takes, (std::vector{false, true, false}));
 
-    // Each launch follows the one that uploads its problems.
-    list.gemms()[0] = packed(f16, 9, 8, 64).gemm();
-    list.gemms()[2] = packed(f16, 1024, 1024, 256).gemm();
+    // Each launch follows the one that uploads its problem. Two problems might need two uploads.
+    list = as_list(packed(f16, 1024, 1024, 256), 2);
+    list.gemms()[1] = packed(f16, 5, 7, 33).gemm();
     const Trial trial(list);
     const Captured captured([&] { return trial.launch(); });
     EXPECT_EQ(captured.launches(), 4);
