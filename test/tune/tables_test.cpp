@@ -110,7 +110,7 @@ TEST_F(Tables, OneThatIsDefinedInAFunctionOutlivesIt) {
 }
 
 TEST_F(Tables, AConfigOfTheCallersGoesFirst) {
-  EXPECT_EQ(run<other>(17, 18), "xdl_f64_16x16x8_w1x1_s1");
+  EXPECT_EQ(run<other>(17, 18, {.may_allocate = false}), "xdl_f64_16x16x8_w1x1_s1");
 }
 
 }  // namespace
