@@ -80,7 +80,8 @@ void DeviceTensor::write(const Values& values) {
 void DeviceTensor::fill(Garbage garbage, int seed) {
   write({});
   if (garbage == Garbage::poison || size() == 0) return;
-  const std::int64_t bytes = std::min<std::int64_t>(size(), DeviceBuffer::huge_bytes);
+  const auto bytes =
+      std::min<std::int64_t>(static_cast<std::int64_t>(size()), DeviceBuffer::huge_bytes);
   buffer_.write(0, bytes, [&](std::byte* host) {
     for (std::int64_t i = 0; i < bytes; i += 8) {
       const std::uint64_t word = garbage == Garbage::zeros ? 0 : scramble(scramble(seed) + i);

@@ -59,7 +59,7 @@ Status launch_gemm(Status (*multiply)(const GemmLaunch<Epilogue, Scheduler>&), c
                    const GemmCall& call, const Device& device) {
   if (call.problem.k == 0) {
     using Kernel = EpilogueKernel<Epilogue, Scheduler>;
-    const Status status = check_workgroups(Kernel::tiles_of(call.problem).jobs());
+    Status status = check_workgroups(Kernel::tiles_of(call.problem).jobs());
     if (!status || call.dry_run) return status;
     const Kernel kernel(call);
     return arch::launch(kernel, kernel.workgroups(), call.stream);
