@@ -59,10 +59,11 @@ class InterpretedEpilogue {
   }
   CK_DEVICE void fetch(Fetched& /*nothing*/, const Origin& /*origin*/, int /*rows*/,
                        int /*cols*/) const {}
-  CK_DEVICE void finish(const detail::Vec<Accumulator, 1>& value, const Fetched& /*nothing*/,
-                        const Origin& origin, int rows, int cols) const {
-    apply_and_store(alpha_ * static_cast<float>(value[0]), origin.batch, origin.row + rows,
-                    origin.col + cols);
+  template <class Group>
+  CK_DEVICE void finish(const detail::Vec<Accumulator, 1>* value, const Fetched* /*nothing*/,
+                        const Origin& origin, const Group& one) const {
+    if (!one.is_stored(0)) return;
+    apply_and_store(alpha_ * static_cast<float>(value[0][0]), origin.batch, origin.row, origin.col);
   }
 
  private:

@@ -114,7 +114,8 @@ class BlockGemm {
           IsA ? below : right,
           false,
           k_major,
-          {reinterpret_cast<const std::byte*>(data), reinterpret_cast<const std::byte*>(end)}};
+          {reinterpret_cast<const std::byte*>(data), reinterpret_cast<const std::byte*>(end)},
+          stride_times(ld, sizeof(T))};
       const int depth = min_of(IsA ? right : below, Shape.k);
       const bool in_chunks = in_whole_chunks(panel.origin, ld, sizeof(T)) && ld > 0 &&
                              ld < (1 << 30) / std::int64_t{sizeof(T) * max_of(rows, Shape.k)};

@@ -58,8 +58,9 @@ struct LeastSink {
   static constexpr int size = Size, at_once = 1;
   [[nodiscard]] Origin locate(BatchIndex batch, int row, int col) const;
   void fetch(Fetched& fetched, const Origin& origin, int rows, int cols) const;
-  void finish(const Vec<float, Size>& values, const Fetched& fetched, const Origin& origin,
-              int rows, int cols) const;
+  template <class Group>
+  void finish(const Vec<float, Size>* values, const Fetched* fetched, const Origin& origin,
+              const Group& group) const;
 };
 struct CannotFetch : LeastSink<4> {
   static constexpr int fetch = 0;

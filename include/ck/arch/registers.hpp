@@ -134,6 +134,16 @@ CK_DEVICE int opaque(int value) {
   return value;
 }
 
+// For an address in global memory, which nvcc would otherwise work out anew wherever it is used.
+template <class T>
+CK_DEVICE T* opaque_address(T* address) {
+#if defined(__CUDA_ARCH__)
+  asm volatile("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
 // Ends a branch that the compiler must not merge with similar ones. Merged branches would choose
 // between registers by address, which moves all of those registers to scratch memory.
 CK_DEVICE void keep_branch_apart() { asm volatile(""); }

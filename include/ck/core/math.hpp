@@ -60,6 +60,11 @@ struct alignas(min_of(largest_pow2_divisor(int{sizeof(T)} * N), 16)) Vec {
 inline constexpr int chunk_bytes = 16;
 using Chunk = Vec<std::uint32_t, chunk_bytes / 4>;
 
+// A multiple of a stride. That of a single line may be any number, so this wraps on overflow.
+CK_HOST_DEVICE std::int64_t stride_times(std::uint64_t stride, int factor) {
+  return static_cast<std::int64_t>(stride * factor);
+}
+
 // Whether a pointer and its strides are all multiples of 16 bytes. `strides` are in elements, and
 // ORed together.
 CK_HOST_DEVICE bool in_whole_chunks(const void* data, std::uint64_t strides, int element_bytes) {

@@ -36,6 +36,7 @@ class BlockProduct {
   static constexpr int planes = FragmentA::Tile::planes;
   static constexpr int parts = is_complex_v<T> ? 2 : 1;  // Real and imaginary.
   static constexpr int n_repeats = FragmentB::repeats;
+  using Part = TypeOf<info(data_type<AccumulatorOf<T>>).real>;  // Of an accumulator in LDS.
 
   // Where each lane's accumulators lie in an instruction's block of the output. Rows and columns
   // trade places, because our A is the instruction's B: see lane_map_of().
@@ -110,11 +111,9 @@ class BlockProduct {
   // that were multiplied as doubles are rounded here.
   template <EpilogueTile Tile, int Repeat>
   CK_DEVICE void write_m_repeat(std::byte* lds) const {
-    using Part = std::conditional_t<Tile.element_bytes == sizeof(Accumulator),
-                                    typename Mma::Accumulator, float>;
-    const int row =
-        Repeat * rows_per_m_repeat % Tile.rows + wave_m() * mma_rows + apply<lane_row>(lane_);
-    const int col = wave_n() * mma_cols + apply<lane_col>(lane_);
+    constexpr int first_row = Repeat * rows_per_m_repeat % Tile.rows;
+    const int own = epilogue_tile_offset<Tile>(wave_m() * mma_rows + apply<lane_row>(lane_),
+                                               wave_n() * mma_cols + apply<lane_col>(lane_));
     const int layer =
         wave_k() * lanes_along_k + lane_ / (wave_size / lanes_along_k) % lanes_along_k;
     CK_UNROLL
@@ -129,9 +128,10 @@ class BlockProduct {
           // accumulators had to be those, they would share register banks with the FMAs' inputs.
           if (Mma::family == Family::dl && sizeof(typename Mma::Input) == 4) values[i] += 0;
         }
-        write_epilogue_tile<Tile>(lds, layer, row + apply<value_row>(first),
-                                  col + j * waves_n * mma_cols + apply<value_col>(first),
-                                  converted<Part>(values));
+        const int offset =
+            advance_in_epilogue_tile<Tile>(own, first_row + apply<value_row>(first),
+                                           j * waves_n * mma_cols + apply<value_col>(first));
+        write_epilogue_tile<Tile>(lds, layer, offset, converted<Part>(values));
       }
     }
   }

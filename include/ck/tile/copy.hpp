@@ -17,7 +17,10 @@ struct Panel {
   int rows;  // From the origin to the matrix's edge, which may be more or fewer than a tile's.
   bool conjugate;
   bool k_major;
-  arch::Extent extent{};  // Of the whole operand, for UnalignedCopy.
+  // For UnalignedCopy: the whole operand, and the stride again. If the compiler knew how the two
+  // strides relate, it would factor each address anew, and spend a 64-bit product on every load.
+  arch::Extent extent{};
+  std::int64_t ld_bytes = 0;
 
   [[nodiscard]] CK_DEVICE Chunk conjugated_if_asked(Chunk chunk) const {
     if constexpr (is_complex_v<T>) {

@@ -47,16 +47,25 @@ class UnalignedCopy {
         load_around<Map>(staged, corner, depth);
       } else {
         const int line = Map::k_major ? depth : min_of(panel_.rows, Tile::rows);
-        is_aligned_ && line * element_bytes % chunk_bytes == 0
-            ? load_exactly<Map, chunk_bytes>(staged, corner, depth)
-            : load_exactly<Map, unit>(staged, corner, depth);
+        if (is_aligned_ && line * element_bytes % chunk_bytes == 0) {
+          load_exactly<Map, chunk_bytes>(staged, corner, depth);
+        } else if (unit < element_bytes && element_bytes < chunk_bytes &&
+                   misalignment(origin()) % element_bytes == 0) {
+          load_exactly<Map, element_bytes>(staged, corner, depth);
+        } else {
+          load_exactly<Map, unit>(staged, corner, depth);
+        }
       }
     });
   }
 
   // A K tile is whole chunks deep, so a chunk is misaligned by as much in every one of them.
   CK_DEVICE void finish([[maybe_unused]] Staged& staged, [[maybe_unused]] int depth) const {
-    if constexpr (is_narrow) {
+    if constexpr (is_complex_v<Source>) {
+      // In place, or the compiler would copy the signs as soon as they are loaded, and so wait.
+      CK_UNROLL
+      for (Chunk& chunk : staged.low) chunk = panel_.conjugated_if_asked(chunk);
+    } else if constexpr (is_narrow) {
       with_map([&]<class Map>(Map) CK_INLINE {
         if (!is_aligned_) {
           CK_UNROLL
@@ -76,8 +85,7 @@ class UnalignedCopy {
 
   CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
     with_map([&]<class Map>(Map) CK_INLINE {
-      Map::store(tile, thread_,
-                 [&](int i) CK_INLINE { return panel_.conjugated_if_asked(staged.low[i]); });
+      Map::store(tile, thread_, [&](int i) CK_INLINE { return staged.low[i]; });
     });
   }
 
@@ -105,7 +113,9 @@ class UnalignedCopy {
   // a thread keeps the place of its first chunk alone.
   template <class Map>
   [[nodiscard]] CK_DEVICE const std::byte* address_of(const std::byte* corner, int chunk) const {
-    return corner + own_bytes_ + bytes_to(Map::coord_of(0, chunk), Map::k_major);
+    const auto [row, k] = Map::coord_of(0, chunk);
+    return corner + own_bytes_ + stride_times(panel_.ld_bytes, Map::k_major ? row : k) +
+           (Map::k_major ? k : row) * element_bytes;
   }
 
   template <class Map>

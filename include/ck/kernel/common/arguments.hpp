@@ -42,6 +42,7 @@ class OperandArgument {
       k_major_ = true;
       ld_ = 0;
     }
+    ld_bytes_ = stride_times(ld_, sizeof(T));
   }
 
   [[nodiscard]] CK_DEVICE Panel<T> panel(BatchIndex batch, int row, int k) const {
@@ -51,13 +52,14 @@ class OperandArgument {
             rows_ - row,
             conjugate_,
             k_major,
-            {reinterpret_cast<const std::byte*>(data_), reinterpret_cast<const std::byte*>(end_)}};
+            {reinterpret_cast<const std::byte*>(data_), reinterpret_cast<const std::byte*>(end_)},
+            ld_bytes_};
   }
 
  private:
   const T* data_;
   const T* end_;
-  std::int64_t ld_;
+  std::int64_t ld_, ld_bytes_;
   BatchStrides batch_strides_;
   int rows_;
   bool conjugate_, k_major_;

@@ -16,38 +16,6 @@ using Packed = std::conditional_t<Bytes % 4 == 0, Vec<std::uint32_t, Bytes / 4>,
 
 struct NothingFetched {};
 
-namespace concepts {
-
-// A way to store accumulators, in vectors of `size` consecutive columns. It takes two calls, so
-// that a thread can have the loads of several vectors in flight before it waits for the first.
-template <class S, class Vector = Vec<typename S::Accumulator, S::size>,
-          class Fetched = typename S::Fetched, class Origin = typename S::Origin>
-concept Sink = requires {
-  // It must divide the width of every tile.
-  requires(is_complex_v<typename S::Accumulator> ? 4 : 8) % S::size == 0;
-  { S::at_once } -> Value<int>;  // The most vectors that a thread should have in flight.
-  // locate(batch, row, col) works out the addresses of one place, which may lie past the edge. The
-  // other two take a vector's rows and columns from there.
-  { &S::locate } -> Method<S, Origin(BatchIndex, int, int) const>;
-  // fetch(fetched, ...) loads what a vector needs from global memory.
-  { &S::fetch } -> Method<S, void(Fetched&, const Origin&, int, int) const>;
-  { &S::finish } -> Method<S, void(const Vector&, const Fetched&, const Origin&, int, int) const>;
-};
-
-// An epilogue is made on the host from a canonical call, and is copied to the device byte by byte,
-// as part of the kernel's arguments. It also has with_sink(end_col, use), which calls use(sink)
-// with the widest Sink that serves all columns before end_col. Where pointers or strides are odd,
-// that takes single elements, and neighbouring lanes then store neighbouring columns.
-template <class E>
-concept Epilogue = std::is_constructible_v<E, const GemmCall&> && requires {
-  typename E::Accumulator;
-  typename E::Prefetched;  // The Fetched of the sinks that a kernel may prefetch for.
-  { &E::cols } -> Method<E, int() const>;            // The output's.
-  { &E::reads_tensors } -> Method<E, bool() const>;  // If not, fetch() is not called.
-};
-
-}  // namespace concepts
-
 // Where the corner of a block of accumulators belongs in the output.
 struct OutputCorner {
   BatchIndex batch;
@@ -64,6 +32,9 @@ class VectorGroup {
 
  public:
   static constexpr int count = min_of(per_thread, AtOnce);
+  // Whether adding rows_to() and cols_to() to the first vector's place never carries.
+  static constexpr bool never_carries = is_power_of_two(per_row) && is_power_of_two(Threads) &&
+                                        (is_power_of_two(count) || per_thread == count);
 
   // The groups that hold any row of the output.
   CK_DEVICE static int groups_within(OutputCorner at) {
@@ -96,11 +67,20 @@ class VectorGroup {
     return rows_to(i) < rows_left_ && cols_to(i) < cols_left_;
   }
 
-  [[nodiscard]] CK_DEVICE bool is_whole() const {
-    bool all = true;
+  // Calls visit(i, rows_to(i), cols_to(i)). With Shortcut, a group that is stored whole takes one
+  // branch and not one for each vector, at the price of a second copy of the code.
+  template <bool Shortcut = false, class F>
+  CK_DEVICE void for_each_stored(const F& visit) const {
+    const auto visit_all = [&](bool is_whole) CK_INLINE {
+      CK_UNROLL
+      for (int i = 0; i < count; ++i) {
+        if (is_whole || is_stored(i)) visit(i, rows_to(i), cols_to(i));
+      }
+    };
+    bool is_whole = Shortcut;
     CK_UNROLL
-    for (int i = 0; i < count; ++i) all = all && is_stored(i);
-    return all;
+    for (int i = 0; i < count; ++i) is_whole = is_whole && is_stored(i);
+    is_whole ? visit_all(true) : visit_all(false);
   }
 
  private:
@@ -115,6 +95,40 @@ class VectorGroup {
   int rows_left_, cols_left_;
 };
 
+namespace concepts {
+
+// A way to store accumulators, in vectors of `size` consecutive columns. It takes two calls, so
+// that a thread can have the loads of several vectors in flight before it waits for the first.
+template <class S, class Vector = Vec<typename S::Accumulator, S::size>,
+          class Fetched = typename S::Fetched, class Origin = typename S::Origin,
+          class Group = VectorGroup<1, S::size, S::size, 1, 1>>
+concept Sink = requires {
+  // It must divide the width of every tile.
+  requires(is_complex_v<typename S::Accumulator> ? 4 : 8) % S::size == 0;
+  { S::at_once } -> Value<int>;  // The most vectors that a thread should have in flight.
+  // locate(batch, row, col) works out the addresses of one place, which may lie past the edge.
+  { &S::locate } -> Method<S, Origin(BatchIndex, int, int) const>;
+  // fetch(fetched, origin, rows, cols) loads what the vector so far from there needs.
+  { &S::fetch } -> Method<S, void(Fetched&, const Origin&, int, int) const>;
+  // finish(values, fetched, origin, group) stores those of a VectorGroup that lie in the output.
+  static_cast<void (S::*)(const Vector*, const Fetched*, const Origin&, const Group&) const>(
+      &S::finish);
+};
+
+// An epilogue is made on the host from a canonical call, and is copied to the device byte by byte,
+// as part of the kernel's arguments. It also has with_sink(end_col, use), which calls use(sink)
+// with the widest Sink that serves all columns before end_col. Where pointers or strides are odd,
+// that takes single elements, and neighbouring lanes then store neighbouring columns.
+template <class E>
+concept Epilogue = std::is_constructible_v<E, const GemmCall&> && requires {
+  typename E::Accumulator;
+  typename E::Prefetched;  // The Fetched of the sinks that a kernel may prefetch for.
+  { &E::cols } -> Method<E, int() const>;            // The output's.
+  { &E::reads_tensors } -> Method<E, bool() const>;  // If not, fetch() is not called.
+};
+
+}  // namespace concepts
+
 // Has Threads give a block of Rows x Cols accumulators to a sink.
 template <int Rows, int Cols, int Threads, concepts::Sink Sink>
 struct BlockStore {
@@ -124,13 +138,11 @@ struct BlockStore {
   CK_DEVICE static void fetch(const Sink& sink, Fetched* fetched, const Group& group,
                               OutputCorner at) {
     const auto origin = sink.locate(at.batch, at.row + group.row, at.col + group.col);
-    CK_UNROLL
-    for (int i = 0; i < Group::count; ++i) {
-      if (group.is_stored(i)) sink.fetch(fetched[i], origin, group.rows_to(i), group.cols_to(i));
-    }
+    group.for_each_stored([&](int i, int rows, int cols)
+                              CK_INLINE { sink.fetch(fetched[i], origin, rows, cols); });
   }
 
-  // read(row, col) returns a vector of the block. The groups before `first_to_fetch` need no fetch.
+  // read(group, i) returns a vector of the block. The groups before `first_to_fetch` need no fetch.
   template <class F>
   CK_DEVICE static void run(const Sink& sink, Fetched* fetched, int first_to_fetch, int thread,
                             OutputCorner at, const F& read) {
@@ -142,19 +154,10 @@ struct BlockStore {
       Vec<typename Sink::Accumulator, Sink::size> values[Group::count] = {};
       CK_UNROLL
       for (int i = 0; i < Group::count; ++i) {
-        if (group.is_in_block(i))
-          values[i] = read(group.row + group.rows_to(i), group.col + group.cols_to(i));
+        if (group.is_in_block(i)) values[i] = read(group, i);
       }
-      const auto origin = sink.locate(at.batch, at.row + group.row, at.col + group.col);
-      const auto finish = [&](bool is_whole) CK_INLINE {
-        CK_UNROLL
-        for (int i = 0; i < Group::count; ++i) {
-          if (!is_whole && !group.is_stored(i)) continue;
-          sink.finish(values[i], fetched[i], origin, group.rows_to(i), group.cols_to(i));
-        }
-      };
-      // A branch for each single element would take longer than its store.
-      Sink::size == 1 && Group::count > 2 && group.is_whole() ? finish(true) : finish(false);
+      sink.finish(values, fetched, sink.locate(at.batch, at.row + group.row, at.col + group.col),
+                  group);
     }
   }
 };
@@ -190,14 +193,24 @@ CK_DEVICE void start_prefetch(const Epilogue& epilogue, Prefetch<Epilogue>& pref
   });
 }
 
+// Where one of a group's vectors lies in an epilogue tile.
+template <EpilogueTile Tile, class Group>
+CK_DEVICE int offset_of_vector(const Group& group, int i) {
+  const int rows = group.rows_to(i), cols = group.cols_to(i);
+  if (!Group::never_carries) return epilogue_tile_offset<Tile>(group.row + rows, group.col + cols);
+  return advance_in_epilogue_tile<Tile>(epilogue_tile_offset<Tile>(group.row, group.col), rows,
+                                        cols);
+}
+
 // Reads an epilogue tile from LDS, and gives all of its accumulators to a sink.
 template <EpilogueTile Tile, int Threads, concepts::Sink Sink>
 CK_DEVICE void store_epilogue_tile(const Sink& sink, const std::byte* lds, int thread,
                                    OutputCorner at, typename Sink::Fetched* fetched,
                                    int first_to_fetch) {
   BlockStore<Tile.rows, Tile.cols, Threads, Sink>::run(
-      sink, fetched, first_to_fetch, thread, at, [lds](int row, int col) CK_INLINE {
-        return read_epilogue_tile<Tile, typename Sink::Accumulator, Sink::size>(lds, row, col);
+      sink, fetched, first_to_fetch, thread, at, [lds](const auto& group, int i) CK_INLINE {
+        return read_epilogue_tile<Tile, typename Sink::Accumulator, Sink::size>(
+            lds, offset_of_vector<Tile>(group, i));
       });
 }
 

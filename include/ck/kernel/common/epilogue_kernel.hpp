@@ -32,7 +32,9 @@ class EpilogueKernel {
       typename Sink::Fetched fetched[Sink::at_once] = {};
       BlockStore<rows, cols, threads, Sink>::run(
           sink, fetched, epilogue_.reads_tensors() ? 0 : never, arch::thread_index(), at,
-          [](int /*row*/, int /*col*/) { return Vec<typename Sink::Accumulator, Sink::size>{}; });
+          [](const auto& /*group*/, int /*i*/) {
+            return Vec<typename Sink::Accumulator, Sink::size>{};
+          });
     });
   }
 

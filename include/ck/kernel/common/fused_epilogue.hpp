@@ -87,14 +87,24 @@ class FusedEpilogue {
       });
     }
 
-    CK_DEVICE void finish(const Vec<Acc, Size>& values, const Fetched& fetched,
-                          const Origin& origin, int rows, int cols) const {
+    template <class Group>
+    CK_DEVICE void finish(const Vec<Acc, Size>* values, const Fetched* fetched,
+                          const Origin& origin, const Group& group) const {
+      // A branch for each single element would take longer than its store.
+      constexpr bool shortcut = Size == 1 && Group::count > 2;
+      group.template for_each_stored<shortcut>([&](int i, int rows, int cols) CK_INLINE {
+        epilogue.d_.store(results_of(values[i], fetched[i]), origin.d, rows, cols);
+      });
+    }
+
+    [[nodiscard]] CK_DEVICE Vec<Out, Size> results_of(const Vec<Acc, Size>& values,
+                                                      const Fetched& fetched) const {
       Vec<Out, Size> results;
       epilogue.scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
         results = arch::rounded<Out>(
             epilogue.apply_to(factors.alpha, converted<T>(values), fetched, Indices{}));
       });
-      epilogue.d_.store(results, origin.d, rows, cols);
+      return results;
     }
   };
 

@@ -15,10 +15,10 @@ class RowMajorTensor {
   RowMajorTensor(const void* data, const Storage& storage, int element_bytes)
       : data_(const_cast<void*>(data)),
         ld_(storage.ld),
-        ld_bytes_(
-            static_cast<std::int64_t>(static_cast<std::uint64_t>(storage.ld) * element_bytes)),
+        ld_bytes_(stride_times(storage.ld, element_bytes)),
         batch_strides_(storage.batch_strides()),
-        aligned_(in_whole_chunks(data, storage, element_bytes)) {}
+        aligned_(in_whole_chunks(data, storage, element_bytes)),
+        in_whole_elements_(reinterpret_cast<std::uintptr_t>(data) % element_bytes == 0) {}
 
   [[nodiscard]] CK_HOST_DEVICE bool aligned() const { return aligned_; }
 
@@ -31,15 +31,33 @@ class RowMajorTensor {
   // access, so several need an aligned tensor, and a column that is a multiple of N.
   template <int N, class T>
   [[nodiscard]] CK_DEVICE Packed<T, N> load(const T* origin, int rows, int cols) const {
-    using Unit = std::conditional_t<N == 1, T, Packed<T, N>>;
-    return bit_cast<Packed<T, N>>(
-        arch::global_load(reinterpret_cast<const Unit*>(moved(origin, rows, cols))));
+    const T* const from = moved(origin, rows, cols);
+    if constexpr (N == 1 && is_complex_v<T>) {
+      if (!in_whole_elements_) return bit_cast<Packed<T, N>>(arch::global_load(from));
+    }
+    return arch::global_load(reinterpret_cast<const Packed<T, N>*>(from));
   }
 
   template <class T, int N>
   CK_DEVICE void store(const Vec<T, N>& values, T* origin, int rows, int cols) const {
-    using Unit = std::conditional_t<N == 1, T, Vec<T, N>>;
-    arch::global_store(reinterpret_cast<Unit*>(moved(origin, rows, cols)), bit_cast<Unit>(values));
+    T* const to = moved(origin, rows, cols);
+    if constexpr (N == 1 && is_complex_v<T>) {
+      if (!in_whole_elements_) return arch::global_store(to, values[0]);
+    }
+    arch::global_store(reinterpret_cast<Vec<T, N>*>(to), values);
+  }
+
+  // Stores those of a VectorGroup's vectors that lie in the output. Each address is one step from
+  // the last, and is worked out before the branch.
+  template <class T, int N, class Group>
+  CK_DEVICE void store_group(const Vec<T, N>* vectors, T* to, const Group& group) const {
+    CK_UNROLL
+    for (int i = 0; i < Group::count; ++i) {
+      const int last = max_of(i - 1, 0);
+      to = arch::opaque_address(moved(to, group.rows_to(i) - group.rows_to(last),
+                                      group.cols_to(i) - group.cols_to(last)));
+      if (group.is_stored(i)) store(vectors[i], to, 0, 0);
+    }
   }
 
  private:
@@ -47,13 +65,15 @@ class RowMajorTensor {
   template <class T>
   [[nodiscard]] CK_DEVICE T* moved(T* origin, int rows, int cols) const {
     using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
-    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(origin) + rows * ld_bytes_) + cols;
+    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(origin) + stride_times(ld_bytes_, rows)) +
+           cols;
   }
 
   void* data_;
   std::int64_t ld_, ld_bytes_;
   BatchStrides batch_strides_;
   bool aligned_;
+  bool in_whole_elements_;  // A complex number need only be aligned as its parts are.
 };
 
 // How many elements of T a vector has: a chunk of them, but at most 8.
@@ -90,14 +110,20 @@ class LinearEpilogue {
       c = epilogue.c_.template load<Size>(origin.c, rows, cols);
     }
 
-    CK_DEVICE void finish(const Vec<Acc, Size>& values, const Fetched& c, const Origin& origin,
-                          int rows, int cols) const {
-      Vec<T, Size> results;
+    // It works on the whole group first, so that each vector's branch holds nothing but a store.
+    template <class Group>
+    CK_DEVICE void finish(const Vec<Acc, Size>* values, const Fetched* c, const Origin& origin,
+                          const Group& group) const {
+      Vec<T, Size> results[Group::count];
       epilogue.scaling_.visit([&]<class U>(const Factors<U>& factors) CK_INLINE {
-        results = arch::rounded<T>(epilogue.combine(factors, converted<U>(values),
-                                                    converted<U>(bit_cast<Vec<T, Size>>(c))));
+        Vec<U, Size> sums[Group::count];
+        CK_UNROLL
+        for (int i = 0; i < Group::count; ++i) sums[i] = converted<U>(values[i]);
+        epilogue.template combine<T>(factors, sums, c);
+        CK_UNROLL
+        for (int i = 0; i < Group::count; ++i) results[i] = arch::rounded<T>(sums[i]);
       });
-      epilogue.d_.store(results, origin.d, rows, cols);
+      epilogue.d_.store_group(results, origin.d, group);
     }
   };
 
@@ -143,25 +169,25 @@ class LinearEpilogue {
     use(Sink<T, 1>{*this});
   }
 
-  template <class T, int N>
-  [[nodiscard]] CK_DEVICE Vec<T, N> combine(const Factors<T>& factors, Vec<T, N> values,
-                                            const Vec<T, N>& c) const {
-    if (scales_) {
+  // Turns vectors of sums into alpha * sums + beta * c, where C has the type T.
+  template <class T, class U, int N, int Count>
+  CK_DEVICE void combine(const Factors<U>& factors, Vec<U, N> (&sums)[Count],
+                         const Packed<T, N>* c) const {
+    // The compiler would otherwise compute what a plain product does not need, and then discard it.
+    const auto update_if = [&](bool is_needed, const auto& updated) CK_INLINE {
+      if (!is_needed) return;
       CK_UNROLL
-      for (int i = 0; i < N; ++i) values[i] = multiply(factors.alpha, values[i]);
+      for (int i = 0; i < Count * N; ++i) sums[i / N][i % N] = updated(sums[i / N][i % N], i);
+      arch::keep_branch_apart();
+    };
+    update_if(scales_, [&](U sum, int /*i*/) CK_INLINE { return multiply(factors.alpha, sum); });
+    update_if(reads_c_, [&](U sum, int i) CK_INLINE {
+      return multiply_add(factors.beta, converted<U>(bit_cast<Vec<T, N>>(c[i / N]))[i % N], sum);
+    });
+    if constexpr (std::is_integral_v<U>) {
+      // This keeps the low 8 bits, so that the conversion to int8 does not saturate.
+      update_if(wraps_, [](U sum, int /*i*/) CK_INLINE { return sum << 24 >> 24; });
     }
-    if (reads_c_) {
-      CK_UNROLL
-      for (int i = 0; i < N; ++i) values[i] = multiply_add(factors.beta, c[i], values[i]);
-    }
-    if constexpr (std::is_integral_v<T>) {
-      if (wraps_) {  // Keeps the low 8 bits, so that the conversion to int8 does not saturate.
-        CK_UNROLL
-        for (int i = 0; i < N; ++i) values[i] = values[i] << 24 >> 24;
-        arch::keep_branch_apart();
-      }
-    }
-    return values;
   }
 
   RowMajorTensor c_, d_;

@@ -107,9 +107,12 @@ class SliceTree {
   }
   CK_DEVICE void fetch(Fetched& /*nothing*/, const Origin& /*origin*/, int /*rows*/,
                        int /*cols*/) const {}
-  CK_DEVICE void finish(const Vector& values, const Fetched& /*nothing*/, const Origin& origin,
-                        int rows, int cols) const {
-    arch::global_store(reinterpret_cast<Vector*>(origin + offset_of(rows, cols)), values);
+  template <class Group>
+  CK_DEVICE void finish(const Vector* values, const Fetched* /*nothing*/, const Origin& origin,
+                        const Group& group) const {
+    group.for_each_stored([&](int i, int rows, int cols) CK_INLINE {
+      arch::global_store(reinterpret_cast<Vector*>(origin + offset_of(rows, cols)), values[i]);
+    });
   }
 
  private:

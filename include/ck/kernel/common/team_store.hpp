@@ -87,11 +87,11 @@ class TeamStore {
       CK_UNROLL
       for (int i = 0; i < Group::count; ++i) {
         if (!group.is_in_block(i)) continue;
-        const int row = group.row + group.rows_to(i), col = group.col + group.cols_to(i);
-        write_epilogue_tile<Tile>(lds_, 0, row, col, sums[i]);
+        const int offset = offset_of_vector<Tile>(group, i);
+        write_epilogue_tile<Tile>(lds_, 0, offset, sums[i]);
         CK_NO_UNROLL
         for (int layer = 1; layer < Tile.layers; ++layer) {
-          write_epilogue_tile<Tile>(lds_, layer, row, col, typename Tree::Vector{});
+          write_epilogue_tile<Tile>(lds_, layer, offset, typename Tree::Vector{});
         }
       }
     }

@@ -213,15 +213,16 @@ class WarpStore {
                                   pass % boxes_per_strip * box_cols};
     };
     store.run(output_.partials, work, boxes, part_of, [&](int pass) CK_INLINE {
+      const int own = epilogue_tile_offset<epilogue_tile>(lane / 4, lane % 4 * 2);
       static_for<boxes>([&](auto index) {
         if (index.value != pass) return;
         const Accumulator* from = accumulators[index.value / boxes_per_strip] +
                                   index.value % boxes_per_strip * box_cols / 2;
         CK_UNROLL
         for (int i = 0; i < 4 * fragments_per_box; ++i) {
-          write_epilogue_tile<epilogue_tile>(buffers_, 0, i % 2 * 8 + lane / 4,
-                                             i / 2 * 8 + lane % 4 * 2,
-                                             Vec<Accumulator, 2>{from[2 * i], from[2 * i + 1]});
+          write_epilogue_tile<epilogue_tile>(
+              buffers_, 0, advance_in_epilogue_tile<epilogue_tile>(own, i % 2 * 8, i / 2 * 8),
+              Vec<Accumulator, 2>{from[2 * i], from[2 * i + 1]});
         }
       });
     });

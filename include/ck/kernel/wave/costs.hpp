@@ -7,7 +7,7 @@
 namespace ck::inline v1::detail {
 
 constexpr ProductCost wave_product_cost(const WavePlan& plan, const FamilyCosts& family) {
-  const DataType type = info(plan.lds_type).real;
+  const DataType type = mma_info(plan.mma).input;
   ProductCost product{.peak = family.peak, .slowness = info(type).bytes / family.bytes_at_peak};
   if (type == DataType::f32) product = {.peak = &PeakRates::fp32, .slowness = 1.1};
   if (type == DataType::f64) product = {.peak = &PeakRates::fp64, .slowness = 1};

@@ -76,10 +76,9 @@ constexpr Plan resolve_for_wave_kernel(GemmConfig config, Signature signature, T
     lds_type = DataType::f32;
   }
   // mma.sync has no fp32, but its fp64 is as fast as the vector unit's fp32.
-  if (config.family == Family::mma_sync && info(lds_type).real == DataType::f32) {
-    lds_type = is_complex(lds_type) ? DataType::c64 : DataType::f64;
-  }
-  const MmaId mma = find_mma(target, info(lds_type).real, config.family, config.xdl_size,
+  DataType multiplied = info(lds_type).real;
+  if (config.family == Family::mma_sync && multiplied == DataType::f32) multiplied = DataType::f64;
+  const MmaId mma = find_mma(target, multiplied, config.family, config.xdl_size,
                              config.tile.m / max_of(config.waves.m, 1),
                              config.tile.n / max_of(config.waves.n, 1));
   if (mma != no_mma) config.family = mma_info(mma).family;

@@ -321,7 +321,10 @@ class PlainLoop {
         loader.a.load(a, first_k, own_depth);
         loader.b.load(b, first_k, own_depth);
       }
-      if (tile > 0) multiply(product, loader.lds + (tile - 1) % stages * stage_bytes);
+      if (tile > 0) {
+        multiply(product, loader.lds + (tile - 1) % stages * stage_bytes,
+                 tile == 1 ? k - whole_tiles * depth : depth);
+      }
       if (tile > whole_tiles) return;
 
       // With one stage, all waves must have read it before it is rewritten.
@@ -336,9 +339,13 @@ class PlainLoop {
   }
 
  private:
-  CK_DEVICE static void multiply(Product& product, const std::byte* stage) {
+  // It leaves out each quarter of the tile that lies wholly past `own_depth`, and so holds zeros.
+  // A quarter has at least two steps, since a fragment may interleave the k of two.
+  CK_DEVICE static void multiply(Product& product, const std::byte* stage, int own_depth) {
+    constexpr int steps = Product::steps, quarter = max_of(steps / 4, 2);
     CK_UNROLL
-    for (int step = 0; step < Product::steps; ++step) {
+    for (int step = 0; step < steps; ++step) {
+      if (step > 0 && step % quarter == 0 && step * (depth / steps) >= own_depth) return;
       typename Product::Fragments fragments;
       product.read(fragments, stage, stage + CopyA::Tile::bytes, step);
       product.template multiply<0, Product::m_repeats>(fragments);

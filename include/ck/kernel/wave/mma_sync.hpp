@@ -4,8 +4,8 @@
 // shared memory.
 //
 // We pass B as the first operand, so an m16n8 instruction computes 8 rows x 16 columns of the
-// output, and four neighbouring lanes share each row of an operand. fp64 has a tile and a fragment
-// of its own, and the other types share those of XDL and WMMA.
+// output, and four neighbouring lanes share each row of an operand. The fp64 instruction has a
+// tile and a fragment of its own, and the others share those of XDL and WMMA.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,8 @@
 
 namespace ck::inline v1::detail {
 
-// The tile for doubles keeps the order that the operand has in global memory, so that direct loads
-// serve every layout. LDS serves 4 rows x 4 k of doubles at once, or 2 x 4 complex ones, and the
+// This tile keeps the order that the operand has in global memory, so that direct loads serve every
+// layout. LDS serves 4 k of 8, 4 or 2 rows at once, for elements of 4, 8 or 16 bytes, and the
 // swizzle spreads such a block over all banks.
 template <class T, int Rows, int Depth, bool KMajor>
 struct OrderedTile : DenseTile<T, Rows, Depth, KMajor> {
@@ -34,13 +34,16 @@ struct OrderedTile : DenseTile<T, Rows, Depth, KMajor> {
 };
 
 // Reads each element by itself, straight into the register that the instruction takes it from. That
-// works in either order, and wastes no LDS bandwidth on elements of 8 bytes or more.
+// works in either order, and wastes no LDS bandwidth on elements of 4 bytes or more. Floats become
+// doubles only here, so that they take half of that bandwidth.
 template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves>
 class ElementFragment {
   static constexpr LaneMap map = lane_map_of(Id, S);
   static constexpr Layout lane_element = map.lanes, value_element = map.values;
   static constexpr int mma_rows = instruction_rows(Id, S);
   static constexpr int values = value_element.size();
+  static constexpr int parts = is_complex_v<typename LdsTile::Element> ? 2 : 1;
+  using Real = std::conditional_t<LdsTile::element_bytes == 4 * parts, float, double>;
 
  public:
   using Tile = LdsTile;
@@ -72,20 +75,20 @@ class ElementFragment {
     const std::uint32_t sign = Part == 1 && Negate != conjugate ? 1U << 31 : 0;
     CK_UNROLL
     for (int i = 0; i < Count * values; ++i) {
-      const Piece& element = pieces[First * values + i];
-      inputs[0][i / values][i % values * 2] = element[2 * Part];
-      inputs[0][i / values][i % values * 2 + 1] = element[2 * Part + 1] ^ sign;
+      const auto part = bit_cast<Vec<Real, parts>>(pieces[First * values + i])[Part];
+      const auto words = bit_cast<Vec<std::uint32_t, 2>>(static_cast<double>(part));
+      inputs[0][i / values][i % values * 2] = words[0];
+      inputs[0][i / values][i % values * 2 + 1] = words[1] ^ sign;
     }
   }
 };
 
 struct MmaSync {
-  // The widest other type that mma.sync takes has 4 bytes.
-  static constexpr bool holds_doubles(int element_bytes) { return element_bytes >= 8; }
+  static constexpr bool multiplies_doubles(MmaId id) { return mma_info(id).input == DataType::f64; }
 
   template <WavePlan P, Operand Op, int Rows, class T = TypeOf<P.lds_type>>
   using Tile = std::conditional_t<
-      holds_doubles(sizeof(T)), OrderedTile<T, Rows, P.tile.k, Op.order != Major::mn>,
+      multiplies_doubles(P.mma), OrderedTile<T, Rows, P.tile.k, Op.order != Major::mn>,
       KMajorTile<T, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>>;
   static constexpr int tile_padding(const WavePlan& /*plan*/) { return 0; }
 
@@ -93,16 +96,16 @@ struct MmaSync {
   // its lanes take every other chunk, and the swizzle sends the second row to the chunks between.
   template <concepts::Tile T, MmaId Id, Side S, int Waves>
   using Fragment = std::conditional_t<
-      holds_doubles(T::element_bytes), ElementFragment<T, Id, S, Waves>,
+      multiplies_doubles(Id), ElementFragment<T, Id, S, Waves>,
       ChunkFragment<T, Id, S, Waves, (T::depth * T::element_bytes >= 128 ? 2 : 1)>>;
   static constexpr int step_depth(const WavePlan& plan) {
     const int bytes = info(plan.lds_type).bytes;
-    return holds_doubles(bytes) ? mma_info(plan.mma).k
-                                : chunk_step_depth(mma_info(plan.mma), bytes);
+    return multiplies_doubles(plan.mma) ? mma_info(plan.mma).k
+                                        : chunk_step_depth(mma_info(plan.mma), bytes);
   }
 
   static constexpr bool can_load_directly(const WavePlan& plan) {
-    if (holds_doubles(info(plan.lds_type).bytes)) {
+    if (multiplies_doubles(plan.mma)) {
       return plan.a.type == plan.lds_type && is_power_of_two(plan.tile.m) &&
              is_power_of_two(plan.tile.n);
     }

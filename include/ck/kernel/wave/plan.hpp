@@ -83,8 +83,9 @@ struct WavePlan {
 
   // Whether registers are spare to hold the epilogue's first loads through the main loop.
   [[nodiscard]] constexpr bool prefetches_epilogue() const {
-    const int registers =
-        tile.m * tile.n * layers() * info(info(lds_type).accumulator).bytes / 4 / threads();
+    const int sum_bytes =
+        info(info(mma_info(mma).input).accumulator).bytes * (is_complex(a.input) ? 2 : 1);
+    const int registers = tile.m * tile.n * layers() * sum_bytes / 4 / threads();
     return registers * occupancy <= 64 && threads() <= 4 * 64;
   }
 };
