@@ -2,6 +2,7 @@
 // brings its own constants. Those here were fitted on an NVIDIA GPU, and stand in for AMD's.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstddef>
 
@@ -20,9 +21,6 @@ inline constexpr double byte_of_c = 0.045;
 
 // The bytes of partial sums that one compute unit moves in a cycle.
 inline constexpr double slice_store_bytes = 10.5, slice_load_bytes = 43;
-
-// A factor on the time of loads, if an operand's lines straddle cache lines.
-inline constexpr double straddling_loads = 1.57;
 
 // A factor on the main loop, if stream-K splits every tile: fewer workers then share their loads.
 inline constexpr double only_stream_k = 1.1;
@@ -54,17 +52,19 @@ struct PlanCosts {
   double per_col = 0;     // and for each column.
   double least_wait = 0;  // In cycles, on a compute unit that is full of workgroups.
   double per_stored_sum = 0, per_loaded_sum = 0;  // The cycles for each partial sum of a split.
+  double units_per_worker = 1;  // With those that it leaves over.
   double tiles_per_m = 0, tiles_per_n = 0, iterations_per_k = 0;
 
   explicit constexpr PlanCosts(const Plan& plan) : kernel(kernel_costs(plan)) {
     const GemmShape tile = plan.config.tile, cluster = plan.config.cluster;
     products = kernel.product.slowness * tile.m * tile.n * tile.k;
     per_row = tile.k * info(plan.signature.type_a).bytes * 1.0 / cluster.n;
-    per_col = tile.k * info(plan.signature.type_b).bytes * kernel.b_load_factor / cluster.m;
+    per_col = tile.k * info(plan.signature.type_b).bytes / cluster.m;
     least_wait = kernel.k_tile_wait / kernel.workgroups_per_unit;
     const double sum_bytes = plan.accumulator_bytes() * kernel.team_factor;
     per_stored_sum = sum_bytes / cost::slice_store_bytes;
     per_loaded_sum = sum_bytes * kernel.slice_load_factor / cost::slice_load_bytes;
+    units_per_worker = plan.cluster_size() * 1100.0 / plan.usable_units(1100);
     tiles_per_m = 1.0 / plan.worker_tile().m;
     tiles_per_n = 1.0 / plan.worker_tile().n;
     iterations_per_k = 1.0 / (kernel.k_tile_multiple * tile.k);
@@ -94,8 +94,8 @@ class CostModel {
         per_unit_(1.0 / device.compute_units),
         matrices_per_unit_(static_cast<double>(p.matrices()) * per_unit_),
         per_load_byte_(1.0 / info(device.target).peak.l2_bytes),
-        a_(p.a, p.type_a()),
-        b_(p.b, p.type_b()),
+        a_(p.a, p.type_a(), p.a.order == Order::row_major),
+        b_(p.b, p.type_b(), p.b.order == Order::col_major),
         byte_of_c_(p.reads_c() ? cost::byte_of_c : 0),
         output_bytes_(info(p.output).bytes),
         odd_output_(p.d.ld * output_bytes_ % chunk_bytes != 0) {
@@ -123,10 +123,9 @@ class CostModel {
     // On average an expert's last tile is half full.
     const double tiles =
         max_of(cost::ceiling(m_ * costs.tiles_per_m + (groups_ - 1) / 2), groups_) *
-        cost::ceiling(n_ * costs.tiles_per_n) * plan.cluster_size();
+        cost::ceiling(n_ * costs.tiles_per_n) * costs.units_per_worker;
     const int odd_bytes = (a_.odd_bytes() * tile.m + b_.odd_bytes() * tile.n) * tile.k;
-    const double loaded = rows * costs.per_row * a_.load_factor(kernel) +
-                          cols * costs.per_col * b_.load_factor(kernel);
+    const double loaded = a_.rows_loaded(rows, kernel) * costs.per_row + b_.rows_loaded(cols, kernel) * costs.per_col;
     const double products = costs.product_cycles(device_.target), loads = loaded * per_load_byte_;
     const double staging = kernel.k_tile_work + kernel.odd_byte_work * odd_bytes;
     return {
@@ -194,16 +193,20 @@ class CostModel {
  private:
   // How an operand's lines lie in memory.
   struct Alignment {
-    int bytes;   // Of an element.
-    int offset;  // How far one line's start is from the last one's, modulo a cache line.
+    int bytes;  // Of an element.
+    bool k_major;
+    int bits;  // Lines lie a multiple of 2^bits bytes apart. 7 is a whole cache line.
 
-    Alignment(const Storage& storage, DataType type)
-        : bytes(info(type).bytes), offset(static_cast<int>(storage.ld * bytes % 128)) {}
+    Alignment(const Storage& storage, DataType type, bool is_k_major)
+        : bytes(info(type).bytes),
+          k_major(is_k_major),
+          bits(std::countr_zero(static_cast<unsigned>(stride_times(storage.ld, bytes)) | 128)) {}
 
-    [[nodiscard]] int odd_bytes() const { return offset % chunk_bytes == 0 ? 0 : bytes; }
-    [[nodiscard]] double load_factor(const KernelCosts& kernel) const {
-      if (offset == 0) return 1;
-      return cost::straddling_loads * (offset % 32 == 0 ? 1 : kernel.split_sector_factor);
+    [[nodiscard]] int odd_bytes() const { return bits >= 4 ? 0 : bytes; }
+    // How many rows of a well-aligned operand take as long to load as so many of this one.
+    [[nodiscard]] double rows_loaded(double rows, const KernelCosts& kernel) const {
+      if (!k_major) rows = (static_cast<int>(rows) + kernel.rows_per_load - 1) & -kernel.rows_per_load;
+      return bits == 7 ? rows : rows * kernel.straddling_factors[max_of(bits - 4, 0)];
     }
   };
 
@@ -230,7 +233,7 @@ class CostModel {
     const KSplit split = k_split_for(plan, p_, stream_k, device_.compute_units);
     if (!split.is_stream_k) return unsplit;
     const auto rounds = [&](std::int64_t jobs) {
-      return cost::ceiling(static_cast<double>(jobs * plan.cluster_size()) * per_unit_);
+      return cost::ceiling(static_cast<double>(jobs) * load.costs->units_per_worker * per_unit_);
     };
     // Stream-K's short slices run on workers that would otherwise idle, and so add no round.
     return {.whole_rounds = rounds(split.whole_tiles),

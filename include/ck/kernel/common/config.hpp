@@ -163,8 +163,12 @@ struct Plan {
   [[nodiscard]] constexpr GemmShape worker_tile() const {
     return {config.tile.m * config.cluster.m, config.tile.n * config.cluster.n, config.tile.k};
   }
+  // A cluster must lie within one GPC, so those of four leave some of the device's units over.
+  [[nodiscard]] constexpr int usable_units(int compute_units) const {
+    return cluster_size() > 2 ? compute_units * 10 / 11 : compute_units;
+  }
   [[nodiscard]] constexpr int resident_workers(int compute_units) const {
-    return max_of(compute_units * config.occupancy / cluster_size(), 1);
+    return max_of(usable_units(compute_units) * config.occupancy / cluster_size(), 1);
   }
 
   friend constexpr bool operator==(const Plan&, const Plan&) = default;

@@ -27,9 +27,10 @@ struct KernelCosts {
   double odd_byte_work = 0;  // More of that, for each byte of an operand that is not aligned.
   double k_tile_wait = 0;
   double k_tile_latency = 0;  // The least that it takes, however little work it has.
-  // Factors on the time of loads: of B, and of lines that do not start at a multiple of 32 bytes.
-  double b_load_factor = 1;
-  double split_sector_factor = 1;
+  // Factors on the time of loads, if lines start at multiples of only 16, 32 or 64 bytes.
+  double straddling_factors[3] = {1, 1, 1};
+  // If an operand is not K-major, loading its rows takes as long as for a multiple of so many.
+  int rows_per_load = 1;
 
   // For each output tile.
   double tile_work = 0;

@@ -21,7 +21,7 @@ enum class Inputs : std::uint8_t {
 };
 
 // Which of the four layouts of A and B a row serves.
-enum class Layouts : std::uint8_t { all, both_k_major, not_both_k_major, neither_k_major };
+enum class Layouts : std::uint8_t { all, both_k_major, not_both_k_major };
 
 struct TableRow {
   Inputs inputs{};
@@ -31,7 +31,6 @@ struct TableRow {
 
   [[nodiscard]] constexpr bool serves_layout(Signature signature) const {
     const bool a = signature.a_k_major(), b = signature.b_k_major();
-    if (layouts == Layouts::neither_k_major) return !a && !b;
     return layouts == Layouts::all || (a && b) == (layouts == Layouts::both_k_major);
   }
 };

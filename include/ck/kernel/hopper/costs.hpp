@@ -23,24 +23,23 @@ constexpr KernelCosts hopper_costs(const HopperPlan& plan) {
   const int boxes_per_warp = plan.consumer_rows() / wgmma_rows * plan.consumer_cols() /
                              min_of(largest_pow2_divisor(plan.consumer_cols()), 64);
   const double team_factor = team_factors[min_of(consumers, 3) - 1];
-  // TMA takes as long for half of a 128-byte line as for a whole one.
-  const bool loads_half_lines = plan.b.order == Major::mn && plan.tile.n % 64 != 0;
   // Such a consumer has no registers left to keep several slices' loads in flight.
   const bool crowded = plan.consumer_rows() * plan.consumer_cols() > 128 * warpgroup_threads;
   return {.product = {.peak = &PeakRates::fp16, .slowness = slowness},
           .workgroups_per_unit = plan.occupancy,
-          .launch_wait = clustered ? 320.0 : 0.0,
-          .k_tile_wait = 30 + load_latency / plan.ring_stages + (clustered ? cluster_wait : 0) +
+          .launch_wait = plan.cluster_size() > 2 ? 400.0 : clustered ? 320.0 : 0,
+          .k_tile_wait = 30.0 + load_latency / plan.ring_stages + (clustered ? cluster_wait : 0) +
                          (is_float8(plan.lds_type) ? promotion_wait / (consumers * consumers) : 0),
-          .b_load_factor = loads_half_lines ? 1.87 : 1.0,
-          .split_sector_factor = 1.75,
-          .tile_wait = 515 + box_wait * boxes_per_warp,
-          .plain_store_work = 1 / 42.0,
-          .store_work = team_factor / 9,
+          // TMA is limited by the lines that it loads, however short they are.
+          .straddling_factors = {2.75, 1.6, 1.35},
+          .rows_per_load = 64,
+          .tile_wait = 515.0 + box_wait * boxes_per_warp,
+          .plain_store_work = 0.024,
+          .store_work = 0.11 * team_factor,
           .fused_output_work = 0.17,
           .team_factor = team_factor,
           .overlaps_epilogue = plan.ping_pong,
-          .level_wait = 4500,
+          .level_wait = 4500.0,
           .slice_load_factor = crowded ? 8.7 : 1.0};
 }
 

@@ -11,6 +11,8 @@ constexpr ProductCost wave_product_cost(const WavePlan& plan, const FamilyCosts&
   ProductCost product{.peak = family.peak, .slowness = info(type).bytes / family.bytes_at_peak};
   if (type == DataType::f32) product = {.peak = &PeakRates::fp32, .slowness = 1.1};
   if (type == DataType::f64) product = {.peak = &PeakRates::fp64, .slowness = 1};
+  if (type == DataType::f64) product.slowness *= 1.01;
+  if (type == DataType::f64 && info(plan.lds_type).real == DataType::f32) product.slowness *= 1.01;
   if (is_complex(plan.a.input)) product.slowness *= 4;
   if (plan.planes > 1) product.slowness *= split_products;
   return product;
@@ -28,7 +30,7 @@ constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
 constexpr KernelCosts wave_costs(const WavePlan& plan) {
   constexpr double load_latency = 670, wave_start = 18;
   // In cycles for each byte.
-  constexpr double store_work = 1 / 30.0, unaligned_staging = 0.026, shifting = 0.052,
+  constexpr double store_work = 0.033, unaligned_staging = 0.026, shifting = 0.052,
                    clearing_and_adding = 0.0225;
 
   const FamilyCosts family = visit_family(plan.family, [](auto one) { return one.costs; });
@@ -41,17 +43,18 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
           // To the model, each of a workgroup's tiles is a workgroup.
           .workgroups_per_unit = wave_workgroups_per_unit(plan) * plan.tiles_per_workgroup(),
           .k_tile_multiple = plan.unroll() == 2 ? 2 : 1,
-          .k_tile_work = plan.aligned ? 0 : unaligned_staging * plan.stage_bytes(),
+          .k_tile_work = plan.aligned ? 0.001 * plan.stage_bytes() + 2.0 * plan.threads() / plan.wave_size : unaligned_staging * plan.stage_bytes() + 3.0 * plan.threads() / plan.wave_size,
           // Only types narrower than a register are shifted into place.
           .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
-          .k_tile_wait = hides_loads ? 100 : 160 + latency,
+          .k_tile_wait = hides_loads ? 100 : 160.0 + 1.01 * latency,
           .k_tile_latency = latency,
+          .straddling_factors = {1.57, 1.5, 1.4},
           .tile_work = wave_start * plan.threads() / plan.wave_size +
                        clearing_and_adding * accumulators * plan.accumulator_bytes(),
-          .tile_wait = 1820,
+          .tile_wait = 1820.0,
           .plain_store_work = store_work,
           .store_work = store_work,
-          .level_wait = 3630};
+          .level_wait = 3630.0};
 }
 
 }  // namespace ck::inline v1::detail
