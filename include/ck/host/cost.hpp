@@ -15,15 +15,22 @@ namespace cost {
 // In cycles.
 inline constexpr double launch = 4900;
 inline constexpr double short_workgroup = 5400;  // The limit for GemmLaunch::short_workgroups.
-inline constexpr double copy = 3500;             // To launch the copy that realigns operands.
-inline constexpr double odd_output = 0.19;       // To store one that is not part of a whole chunk.
-inline constexpr double byte_of_c = 0.045;
+inline constexpr double copy = 3200;             // To launch the copy that realigns operands.
+inline constexpr double odd_output = 0.14;       // To store one that is not part of a whole chunk.
+inline constexpr double byte_of_c = 0.041;
 
 // The bytes of partial sums that one compute unit moves in a cycle.
-inline constexpr double slice_store_bytes = 10.5, slice_load_bytes = 43;
+inline constexpr double slice_store_bytes = 9, slice_load_bytes = 43;
+
+// L2 serves neighbouring units' loads of the same data together. If every tile is split, loads take
+// so much longer on a full device, and more so if the neighbours are slices of the same tile.
+inline constexpr double unshared_loads = 0.3, unshared_in_clusters = 1.3;
+
+// The share of an output's time that one past the edge takes too.
+inline constexpr double idle_output = 0.39;
 
 // A factor on the main loop, if stream-K splits every tile: fewer workers then share their loads.
-inline constexpr double only_stream_k = 1.1;
+inline constexpr double only_stream_k = 1.13;
 
 // Rounds up a ratio of integers, despite the error in computing it.
 inline constexpr double slack = 1e-9;
@@ -52,29 +59,35 @@ struct PlanCosts {
   double per_col = 0;     // and for each column.
   double least_wait = 0;  // In cycles, on a compute unit that is full of workgroups.
   double per_stored_sum = 0, per_loaded_sum = 0;  // The cycles for each partial sum of a split.
-  double units_per_worker = 1;  // With those that it leaves over.
-  double tiles_per_m = 0, tiles_per_n = 0, iterations_per_k = 0;
+  double units_per_worker = 1;                    // With those that it leaves over.
+  double tiles_per_m = 0, tiles_per_n = 0, tiles_per_k = 0;
 
   explicit constexpr PlanCosts(const Plan& plan) : kernel(kernel_costs(plan)) {
     const GemmShape tile = plan.config.tile, cluster = plan.config.cluster;
     products = kernel.product.slowness * tile.m * tile.n * tile.k;
     per_row = tile.k * info(plan.signature.type_a).bytes * 1.0 / cluster.n;
-    per_col = tile.k * info(plan.signature.type_b).bytes / cluster.m;
+    per_col = tile.k * info(plan.signature.type_b).bytes * kernel.b_load_factor / cluster.m;
     least_wait = kernel.k_tile_wait / kernel.workgroups_per_unit;
     const double sum_bytes = plan.accumulator_bytes() * kernel.team_factor;
     per_stored_sum = sum_bytes / cost::slice_store_bytes;
     per_loaded_sum = sum_bytes * kernel.slice_load_factor / cost::slice_load_bytes;
-    units_per_worker = plan.cluster_size() * 1100.0 / plan.usable_units(1100);
+    // Only Hopper has clusters, and its models waste about the same share of their units.
+    units_per_worker = 132.0 / resident_clusters(plan.cluster_size(), 132);
     tiles_per_m = 1.0 / plan.worker_tile().m;
     tiles_per_n = 1.0 / plan.worker_tile().n;
-    iterations_per_k = 1.0 / (kernel.k_tile_multiple * tile.k);
+    tiles_per_k = 1.0 / tile.k;
   }
 
   [[nodiscard]] double product_cycles(Target target) const {
     return products / info(target).peak.*kernel.product.peak;
   }
+  [[nodiscard]] double k_tiles_in(double depth) const { return cost::ceiling(depth * tiles_per_k); }
+  // The main loop may add a K tile of zeros.
+  [[nodiscard]] double with_padding(unsigned k_tiles) const {
+    return (k_tiles + kernel.k_tile_multiple - 1) & -kernel.k_tile_multiple;
+  }
   [[nodiscard]] double k_tiles_for(double depth) const {
-    return kernel.k_tile_multiple * cost::ceiling(depth * iterations_per_k);
+    return with_padding(static_cast<unsigned>(k_tiles_in(depth)));
   }
 };
 
@@ -110,8 +123,8 @@ class CostModel {
   struct Load {
     const Plan* plan;
     const PlanCosts* costs;
-    double tiles_per_unit, k_tiles;   // Without a split of K.
-    double products, staging, loads;  // Cycles of one K tile.
+    double tiles, tiles_per_unit, k_tiles;  // Without a split of K.
+    double products, staging, loads;        // Cycles of one K tile.
     double least_per_k_tile;
     double outputs, epilogue;  // Of one tile, and the cycles to store them.
   };
@@ -125,12 +138,14 @@ class CostModel {
         max_of(cost::ceiling(m_ * costs.tiles_per_m + (groups_ - 1) / 2), groups_) *
         cost::ceiling(n_ * costs.tiles_per_n) * costs.units_per_worker;
     const int odd_bytes = (a_.odd_bytes() * tile.m + b_.odd_bytes() * tile.n) * tile.k;
-    const double loaded = a_.rows_loaded(rows, kernel) * costs.per_row + b_.rows_loaded(cols, kernel) * costs.per_col;
+    const double loaded =
+        a_.rows_loaded(rows, kernel) * costs.per_row + b_.rows_loaded(cols, kernel) * costs.per_col;
     const double products = costs.product_cycles(device_.target), loads = loaded * per_load_byte_;
     const double staging = kernel.k_tile_work + kernel.odd_byte_work * odd_bytes;
     return {
         .plan = &plan,
         .costs = &costs,
+        .tiles = tiles * static_cast<double>(p_.matrices()),
         .tiles_per_unit = tiles * matrices_per_unit_,
         .k_tiles = costs.k_tiles_for(k_),
         .products = products,
@@ -138,15 +153,38 @@ class CostModel {
         .loads = loads,
         .least_per_k_tile = cost::least_overlapped(products + staging, loads) + costs.least_wait,
         .outputs = rows * cols,
-        .epilogue = rows * cols * cycles_per_output(kernel)};
+        .epilogue = (rows * cols + cost::idle_output * (tile.m * tile.n - rows * cols)) *
+                    cycles_per_output(kernel)};
   }
 
-  // A quick test that spares most estimates: could a perfectly even split take less than `limit`?
+  // A quick test that spares most estimates: could a perfectly even split, through the workspace,
+  // take less than `limit`?
   [[nodiscard]] bool split_might_beat(const Load& load, double limit) const {
     const KernelCosts& kernel = load.costs->kernel;
     const double least_busy = load.tiles_per_unit * load.k_tiles * load.least_per_k_tile +
                               kernel.tile_wait + slice_store(load);
-    return fits(least_busy, limit - cost::launch - kernel.launch_wait - tree_cycles(load, 2));
+    return fits(least_busy,
+                limit - cost::launch - kernel.launch_wait - adding_cycles(load, 2, false));
+  }
+
+  // The most slices that can meet on the chip, with at least two K tiles in each. It is 1 if no
+  // such split could take less than `limit`.
+  [[nodiscard]] int most_slices_on_chip(const Load& load, double limit) const {
+    if (!meet_on_chip(load, 2)) return 1;
+    const double least_busy =
+        load.k_tiles * load.least_per_k_tile * max_of(load.tiles_per_unit, 1.0 / largest_cluster);
+    if (!fits(least_busy + load.costs->kernel.tile_wait,
+              limit - cost::launch - adding_cycles(load, 2, true)))
+      return 1;
+    int slices = min_of(split_to_fill(load, 1), largest_cluster);
+    while (slices > 2 && !meet_on_chip(load, slices)) --slices;
+    return slices;
+  }
+
+  // Whether so many slices of each tile are added on the chip, and so need no workspace.
+  [[nodiscard]] bool meet_on_chip(const Load& load, int slices) const {
+    return load.costs->kernel.adds_slices_on_chip() && p_.experts == 0 && load.tiles_per_unit < 1 &&
+           slices_fit_in_clusters(static_cast<int>(load.tiles), slices, device_.compute_units);
   }
 
   // It may return `limit` in place of anything above that, which is often quicker to tell.
@@ -155,8 +193,11 @@ class CostModel {
     const Jobs jobs = jobs_of(load, split_k);
     const double k_tiles =
         jobs.whole_rounds * load.k_tiles + jobs.slice_rounds * jobs.slice_k_tiles;
-    const double besides = cost::launch + kernel.launch_wait + tree_cycles(load, jobs.slices);
-    const double stores = jobs.whole_rounds * load.epilogue + jobs.slice_rounds * slice_store(load);
+    const bool on_chip = split_k != stream_k && meet_on_chip(load, jobs.slices);
+    const double besides =
+        cost::launch + kernel.launch_wait + adding_cycles(load, jobs.slices, on_chip);
+    const double stores =
+        on_chip ? 0 : jobs.whole_rounds * load.epilogue + jobs.slice_rounds * slice_store(load);
     const double least_busy = k_tiles * load.least_per_k_tile + kernel.tile_wait +
                               (kernel.overlaps_epilogue ? 0 : stores);
     if (!fits(least_busy, limit - besides)) return limit;
@@ -166,9 +207,12 @@ class CostModel {
     // With fewer than two waves for each of a unit's four SIMDs, a wave has one to itself.
     const bool lone = together * load.plan->waves() < 8;
     const double work = load.products * (lone ? kernel.lone_wave_factor : 1) + load.staging;
-    const double per_k_tile =
-        max_of(cost::overlapped(work, load.loads) + kernel.k_tile_wait * share,
-               kernel.k_tile_latency * share);
+    const double busy_units = min_of(load.tiles_per_unit * jobs.slices, 1);
+    const double unshared = on_chip ? cost::unshared_in_clusters : cost::unshared_loads;
+    const double loads =
+        load.loads * (jobs.whole_rounds != 0 ? 1 : 1 + unshared * busy_units * busy_units);
+    const double per_k_tile = max_of(cost::overlapped(work, loads) + kernel.k_tile_wait * share,
+                                     kernel.k_tile_latency * share);
     const double loops =
         k_tiles * per_k_tile + rounds * (kernel.tile_work + kernel.tile_wait * share);
     // If epilogues overlap, each runs on half of the workgroup while the other half multiplies.
@@ -205,7 +249,8 @@ class CostModel {
     [[nodiscard]] int odd_bytes() const { return bits >= 4 ? 0 : bytes; }
     // How many rows of a well-aligned operand take as long to load as so many of this one.
     [[nodiscard]] double rows_loaded(double rows, const KernelCosts& kernel) const {
-      if (!k_major) rows = (static_cast<int>(rows) + kernel.rows_per_load - 1) & -kernel.rows_per_load;
+      if (!k_major)
+        rows = (static_cast<int>(rows) + kernel.rows_per_load - 1) & -kernel.rows_per_load;
       return bits == 7 ? rows : rows * kernel.straddling_factors[max_of(bits - 4, 0)];
     }
   };
@@ -221,14 +266,14 @@ class CostModel {
     const Plan& plan = *load.plan;
     const Jobs unsplit{.whole_rounds = cost::ceiling(load.tiles_per_unit)};
     if (split_k == 1 || k_ == 0) return unsplit;
-    if (split_k != stream_k) {  // As KSplit would, but without its integer divisions.
-      const double tile_k = plan.config.tile.k;
-      const double depth = tile_k * cost::ceiling(k_ / (tile_k * min_of(split_k, max_slices)));
-      const double slices = cost::ceiling(k_ / depth);
+    if (split_k != stream_k) {  // As KSplit would, but with fewer and narrower divisions.
+      const auto k_tiles = static_cast<unsigned>(load.costs->k_tiles_in(k_));
+      const unsigned depth = ceil_div(k_tiles, static_cast<unsigned>(min_of(split_k, max_slices)));
+      const auto slices = static_cast<int>(ceil_div(k_tiles, depth));
       if (slices <= 1) return unsplit;
       return {.slice_rounds = cost::ceiling(load.tiles_per_unit * slices),
-              .slice_k_tiles = load.costs->k_tiles_for(depth),
-              .slices = static_cast<int>(slices)};
+              .slice_k_tiles = load.costs->with_padding(depth),
+              .slices = slices};
     }
     const KSplit split = k_split_for(plan, p_, stream_k, device_.compute_units);
     if (!split.is_stream_k) return unsplit;
@@ -250,8 +295,13 @@ class CostModel {
   }
 
   // From the last slice's store to the tile's.
-  [[nodiscard]] static double tree_cycles(const Load& load, int slices) {
+  [[nodiscard]] static double adding_cycles(const Load& load, int slices, bool on_chip) {
     double cycles = slices > 1 ? load.epilogue : 0;
+    if (on_chip) {
+      const KernelCosts& kernel = load.costs->kernel;
+      return cycles + kernel.on_chip_wait +
+             slices * load.outputs * load.plan->accumulator_bytes() * kernel.on_chip_byte_work;
+    }
     for (int left = slices; left > 1; left = ceil_div(left, slice_tree_radix)) {
       cycles += load.costs->kernel.level_wait + min_of(left, slice_tree_radix) * slice_load(load);
     }

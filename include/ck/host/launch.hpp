@@ -30,21 +30,33 @@ struct KernelFor<P, Epilogue, Scheduler, true> {
 };
 #endif
 
-// Calls use(launch) if the call fits its workspace and one grid.
+// Calls use(launch) if the call fits its workspace and one grid. Only a call that has the grid to
+// itself (`is_alone`) can make clusters of its slices.
 template <class Epilogue, class Scheduler, class F>
-Status with_launch(const Plan& plan, const GemmCall& call, const Device& device, const F& use) {
-  const KSplit split = k_split_for(plan, call.problem, call.split(), device.compute_units);
-  if (Status status = check_workspace_size(call, split.stream_k_bytes()); !status) return status;
+Status with_launch(const Plan& plan, const GemmCall& call, const Device& device, bool is_alone,
+                   const F& use) {
+  const PlanCosts costs(plan);
+  KSplit split = k_split_for(plan, call.problem, call.split_k, device.compute_units);
+  const bool on_chip =
+      is_alone && !Scheduler::by_expert && costs.kernel.adds_slices_on_chip() &&
+      !split.is_stream_k &&
+      slices_fit_in_clusters(split.split_tiles, split.slices, device.compute_units);
+  if (!on_chip && call.split() != call.split_k) {
+    split = k_split_for(plan, call.problem, call.split(), device.compute_units);
+  }
+  const std::size_t needed =
+      split.is_stream_k ? split.stream_k_bytes() : workspace_bytes(call.problem, split.slices);
+  if (Status status = check_workspace_size(call, on_chip ? 0 : needed); !status) return status;
   if (Status status = check_workgroups(split.jobs()); !status) return status;
 
   const Raster raster{.dies = device.dies, .group_rows = raster_group_rows(plan, call.problem)};
-  const PlanCosts costs(plan);
   const double cycles = costs.product_cycles(device.target) *
                         costs.k_tiles_for(static_cast<double>(
                             split.whole_tiles == 0 ? split.slice_depth : call.problem.k));
   return use(GemmLaunch<Epilogue, Scheduler>{
       .call = call,
       .split = split,
+      .slices_meet_on_chip = on_chip,
       .scheduler = {call, split, raster},
       .epilogue = Epilogue(call),
       .partials = {call, split},
@@ -64,7 +76,7 @@ Status launch_gemm(Status (*multiply)(const GemmLaunch<Epilogue, Scheduler>&), c
     const Kernel kernel(call);
     return arch::launch(kernel, kernel.workgroups(), call.stream);
   }
-  return with_launch<Epilogue, Scheduler>(plan, call, device, [multiply](const auto& launch) {
+  return with_launch<Epilogue, Scheduler>(plan, call, device, true, [multiply](const auto& launch) {
     return launch.call.dry_run ? Status{} : multiply(launch);
   });
 }
@@ -73,8 +85,7 @@ template <class Kernel, class Launch>
 Status launch_kernel(const Launch& launch) {
   Kernel kernel(launch);
   if (Status status = kernel.prepare(launch.call); !status) return status;
-  return arch::launch(kernel, kernel.workgroups(), launch.call.stream,
-                      Kernel::options(launch.short_workgroups));
+  return arch::launch(kernel, kernel.workgroups(), launch.call.stream, Kernel::options(launch));
 }
 
 template <Plan P, class Epilogue, class Scheduler>
@@ -101,7 +112,7 @@ Status launch_list(std::span<const GemmCall> calls, const std::vector<bool>& tak
   };
   const auto add = [&](const GemmCall& call) {
     if (call.problem.k != 0)
-      return with_launch<Epilogue, TileScheduler>(P, call, device, add_product);
+      return with_launch<Epilogue, TileScheduler>(P, call, device, false, add_product);
     const Status status = check_workgroups(WithoutK::tiles_of(call.problem).jobs());
     return status ? epilogues.add(WithoutK(call), matrices) : status;
   };
@@ -110,7 +121,7 @@ Status launch_list(std::span<const GemmCall> calls, const std::vector<bool>& tak
     if (Status status = add(calls[i]); !status) return status;
   }
   if (calls[0].dry_run) return {};
-  if (Status s = products.launch(table, calls[0].stream, Kernel::options(false)); !s) return s;
+  if (Status s = products.launch(table, calls[0].stream, Kernel::list_options); !s) return s;
   return epilogues.launch(table, calls[0].stream);
 }
 

@@ -44,7 +44,7 @@ inline bool yields_to_plain_fp32(const Plan& plan, const GemmProblem& p,
   return false;
 }
 
-// The splits that are worth an estimate.
+// The splits through the workspace that are worth an estimate.
 template <class F>
 void for_each_likely_split(const CostModel::Load& load, const F& consider) {
   const int fill = CostModel::split_to_fill(load, 1);
@@ -91,25 +91,41 @@ inline Choice choose_kernel(std::span<const GemmInstance> instances, const GemmC
                             int split_k) {
     const double cycles = model.cycles(load, split_k, limit);
     if (cycles >= limit || !can_run(instance)) return;
-    const std::size_t bytes = split_k != stream_k
-                                  ? workspace_bytes(p, split_k)
-                                  : stream_k_bytes(instance.plan, p, device.compute_units);
+    const std::size_t bytes =
+        split_k == stream_k ? stream_k_bytes(instance.plan, p, device.compute_units)
+        : call.split_k == 0 && model.meet_on_chip(load, split_k) ? 0
+                                                                 : workspace_bytes(p, split_k);
     if (split_k != call.split() && bytes > call.workspace_bytes) return;
     best = {&instance, split_k, false, bytes, cycles};
     limit = cycles;
   };
-  const bool may_split = call.split_k == 0 && call.workspace_bytes != 0;
-  const bool is_odd = p.k != 0 && Realignment::is_needed(call);
-  // Tables run from large tiles to small ones, and an early good choice spares most estimates.
-  const bool small = min_of(p.m, p.n) < 128 || model.outputs_per_unit() < 64 * 64;
-  for (std::size_t i = 0; i < instances.size(); ++i) {
-    const GemmInstance& instance = instances[small ? instances.size() - 1 - i : i];
-    const Plan& plan = instance.plan;
-    if (!plan.targets.has(device.target) || (is_odd && plan.config.aligned)) continue;
-    const CostModel::Load load = model.load_of(plan, instance.costs);
+  const auto consider_all_splits = [&](const GemmInstance& instance) {
+    const CostModel::Load load = model.load_of(instance.plan, instance.costs);
     consider(instance, load, call.split());
-    if (may_split && model.split_might_beat(load, limit)) {
-      for_each_likely_split(load, [&](int split_k) { consider(instance, load, split_k); });
+    if (call.split_k != 0) return;
+    const int on_chip = model.most_slices_on_chip(load, limit);
+    if (on_chip > 1) consider(instance, load, on_chip);
+    if (on_chip > 3) consider(instance, load, on_chip / 2);
+    if (call.workspace_bytes != 0 && model.split_might_beat(load, limit)) {
+      for_each_likely_split(load, [&](int split_k) {
+        if (!model.meet_on_chip(load, split_k)) consider(instance, load, split_k);
+      });
+    }
+  };
+
+  // An early good choice spares most estimates. Tables run from large tiles to small ones, and an
+  // unaligned kernel is seldom the best for aligned operands.
+  const bool is_odd = p.k != 0 && Realignment::is_needed(call);
+  const bool small = min_of(p.m, p.n) < 128 || model.outputs_per_unit() < 64 * 64;
+  for (const bool aligned : {true, false}) {
+    if (aligned && is_odd) continue;
+    for (std::size_t i = 0; i < instances.size(); ++i) {
+      const GemmInstance& instance = instances[small ? instances.size() - 1 - i : i];
+      const Plan& plan = instance.plan;
+      if (plan.config.aligned == aligned && plan.targets.has(device.target) &&
+          plan.config.precision <= p.precision) {
+        consider_all_splits(instance);
+      }
     }
   }
   return best;

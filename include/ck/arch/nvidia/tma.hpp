@@ -91,6 +91,12 @@ CK_DEVICE bool elected() {
   return chosen != 0;
 }
 
+// For all warps of the cluster that have not exited.
+CK_DEVICE void cluster_barrier() {
+  asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
+                   : "memory");
+}
+
 // Makes freshly initialised barriers usable by the whole cluster.
 template <int ClusterSize>
 CK_DEVICE void publish_barriers() {
@@ -98,9 +104,25 @@ CK_DEVICE void publish_barriers() {
   if constexpr (ClusterSize == 1) {
     __syncthreads();
   } else {
-    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
-                     : "memory");
+    cluster_barrier();
   }
+}
+
+// A cluster_barrier() that lets the other blocks see what this one wrote to its shared memory. The
+// barrier's own release would also wait for global memory.
+CK_DEVICE void publish_shared_memory() {
+#if CUDART_VERSION >= 12080
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+#else
+  asm volatile("fence.acq_rel.cluster;" ::: "memory");
+#endif
+  cluster_barrier();
+}
+
+// The same place in another block of the cluster.
+CK_DEVICE const std::byte* in_block(int block, const std::byte* shared) {
+  asm volatile("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
+  return shared;
 }
 
 // Numbered barriers for some of a block's Threads. Number 0 is the whole block's. They are not

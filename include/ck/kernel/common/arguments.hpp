@@ -13,6 +13,7 @@ template <concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
 struct GemmLaunch {
   const GemmCall& call;  // Canonical.
   KSplit split;
+  bool slices_meet_on_chip;
   Scheduler scheduler;
   Epilogue epilogue;
   Partials<typename Epilogue::Accumulator> partials;

@@ -137,6 +137,18 @@ struct Signature {
   friend constexpr bool operator==(const Signature&, const Signature&) = default;
 };
 
+inline constexpr int largest_cluster = 8;
+
+// How many clusters of this size a device runs at once, with a unit for each workgroup. A cluster
+// must lie within one GPC. Those have at least 16 units, but for the last, and a tenth of the units
+// stand apart in pairs.
+constexpr int resident_clusters(int size, int compute_units) {
+  constexpr int gpc = 16;
+  if (size <= 2) return compute_units / size;
+  const int in_gpcs = compute_units * 10 / 11;
+  return in_gpcs / gpc * (gpc / size) + in_gpcs % gpc / size;
+}
+
 // A config resolved for a signature and a chip, as host code sees it. make_plan() makes one, and
 // each kernel derives its own plan type from it. Chips with equal plans share a kernel.
 struct Plan {
@@ -163,12 +175,8 @@ struct Plan {
   [[nodiscard]] constexpr GemmShape worker_tile() const {
     return {config.tile.m * config.cluster.m, config.tile.n * config.cluster.n, config.tile.k};
   }
-  // A cluster must lie within one GPC, so those of four leave some of the device's units over.
-  [[nodiscard]] constexpr int usable_units(int compute_units) const {
-    return cluster_size() > 2 ? compute_units * 10 / 11 : compute_units;
-  }
   [[nodiscard]] constexpr int resident_workers(int compute_units) const {
-    return max_of(usable_units(compute_units) * config.occupancy / cluster_size(), 1);
+    return max_of(resident_clusters(cluster_size(), compute_units) * config.occupancy, 1);
   }
 
   friend constexpr bool operator==(const Plan&, const Plan&) = default;

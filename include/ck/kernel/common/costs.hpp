@@ -27,7 +27,9 @@ struct KernelCosts {
   double odd_byte_work = 0;  // More of that, for each byte of an operand that is not aligned.
   double k_tile_wait = 0;
   double k_tile_latency = 0;  // The least that it takes, however little work it has.
-  // Factors on the time of loads, if lines start at multiples of only 16, 32 or 64 bytes.
+  // Factors on the time of loads: of B, and of lines that start at multiples of only 16, 32 or 64
+  // bytes.
+  double b_load_factor = 1;
   double straddling_factors[3] = {1, 1, 1};
   // If an operand is not K-major, loading its rows takes as long as for a multiple of so many.
   int rows_per_load = 1;
@@ -45,6 +47,12 @@ struct KernelCosts {
   // For each level of a split's tree.
   double level_wait = 0;
   double slice_load_factor = 1;
+
+  // For slices that meet on the chip. The wait is 0 if the kernel cannot do that.
+  double on_chip_wait = 0;
+  double on_chip_byte_work = 0;  // For each byte of partial sums.
+
+  [[nodiscard]] constexpr bool adds_slices_on_chip() const { return on_chip_wait != 0; }
 };
 
 }  // namespace ck::inline v1::detail

@@ -20,6 +20,13 @@ constexpr std::int64_t tiles_along_m(const GemmProblem& p, int tile_m) {
                         : min_of((p.m + p.experts * (tile_m - 1)) / tile_m, p.m);
 }
 
+// Whether the slices of each tile can be a cluster, with all of the clusters running at once. Some
+// kernels then add the slices on the chip, which is quicker, and takes no workspace.
+constexpr bool slices_fit_in_clusters(std::int64_t tiles, int slices, int compute_units) {
+  return slices > 1 && slices <= largest_cluster &&
+         tiles <= resident_clusters(slices, compute_units);
+}
+
 // An output tile is either whole, and one worker takes all of its K, or split. All split tiles have
 // the same slices. Each is a whole number of K tiles deep, and the last takes what is left.
 //

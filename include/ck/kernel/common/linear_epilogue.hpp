@@ -116,12 +116,16 @@ class LinearEpilogue {
                           const Group& group) const {
       Vec<T, Size> results[Group::count];
       epilogue.scaling_.visit([&]<class U>(const Factors<U>& factors) CK_INLINE {
-        Vec<U, Size> sums[Group::count];
+        constexpr int together = sizeof(U) > sizeof(Acc) ? 1 : Group::count;  // To spare registers.
         CK_UNROLL
-        for (int i = 0; i < Group::count; ++i) sums[i] = converted<U>(values[i]);
-        epilogue.template combine<T>(factors, sums, c);
-        CK_UNROLL
-        for (int i = 0; i < Group::count; ++i) results[i] = arch::rounded<T>(sums[i]);
+        for (int first = 0; first < Group::count; first += together) {
+          Vec<U, Size> sums[together];
+          CK_UNROLL
+          for (int i = 0; i < together; ++i) sums[i] = converted<U>(values[first + i]);
+          epilogue.template combine<T>(factors, sums, c + first);
+          CK_UNROLL
+          for (int i = 0; i < together; ++i) results[first + i] = arch::rounded<T>(sums[i]);
+        }
       });
       epilogue.d_.store_group(results, origin.d, group);
     }

@@ -30,7 +30,8 @@ class TeamStore {
     start_prefetch<Tile, Threads>(epilogue_, prefetch_, thread_, corner_);
   }
 
-  // part_of(pass) returns a Part, and write(pass) writes its accumulators to the epilogue tile.
+  // part_of(pass) returns a Part. write(pass, at) writes its accumulators to the epilogue tile, and
+  // may change where in the output those belong.
   template <class PartOf, class Write>
   CK_DEVICE void run(const Partials<Accumulator>& partials, const Work& work, int passes,
                      const PartOf& part_of, const Write& write) {
@@ -47,10 +48,13 @@ class TeamStore {
         const Part part = part_of(pass);
         const OutputCorner in_block{{}, part.row, part.col, rows, cols};
         if (part.row >= rows || part.col >= cols) continue;
+        OutputCorner in_output = corner_;
+        in_output.row += part.row;
+        in_output.col += part.col;
         barrier();
-        has_arrived ? write_group_sums(tree, in_block) : write(pass);
+        has_arrived ? write_group_sums(tree, in_block) : write(pass, in_output);
         barrier();
-        tree.is_complete() ? store_outputs(part) : store_partial_sums(tree, in_block);
+        tree.is_complete() ? store_outputs(in_output) : store_partial_sums(tree, in_block);
       }
       if (tree.is_complete() || !arrive(tree)) return;
     }
@@ -62,10 +66,7 @@ class TeamStore {
   // This keeps addresses from being computed early and held in registers.
   [[nodiscard]] CK_DEVICE int thread() const { return arch::opaque(thread_); }
 
-  CK_DEVICE void store_outputs(Part part) {
-    OutputCorner at = corner_;
-    at.row += part.row;
-    at.col += part.col;
+  CK_DEVICE void store_outputs(OutputCorner at) {
     run_epilogue<Tile, Threads>(epilogue_, lds_, thread(), at, prefetch_);
     prefetch_ = {};
   }

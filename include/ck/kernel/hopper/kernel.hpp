@@ -64,7 +64,7 @@ class HopperKernel {
   static constexpr int rows = P.consumer_rows(), cols = P.consumer_cols();
   static constexpr int mma_k = 32 / sizeof(typename R::Element);  // One wgmma takes 32 bytes of K.
   static constexpr bool promotes_each_stage = P.promotes_each_stage();
-  static constexpr bool ping_pong = P.ping_pong;
+  static constexpr bool ping_pong = P.ping_pong, adds_slices_on_chip = P.adds_slices_on_chip();
   static constexpr bool reallocates_registers = P.reallocates_registers();
   static constexpr int consumer_registers = P.consumer_registers();
   static constexpr int producer_registers = P.producer_registers();
@@ -83,7 +83,11 @@ class HopperKernel {
 
   explicit HopperKernel(const GemmLaunch<Epilogue, Scheduler>& launch)
       : producer_(launch.call),
-        output_{{}, {}, launch.epilogue, launch.partials},
+        output_{{},
+                {},
+                launch.epilogue,
+                launch.partials,
+                ClusterSum(launch.slices_meet_on_chip ? launch.split.slices : 1)},
         scheduler_(launch.scheduler),
         clusters_(clusters_for(launch)),
         starts_early_(!Scheduler::by_expert && arch::gains_by_early_start(launch.call.stream) &&
@@ -94,7 +98,10 @@ class HopperKernel {
     return output_.prepare(call);
   }
   [[nodiscard]] int workgroups() const { return clusters_ * cluster_size; }
-  static LaunchOptions options(bool /*short_workgroups*/) { return {.cluster = cluster_size}; }
+  static LaunchOptions options(const GemmLaunch<Epilogue, Scheduler>& launch) {
+    return {.cluster = launch.slices_meet_on_chip ? launch.split.slices : cluster_size};
+  }
+  static constexpr LaunchOptions list_options{.cluster = cluster_size};
 
   // A KernelList calls this first, because another kernel wrote its tensor maps to global memory.
   CK_DEVICE void acquire_arguments() const {
@@ -149,6 +156,7 @@ class HopperKernel {
   }
 
   [[nodiscard]] CK_DEVICE Work first_work(int block) const {
+    if constexpr (adds_slices_on_chip) block = output_.cluster_sum.job_of(block, clusters_);
     return scheduler_.work(static_cast<unsigned>(block) / cluster_size);
   }
 

@@ -59,6 +59,12 @@ struct HopperPlan {
   [[nodiscard]] constexpr int consumer_rows() const { return tile.m / warpgroups.m; }
   [[nodiscard]] constexpr int consumer_cols() const { return tile.n / warpgroups.n; }
 
+  // Whether a launch may make a cluster of each tile's slices of K: see cluster_sum.hpp. Three
+  // consumers have too few registers for that.
+  [[nodiscard]] constexpr bool adds_slices_on_chip() const {
+    return cluster_size() == 1 && !ping_pong && consumers() < 3;
+  }
+
   // The registers below are those of one thread. setmaxnreg moves them in multiples of 8.
   [[nodiscard]] constexpr int accumulator_registers() const {
     return consumer_rows() * consumer_cols() / warpgroup_threads * (promotes_each_stage() ? 2 : 1);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "ck/kernel/common/team_store.hpp"
+#include "ck/kernel/hopper/cluster_sum.hpp"
 #include "ck/kernel/hopper/register_epilogue.hpp"
 #include "ck/kernel/hopper/staged_tensor.hpp"
 
@@ -19,6 +20,7 @@ struct HopperOutput {
   StagedTensor<P> staged;
   Epilogue epilogue;
   Partials<typename Epilogue::Accumulator> partials;
+  ClusterSum cluster_sum;
   bool by_tma = false;
   int tma_cols = 0;  // A tile that reaches beyond these columns cannot be stored by TMA.
 
@@ -53,6 +55,7 @@ class WarpStore {
   using Staged = typename StagedTensor<P>::Reader;
   static constexpr int strips = P.consumer_rows() / wgmma_rows, cols = P.consumer_cols();
   static constexpr int box_cols = P.box_cols();
+  static constexpr bool adds_slices_on_chip = P.adds_slices_on_chip() && !ByExpert;
   // What a consumer has left in the main loop, after its accumulators, addresses and indices,
   static constexpr int spare_registers =
       P.consumer_registers() - P.accumulator_registers() - (ByExpert ? 64 : 48);
@@ -207,24 +210,36 @@ class WarpStore {
     const int lane = arch::opaque(lane_);
     arch::wait_for_stores<0>();
     Store store(output_.epilogue, at, buffers_, lane);
-    if constexpr (late_registers >= 96) store.prefetch();
+    const bool on_chip = adds_slices_on_chip && output_.cluster_sum.is_used();
+    if (late_registers >= 96 && !on_chip) store.prefetch();
     const auto part_of = [](int pass) {
       return typename Store::Part{pass / boxes_per_strip * wgmma_rows,
                                   pass % boxes_per_strip * box_cols};
     };
-    store.run(output_.partials, work, boxes, part_of, [&](int pass) CK_INLINE {
-      const int own = epilogue_tile_offset<epilogue_tile>(lane / 4, lane % 4 * 2);
-      static_for<boxes>([&](auto index) {
-        if (index.value != pass) return;
-        const Accumulator* from = accumulators[index.value / boxes_per_strip] +
-                                  index.value % boxes_per_strip * box_cols / 2;
-        CK_UNROLL
-        for (int i = 0; i < 4 * fragments_per_box; ++i) {
-          write_epilogue_tile<epilogue_tile>(
-              buffers_, 0, advance_in_epilogue_tile<epilogue_tile>(own, i % 2 * 8, i / 2 * 8),
-              Vec<Accumulator, 2>{from[2 * i], from[2 * i + 1]});
-        }
-      });
+    const auto write = [&](int pass, OutputCorner& part) CK_INLINE {
+      write_box(accumulators, pass, lane);
+      if (!on_chip) return;
+      output_.cluster_sum.template add<epilogue_tile, Accumulator, loads>(buffers_, lane,
+                                                                          work.slice, part);
+    };
+    Work for_workspace = work;  // To which slices that meet on the chip are whole tiles.
+    if (on_chip) for_workspace.slice = -1;
+    store.run(output_.partials, for_workspace, boxes, part_of, write);
+  }
+
+  // Registers cannot be indexed, so branches select a box's accumulators.
+  CK_DEVICE void write_box(const Accumulators& accumulators, int box, int lane) const {
+    const int own = epilogue_tile_offset<epilogue_tile>(lane / 4, lane % 4 * 2);
+    static_for<boxes>([&](auto index) {
+      if (index.value != box) return;
+      const Accumulator* from = accumulators[index.value / boxes_per_strip] +
+                                index.value % boxes_per_strip * box_cols / 2;
+      CK_UNROLL
+      for (int i = 0; i < 4 * fragments_per_box; ++i) {
+        write_epilogue_tile<epilogue_tile>(
+            buffers_, 0, advance_in_epilogue_tile<epilogue_tile>(own, i % 2 * 8, i / 2 * 8),
+            Vec<Accumulator, 2>{from[2 * i], from[2 * i + 1]});
+      }
     });
   }
 

@@ -11,8 +11,6 @@ constexpr ProductCost wave_product_cost(const WavePlan& plan, const FamilyCosts&
   ProductCost product{.peak = family.peak, .slowness = info(type).bytes / family.bytes_at_peak};
   if (type == DataType::f32) product = {.peak = &PeakRates::fp32, .slowness = 1.1};
   if (type == DataType::f64) product = {.peak = &PeakRates::fp64, .slowness = 1};
-  if (type == DataType::f64) product.slowness *= 1.01;
-  if (type == DataType::f64 && info(plan.lds_type).real == DataType::f32) product.slowness *= 1.01;
   if (is_complex(plan.a.input)) product.slowness *= 4;
   if (plan.planes > 1) product.slowness *= split_products;
   return product;
@@ -28,10 +26,10 @@ constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
 }
 
 constexpr KernelCosts wave_costs(const WavePlan& plan) {
-  constexpr double load_latency = 670, wave_start = 18;
+  constexpr double load_latency = 680, wave_start = 19, straddling = 1.74;
   // In cycles for each byte.
-  constexpr double store_work = 0.033, unaligned_staging = 0.026, shifting = 0.052,
-                   clearing_and_adding = 0.0225;
+  constexpr double store_work = 0.027, unaligned_staging = 0.019, shifting = 0.051,
+                   clearing_and_adding = 0.021;
 
   const FamilyCosts family = visit_family(plan.family, [](auto one) { return one.costs; });
   const bool hides_loads = family.hides_loads && plan.aligned;
@@ -39,22 +37,22 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
   const double latency = load_latency / max_of(k_tiles_in_flight, 1);
   const int accumulators = plan.tile.m * plan.tile.n * plan.layers();
   return {.product = wave_product_cost(plan, family),
-          .lone_wave_factor = hides_loads ? 1.0 : 1.84,
+          .lone_wave_factor = hides_loads ? 1.0 : 1.37,
           // To the model, each of a workgroup's tiles is a workgroup.
           .workgroups_per_unit = wave_workgroups_per_unit(plan) * plan.tiles_per_workgroup(),
           .k_tile_multiple = plan.unroll() == 2 ? 2 : 1,
-          .k_tile_work = plan.aligned ? 0.001 * plan.stage_bytes() + 2.0 * plan.threads() / plan.wave_size : unaligned_staging * plan.stage_bytes() + 3.0 * plan.threads() / plan.wave_size,
+          .k_tile_work = plan.aligned ? 0 : unaligned_staging * plan.stage_bytes(),
           // Only types narrower than a register are shifted into place.
           .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
-          .k_tile_wait = hides_loads ? 100 : 160.0 + 1.01 * latency,
+          .k_tile_wait = hides_loads ? 100 : 120 + latency,
           .k_tile_latency = latency,
-          .straddling_factors = {1.57, 1.5, 1.4},
+          .straddling_factors = {straddling, straddling, straddling},
           .tile_work = wave_start * plan.threads() / plan.wave_size +
                        clearing_and_adding * accumulators * plan.accumulator_bytes(),
-          .tile_wait = 1820.0,
+          .tile_wait = 1900,
           .plain_store_work = store_work,
           .store_work = store_work,
-          .level_wait = 3630.0};
+          .level_wait = 4600};
 }
 
 }  // namespace ck::inline v1::detail

@@ -56,7 +56,10 @@ class WaveKernel {
   // With programmatic dependent launch, which only NVIDIA has, workgroups can start while the
   // previous kernel ends. They then go wherever there is room, and may crowd a few compute units,
   // so that pays only if they are short.
-  static LaunchOptions options(bool short_workgroups) { return {.starts_early = short_workgroups}; }
+  static LaunchOptions options(const GemmLaunch<Epilogue, Scheduler>& launch) {
+    return {.starts_early = launch.short_workgroups};
+  }
+  static constexpr LaunchOptions list_options{.starts_early = false};
 
   CK_DEVICE void run(int workgroup = arch::block_index()) const {
     const int own = independent_waves == 1 ? 0 : arch::wave_index<tile_threads>();
@@ -79,7 +82,7 @@ class WaveKernel {
     store.run(
         partials_, work, passes,
         [](int pass) { return typename Store::Part{pass * rows_per_pass, 0}; },
-        [&](int pass) CK_INLINE { write_accumulators(product, pass, lds); });
+        [&](int pass, OutputCorner /*at*/) CK_INLINE { write_accumulators(product, pass, lds); });
   }
 
   // Tells the CPU emulator which part of the output a job writes.
