@@ -49,6 +49,61 @@ TEST_F(Split, AddsTheRaggedTilesOfEveryInstance) {
   });
 }
 
+// The instances that can add a tile's slices within a cluster.
+std::vector<const GemmInstance*> adding_on_chip() {
+  std::vector<const GemmInstance*> found;
+  for (const auto& [type, layout] : {std::pair{bf16, 1}, {f16, 2}, {i8, 1}, {f32, 1}}) {
+    for (const GemmInstance& one : runtime::instances({{type, a_order(layout), b_order(layout)}})) {
+      if (one.costs.kernel.adds_slices_on_chip()) found.push_back(&one);
+    }
+  }
+  return found;
+}
+
+// The rows end within each share of a warp's 16, and some warps have none.
+TEST_F(Split, AddsEveryNumberOfSlicesOnTheChip) {
+  if (adding_on_chip().empty()) GTEST_SKIP() << "this device has no clusters";
+  for (const GemmInstance* instance : adding_on_chip()) {
+    const auto [m, n, k] = instance->plan.worker_tile();
+    for (int slices = 2; slices <= ck::detail::largest_cluster; ++slices) {
+      EXPECT_TRUE(is_right(in_slices(*instance, m + 3 * slices - 5, n + 8 * slices - 17, slices)));
+    }
+  }
+}
+
+// The first matrix is the same, alone and in a batch that is too long for clusters.
+TEST_F(Split, GivesTheSameBitsOnTheChipAsInAWorkspace) {
+  if (adding_on_chip().empty()) GTEST_SKIP() << "this device has no clusters";
+  for (const GemmInstance* instance : adding_on_chip()) {
+    if (instance->plan.signature.input == i8) continue;
+    Case alone = split(fitted_to(*instance, 19, 24, 5 * instance->plan.config.tile.k), 5);
+    alone.gemm().output = f32;
+    Case batch = alone;
+    batch.gemm().batch = current_device().compute_units;
+    GemmValues values = inexact_values(batch);
+    Values expected = output_of(batch, values);
+    const GemmProblem& p = alone.gemm();
+    expected.resize(p.m * p.n);
+    values.a.resize(p.m * p.k);
+    values.b.resize(p.k * p.n);
+    values.c.resize(std::min(values.c.size(), expected.size()));
+    EXPECT_EQ(output_of(alone, values), expected) << instance->name();
+    EXPECT_NE(output_of(split(alone, 1), values), expected) << instance->name();
+  }
+}
+
+TEST_F(Split, NeedsNoMemoryOnTheChip) {
+  if (adding_on_chip().empty()) GTEST_SKIP() << "this device has no clusters";
+  Case gemm = packed(bf16, 100, 256, 4096);
+  gemm.split_k = 0;
+  gemm.may_allocate = false;
+  const Trial trial(gemm);
+  const ck::detail::Choice choice = choose(table_for(gemm), trial.call(), current_device());
+  EXPECT_GT(choice.split_k, 1);
+  EXPECT_EQ(choice.workspace_bytes, 0);
+  EXPECT_TRUE(is_right(gemm));
+}
+
 // The batch fills the device once, and leaves three tiles over.
 TEST_F(Split, StreamKSplitsOnlyTheLastTiles) {
   for_each_device([] {
