@@ -69,10 +69,24 @@ TEST_F(OwnKernel, WithWgmmaInPingPong) {
   check_config<e4m3, 2, GemmConfig{.tile = {64, 16, 64}, .ping_pong = true, .family = wgmma}>();
 }
 
+// Rows that do not come in 64s. The last box of the first is partial.
+TEST_F(OwnKernel, WithWgmmaTransposed) {
+  constexpr Family wgmma = Family::wgmma;
+  check_config<f16, 1, GemmConfig{.tile = {160, 128, 64}, .waves = {2, 1}, .family = wgmma}>();
+  check_config<e4m3, 1, GemmConfig{.tile = {16, 64, 128}, .ping_pong = true, .family = wgmma}>();
+}
+
 // Too wide for a second converting warpgroup.
 TEST_F(OwnKernel, WithWgmmaOnAWideTileOfConvertedInputs) {
   constexpr GemmConfig config{.tile = {128, 256, 64}, .waves = {2, 1}, .family = Family::wgmma};
   check_config<e4m3, 2, config>();
+}
+
+// In layout 2 neither operand is K-major, and these lines are too odd to swizzle.
+TEST_F(OwnKernel, WithOddLinesOnTheFp64OfMmaSync) {
+  constexpr Family mma_sync = Family::mma_sync;
+  check_config<f32, 2, GemmConfig{.tile = {24, 48, 16}, .family = mma_sync}>();
+  check_config<f64, 2, GemmConfig{.tile = {24, 48, 8}, .family = mma_sync}>();
 }
 
 TEST_F(OwnKernel, WithDlLoadingDirectly) {

@@ -13,24 +13,25 @@ namespace ck::inline v1::detail {
 
 namespace cost {
 // In cycles.
-inline constexpr double launch = 4900;
+inline constexpr double launch = 4800;
 inline constexpr double short_workgroup = 5400;  // The limit for GemmLaunch::short_workgroups.
-inline constexpr double copy = 3200;             // To launch the copy that realigns operands.
-inline constexpr double odd_output = 0.14;       // To store one that is not part of a whole chunk.
-inline constexpr double byte_of_c = 0.041;
+inline constexpr double copy = 3300;             // To launch the copy that realigns operands.
+inline constexpr double odd_output = 0.13;       // To store one that is not part of a whole chunk.
+inline constexpr double byte_of_c = 0.036;
 
 // The bytes of partial sums that one compute unit moves in a cycle.
-inline constexpr double slice_store_bytes = 9, slice_load_bytes = 43;
+inline constexpr double slice_store_bytes = 8.3, slice_load_bytes = 38;
 
-// L2 serves neighbouring units' loads of the same data together. If every tile is split, loads take
-// so much longer on a full device, and more so if the neighbours are slices of the same tile.
-inline constexpr double unshared_loads = 0.3, unshared_in_clusters = 1.3;
+// L2 serves neighbouring units' loads of the same data together, and a split leaves them less in
+// common. On a full device, these shares are added to the time of loads: if every tile is split,
+// and if the neighbours are slices of one tile.
+inline constexpr double unshared_loads = 0.29, unshared_in_clusters = 1.38;
 
-// The share of an output's time that one past the edge takes too.
-inline constexpr double idle_output = 0.39;
+// A tile's elements past the output's edge cost the epilogue this share of what the others do.
+inline constexpr double idle_output = 0.45;
 
 // A factor on the main loop, if stream-K splits every tile: fewer workers then share their loads.
-inline constexpr double only_stream_k = 1.13;
+inline constexpr double only_stream_k = 1.14;
 
 // Rounds up a ratio of integers, despite the error in computing it.
 inline constexpr double slack = 1e-9;
@@ -59,7 +60,7 @@ struct PlanCosts {
   double per_col = 0;     // and for each column.
   double least_wait = 0;  // In cycles, on a compute unit that is full of workgroups.
   double per_stored_sum = 0, per_loaded_sum = 0;  // The cycles for each partial sum of a split.
-  double units_per_worker = 1;                    // With those that it leaves over.
+  double units_per_worker = 1;  // A cluster's size, plus its share of units that none can use.
   double tiles_per_m = 0, tiles_per_n = 0, tiles_per_k = 0;
 
   explicit constexpr PlanCosts(const Plan& plan) : kernel(kernel_costs(plan)) {
@@ -71,8 +72,8 @@ struct PlanCosts {
     const double sum_bytes = plan.accumulator_bytes() * kernel.team_factor;
     per_stored_sum = sum_bytes / cost::slice_store_bytes;
     per_loaded_sum = sum_bytes * kernel.slice_load_factor / cost::slice_load_bytes;
-    // Only Hopper has clusters, and its models waste about the same share of their units.
-    units_per_worker = 132.0 / resident_clusters(plan.cluster_size(), 132);
+    constexpr int usual_units = 132;  // Of most cards that have clusters.
+    units_per_worker = 1.0 * usual_units / resident_clusters(plan.cluster_size(), usual_units);
     tiles_per_m = 1.0 / plan.worker_tile().m;
     tiles_per_n = 1.0 / plan.worker_tile().n;
     tiles_per_k = 1.0 / tile.k;
@@ -96,10 +97,11 @@ struct PlanCosts {
 // is one job on each compute unit.
 class CostModel {
  public:
-  // For a canonical problem that is not empty.
-  CostModel(const GemmProblem& p, const Device& device)
+  // For a canonical problem that is not empty. It `is_alone` unless it shares a list's launch.
+  CostModel(const GemmProblem& p, const Device& device, bool is_alone = true)
       : p_(p),
         device_(device),
+        may_meet_on_chip_(is_alone && p.experts == 0),
         m_(static_cast<double>(p.m)),
         n_(static_cast<double>(p.n)),
         k_(static_cast<double>(p.k)),
@@ -183,7 +185,8 @@ class CostModel {
 
   // Whether so many slices of each tile are added on the chip, and so need no workspace.
   [[nodiscard]] bool meet_on_chip(const Load& load, int slices) const {
-    return load.costs->kernel.adds_slices_on_chip() && p_.experts == 0 && load.tiles_per_unit < 1 &&
+    return load.costs->kernel.adds_slices_on_chip() && may_meet_on_chip_ &&
+           load.tiles_per_unit < 1 &&
            slices_fit_in_clusters(static_cast<int>(load.tiles), slices, device_.compute_units);
   }
 
@@ -325,6 +328,7 @@ class CostModel {
 
   const GemmProblem& p_;
   const Device& device_;
+  bool may_meet_on_chip_;
   double m_, n_, k_;
   double groups_;  // Experts that have rows, at most.
   double per_unit_, matrices_per_unit_;
@@ -337,9 +341,9 @@ class CostModel {
 };
 
 inline double estimated_cycles(const Plan& plan, const GemmProblem& p, int split_k,
-                               const Device& device) {
+                               const Device& device, bool is_alone = true) {
   if (p.empty()) return 0;
-  const CostModel model(p, device);
+  const CostModel model(p, device, is_alone);
   const PlanCosts costs(plan);
   return model.cycles(model.load_of(plan, costs), split_k);
 }

@@ -67,7 +67,7 @@ inline double estimated_cycles(const Plan& plan, const ListCall& list, const Dev
   for (const GemmCall& call : list.calls) {
     GemmProblem p = canonical(call).problem;
     p.batch *= static_cast<std::int64_t>(list.calls.size());
-    cycles += estimated_cycles(plan, p, max_of(list.split_k, 1), device);
+    cycles += estimated_cycles(plan, p, max_of(list.split_k, 1), device, false);
   }
   return cycles / static_cast<double>(max_of(list.calls.size(), 1));
 }

@@ -19,8 +19,8 @@ struct Panel {
   bool k_major;
   // For UnalignedCopy: the whole operand, and the stride again. If the compiler knew how the two
   // strides relate, it would factor each address anew, and spend a 64-bit product on every load.
-  arch::Extent extent{};
-  std::int64_t ld_bytes = 0;
+  arch::Extent extent;
+  std::int64_t ld_bytes;
 
   [[nodiscard]] CK_DEVICE Chunk conjugated_if_asked(Chunk chunk) const {
     if constexpr (is_complex_v<T>) {

@@ -120,6 +120,7 @@ struct GemmCall {
   bool batch_invariant = false;
   bool dry_run = false;  // Goes through every check, and launches nothing.
 
+  // Without a workspace K is not split, unless the launch finds that the slices meet on the chip.
   [[nodiscard]] int split() const { return workspace_bytes == 0 || split_k == 0 ? 1 : split_k; }
 };
 

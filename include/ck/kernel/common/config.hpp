@@ -68,8 +68,9 @@ namespace detail {
       "wgmma needs aligned inputs of a 16-bit or fp8 type, int8 that is contiguous along K, or "   \
       "floats with Precision::split; a .tile of at most 256 x 256 with a K of 64 (32 if split, "   \
       "128 if A and B are both int8, e4m3 or e5m2 and contiguous along K); and 1 to 3 warpgroups " \
-      "in .waves, none along K, each with a multiple of 64 rows and of 16 columns")                \
-  RULE(wgmma_registers, "give each of three warpgroups at most 192 columns of .tile")              \
+      "in .waves, none along K, each with a multiple of 64 rows and of 16 columns (or the "        \
+      "reverse, if A and B are contiguous along K and not converted)")                             \
+  RULE(wgmma_registers, "give each of three warpgroups at most 192 rows and columns of .tile")     \
   RULE(wgmma_cluster,                                                                              \
        "use a .cluster of 1, 2 or 4 workgroups in all, none along K, and make .tile's N a "        \
        "multiple of 8 times the cluster's M; or leave it unset if the inputs are converted or "    \
@@ -140,8 +141,8 @@ struct Signature {
 inline constexpr int largest_cluster = 8;
 
 // How many clusters of this size a device runs at once, with a unit for each workgroup. A cluster
-// must lie within one GPC. Those have at least 16 units, but for the last, and a tenth of the units
-// stand apart in pairs.
+// must lie within one group of units, which NVIDIA calls a GPC. Each has at least 16, but for the
+// last. One unit in eleven may belong to no group, and take only clusters of two.
 constexpr int resident_clusters(int size, int compute_units) {
   constexpr int gpc = 16;
   if (size <= 2) return compute_units / size;

@@ -22,7 +22,7 @@ struct KernelCosts {
   double launch_wait = 0;       // Besides what every launch takes.
 
   // For each K tile.
-  int k_tile_multiple = 1;   // The main loop rounds their count up to a multiple of this.
+  int k_tile_multiple = 1;   // The main loop rounds their count up to a multiple of this: 1 or 2.
   double k_tile_work = 0;    // To move the inputs into LDS.
   double odd_byte_work = 0;  // More of that, for each byte of an operand that is not aligned.
   double k_tile_wait = 0;
@@ -31,7 +31,8 @@ struct KernelCosts {
   // bytes.
   double b_load_factor = 1;
   double straddling_factors[3] = {1, 1, 1};
-  // If an operand is not K-major, loading its rows takes as long as for a multiple of so many.
+  // If an operand is not K-major, loading its rows takes as long as for a multiple of this power of
+  // two.
   int rows_per_load = 1;
 
   // For each output tile.

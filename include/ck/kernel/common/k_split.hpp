@@ -1,5 +1,5 @@
 // Split-K and stream-K: how K is sliced among workers, when whole tiles would leave compute units
-// idle. partials.hpp adds the slices.
+// idle. partials.hpp adds the slices, unless they meet on the chip.
 #pragma once
 
 #include <cstddef>

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "ck/arch/nvidia/tma.hpp"
+#include "ck/arch/nvidia/wgmma.hpp"
 #include "ck/kernel/common/epilogue.hpp"
 
 namespace ck::inline v1::detail {
@@ -70,8 +71,12 @@ class ClusterSum {
         }
       });
     }
+    // No warp may rewrite its tile, or exit, while a twin reads that. The barrier orders no loads,
+    // so the sums must be complete before it.
+    CK_UNROLL
+    for (int i = 0; i < Group::count * size; ++i) arch::pin(sums[i / size][i % size]);
     arch::wave_barrier();
-    arch::cluster_barrier();  // No warp may rewrite its tile, or exit, while a twin reads that.
+    arch::cluster_barrier();
     CK_UNROLL
     for (int i = 0; i < Group::count; ++i) {
       if (group.is_in_block(i))

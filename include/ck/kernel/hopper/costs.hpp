@@ -8,20 +8,19 @@ namespace ck::inline v1::detail {
 
 constexpr KernelCosts hopper_costs(const HopperPlan& plan) {
   // Each wgmma reads its 64 rows of A anew, which holds up the narrow ones.
-  constexpr double wide_slowness = 0.89, cols_to_read_a = 35;
-  constexpr double load_latency = 730, promotion_wait = 79, cluster_wait = 62, box_wait = 390;
+  constexpr double wide_slowness = 0.96, cols_to_read_a = 45;
+  constexpr double load_latency = 670, promotion_wait = 93, cluster_wait = 54, box_wait = 250;
 
   const int consumers = plan.consumers();
   double slowness = info(plan.lds_type).bytes / 2.0;
   if (plan.planes > 1) slowness *= split_products;
-  if (consumers == 3) slowness *= 1.11;
-  slowness *= max_of(wide_slowness, cols_to_read_a / plan.consumer_cols());
+  if (consumers == 3) slowness *= 1.05;
+  slowness *= max_of(wide_slowness, cols_to_read_a / plan.wgmma_cols());
 
   const bool clustered = plan.cluster_size() > 1;
-  const int boxes_per_warp = plan.consumer_rows() / wgmma_rows * plan.consumer_cols() /
-                             min_of(largest_pow2_divisor(plan.consumer_cols()), 64);
+  const int boxes_per_warp = plan.strips() * plan.boxes_per_strip();
   // The more warps, the more of their loads and stores are in flight.
-  const double team_factor = consumers == 3 ? 0.66 : 1;
+  const double team_factor = consumers == 3 ? 0.65 : 1;
   // TMA's time goes by the lines that it loads, however short they are.
   const int b_lines = plan.tile.n / min_of(largest_pow2_divisor(plan.consumer_cols()), 64);
   // Such a consumer has no registers left to keep several slices' loads in flight.
@@ -29,22 +28,22 @@ constexpr KernelCosts hopper_costs(const HopperPlan& plan) {
   return {
       .product = {.peak = &PeakRates::fp16, .slowness = slowness},
       .workgroups_per_unit = plan.occupancy,
-      .launch_wait = clustered ? 250.0 : 0,
+      .launch_wait = clustered ? 210.0 : 0,
       .k_tile_wait = 26 + load_latency / plan.ring_stages + (clustered ? cluster_wait : 0) +
                      (is_float8(plan.lds_type) ? promotion_wait / (consumers * consumers) : 0),
       .b_load_factor = plan.b.order == Major::mn ? 1.0 * b_lines / ceil_div(plan.tile.n, 64) : 1,
-      .straddling_factors = {2.46, 1.61, 1.35},
+      .straddling_factors = {2.6, 1.91, 1.35},
       .rows_per_load = 64,
       .tile_wait = 420 + box_wait * boxes_per_warp,
-      .plain_store_work = 0.024,
-      .store_work = 0.097 * team_factor,
+      .plain_store_work = plan.transposes() ? 0.14 : 0.036,
+      .store_work = 0.1 * team_factor,
       .fused_output_work = 0.19,
       .team_factor = team_factor,
       .overlaps_epilogue = plan.ping_pong,
       .level_wait = 6300,
       .slice_load_factor = crowded ? 9.1 : 1.0,
-      .on_chip_wait = plan.adds_slices_on_chip() ? 900.0 + 740 * boxes_per_warp : 0,
-      .on_chip_byte_work = 0.017};
+      .on_chip_wait = plan.adds_slices_on_chip() ? 810.0 + 740 * boxes_per_warp : 0,
+      .on_chip_byte_work = 0.016};
 }
 
 }  // namespace ck::inline v1::detail

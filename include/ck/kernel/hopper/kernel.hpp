@@ -62,12 +62,16 @@ class HopperKernel {
   static constexpr int consumer_warps = warpgroup_warps * consumers;
   static constexpr int consumers_n = P.warpgroups.n;
   static constexpr int rows = P.consumer_rows(), cols = P.consumer_cols();
+  static constexpr bool transposes = P.transposes();
+  static constexpr int strips = P.strips(), per_strip = P.wgmma_cols() / 2;  // Accumulators.
   static constexpr int mma_k = 32 / sizeof(typename R::Element);  // One wgmma takes 32 bytes of K.
   static constexpr bool promotes_each_stage = P.promotes_each_stage();
   static constexpr bool ping_pong = P.ping_pong, adds_slices_on_chip = P.adds_slices_on_chip();
   static constexpr bool reallocates_registers = P.reallocates_registers();
   static constexpr int consumer_registers = P.consumer_registers();
   static constexpr int producer_registers = P.producer_registers();
+
+  static constexpr bool may_lack_rows = !ping_pong && (P.warpgroups.m > 1 || P.cluster.m > 1);
 
   using Store = WarpStore<P, Epilogue, Scheduler::by_expert>;
   using Accumulator = typename Epilogue::Accumulator;
@@ -216,8 +220,8 @@ class HopperKernel {
     for_each_work(block, first_work(block), [&](const Work& work, bool /*last*/) {
       const int staged_stages = output_.staged.stages();
       if (!order.takes_next_tile()) return at.skip(ceil_div(work.depth, R::tile_k) + staged_stages);
-      // If an expert's last tile has no rows for this warpgroup, it only releases the stages.
-      if (Scheduler::by_expert && !ping_pong && work.row + first_row >= work.end_row) {
+      // If a tile has no rows for this warpgroup, it only releases the stages, which saves power.
+      if (may_lack_rows && work.row + first_row >= work.end_row) {
         CK_NO_UNROLL
         for (int k = -staged_stages * R::tile_k; k < work.depth; k += R::tile_k, at.advance()) {
           at.full().wait(at.phase);
@@ -225,8 +229,9 @@ class HopperKernel {
         }
         return;
       }
-      const int own_row = first_row + warp % 4 * warp_rows;
-      const OutputCorner corner{work.batch, work.row + own_row, work.col + first_col, work.end_row,
+      const int own_row = first_row + (transposes ? 0 : warp % 4 * warp_rows);
+      const int own_col = first_col + (transposes ? warp % 4 * warp_rows : 0);
+      const OutputCorner corner{work.batch, work.row + own_row, work.col + own_col, work.end_row,
                                 output_.epilogue.cols()};
       store.before_main_loop(work, corner);
       Accumulators accumulators;
@@ -296,11 +301,14 @@ class HopperKernel {
       CK_UNROLL
       for (int k = 0; k < R::tile_k; k += mma_k) {
         CK_UNROLL
-        for (int i = 0; i < rows / wgmma_rows; ++i) {
-          const int in_a = planes.a * A::plane_bytes + A::descriptor_offset(i * wgmma_rows, k);
-          const int in_b = planes.b * B::plane_bytes + B::descriptor_offset(0, k);
+        for (int i = 0; i < strips; ++i) {
+          const int row = transposes ? 0 : i * wgmma_rows, col = transposes ? i * wgmma_rows : 0;
+          const auto of_a =
+              arch::advance_descriptor(a, planes.a * A::plane_bytes + A::descriptor_offset(row, k));
+          const auto of_b =
+              arch::advance_descriptor(b, planes.b * B::plane_bytes + B::descriptor_offset(col, k));
           arch::wgmma<typename R::Element, !A::k_major, !B::k_major>(
-              accumulators[i], arch::advance_descriptor(a, in_a), arch::advance_descriptor(b, in_b),
+              accumulators[i], transposes ? of_b : of_a, transposes ? of_a : of_b,
               product + k == 0 ? accumulate : 1);
         }
       }
@@ -318,8 +326,8 @@ class HopperKernel {
   CK_DEVICE static void for_each_accumulator(Accumulators& accumulators, const Accumulators& others,
                                              const F& visit) {
     CK_UNROLL
-    for (int i = 0; i < rows / wgmma_rows * cols / 2; ++i) {
-      visit(accumulators[i / (cols / 2)][i % (cols / 2)], others[i / (cols / 2)][i % (cols / 2)]);
+    for (int i = 0; i < strips * per_strip; ++i) {
+      visit(accumulators[i / per_strip][i % per_strip], others[i / per_strip][i % per_strip]);
     }
   }
 

@@ -52,17 +52,28 @@ struct HopperPlan {
   }
   // One warpgroup cannot convert as fast as two multiply.
   [[nodiscard]] constexpr int producers() const {
-    return converts() && consumers() == 2 && consumer_cols() <= max_wgmma_n_with_four_warpgroups
-               ? 2
-               : 1;
+    return converts() && consumers() == 2 && wgmma_cols() <= max_wgmma_n_with_four_warpgroups ? 2
+                                                                                              : 1;
   }
   [[nodiscard]] constexpr int consumer_rows() const { return tile.m / warpgroups.m; }
   [[nodiscard]] constexpr int consumer_cols() const { return tile.n / warpgroups.n; }
 
-  // Whether a launch may make a cluster of each tile's slices of K: see cluster_sum.hpp. Three
-  // consumers have too few registers for that.
+  // wgmma's rows come in 64s, but its columns in 16s. So a consumer whose rows do not come in 64s
+  // computes the transpose of its share, as B' A'. That wastes less on a ragged M.
+  [[nodiscard]] constexpr bool transposes() const { return consumer_rows() % wgmma_rows != 0; }
+  // A consumer has so many wgmmas above each other, each so wide.
+  [[nodiscard]] constexpr int strips() const {
+    return (transposes() ? consumer_cols() : consumer_rows()) / wgmma_rows;
+  }
+  [[nodiscard]] constexpr int wgmma_cols() const {
+    return transposes() ? consumer_rows() : consumer_cols();
+  }
+
+  // Whether a launch may make a cluster of each tile's slices of K: see cluster_sum.hpp. Larger
+  // tiles seldom gain by that, and lack the registers.
   [[nodiscard]] constexpr bool adds_slices_on_chip() const {
-    return cluster_size() == 1 && !ping_pong && consumers() < 3;
+    return cluster_size() == 1 && !ping_pong && consumers() < 3 && !transposes() &&
+           consumer_rows() * consumer_cols() <= 64 * 64;
   }
 
   // The registers below are those of one thread. setmaxnreg moves them in multiples of 8.
@@ -100,8 +111,11 @@ struct HopperPlan {
   [[nodiscard]] constexpr int box_cols() const {
     const int room = info(Target::sm_90).lds_bytes - ring_bytes() - barrier_bytes();
     const bool wide = room >= consumers() * warpgroup_warps * store_bytes_for(64);
-    return min_of(largest_pow2_divisor(consumer_cols()), wide ? 64 : 32);
+    const int most = wide ? 64 : 32;
+    // TMA stores no transposed box, so the last of those may be partial.
+    return transposes() ? most : min_of(largest_pow2_divisor(consumer_cols()), most);
   }
+  [[nodiscard]] constexpr int boxes_per_strip() const { return ceil_div(wgmma_cols(), box_cols()); }
   [[nodiscard]] constexpr int store_bytes() const { return store_bytes_for(box_cols()); }
   [[nodiscard]] constexpr int barriers_offset() const {
     return ring_bytes() + consumers() * warpgroup_warps * store_bytes();

@@ -16,10 +16,11 @@ constexpr bool has_wgmma_shape(const HopperPlan& plan) {
   if (warpgroups.m < 1 || warpgroups.n < 1 || warpgroups.k != 1 || plan.consumers() > 3) {
     return false;
   }
-  const int cols = plan.consumer_cols(), bytes = info(plan.lds_type).bytes;
-  return cols % 16 == 0 && bytes <= 2 && (bytes == 2 || plan.is_plain_k_major()) &&
-         tile.k * bytes == (plan.planes > 1 ? 64 : 128) && tile.m <= 256 && tile.n <= 256 &&
-         tile.m % (wgmma_rows * warpgroups.m) == 0 && tile.n % warpgroups.n == 0;
+  if (tile.m % (16 * warpgroups.m) != 0 || tile.n % (16 * warpgroups.n) != 0) return false;
+  if (plan.transposes() && plan.consumer_cols() % wgmma_rows != 0) return false;
+  const int bytes = info(plan.lds_type).bytes;
+  return bytes <= 2 && ((bytes == 2 && !plan.transposes()) || plan.is_plain_k_major()) &&
+         tile.k * bytes == (plan.planes > 1 ? 64 : 128) && tile.m <= 256 && tile.n <= 256;
 }
 
 // The blocks that share a tile each load a part of it, in whole groups of the swizzle's 8 rows.
@@ -40,7 +41,7 @@ constexpr Rule first_broken_hopper_rule(const Plan& given, Target target) {
   if (plan.ping_pong && plan.consumers_per_tile() != 1) return Rule::two_halves;
   if (given.config.prefetch < 1 || given.config.prefetch > max_prefetch) return Rule::prefetch;
   if (!given.config.aligned || !has_wgmma_shape(plan)) return Rule::wgmma_shape;
-  if (plan.consumers_per_tile() >= 3 && plan.consumer_cols() > max_wgmma_n_with_four_warpgroups) {
+  if (plan.consumers_per_tile() >= 3 && plan.wgmma_cols() > max_wgmma_n_with_four_warpgroups) {
     return Rule::wgmma_registers;
   }
   if (!cluster_divides_tile(plan)) return Rule::wgmma_cluster;

@@ -13,11 +13,12 @@ class StagedTensor {
   using Cursor = typename Ring<P>::Cursor;
   static constexpr bool whole_warps_load = P.converts();
   static constexpr int rows = P.tile.m, box_cols = P.box_cols();
-  static constexpr int box_bytes = rows * box_cols * 2, boxes = P.tile.n / box_cols;
+  static constexpr int box_bytes = rows * box_cols * 2, boxes = ceil_div(P.tile.n, box_cols);
   static constexpr int boxes_per_stage = P.stage_bytes() / box_bytes;
   static constexpr int stage_count = ceil_div(boxes, boxes_per_stage);
   // A consumer holds all of the stages at once, and knows at compile time which holds a column.
-  static constexpr bool is_possible = P.warpgroups.n == 1 && stage_count < P.ring_stages;
+  static constexpr bool is_possible =
+      P.warpgroups.n == 1 && !P.transposes() && stage_count < P.ring_stages;
 
  public:
   // For an epilogue whose tensors are aligned. It takes C, or else the first tensor that has 16

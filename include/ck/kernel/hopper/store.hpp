@@ -1,9 +1,11 @@
 // From wgmma's accumulators to the output. Each warp stores its own strips of 16 rows, through its
-// own buffers in shared memory, so warps never wait for each other. There are two paths:
+// own buffers in shared memory, so a block's warps never wait for each other. There are two paths:
 //
 //   a 16-bit output    is rounded in registers, written to a buffer, and stored by TMA in boxes
 //   anything else      goes through the buffers as an epilogue tile, as in the wave kernel, and
 //                      so does a slice of K, for which each warp is a team
+//
+// If the plan transposes, a strip is 16 columns of the output, and always takes the second path.
 #pragma once
 
 #include "ck/kernel/common/team_store.hpp"
@@ -28,7 +30,7 @@ struct HopperOutput {
     const GemmProblem& p = call.problem;
     // TMA clips a row only at a whole chunk, so the map leaves out any columns past the last one.
     const std::int64_t cols = p.n / 8 * 8;
-    if constexpr (runs_in_registers<Epilogue>) {
+    if constexpr (runs_in_registers<Epilogue> && !P.transposes()) {
       by_tma = epilogue.is_aligned() && cols > 0 && p.d.ld > 0 &&
                (p.d.ld | p.d.batch_stride | p.d.outer_stride) < tensor_map_stride_limit;
     }
@@ -44,7 +46,7 @@ struct HopperOutput {
   }
 };
 
-// Stores one warp's share of each tile: strips of 16 rows, which lie 64 rows apart.
+// Stores one warp's share of each tile: strips of 16 of wgmma's rows, which lie 64 apart.
 //
 // If all blocks stored their whole tiles at once, they would queue for memory while the tensor
 // cores idle. So a warp with a large share keeps as many rounded boxes as fit in its spare
@@ -53,7 +55,8 @@ template <HopperPlan P, class Epilogue, bool ByExpert>
 class WarpStore {
   using Accumulator = typename Epilogue::Accumulator;
   using Staged = typename StagedTensor<P>::Reader;
-  static constexpr int strips = P.consumer_rows() / wgmma_rows, cols = P.consumer_cols();
+  static constexpr int strips = P.strips(), wgmma_cols = P.wgmma_cols();
+  static constexpr bool transposes = P.transposes();
   static constexpr int box_cols = P.box_cols();
   static constexpr bool adds_slices_on_chip = P.adds_slices_on_chip() && !ByExpert;
   // What a consumer has left in the main loop, after its accumulators, addresses and indices,
@@ -65,20 +68,23 @@ class WarpStore {
   // The main loop of a small tile has no time to spare for stores, and ping-pong hides them anyway.
   static constexpr bool defers = P.reallocates_registers() && !P.ping_pong;
   static constexpr bool is_linear = requires(Epilogue epilogue) { epilogue.factors(); };
-  static constexpr bool is_16_bit = runs_in_registers<Epilogue>;
-  using InRegisters = std::conditional_t<
-      is_linear || !is_16_bit, LinearInRegisters<Epilogue>,
-      FusedInRegisters<Epilogue, cols, defers ? late_registers - 24 : spare_registers, !defers>>;
+  static constexpr bool has_tma_path = runs_in_registers<Epilogue> && !transposes;
+  using InRegisters =
+      std::conditional_t<is_linear || !has_tma_path, LinearInRegisters<Epilogue>,
+                         FusedInRegisters<Epilogue, wgmma_cols,
+                                          defers ? late_registers - 24 : spare_registers, !defers>>;
   static constexpr int fragments_per_box = box_cols / 16;
-  static constexpr int boxes_per_strip = cols / box_cols;
+  static constexpr int boxes_per_strip = P.boxes_per_strip();
   static constexpr int boxes = strips * boxes_per_strip;
   static constexpr int deferred_boxes =
-      defers && is_16_bit ? max_of(min_of(spare_registers / (4 * fragments_per_box), boxes - 1), 0)
-                          : 0;
+      defers && has_tma_path
+          ? max_of(min_of(spare_registers / (4 * fragments_per_box), boxes - 1), 0)
+          : 0;
   static constexpr int first_deferred = boxes - deferred_boxes;
 
-  static constexpr EpilogueTile epilogue_tile{
-      .rows = warp_rows, .cols = box_cols, .element_bytes = sizeof(Accumulator)};
+  static constexpr EpilogueTile epilogue_tile{.rows = transposes ? box_cols : warp_rows,
+                                              .cols = transposes ? warp_rows : box_cols,
+                                              .element_bytes = sizeof(Accumulator)};
 
   // A lane's share of one box, rounded.
   struct Box {
@@ -86,7 +92,7 @@ class WarpStore {
   };
 
  public:
-  using Accumulators = Accumulator[strips][cols / 2];
+  using Accumulators = Accumulator[strips][wgmma_cols / 2];
   using Output = HopperOutput<P, Epilogue>;
 
   CK_DEVICE WarpStore(const Output& output, std::byte* buffers, int lane)
@@ -99,7 +105,8 @@ class WarpStore {
   // read is slow, and opaque() keeps the compiler from delaying it until after the loop.
   CK_DEVICE void before_main_loop(const Work& work, OutputCorner at) {
     in_registers_.before_main_loop(at);
-    if constexpr (is_16_bit) by_tma_ = arch::opaque(!work.is_slice() && fits_tma(at) ? 1 : 0) != 0;
+    if constexpr (has_tma_path)
+      by_tma_ = arch::opaque(!work.is_slice() && fits_tma(at) ? 1 : 0) != 0;
   }
 
   // Stores any boxes that are still deferred from the previous tile, which frees their registers.
@@ -112,7 +119,7 @@ class WarpStore {
   CK_DEVICE void store_tile(const Accumulators& accumulators, const Work& work, OutputCorner at,
                             const Staged& staged) {
     origin_ = {at.col, at.row, ByExpert ? BatchIndex{} : at.batch};
-    if constexpr (is_16_bit) {
+    if constexpr (has_tma_path) {
       if (by_tma_) return store_by_tma(accumulators, at, staged);
     }
     store_by_epilogue_tile(accumulators, work, at);
@@ -144,7 +151,7 @@ class WarpStore {
   [[nodiscard]] CK_DEVICE bool fits_tma(OutputCorner at) const {
     // TMA clips at the end of the whole output, and would overwrite the next expert's rows.
     const bool crosses = ByExpert && strip_at(at, strips - 1).row + warp_rows > at.end_row;
-    return at.col + cols <= output_.tma_cols && !crosses;
+    return at.col + wgmma_cols <= output_.tma_cols && !crosses;
   }
 
   // Runs the epilogue on the fragments one by one, and stores or defers each box as soon as it is
@@ -155,7 +162,7 @@ class WarpStore {
       Box box;
       static_for<boxes * fragments_per_box>([&](auto fragment) CK_INLINE {
         constexpr int index = fragment.value / fragments_per_box,
-                      in_strip = fragment.value % (cols / 16);
+                      in_strip = fragment.value % (wgmma_cols / 16);
         constexpr int strip = index / boxes_per_strip;
         // A fused epilogue has already started its first strip, during the main loop.
         if (in_strip == 0 && strip > 0) in_registers_.start(strip_at(at, strip));
@@ -209,12 +216,15 @@ class WarpStore {
     using Store = TeamStore<epilogue_tile, 32, true, loads, Epilogue>;
     const int lane = arch::opaque(lane_);
     arch::wait_for_stores<0>();
+    // A partial last box must not reach into the next tile.
+    if (transposes) at.end_row = min_of(at.end_row, at.row + wgmma_cols);
     Store store(output_.epilogue, at, buffers_, lane);
     const bool on_chip = adds_slices_on_chip && output_.cluster_sum.is_used();
     if (late_registers >= 96 && !on_chip) store.prefetch();
     const auto part_of = [](int pass) {
-      return typename Store::Part{pass / boxes_per_strip * wgmma_rows,
-                                  pass % boxes_per_strip * box_cols};
+      const int strip = pass / boxes_per_strip * wgmma_rows,
+                box = pass % boxes_per_strip * box_cols;
+      return typename Store::Part{transposes ? box : strip, transposes ? strip : box};
     };
     const auto write = [&](int pass, OutputCorner& part) CK_INLINE {
       write_box(accumulators, pass, lane);
@@ -222,23 +232,32 @@ class WarpStore {
       output_.cluster_sum.template add<epilogue_tile, Accumulator, loads>(buffers_, lane,
                                                                           work.slice, part);
     };
-    Work for_workspace = work;  // To which slices that meet on the chip are whole tiles.
-    if (on_chip) for_workspace.slice = -1;
-    store.run(output_.partials, for_workspace, boxes, part_of, write);
+    Work seen = work;  // On the chip, write() leaves complete sums, as of a whole tile.
+    if (on_chip) seen.slice = -1;
+    store.run(output_.partials, seen, boxes, part_of, write);
   }
 
   // Registers cannot be indexed, so branches select a box's accumulators.
   CK_DEVICE void write_box(const Accumulators& accumulators, int box, int lane) const {
-    const int own = epilogue_tile_offset<epilogue_tile>(lane / 4, lane % 4 * 2);
+    const int own_row = lane / 4, own_col = lane % 4 * 2;
+    const int own = epilogue_tile_offset<epilogue_tile>(transposes ? own_col : own_row,
+                                                        transposes ? own_row : own_col);
     static_for<boxes>([&](auto index) {
       if (index.value != box) return;
-      const Accumulator* from = accumulators[index.value / boxes_per_strip] +
-                                index.value % boxes_per_strip * box_cols / 2;
+      constexpr int first_col = index.value % boxes_per_strip * box_cols;
+      const Accumulator* from = accumulators[index.value / boxes_per_strip] + first_col / 2;
+      // A lane has pairs of neighbouring columns, which transposing takes apart.
+      constexpr int width = transposes ? 1 : 2;
       CK_UNROLL
-      for (int i = 0; i < 4 * fragments_per_box; ++i) {
-        write_epilogue_tile<epilogue_tile>(
-            buffers_, 0, advance_in_epilogue_tile<epilogue_tile>(own, i % 2 * 8, i / 2 * 8),
-            Vec<Accumulator, 2>{from[2 * i], from[2 * i + 1]});
+      for (int i = 0; i < min_of(wgmma_cols - first_col, box_cols) / 2; i += width) {
+        Vec<Accumulator, width> values;
+        CK_UNROLL
+        for (int j = 0; j < width; ++j) values[j] = from[i + j];
+        const int row = i / 2 % 2 * 8, col = i / 4 * 8 + i % 2;
+        write_epilogue_tile<epilogue_tile>(buffers_, 0,
+                                           advance_in_epilogue_tile<epilogue_tile>(
+                                               own, transposes ? col : row, transposes ? row : col),
+                                           values);
       }
     });
   }

@@ -9,7 +9,7 @@ namespace ck::inline v1::detail {
 constexpr ProductCost wave_product_cost(const WavePlan& plan, const FamilyCosts& family) {
   const DataType type = mma_info(plan.mma).input;
   ProductCost product{.peak = family.peak, .slowness = info(type).bytes / family.bytes_at_peak};
-  if (type == DataType::f32) product = {.peak = &PeakRates::fp32, .slowness = 1.1};
+  if (type == DataType::f32) product = {.peak = &PeakRates::fp32, .slowness = 1.12};
   if (type == DataType::f64) product = {.peak = &PeakRates::fp64, .slowness = 1};
   if (is_complex(plan.a.input)) product.slowness *= 4;
   if (plan.planes > 1) product.slowness *= split_products;
@@ -26,10 +26,10 @@ constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
 }
 
 constexpr KernelCosts wave_costs(const WavePlan& plan) {
-  constexpr double load_latency = 680, wave_start = 19, straddling = 1.74;
+  constexpr double load_latency = 710, wave_start = 20, straddling = 1.76;
   // In cycles for each byte.
-  constexpr double store_work = 0.027, unaligned_staging = 0.019, shifting = 0.051,
-                   clearing_and_adding = 0.021;
+  constexpr double store_work = 0.024, unaligned_staging = 0.017, shifting = 0.051,
+                   clearing_and_adding = 0.02;
 
   const FamilyCosts family = visit_family(plan.family, [](auto one) { return one.costs; });
   const bool hides_loads = family.hides_loads && plan.aligned;
@@ -37,7 +37,7 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
   const double latency = load_latency / max_of(k_tiles_in_flight, 1);
   const int accumulators = plan.tile.m * plan.tile.n * plan.layers();
   return {.product = wave_product_cost(plan, family),
-          .lone_wave_factor = hides_loads ? 1.0 : 1.37,
+          .lone_wave_factor = hides_loads ? 1.0 : 1.14,
           // To the model, each of a workgroup's tiles is a workgroup.
           .workgroups_per_unit = wave_workgroups_per_unit(plan) * plan.tiles_per_workgroup(),
           .k_tile_multiple = plan.unroll() == 2 ? 2 : 1,

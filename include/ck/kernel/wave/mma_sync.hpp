@@ -86,9 +86,15 @@ class ElementFragment {
 struct MmaSync {
   static constexpr bool multiplies_doubles(MmaId id) { return mma_info(id).input == DataType::f64; }
 
+  // If not, an OrderedTile's swizzle would leave the line, and the copy transposes the operand.
+  static constexpr bool can_swizzle_line(int bytes) {
+    return is_power_of_two(bytes) || bytes % 128 == 0;
+  }
+
   template <WavePlan P, Operand Op, int Rows, class T = TypeOf<P.lds_type>>
   using Tile = std::conditional_t<
-      multiplies_doubles(P.mma), OrderedTile<T, Rows, P.tile.k, Op.order != Major::mn>,
+      multiplies_doubles(P.mma),
+      OrderedTile<T, Rows, P.tile.k, Op.order != Major::mn || !can_swizzle_line(Rows * sizeof(T))>,
       KMajorTile<T, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>>;
   static constexpr int tile_padding(const WavePlan& /*plan*/) { return 0; }
 
