@@ -113,9 +113,8 @@ def ratios(runs: Runs, peer: str = "peer_ms", ours: str = "ms") -> list[float]:
     return [run[peer] / run[ours] for run in runs]
 
 
-def weighted(runs: Runs, peer: str) -> float:
-    total: float = sum(run["calls"] * run[peer] for run in runs)
-    return total / float(sum(run["calls"] * run["ms"] for run in runs))
+def weighted(runs: Runs, time: str) -> float:
+    return float(sum(run["calls"] * run[time] for run in runs))
 
 
 def uneven_rows(experts: int, total: int) -> list[int]:
@@ -159,9 +158,10 @@ def measure(profiler: Profiler) -> Iterator[Row]:
     yield Row("4095 and 4097 cubed", "ours at 4096", [rate / even for rate in odd], 0.85, 0.85)
 
     for precision, target in ("full", 1.00), ("split", 2.00):
-        bert = profiler.sweep("bert", "--precision", precision)
-        each, total = ratios(bert, "plain_peer_ms"), weighted(bert, "plain_peer_ms")
-        yield Row(f"BERT, {precision} precision", "plain", each, target, total=total)
+        bert = profiler.run("versus", "bert", "--back-to-back", "--precision", precision)
+        each = ratios(bert, ours="without_workspace_ms")
+        total = weighted(bert, "peer_ms") / weighted(bert, "without_workspace_ms")
+        yield Row(f"BERT through ck::gemm, {precision}", "plain", each, target, total=total)
 
     yield Row("zgemm list", "plain", ratios(profiler.sweep("zgemm"), "plain_peer_ms"), 1.25)
     for name, kind in ("zgemm", "c64"), ("dgemm", "f64"):
@@ -244,7 +244,7 @@ def main() -> int:
     parser.add_argument("profiler", type=Path, help="the ckProfiler program")
     parser.add_argument("--seed", type=int, default=1, help="of the list broad; 1 by default")
     parser.add_argument("--headline", action="store_true", help="skip the secondary rows")
-    parser.add_argument("--db", help="store the secondary runs here, and skip those that it holds")
+    parser.add_argument("--db", help="store the sweeps here, and skip the runs that it holds")
     parser.add_argument("--plot", type=Path, help="draw the headline in this SVG file")
     arguments = parser.parse_args()
     if not arguments.profiler.is_file():
