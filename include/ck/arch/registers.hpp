@@ -135,8 +135,7 @@ CK_DEVICE int opaque(int value) {
 }
 
 // For an address in global memory, which nvcc would otherwise work out anew wherever it is used.
-template <class T>
-CK_DEVICE T* opaque_address(T* address) {
+CK_DEVICE void* opaque_address(void* address) {
 #if defined(__CUDA_ARCH__)
   asm volatile("" : "+l"(address));
   __builtin_assume(__isGlobal(address));

@@ -54,8 +54,9 @@ class RowMajorTensor {
     CK_UNROLL
     for (int i = 0; i < Group::count; ++i) {
       const int last = max_of(i - 1, 0);
-      to = arch::opaque_address(moved(to, group.rows_to(i) - group.rows_to(last),
-                                      group.cols_to(i) - group.cols_to(last)));
+      to =
+          moved(to, group.rows_to(i) - group.rows_to(last), group.cols_to(i) - group.cols_to(last));
+      to = static_cast<T*>(arch::opaque_address(to));
       if (group.is_stored(i)) store(vectors[i], to, 0, 0);
     }
   }
