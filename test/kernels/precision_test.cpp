@@ -62,9 +62,15 @@ class Fp32Mode : public DeviceTest {
     return std::sqrt(sum / static_cast<double>(exact.size()));
   }
 
+  // With sums in fp32. Most of Hopper's plain kernels have theirs in fp64, so there it takes DL.
   static Case in_full_precision(Case problem) {
     problem.instance = nullptr;
     problem.gemm().precision = Precision::full;
+    if (current_device().target == ck::detail::Target::sm_90) {
+      problem.instance =
+          &*std::ranges::find(table_for(problem), ck::Family::dl,
+                              [](const auto& one) { return one.plan.config.family; });
+    }
     return problem;
   }
 };
