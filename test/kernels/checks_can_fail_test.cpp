@@ -86,7 +86,8 @@ struct SmallGemm {
   }
 
   void stage(const void* operand, std::int64_t ld, std::int64_t rows, int k, std::byte* to) const {
-    const Copy copy({static_cast<const float*>(operand), ld, static_cast<int>(rows), false, true},
+    const auto* const origin = static_cast<const float*>(operand);
+    const Copy copy({origin, ld, static_cast<int>(rows), false, true, {}, stride_times(ld, 4)},
                     arch::thread_index());
     const int depth = min_of(static_cast<int>(call.problem.k) - k, 32);
     Copy::Staged staged;
