@@ -23,8 +23,8 @@ inline constexpr double byte_of_c = 0.036;
 inline constexpr double slice_store_bytes = 8.3, slice_load_bytes = 38;
 
 // L2 serves neighbouring units' loads of the same data together, and a split leaves them less in
-// common. On a full device, these shares are added to the time of loads: if every tile is split,
-// and if the neighbours are slices of one tile.
+// common. When every tile is split and the device is full, loads take longer by the first of these
+// fractions, or by the second if the slices of a tile form a cluster.
 inline constexpr double unshared_loads = 0.29, unshared_in_clusters = 1.38;
 
 // A tile's elements past the output's edge cost the epilogue this share of what the others do.

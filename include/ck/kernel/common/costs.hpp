@@ -31,8 +31,7 @@ struct KernelCosts {
   // bytes.
   double b_load_factor = 1;
   double straddling_factors[3] = {1, 1, 1};
-  // If an operand is not K-major, loading its rows takes as long as for a multiple of this power of
-  // two.
+  // The loaded rows of an operand that is not K-major are rounded up to this, a power of two.
   int rows_per_load = 1;
 
   // For each output tile.

@@ -108,7 +108,7 @@ concept Sink = requires {
   { S::at_once } -> Value<int>;  // The most vectors that a thread should have in flight.
   // locate(batch, row, col) works out the addresses of one place, which may lie past the edge.
   { &S::locate } -> Method<S, Origin(BatchIndex, int, int) const>;
-  // fetch(fetched, origin, rows, cols) loads what the vector so far from there needs.
+  // fetch(fetched, origin, rows, cols) loads what the vector at that offset from it needs.
   { &S::fetch } -> Method<S, void(Fetched&, const Origin&, int, int) const>;
   // finish(values, fetched, origin, group) stores those of a VectorGroup that lie in the output.
   static_cast<void (S::*)(const Vector*, const Fetched*, const Origin&, const Group&) const>(

@@ -61,7 +61,7 @@ struct HopperPlan {
   // wgmma's rows come in 64s, but its columns in 16s. So a consumer whose rows do not come in 64s
   // computes the transpose of its share, as B' A'. That wastes less on a ragged M.
   [[nodiscard]] constexpr bool transposes() const { return consumer_rows() % wgmma_rows != 0; }
-  // A consumer has so many wgmmas above each other, each so wide.
+  // How many wgmmas cover a consumer's share of the tile, and the N of each.
   [[nodiscard]] constexpr int strips() const {
     return (transposes() ? consumer_cols() : consumer_rows()) / wgmma_rows;
   }

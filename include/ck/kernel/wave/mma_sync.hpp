@@ -86,7 +86,7 @@ class ElementFragment {
 struct MmaSync {
   static constexpr bool multiplies_doubles(MmaId id) { return mma_info(id).input == DataType::f64; }
 
-  // If not, an OrderedTile's swizzle would leave the line, and the copy transposes the operand.
+  // Whether OrderedTile's swizzle stays within a line. If not, the tile is made K-major.
   static constexpr bool can_swizzle_line(int bytes) {
     return is_power_of_two(bytes) || bytes % 128 == 0;
   }
