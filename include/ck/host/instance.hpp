@@ -20,7 +20,7 @@ inline constexpr std::size_t list_bytes_per_problem = 2560;
 struct GemmInstance {
   using Launch = Status (*)(const GemmCall&, const Device&);
   using LaunchList = Status (*)(std::span<const GemmCall>, const std::vector<bool>& taken,
-                                std::span<std::byte>& table, const Device&);
+                                std::span<std::byte>& table, const Device&, bool dry_run);
   using Realign = Status (*)(const Realignment&);
 
   Plan plan;

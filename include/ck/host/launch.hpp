@@ -94,10 +94,11 @@ Status launch_plan(const GemmCall& call, const Device& device) {
   return launch_gemm<Epilogue, Scheduler>(launch_kernel<Kernel>, P, call, device);
 }
 
-// Runs the calls of a list that are `taken`, and uses up the front of the table.
+// Runs the calls of a list that are `taken`, and uses up the front of the table. A dry run only
+// checks them.
 template <Plan P, class Epilogue>
 Status launch_list(std::span<const GemmCall> calls, const std::vector<bool>& taken,
-                   std::span<std::byte>& table, const Device& device) {
+                   std::span<std::byte>& table, const Device& device, bool dry_run) {
   using Kernel = typename KernelFor<P, Epilogue, TileScheduler>::Kernel;
   using WithoutK = EpilogueKernel<Epilogue, TileScheduler>;
   static_assert(sizeof(ListEntry<Kernel>) <= list_bytes_per_problem,
@@ -120,7 +121,7 @@ Status launch_list(std::span<const GemmCall> calls, const std::vector<bool>& tak
     if (!taken[i] || calls[i].problem.empty()) continue;
     if (Status status = add(calls[i]); !status) return status;
   }
-  if (calls[0].dry_run) return {};
+  if (dry_run) return {};
   if (Status s = products.launch(table, calls[0].stream, Kernel::list_options); !s) return s;
   return epilogues.launch(table, calls[0].stream);
 }

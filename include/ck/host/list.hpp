@@ -155,10 +155,9 @@ inline Status run_best(std::span<const GemmInstance> instances, const ListCall& 
   if (parts[0].instance == nullptr) return refusal_of_all(instances, all, device);
   std::span<std::byte> free_table(table, list.table_bytes());
   const auto launch = [&](const ListPart& part, bool dry_run) {
-    calls[0].dry_run = dry_run;
     return part.instance == nullptr
                ? Status{}
-               : part.instance->launch_list(all, part.takes, free_table, device);
+               : part.instance->launch_list(all, part.takes, free_table, device, dry_run);
   };
   // A refusal must come before anything is written.
   if (Status status = launch(parts[1], true); !status) return status;

@@ -36,7 +36,6 @@ class BlockProduct {
   static constexpr int planes = FragmentA::Tile::planes;
   static constexpr int parts = is_complex_v<T> ? 2 : 1;  // Real and imaginary.
   static constexpr int n_repeats = FragmentB::repeats;
-  using Part = TypeOf<info(data_type<AccumulatorOf<T>>).real>;  // Of an accumulator in LDS.
 
   // Where each lane's accumulators lie in an instruction's block of the output. Rows and columns
   // trade places, because our A is the instruction's B: see lane_map_of().
@@ -131,7 +130,7 @@ class BlockProduct {
         const int offset =
             advance_in_epilogue_tile<Tile>(own, first_row + apply<value_row>(first),
                                            j * waves_n * mma_cols + apply<value_col>(first));
-        write_epilogue_tile<Tile>(lds, layer, offset, converted<Part>(values));
+        write_epilogue_tile<Tile>(lds, layer, offset, converted<RealOf<AccumulatorOf<T>>>(values));
       }
     }
   }

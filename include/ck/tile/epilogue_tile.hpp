@@ -26,9 +26,7 @@ CK_DEVICE int epilogue_tile_offset(int row, int col) {
 // As advance_offset() does in an operand's tile, and on the same condition.
 template <EpilogueTile Tile, SwizzledLayout L = Tile.layout()>
 CK_DEVICE int advance_in_epilogue_tile(int from, int rows, int cols) {
-  constexpr int window = chunk_bytes << L.swizzle.bits;
-  const int delta = swizzled_offset<L>(rows, cols);
-  return (from ^ delta % window) + delta / window * window;
+  return add_swizzled<(chunk_bytes << L.swizzle.bits)>(from, swizzled_offset<L>(rows, cols));
 }
 
 template <EpilogueTile Tile>

@@ -51,17 +51,22 @@ CK_HOST_DEVICE constexpr int tile_offset(int row, int k) {
   return swizzled_offset<Tile::layout>(Tile::k_major ? row : k, Tile::k_major ? k : row);
 }
 
-// Given from = tile_offset(r, c), returns tile_offset(r + row, c + k), provided that neither sum
-// carries from one bit to the next. Callers can promise that because a legal config's wave counts
-// and tile K are powers of two. Swizzles are linear in XOR, so the displacement is XORed into the
-// bits that they change, and added to the rest. With constant `row` and `k`, the added part becomes
-// the LDS instruction's immediate offset, and a whole fragment needs only a few address registers.
+// From the swizzled offsets of two coordinates, that of their sum, provided that the sum carries
+// from no bit to the next. Swizzles are linear in XOR, so `delta` is XORed into the `Window` bytes
+// that they permute, and added to the rest. If it is constant, the added part becomes the LDS
+// instruction's immediate offset, and a whole fragment needs only a few address registers.
+template <int Window>
+CK_HOST_DEVICE constexpr int add_swizzled(int from, int delta) {
+  return (from ^ delta % Window) + delta / Window * Window;
+}
+
+// Given from = tile_offset(r, c), returns tile_offset(r + row, c + k). Callers can promise that
+// neither sum carries, because a legal config's wave counts and tile K are powers of two.
 template <concepts::Tile Tile>
 CK_HOST_DEVICE constexpr int advance_offset(int from, int row, int k) {
   constexpr Swizzle swizzle = Tile::layout.swizzle;
   constexpr int window = swizzle.bits == 0 ? 1 : max_of(1 << (swizzle.base + swizzle.bits), 128);
-  const int delta = tile_offset<Tile>(row, k);
-  return (from ^ delta % window) + delta / window * window;
+  return add_swizzled<window>(from, tile_offset<Tile>(row, k));
 }
 
 // The tile that matrix instructions read. It is K-major whatever the order in global memory.
