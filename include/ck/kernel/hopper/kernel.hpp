@@ -71,6 +71,10 @@ class HopperKernel {
   static constexpr int consumer_registers = P.consumer_registers();
   static constexpr int producer_registers = P.producer_registers();
 
+  // Where producers write the ring from registers, every thread arrives at its barriers, and not
+  // one for each warp. That is as fast, and compute-sanitizer's racecheck takes the latter for a
+  // race.
+  static constexpr bool each_lane_releases = P.converts();
   static constexpr bool may_lack_rows = !ping_pong && (P.warpgroups.m > 1 || P.cluster.m > 1);
 
   using Store = WarpStore<P, Epilogue, Scheduler::by_expert>;
@@ -124,8 +128,9 @@ class HopperKernel {
     }
     if (warp == 1 && arch::elected()) {
       for (Cursor at = start; at.phase == 0; at.advance()) {
-        at.full().init(Producer::warps);
-        at.empty().init(warpgroup_warps * consumers_per_tile * cluster_size);
+        at.full().init(Producer::threads);
+        at.empty().init(warpgroup_warps * consumers_per_tile *
+                        (each_lane_releases ? 32 : cluster_size));
       }
     }
     Work first{};
@@ -186,7 +191,7 @@ class HopperKernel {
     if (cluster_size == 1 && starts_early_) producer_.warm_cache(first);
     for_each_work(block, first, [&](const Work& work, bool last) {
       producer_.produce(work, last, ring, at);
-      output_.staged.load(work, at, Producer::signals(), Producer::leads());
+      output_.staged.load(work, at, Producer::leads());
     });
     // The cluster's other blocks signal this block's barriers, so it must not exit before they
     // have.
@@ -213,7 +218,8 @@ class HopperKernel {
     };
     // Each warp tells the producer of every block in the cluster that it has finished with a stage.
     const auto release = [lane](arch::Mbarrier empty) {
-      if (lane < cluster_size) cluster_size == 1 ? empty.arrive() : empty.arrive_in(lane);
+      if (each_lane_releases || lane < cluster_size)
+        cluster_size == 1 ? empty.arrive() : empty.arrive_in(lane);
     };
 
     PingPongOrder<ping_pong> order(warp / 4);

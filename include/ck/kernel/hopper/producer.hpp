@@ -64,6 +64,7 @@ class TmaProducer {
 
  public:
   static constexpr int warps = 1;
+  static constexpr int threads = 1;  // That take part. Each arrives at the full barriers.
 
   explicit TmaProducer(const GemmCall& call)
       : prefetchers_{
@@ -78,9 +79,7 @@ class TmaProducer {
   }
 
   CK_DEVICE static bool takes_part(int warp) { return warp == 0 && arch::elected(); }
-  // Whether this thread signals the full barriers for its warp, and whether it is the first such.
-  CK_DEVICE static bool signals() { return true; }
-  CK_DEVICE static bool leads() { return true; }
+  CK_DEVICE static bool leads() { return true; }  // Whether it is the first that takes part.
 
   template <class F>
   CK_DEVICE void for_each_map(const F& visit) const {
@@ -145,18 +144,14 @@ class TmaProducer {
 template <HopperPlan P>
 class ConvertingProducer {
   using R = Ring<P>;
-  static constexpr int threads = P.producers() * warpgroup_threads;
-  using CopyA = ChunkCopy<typename R::A, P.a, threads>;
-  using CopyB = ChunkCopy<typename R::B, P.b, threads>;
 
  public:
-  static constexpr int warps = threads / 32;
+  static constexpr int threads = P.producers() * warpgroup_threads, warps = threads / 32;
 
   explicit ConvertingProducer(const GemmCall& call) : operands_(call) {}
 
   static Status prepare(const GemmCall& /*call*/) { return {}; }
   CK_DEVICE static bool takes_part(int /*warp*/) { return true; }
-  CK_DEVICE static bool signals() { return arch::thread_index() % 32 == 0; }
   CK_DEVICE static bool leads() { return arch::thread_index() % threads == 0; }
   template <class F>
   CK_DEVICE static void for_each_map(const F& /*visit*/) {}
@@ -187,12 +182,14 @@ class ConvertingProducer {
       b.store(from_b, stage + R::A::bytes);
       b.load_next(from_b, left > 0);
       arch::fence_for_copies();
-      arch::wave_barrier();
-      if (signals()) at.full().arrive();
+      at.full().arrive();
     }
   }
 
  private:
+  using CopyA = ChunkCopy<typename R::A, P.a, threads>;
+  using CopyB = ChunkCopy<typename R::B, P.b, threads>;
+
   OperandArguments<P.a, P.b> operands_;
 };
 

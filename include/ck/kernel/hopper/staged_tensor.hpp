@@ -11,7 +11,6 @@ namespace ck::inline v1::detail {
 template <HopperPlan P>
 class StagedTensor {
   using Cursor = typename Ring<P>::Cursor;
-  static constexpr bool whole_warps_load = P.converts();
   static constexpr int rows = P.tile.m, box_cols = P.box_cols();
   static constexpr int box_bytes = rows * box_cols * 2, boxes = ceil_div(P.tile.n, box_cols);
   static constexpr int boxes_per_stage = P.stage_bytes() / box_bytes;
@@ -51,17 +50,15 @@ class StagedTensor {
   [[nodiscard]] CK_DEVICE int stages() const { return index() < 0 ? 0 : stage_count; }
   [[nodiscard]] CK_DEVICE const arch::TensorMap& map() const { return map_; }
 
-  // For each thread of the producer. One `signals` for each warp, and one of those `leads`.
-  CK_DEVICE void load(const Work& work, Cursor& at, bool signals, bool leads) const {
+  // For each thread of the producer. One of them `leads`.
+  CK_DEVICE void load(const Work& work, Cursor& at, bool leads) const {
     const BatchIndex batch{batched_ ? work.batch.inner : 0, outer_batched_ ? work.batch.outer : 0};
     CK_NO_UNROLL
     for (int stage = 0; stage < stages(); ++stage, at.advance()) {
       const int first = stage * boxes_per_stage, count = min_of(boxes - first, boxes_per_stage);
       at.empty().wait(at.phase ^ 1);
-      // No lane may be left behind by a whole round of the ring, or it would miss its phase.
-      if constexpr (whole_warps_load) arch::wave_barrier();
       if (!leads) {
-        if (signals) at.full().arrive();
+        at.full().arrive();
         continue;
       }
       at.full().arrive_expecting(count * (is_one_row_ ? box_bytes / rows : box_bytes));
