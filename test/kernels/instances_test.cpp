@@ -2,6 +2,7 @@
 #include <set>
 #include <tuple>
 
+#include "ck/kernel/hopper/plan.hpp"
 #include "support.hpp"
 
 namespace profiler::selftest {
@@ -74,6 +75,29 @@ TEST_P(OtherTables, AreRightInEveryInstance) {
 
 INSTANTIATE_TEST_SUITE_P(All, OtherTables, testing::Range<int>(0, std::ssize(device_names())),
                          [](const auto& test) { return device_names()[test.param]; });
+
+using ConvertingKernels = DeviceTest;
+
+// K goes more than once round the ring, and one block takes a second tile. So C lands on converted
+// operands, and those on C. Few random cases do that, so run this under racecheck too.
+TEST_F(ConvertingKernels, ShareTheirStagesWithC) {
+  if (ck::detail::built_chips != "sm_90") GTEST_SKIP() << "only Hopper's C goes through the ring";
+  int tested = 0;
+  for (const auto& [instance, key] : subjects_here()) {
+    const ck::GemmConfig& config = instance->plan.config;
+    if (config.family != ck::Family::wgmma || key.kind != Key::Kind::plain ||
+        key.grouping != Grouping::none || info(key.signature.output).bytes != 2 ||
+        !ck::detail::hopper_plan(instance->plan).converts()) {
+      continue;
+    }
+    const std::int64_t tiles = current_device().compute_units + 1, k_tiles = config.stages + 1;
+    Case gemm = fitted_to(*instance, tiles * config.tile.m, 8, k_tiles * config.tile.k);
+    gemm.gemm().beta = 2;
+    EXPECT_TRUE(is_right(gemm));
+    ++tested;
+  }
+  EXPECT_GT(tested, 0);
+}
 
 }  // namespace
 }  // namespace profiler::selftest
