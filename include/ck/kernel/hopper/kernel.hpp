@@ -71,9 +71,8 @@ class HopperKernel {
   static constexpr int consumer_registers = P.consumer_registers();
   static constexpr int producer_registers = P.producer_registers();
 
-  // Where producers write the ring from registers, every thread arrives at its barriers, and not
-  // one for each warp. That is as fast, and compute-sanitizer's racecheck takes the latter for a
-  // race.
+  // In a converting kernel, each thread arrives at the ring's barriers itself. One lane arriving
+  // for its warp would be no faster, and compute-sanitizer's racecheck reports that as a race.
   static constexpr bool each_lane_releases = P.converts();
   static constexpr bool may_lack_rows = !ping_pong && (P.warpgroups.m > 1 || P.cluster.m > 1);
 

@@ -64,7 +64,7 @@ class TmaProducer {
 
  public:
   static constexpr int warps = 1;
-  static constexpr int threads = 1;  // That take part. Each arrives at the full barriers.
+  static constexpr int threads = 1;  // How many threads arrive at a stage's "full" barrier.
 
   explicit TmaProducer(const GemmCall& call)
       : prefetchers_{
@@ -79,7 +79,7 @@ class TmaProducer {
   }
 
   CK_DEVICE static bool takes_part(int warp) { return warp == 0 && arch::elected(); }
-  CK_DEVICE static bool leads() { return true; }  // Whether it is the first that takes part.
+  CK_DEVICE static bool leads() { return true; }  // Whether this is the producer's first thread.
 
   template <class F>
   CK_DEVICE void for_each_map(const F& visit) const {
