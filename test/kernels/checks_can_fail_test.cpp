@@ -22,6 +22,7 @@ enum class Defect {
   read_past_lds,
   read_before_write,
   direct_load_left_behind,
+  direct_load_not_aimed,
   divergent_barrier,
   bank_conflict,
 };
@@ -104,7 +105,11 @@ struct SmallGemm {
     if (has(Defect::read_past_input)) arch::global_load(a + span_of(p.a, 1, p.m, p.k));
     if (has(Defect::misaligned_read)) arch::global_load(reinterpret_cast<const Chunk*>(a + 1));
     if (has(Defect::read_past_lds)) arch::lds_load<float>(lds + lds_bytes);
-    if (has(Defect::direct_load_left_behind)) arch::load_chunk_to_lds({}, 0, lds, thread);
+    const arch::SlidingBuffer nothing(lds);
+    const arch::DirectTarget to{lds, arch::direct_place(thread)};
+    if (planted != Defect::direct_load_not_aimed) arch::aim_direct_loads(to);
+    if (has(Defect::direct_load_not_aimed)) arch::load_chunk_to_lds<0>(nothing, 0, to);
+    if (has(Defect::direct_load_left_behind)) arch::load_chunk_to_lds<0>(nothing, 0, to);
     if (has(Defect::divergent_barrier) && thread < plan.wave) arch::barrier();
     if (has(Defect::bank_conflict)) arch::lds_load<float>(lds + thread % 2 * 4 * plan.lds_banks);
   }
@@ -174,6 +179,10 @@ TEST_F(ChecksCanFail, OnAStrayAccess) {
 TEST_F(ChecksCanFail, OnADirectLoadThatTheChipLacksOrNothingWaitsFor) {
   const bool has_it = targets::direct_loads.has(first_target);
   expect_report(Defect::direct_load_left_behind, has_it ? "never waited for" : "the chip cannot");
+}
+
+TEST_F(ChecksCanFail, OnADirectLoadWithoutItsAim) {
+  expect_report(Defect::direct_load_not_aimed, "aimed elsewhere");
 }
 
 TEST_F(ChecksCanFail, OnADivergentBarrier) {

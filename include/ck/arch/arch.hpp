@@ -11,15 +11,17 @@
 //   read_only(p)                    p, for what the whole wave reads alike and no thread writes
 //   possible_targets, runs_on(t)    the chips that this code may find itself on, and which it is
 //   shared_memory<Bytes>(), lds_load<T>(p), lds_store(p, x), global_load(p), global_store(p, x)
-//   Buffer, load_chunk(buffer, offset)
+//   lds_load_transposed(p)          where targets::transposing_reads has the chip
+//   Buffer, SlidingBuffer, load_chunk(buffer, offset)
 //   load_partial_chunk(buffer, offset, bytes)
 //                                   must replace that at an operand's end, if loads_partial_chunks
 //   with_chunk_load(extent, end, use)
 //                                   calls use(load), where load(p) gives the aligned chunk at p,
 //                                   which must hold a byte of the extent that lies before `end`
-//   load_chunk_to_lds(buffer, offset, to, thread), end_direct_tile()
+//   direct_place(chunk), aim_direct_loads(to), load_chunk_to_lds<Index>(buffer, offset, to)
+//                                   see DirectTarget. end_direct_tile() follows a tile's last
 //   wait_for_direct_loads<Tiles, Loads>()
-//                                   for all but the newest Tiles, each of at least so many Loads
+//                                   for all but the newest: so many ended Tiles, or so many Loads
 //   fence_workgroup()               on both sides of a barrier, extends it to global accesses
 //   load_counter(p), store_counter(p, x), replace_counter(p, old, x), increment_counter(p)
 //                                   atomic across the device; only the last releases and acquires

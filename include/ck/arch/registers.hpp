@@ -151,6 +151,36 @@ CK_DEVICE void keep_branch_apart() { asm volatile(""); }
 struct Buffer {
   const std::byte* base;
   std::uint32_t size;
+  bool non_temporal = false;  // A hint that caches need not keep what is loaded.
+};
+
+// The largest Buffer, and so the offset that switches a lane's load off.
+inline constexpr std::uint32_t out_of_range = 1U << 31;
+
+#if !defined(CK_BACKEND_HIP)
+// A Buffer that slides along an operand from K tile to K tile. AMD's keeps a hardware descriptor.
+struct SlidingBuffer : Buffer {
+  CK_DEVICE explicit SlidingBuffer(const std::byte* start) : Buffer{start, 0} {}
+  // A disabled buffer has size 0, so that all loads through it give zeros.
+  CK_DEVICE void enable_if_positive(int count) { size = count > 0 ? out_of_range : 0; }
+  CK_DEVICE void advance(std::int64_t bytes) { base += bytes; }
+  CK_DEVICE void settle() const {}  // Comes between those two and a direct load.
+};
+#endif
+
+// The place in LDS for a group of direct loads. Each load of the group lands one block further on,
+// and within a block, the chunks of 64 consecutive threads follow each other. On AMD, one write to
+// M0 thus serves the whole group, whose loads differ in their immediate offsets.
+//
+// That offset moves the address in global memory too, which the lane's own offset must make up for.
+// So that this cannot turn negative, the Buffer of a direct load starts `margin` bytes early.
+struct DirectTarget {
+  static constexpr int most_loads = 4;
+  static constexpr int threads_per_block = 64, block_bytes = threads_per_block * chunk_bytes;
+  static constexpr int margin = (most_loads - 1) * block_bytes;
+
+  std::byte* base = nullptr;  // The same for all threads.
+  int place = 0;              // From direct_place().
 };
 
 // The bytes from an operand's first element to the end of its last.
@@ -161,8 +191,5 @@ struct Extent {
 
 // A word in global memory by which workgroups count each other.
 using Counter = unsigned long long;
-
-// The largest Buffer, and so the offset that switches a lane's load off.
-inline constexpr std::uint32_t out_of_range = 1U << 31;
 
 }  // namespace ck::inline v1::detail::arch

@@ -2,6 +2,8 @@
 // change no result, and do nothing on other back ends.
 #pragma once
 
+#include <cstdint>
+
 #include "ck/arch/chips.hpp"
 #include "ck/core/math.hpp"
 
@@ -14,11 +16,19 @@ CK_DEVICE void schedule_fence() {
 #endif
 }
 
-// Comes between a stretch's memory instructions and its products. A compiler that cannot interleave
-// them would leave the memory instructions to the end, where nothing covers their latency.
-CK_DEVICE void start_products() {
-#if defined(__HIP__) && __clang_major__ < 17
-  schedule_fence();
+// Whether the source must place memory instructions among the MMAs one by one. A wave on AMD issues
+// in order, and its compiler would leave them in bursts. The emulator is much slower that way, so
+// only one test asks for it.
+#if defined(__HIP_DEVICE_COMPILE__) || defined(CK_EMU_INTERLEAVES)
+inline constexpr bool needs_interleaving = true;
+#else
+inline constexpr bool needs_interleaving = false;
+#endif
+
+// Waits here for the load of this word, and so for all earlier loads of its kind.
+CK_DEVICE void await([[maybe_unused]] std::uint32_t word) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  asm volatile("" ::"v"(word));
 #endif
 }
 
@@ -31,42 +41,38 @@ CK_DEVICE void keep_in_matrix_registers([[maybe_unused]] Accumulator& accumulato
 #endif
 }
 
+// Asks for the Index-th place in that file, after an instruction has written an accumulator of four
+// registers. Such an MFMA may put its result elsewhere than its input. In a nearly full file the
+// compiler often does so, and must then copy hundreds of registers back in each pass of the loop.
+template <int Index, class Accumulator>
+CK_DEVICE void keep_in_matrix_registers_at([[maybe_unused]] Accumulator& accumulator) {
+#if defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 17
+  // A constraint must be a literal, so these spell out the registers' numbers, twenty at a time.
+#define CK_AT(tens, ones, last)           \
+  if constexpr (4 * Index == 10 * (tens) + (ones)) { \
+    asm volatile("" : "+{a[" #tens #ones ":" last "]}"(accumulator)); \
+  }
+#define CK_TWENTY(even, odd) \
+  CK_AT(even, 0, #even "3") CK_AT(even, 4, #even "7") CK_AT(even, 8, #odd "1") \
+  CK_AT(odd, 2, #odd "5") CK_AT(odd, 6, #odd "9")
+  if constexpr (compiling_for_any(targets::cdna2_up) && sizeof(Accumulator) == 16 && Index < 64) {
+    // clang-format off
+    CK_TWENTY(0, 1)   CK_TWENTY(2, 3)   CK_TWENTY(4, 5)   CK_TWENTY(6, 7)   CK_TWENTY(8, 9)
+    CK_TWENTY(10, 11) CK_TWENTY(12, 13) CK_TWENTY(14, 15) CK_TWENTY(16, 17) CK_TWENTY(18, 19)
+    CK_TWENTY(20, 21) CK_TWENTY(22, 23) CK_TWENTY(24, 25)
+    // clang-format on
+  }
+#undef CK_TWENTY
+#undef CK_AT
+#endif
+}
+
 // Where waves compete for a SIMD, the higher priority issues first.
 template <int Priority>
 CK_DEVICE void set_priority() {
 #if defined(__HIP__)
   __builtin_amdgcn_s_setprio(Priority);
 #endif
-}
-
-// The memory instructions in a stretch of code between two fences.
-struct InstructionMix {
-  int lds_reads = 0;
-  int lds_writes = 0;
-  int global_loads = 0;
-};
-
-// Ends such a stretch. Its memory instructions are spread evenly among the matrix instructions, but
-// for the last quarter of those, which covers their latency.
-template <int Products, InstructionMix Mix>
-CK_DEVICE void interleave() {
-#if defined(__HIP__) && __clang_major__ >= 17
-  constexpr int matrix = 0x8, global_load = 0x20, lds_read = 0x100, lds_write = 0x200;
-  constexpr int spread = Products - Products / 4;
-  constexpr int slots = min_of(spread, max_of(Mix.lds_reads, Mix.global_loads));
-  static_for<slots>([](auto slot) {
-    constexpr auto share = [](int all) {
-      return all * (decltype(slot)::value + 1) / slots - all * decltype(slot)::value / slots;
-    };
-    constexpr int reads = share(Mix.lds_reads), writes = share(Mix.lds_writes);
-    constexpr int loads = share(Mix.global_loads), products = share(spread);
-    if constexpr (reads > 0) __builtin_amdgcn_sched_group_barrier(lds_read, reads, 0);
-    if constexpr (writes > 0) __builtin_amdgcn_sched_group_barrier(lds_write, writes, 0);
-    if constexpr (loads > 0) __builtin_amdgcn_sched_group_barrier(global_load, loads, 0);
-    __builtin_amdgcn_sched_group_barrier(matrix, products, 0);
-  });
-#endif
-  schedule_fence();
 }
 
 }  // namespace ck::inline v1::detail::arch

@@ -21,6 +21,11 @@ struct Swizzle {
     return offset ^ pattern(offset);
   }
 
+  // No offset leaves its aligned window of this many bytes.
+  [[nodiscard]] CK_HOST_DEVICE constexpr int window() const {
+    return bits == 0 ? 1 : 1 << (base + bits);
+  }
+
   friend constexpr bool operator==(const Swizzle&, const Swizzle&) = default;
 };
 

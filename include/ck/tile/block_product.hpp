@@ -58,10 +58,11 @@ class BlockProduct {
   // One repeat along M, of all waves together, is a range of consecutive rows of the output.
   static constexpr int m_repeats = FragmentA::repeats;
   static constexpr int rows_per_m_repeat = waves_m * mma_rows;
-  // The main loop needs these counts of one step's instructions, to interleave them.
+  // The main loop needs these counts of one step's instructions, to interleave them. In split
+  // precision, all of an M repeat's instructions count as one.
   static constexpr int reads_per_step = planes * (FragmentA::reads + FragmentB::reads);
-  static constexpr int instructions_per_m_repeat =
-      (planes == 1 ? parts * parts : split_products) * FragmentA::instructions * n_repeats;
+  static constexpr int mmas_per_step =
+      m_repeats * (planes == 1 ? parts * parts * FragmentA::instructions * n_repeats : 1);
 
   struct Fragments {
     FragmentA a[planes];
@@ -78,14 +79,26 @@ class BlockProduct {
     place_accumulators();
   }
 
-  // Reads one step's fragments from the LDS tiles at `a` and `b`.
+  // Reads one step's fragments from the LDS tiles at `a` and `b`, or only some of their pieces. In
+  // each plane, those of B come first.
+  template <int First = 0, int Last = reads_per_step>
   CK_DEVICE void read(Fragments& fragments, const std::byte* a, const std::byte* b,
                       int step) const {
+    constexpr int per_plane = reads_per_step / planes;
     CK_UNROLL
-    for (int plane = 0; plane < planes; ++plane) {
-      read_plane(fragments.b[plane], b, plane, b_offset_, step * WavesK);
-      read_plane(fragments.a[plane], a, plane, a_offset_, step * WavesK);
+    for (int i = First; i < Last; ++i) {
+      const int plane = i / per_plane, piece = i % per_plane;
+      if (piece < FragmentB::reads) {
+        read_piece(fragments.b[plane], piece, b, plane, b_offset_, step * WavesK);
+      } else {
+        read_piece(fragments.a[plane], piece - FragmentB::reads, a, plane, a_offset_, step * WavesK);
+      }
     }
+  }
+
+  // Waits until all of those reads are complete.
+  CK_DEVICE static void await(const Fragments& fragments) {
+    arch::await(fragments.a[planes - 1].pieces[FragmentA::reads - 1][0]);
   }
 
   // Adds one step's products to the M repeats from First up to, but without, Last.
@@ -103,6 +116,34 @@ class BlockProduct {
         multiply_parts<First, Last, 1, 1>(accumulators_[0] + First, a, b);
         multiply_parts<First, Last, 1, 0>(accumulators_[1] + First, a, b);
       }
+    }
+  }
+
+  // Issues one step's MMAs from First up to Last, one by one. Each sum gets its products in the
+  // same order as from multiply().
+  template <int First, int Last>
+  CK_DEVICE void multiply_in_order(const Fragments& fragments) {
+    if constexpr (planes > 1) {
+      multiply<First, Last>(fragments);
+    } else if constexpr (First < Last) {
+      constexpr int j = First % n_repeats, i = First / n_repeats % m_repeats;
+      constexpr int along_k = First / (n_repeats * m_repeats) % FragmentA::instructions;
+      constexpr int term = First / (n_repeats * m_repeats * FragmentA::instructions);
+      constexpr int part_a = term / 2, part_b = term == 1 || term == 2 ? 1 : 0;
+      typename FragmentA::Input a[FragmentA::instructions][1];
+      typename FragmentB::Input b[FragmentB::instructions][1];
+      fragments.a[0].template unpack<i, part_a, part_a + part_b == 2>(a);
+      fragments.b[0].template unpack<j, part_b>(b);
+      typename Mma::D sum[1][1] = {{accumulators_[term % 2][i][j]}};
+      const typename FragmentA::Input one_a[1][1] = {{a[along_k][0]}};
+      const typename FragmentB::Input one_b[1][1] = {{b[along_k][0]}};
+      arch::outer_product<Mma::id>(sum, one_b, one_a);
+      accumulators_[term % 2][i][j] = sum[0][0];
+      if constexpr (fills_matrix_registers) {
+        constexpr int index = (term % 2 * m_repeats + i) * n_repeats + j;
+        arch::keep_in_matrix_registers_at<index>(accumulators_[term % 2][i][j]);
+      }
+      multiply_in_order<First + 1, Last>(fragments);
     }
   }
 
@@ -159,9 +200,12 @@ class BlockProduct {
 
   // With at most four waves, each has a SIMD's VGPRs and AGPRs to itself. Large accumulators then
   // go to the AGPRs, which leaves the VGPRs to the fragments.
+  static constexpr bool fills_matrix_registers =
+      Mma::family == Family::xdl && waves_m * waves_n * WavesK <= 4 && planes == 1 &&
+      sizeof(typename Mma::D) * parts * m_repeats * n_repeats >= 128 * sizeof(float);
+
   CK_DEVICE void place_accumulators() {
-    if constexpr (Mma::family == Family::xdl && sizeof(accumulators_) >= 128 * sizeof(float) &&
-                  waves_m * waves_n * WavesK <= 4 && planes == 1) {
+    if constexpr (fills_matrix_registers) {
       CK_UNROLL
       for (int i = 0; i < m_repeats * parts * n_repeats; ++i) {
         arch::keep_in_matrix_registers(
@@ -171,13 +215,14 @@ class BlockProduct {
   }
 
   template <class F>
-  CK_DEVICE static void read_plane(F& fragment, const std::byte* tile, int plane, int first_offset,
-                                   int step) {
-    tile += plane * (F::Tile::bytes / planes);
-    CK_UNROLL
-    for (int i = 0; i < F::reads; ++i) {
-      fragment.pieces[i] =
-          arch::lds_load<typename F::Piece>(tile + F::offset(first_offset, step, i));
+  CK_DEVICE static void read_piece(F& fragment, int piece, const std::byte* tile, int plane,
+                                   int first_offset, int step) {
+    const std::byte* const from =
+        tile + plane * (F::Tile::bytes / planes) + F::offset(first_offset, step, piece);
+    if constexpr (requires { F::transposes; }) {
+      fragment.pieces[piece] = arch::lds_load_transposed(from);
+    } else {
+      fragment.pieces[piece] = arch::lds_load<typename F::Piece>(from);
     }
   }
 

@@ -23,17 +23,29 @@ class ChunkCopy {
   static_assert(!Direct || !Op.is_converted_for(data_type<typename Tile::Element>),
                 "a direct load cannot convert");
 
- public:
-  // The global loads and LDS stores that a thread issues for a tile.
   static constexpr int loads = Map::chunks;
-  static constexpr int stores = Map::stores;
+  // The moves repeat in a pattern. Through registers, that is a round's stores and then its loads.
+  // With direct loads, it is the aim at a group's place in LDS, and then the group's loads.
+  static constexpr int leading_moves = Direct ? 1 : Map::parts_per_round;
+  static constexpr int pattern_loads = Direct ? Map::direct_group : Map::chunks_per_round;
+  static constexpr int opening_moves = Direct ? 2 : 1;
+  static constexpr int pattern = leading_moves + pattern_loads;
+
+ public:
+  // The moves that a thread makes for a tile: see move().
+  static constexpr int moves = opening_moves + loads / pattern_loads * pattern + 1;
 
   struct Staged {
     Chunk chunks[loads];
   };
 
   // Works out each load's offset once. An offset that is out of range switches the load off.
-  CK_DEVICE ChunkCopy(const Panel<Source>& panel, int thread) : panel_(panel), thread_(thread) {
+  CK_DEVICE ChunkCopy(const Panel<Source>& panel, int thread)
+      : panel_(panel),
+        thread_(thread),
+        direct_place_(Direct ? arch::direct_place(Map::first_stack_of_thread(thread)) : 0),
+        next_(reinterpret_cast<const std::byte*>(panel.origin) -
+              (Direct ? arch::DirectTarget::margin : 0)) {
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
       const auto [row, k] = Map::coord_of(thread, i);
@@ -46,9 +58,14 @@ class ChunkCopy {
 
   [[nodiscard]] CK_DEVICE bool conjugate() const { return panel_.conjugate; }
 
+  // Marks all later loads as non-temporal.
+  CK_DEVICE void read_once() { next_.non_temporal = true; }
+
   // The last tile may end the allocation, within a chunk.
   CK_DEVICE void load(Staged& staged, int first_k, int depth) const {
-    const arch::Buffer buffer = descriptor(panel_.origin + elements_to(first_k), true);
+    const arch::Buffer buffer{
+        reinterpret_cast<const std::byte*>(panel_.origin + elements_to(first_k)),
+        arch::out_of_range, next_.non_temporal};
     const int line_bytes = (k_major ? depth : min_of(panel_.rows, Tile::rows)) * element_bytes;
     if (!arch::loads_partial_chunks || line_bytes % chunk_bytes == 0) {
       CK_UNROLL
@@ -76,28 +93,36 @@ class ChunkCopy {
     }
   }
 
-  // Loads the next whole tile, from k = 0 on, or zeros if none exists. It needs no finish().
-  CK_DEVICE void load_next(Staged& staged, bool exists) {
-    const arch::Buffer buffer = next_descriptor(exists);
+  // Loads the next whole tile, from k = 0 on, or zeros if none is left. It needs no finish().
+  CK_DEVICE void load_next(Staged& staged, int tiles_left) {
+    next_.enable_if_positive(tiles_left);
     CK_UNROLL
-    for (int i = 0; i < loads; ++i) staged.chunks[i] = arch::load_chunk(buffer, offsets_[i]);
+    for (int i = 0; i < loads; ++i) staged.chunks[i] = arch::load_chunk(next_, offsets_[i]);
+    advance();
   }
 
-  // A Direct copy calls this in place of load_next() and store(). The tile is complete only after
-  // arch::wait_for_direct_loads().
-  CK_DEVICE void load_next_to_lds(std::byte* tile, bool exists) {
-    const arch::Buffer buffer = next_descriptor(exists);
-    CK_UNROLL
-    for (int i = 0; i < loads; ++i) {
-      if (Map::has(thread_, i)) {
-        arch::load_chunk_to_lds(buffer, offsets_[i], tile + i * Threads * chunk_bytes, thread_);
-      }
-    }
+  // All moves together do as store() and then load_next(). For a Direct copy they instead start to
+  // load the next tile into LDS, where it is complete only after arch::wait_for_direct_loads(). A
+  // move is about one instruction. The first sets up the descriptor, and the last advances it.
+  template <int First, int Last>
+  CK_DEVICE void move(Staged& staged, std::byte* tile, int tiles_left) {
+    if constexpr (First == 0) next_.enable_if_positive(tiles_left);
+    if constexpr (Direct && First <= 1 && Last > 1) next_.settle();
+    constexpr int first = max_of(First - opening_moves, 0);
+    constexpr int last = min_of(Last, moves - 1) - opening_moves;
+    static_for<first < last ? ceil_div(last, pattern) - first / pattern : 0>([&](auto i) CK_INLINE {
+      constexpr int index = first / pattern + i.value, start = index * pattern;
+      move_in_pattern<max_of(first - start, 0), min_of(last - start, pattern)>(staged, tile, index);
+    });
+    if constexpr (Last == moves) advance();
   }
 
-  // The direct loads that every wave issues for a tile, at least.
-  static constexpr int least_direct_loads =
-      Tile::rows * Tile::depth * element_bytes / chunk_bytes / Threads;
+  // The direct loads that every wave issues in so many of its first moves, at least.
+  CK_DEVICE static constexpr int direct_loads_in(int first_moves) {
+    const int in_patterns = max_of(first_moves - opening_moves, 0);
+    return min_of(in_patterns / pattern * pattern_loads + max_of(in_patterns % pattern - 1, 0),
+                  Map::whole_rounds);
+  }
 
   // Direct loads cannot conjugate, so with them the fragments do, for this tile too.
   CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
@@ -107,6 +132,38 @@ class ChunkCopy {
   }
 
  private:
+  template <int First, int Last>
+  CK_DEVICE void move_in_pattern(Staged& staged, std::byte* tile, int index) const {
+    constexpr int first_load = max_of(First - leading_moves, 0);
+    const int chunk = index * pattern_loads;
+    if constexpr (Direct) {
+      const arch::DirectTarget to{tile + Map::first_stack_of_round(chunk) * chunk_bytes,
+                                  direct_place_};
+      if constexpr (First == 0) arch::aim_direct_loads(to);
+      static_for<max_of(Last - 1 - first_load, 0)>([&](auto i) CK_INLINE {
+        constexpr int load = first_load + i.value;
+        if (Map::has(thread_, chunk + load)) {
+          arch::load_chunk_to_lds<load>(next_, offsets_[chunk + load], to);
+        }
+      });
+    } else {
+      if constexpr (First < leading_moves) {
+        // One wait serves several stores, where the compiler would spend one on each.
+        constexpr int awaited = 4;
+        if (First == 0 && loads >= 2 * awaited && chunk % awaited == 0) {
+          arch::await(staged.chunks[min_of(chunk + max_of(awaited, pattern_loads), loads) - 1][0]);
+        }
+        Map::template store_parts<First, min_of(Last, leading_moves)>(
+            tile, thread_, index,
+            [&](int i) CK_INLINE { return panel_.conjugated_if_asked(staged.chunks[i]); });
+      }
+      CK_UNROLL
+      for (int i = chunk + first_load; i < chunk + Last - leading_moves; ++i) {
+        staged.chunks[i] = arch::load_chunk(next_, offsets_[i]);
+      }
+    }
+  }
+
   [[nodiscard]] CK_DEVICE int bytes_within(int chunk, int depth) const {
     return Map::elements_within(Map::coord_of(thread_, chunk), panel_.rows, depth) * element_bytes;
   }
@@ -116,22 +173,15 @@ class ChunkCopy {
     return k_major ? k : k * panel_.ld;
   }
 
-  // A disabled buffer descriptor has size 0, so that all loads through it give zeros.
-  CK_DEVICE static arch::Buffer descriptor(const Source* origin, bool enabled) {
-    return {reinterpret_cast<const std::byte*>(origin), enabled ? arch::out_of_range : 0};
-  }
-
   // The descriptor's base moves along K, so the lanes' 32-bit offsets never change. They span one
   // tile, which the caller must keep below arch::out_of_range bytes, as GemmInstance::refusal()
   // does.
-  CK_DEVICE arch::Buffer next_descriptor(bool enabled) {
-    const arch::Buffer buffer = descriptor(panel_.origin, enabled);
-    panel_.origin += elements_to(Tile::depth);
-    return buffer;
-  }
+  CK_DEVICE void advance() { next_.advance(elements_to(Tile::depth) * element_bytes); }
 
   Panel<Source> panel_;
   int thread_;
+  int direct_place_;
+  arch::SlidingBuffer next_;  // At the next whole tile.
   std::uint32_t offsets_[loads];
 };
 

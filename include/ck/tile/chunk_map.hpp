@@ -35,12 +35,30 @@ class ChunkMap {
                                : transposes ? max_of(tallest_stack, per_word)
                                             : Tile::k_pack;
   static constexpr int stacks = tile_chunks / stack;
-  static constexpr int rounds = ceil_div(stacks, Threads);
 
  public:
-  // A thread's chunks of one K tile, and the LDS stores that they take.
-  static constexpr int chunks = rounds * stack;
-  static constexpr int stores = rounds * (transposes ? per_chunk : stack) * Tile::planes;
+  static constexpr int rounds = ceil_div(stacks, Threads);
+  static constexpr int whole_rounds = stacks / Threads;  // In which every thread has a stack.
+  // A thread's chunks of one K tile.
+  static constexpr int chunks_per_round = stack, chunks = rounds * stack;
+  // It can store a round in so many parts: a column of a transposed stack, or else all at once.
+  static constexpr int parts_per_round = transposes && !widens_bytes ? per_chunk : 1;
+  // So many consecutive rounds of direct loads make a group: see arch::DirectTarget.
+  static constexpr int direct_group =
+      Direct && rounds == whole_rounds && Threads % arch::DirectTarget::threads_per_block == 0
+          ? min_of(largest_pow2_divisor(rounds), arch::DirectTarget::most_loads)
+          : 1;
+
+  // The index of a thread's stack is the sum of these two, which have no bits in common.
+  CK_DEVICE static constexpr int first_stack_of_thread(unsigned thread) {
+    constexpr unsigned block = arch::DirectTarget::threads_per_block;
+    return static_cast<int>(direct_group == 1 ? thread
+                                              : thread / block * block * direct_group + thread % block);
+  }
+  CK_DEVICE static constexpr int first_stack_of_round(int round) {
+    return round / direct_group * direct_group * Threads +
+           round % direct_group * arch::DirectTarget::threads_per_block;
+  }
 
   // Whether a thread has this chunk. In the last round, some may have none.
   CK_DEVICE static bool has(int thread, int chunk) {
@@ -48,7 +66,8 @@ class ChunkMap {
   }
 
   CK_DEVICE static TileCoord coord_of(int thread, int chunk) {
-    const TileCoord first = coord_of_stack(thread + chunk / stack * Threads);
+    const TileCoord first =
+        coord_of_stack(first_stack_of_thread(thread) + first_stack_of_round(chunk / stack));
     return {first.row, first.k + chunk % stack};
   }
 
@@ -61,22 +80,28 @@ class ChunkMap {
   // Converts and writes a thread's chunks, which chunk_at(index) returns.
   template <class F>
   CK_DEVICE static void store(std::byte* tile, int thread, const F& chunk_at) {
-    // A stack's place is this thread's own plus a constant displacement for the round.
-    const TileCoord own = coord_of_stack(thread);
-    const int own_offset = tile_offset<Tile>(own.row, own.k);
     CK_UNROLL
     for (int round = 0; round < rounds; ++round) {
-      if (!has_item<stacks, Threads>(thread, round)) continue;
-      Chunk stacked[stack];
-      CK_UNROLL
-      for (int i = 0; i < stack; ++i) stacked[i] = chunk_at(round * stack + i);
-      store_stack(stacked, tile, own_offset, coord_of_stack(round * Threads));
+      store_parts<0, parts_per_round>(tile, thread, round, chunk_at);
     }
+  }
+
+  // The same for the parts of one round from First up to, but without, Last.
+  template <int First, int Last, class F>
+  CK_DEVICE static void store_parts(std::byte* tile, int thread, int round, const F& chunk_at) {
+    if (!has_item<stacks, Threads>(thread, round)) return;
+    Chunk stacked[stack];
+    CK_UNROLL
+    for (int i = 0; i < stack; ++i) stacked[i] = chunk_at(round * stack + i);
+    // A stack's place is this thread's own plus a constant displacement for the round.
+    const TileCoord own = coord_of_stack(first_stack_of_thread(thread));
+    store_stack<Source, First, Last>(stacked, tile, tile_offset<Tile>(own.row, own.k),
+                                     coord_of_stack(first_stack_of_round(round)));
   }
 
  private:
   // Writes a stack of chunks of U, whose corner is `delta` away from the offset `from`.
-  template <class U = Source>
+  template <class U, int First, int Last>
   CK_DEVICE static void store_stack(const Chunk* given, std::byte* tile, int from,
                                     TileCoord delta) {
     constexpr int bytes = sizeof(U), columns = chunk_bytes / bytes;
@@ -91,11 +116,11 @@ class ChunkMap {
           wide[i] =
               to_tile_type<Tile, Source>(Words<2>{given[i][2 * half], given[i][2 * half + 1]})[0];
         }
-        store_stack<Element>(wide, tile, from, {delta.row + half * columns / 2, delta.k});
+        store_stack<Element, 0, columns / 2>(wide, tile, from, {delta.row + half * columns / 2, delta.k});
       }
     } else if constexpr (transposes) {
       CK_UNROLL
-      for (int i = 0; i < columns; ++i) {
+      for (int i = First; i < Last; ++i) {
         store_vector<Tile, U, true>(tile, from, {delta.row + i, delta.k},
                                     column_of<bytes, stack>(given, i));
       }

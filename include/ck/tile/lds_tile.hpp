@@ -64,9 +64,9 @@ CK_HOST_DEVICE constexpr int add_swizzled(int from, int delta) {
 // neither sum carries, because a legal config's wave counts and tile K are powers of two.
 template <concepts::Tile Tile>
 CK_HOST_DEVICE constexpr int advance_offset(int from, int row, int k) {
-  constexpr Swizzle swizzle = Tile::layout.swizzle;
-  constexpr int window = swizzle.bits == 0 ? 1 : max_of(1 << (swizzle.base + swizzle.bits), 128);
-  return add_swizzled<window>(from, tile_offset<Tile>(row, k));
+  constexpr Swizzle first = Tile::layout.swizzle, second = Tile::layout.second_swizzle;
+  constexpr int window = max_of(first.window(), second.window());
+  return add_swizzled<window == 1 ? 1 : max_of(window, 128)>(from, tile_offset<Tile>(row, k));
 }
 
 // The tile that matrix instructions read. It is K-major whatever the order in global memory.

@@ -44,25 +44,98 @@ CK_DEVICE Bytes16 descriptor_of(Buffer buffer) {
   }
 }
 
+CK_DEVICE Chunk load_chunk(Bytes16 descriptor, std::uint32_t offset, bool non_temporal) {
+  constexpr int nt = 2;
+  return bit_cast<Chunk>(non_temporal ? raw_buffer_load(descriptor, offset, 0, nt)
+                                      : raw_buffer_load(descriptor, offset, 0, 0));
+}
+
 CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
   if constexpr (compiling_for_any(Target::unknown)) {
     return load_chunk_if_in_range(buffer, offset);
   } else {
-    return bit_cast<Chunk>(raw_buffer_load(descriptor_of(buffer), offset, 0, 0));
+    return load_chunk(descriptor_of(buffer), offset, buffer.non_temporal);
   }
 }
 
-// Thread t's chunk lands at to + 16 t. In assembly, because the compiler would make every later
-// read of LDS wait for it; the s_nop covers the hazards on m0 and the descriptor.
-CK_DEVICE void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte* to, int thread) {
-  using LdsPointer = __attribute__((address_space(3))) std::byte*;
-  const auto wave_start =
-      static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>((LdsPointer)to)) +
-      scalar(thread & -64) * chunk_bytes;
-  asm volatile(
-      "s_mov_b32 m0, %0\n\ts_nop 3\n\tbuffer_load_dwordx4 %1, %2, 0 offen lds" ::"s"(wave_start),
-      "v"(offset), "s"(descriptor_of(buffer))
-      : "memory");
+// As in registers.hpp. The assembly has each change made in place, and where the source
+// makes it. The compiler would otherwise gather them, with some copies, where no MMA hides them.
+struct SlidingBuffer {
+  Bytes16 descriptor;
+  bool non_temporal = false;
+
+  CK_DEVICE explicit SlidingBuffer(const std::byte* start) : descriptor(descriptor_of({start, 0})) {}
+
+  CK_DEVICE void enable_if_positive(int count) {
+    constexpr std::uint32_t size = out_of_range >> (compiling_for_any(Target::gfx125) ? 7 : 0);
+    std::uint32_t word = count > 0 ? size : 0;
+    if constexpr (!compiling_for_any(Target::unknown)) {
+      asm volatile("s_cmp_gt_i32 %1, 0\n\ts_cselect_b32 %0, %2, 0"
+                   : "=s"(word)
+                   : "s"(scalar(static_cast<unsigned>(count))), "n"(size)
+                   : "scc");
+    }
+    descriptor[2] = word;
+  }
+
+  CK_DEVICE void advance(std::int64_t bytes) {
+    const std::uint64_t next = address() + bytes;
+    descriptor[0] = scalar(next);
+    descriptor[1] = scalar(next >> 32);
+    asm volatile("" : "+s"(descriptor));
+  }
+
+  // See aim_direct_loads().
+  CK_DEVICE void settle() { asm volatile("s_nop 2" : "+s"(descriptor)); }
+
+  [[nodiscard]] CK_DEVICE std::uint64_t address() const {
+    return std::uint64_t{descriptor[1]} << 32 | descriptor[0];
+  }
+};
+
+CK_DEVICE Chunk load_chunk(const SlidingBuffer& buffer, std::uint32_t offset) {
+  if constexpr (compiling_for_any(Target::unknown)) {
+    return load_chunk({bit_cast<const std::byte*>(buffer.address()), buffer.descriptor[2]}, offset);
+  } else {
+    return load_chunk(buffer.descriptor, offset, buffer.non_temporal);
+  }
+}
+
+// Lanes land in order, so the first one's place does for the wave.
+CK_DEVICE int direct_place(int chunk) { return static_cast<int>(scalar(chunk)) * chunk_bytes; }
+
+// An address in LDS is the lower half of the generic one.
+CK_DEVICE std::uint32_t lds_address(DirectTarget to) {
+  return scalar(reinterpret_cast<std::uintptr_t>(to.base)) + to.place;
+}
+
+// Direct loads are in assembly, because the compiler would make every later read of LDS wait for
+// them. It then misses their hazards too. A load needs one wait state after a write to M0, and five
+// after a vector instruction has written its descriptor, of which settle() supplies three.
+CK_DEVICE void aim_direct_loads(DirectTarget to) {
+  asm volatile("s_mov_b32 m0, %0\n\ts_nop 0" ::"s"(lds_address(to)));
+}
+
+template <int Index>
+CK_DEVICE void load_chunk_to_lds(const SlidingBuffer& buffer, std::uint32_t offset,
+                                 [[maybe_unused]] DirectTarget to) {
+  constexpr int immediate = Index * DirectTarget::block_bytes;
+  offset += DirectTarget::margin - immediate;
+#define CK_LOAD_TO_LDS(before, policy, address)                                                    \
+  asm volatile(before "buffer_load_dwordx4 %0, %1, 0 offen offset:%2" policy " lds" ::"v"(offset), \
+               "s"(buffer.descriptor), "n"(immediate), address                                     \
+               : "memory")
+#if defined(__OPTIMIZE__)
+  if (buffer.non_temporal) {
+    CK_LOAD_TO_LDS("", " nt", "n"(0));
+  } else {
+    CK_LOAD_TO_LDS("", "", "n"(0));
+  }
+#else
+  // Unoptimised code may do anything between two statements.
+  CK_LOAD_TO_LDS("s_mov_b32 m0, %3\n\ts_nop 3\n\t", "", "s"(lds_address(to)));
+#endif
+#undef CK_LOAD_TO_LDS
 }
 
 CK_DEVICE void end_direct_tile() {}
@@ -70,7 +143,17 @@ CK_DEVICE void end_direct_tile() {}
 // Loads complete in order, and the counter has 6 bits.
 template <int Tiles = 0, int Loads = 0>
 CK_DEVICE void wait_for_direct_loads() {
-  asm volatile("s_waitcnt vmcnt(%0)" ::"n"(min_of(Tiles * Loads, 63)) : "memory");
+  asm volatile("s_waitcnt vmcnt(%0)" ::"n"(min_of(Loads, 63)) : "memory");
+}
+
+using LdsPointer = const __attribute__((address_space(3))) std::byte*;
+
+// This too has no builtin in older compilers.
+__device__ Registers<short, 4> ds_read_tr16(LdsPointer from) __asm(
+    "llvm.amdgcn.ds.read.tr16.b64.v4i16");
+
+CK_DEVICE Vec<std::uint32_t, 2> lds_load_transposed(const std::byte* from) {
+  return bit_cast<Vec<std::uint32_t, 2>>(ds_read_tr16((LdsPointer)from));
 }
 
 // What follows an operand in its last chunk cannot fault, so there is no need to leave it out.

@@ -81,6 +81,32 @@ void lds_store(std::byte* to, const T& value, emu::Site site = emu::Site::curren
   std::memcpy(to, &value, sizeof(T));
 }
 
+// tile/transposing_read.hpp draws what the lanes exchange.
+inline Vec<std::uint32_t, 2> lds_load_transposed(const std::byte* from,
+                                                 emu::Site site = emu::Site::current()) {
+  using Elements = Vec<std::uint16_t, 4>;
+  struct Exchange {
+    Elements read;
+    Elements* result;
+  };
+  emu::Workgroup& workgroup = *emu::Workgroup::running;
+  if (!targets::transposing_reads.has(workgroup.launch->target)) {
+    workgroup.fail("the chip has no transposing read", site);
+  }
+  Elements result{};
+  const Exchange own{lds_load<Elements>(from, site), &result};
+  const auto exchange = [](std::span<const emu::Lane> wave) {
+    const auto of = [&](int lane) { return static_cast<const Exchange*>(wave[lane].operands); };
+    for (int lane = 0; lane < std::ssize(wave); ++lane) {
+      for (int i = 0; i < 4; ++i) {
+        (*of(lane)->result)[i] = of(lane / 16 * 16 + 4 * i + lane % 16 / 4)->read[lane % 4];
+      }
+    }
+  };
+  workgroup.join_wave(exchange, &own, site);
+  return bit_cast<Vec<std::uint32_t, 2>>(result);
+}
+
 inline constexpr bool loads_partial_chunks = true;
 
 // Hardware fills the rest with whatever follows in memory; this fills it with NaN.
@@ -116,17 +142,32 @@ void with_chunk_load(Extent extent, const std::byte* end, const F& use,
   });
 }
 
-// Thread t's chunk lands at to + 16 t, at some time until the wait. So it counts as written both
-// now and then, and holds NaN in between.
-inline void load_chunk_to_lds(Buffer buffer, std::uint32_t offset, std::byte* to, int thread,
-                              emu::Site site = emu::Site::current()) {
+inline int direct_place(int chunk) { return chunk * chunk_bytes; }
+
+inline void aim_direct_loads(DirectTarget to) {
+  emu::Workgroup::running->lane().aim = to.base + to.place;
+}
+
+// The chunk lands at some time until the wait. So it counts as written both now and then, and holds
+// NaN in between.
+inline void start_direct_load(Buffer buffer, std::uint32_t offset, std::byte* to, emu::Site site) {
   emu::Workgroup& workgroup = *emu::Workgroup::running;
   if (!targets::direct_loads.has(workgroup.launch->target)) {
     workgroup.fail("the chip cannot load 16 bytes straight into LDS", site);
   }
-  to += thread * chunk_bytes;
+  buffer.base += DirectTarget::margin;
   workgroup.lane().in_flight.push_back({to, load_chunk(buffer, offset, site), site});
   lds_store(to, Chunk{~0U, ~0U, ~0U, ~0U}, site);
+}
+
+template <int Index>
+void load_chunk_to_lds(const SlidingBuffer& buffer, std::uint32_t offset, DirectTarget to,
+                       emu::Site site = emu::Site::current()) {
+  emu::Workgroup& workgroup = *emu::Workgroup::running;
+  if (workgroup.lane().aim != to.base + to.place) {
+    workgroup.fail("a direct load was aimed elsewhere", site);
+  }
+  start_direct_load(buffer, offset, to.base + to.place + Index * DirectTarget::block_bytes, site);
 }
 
 inline void end_direct_tile() {}
@@ -135,7 +176,7 @@ inline void end_direct_tile() {}
 template <int Tiles = 0, int Loads = 0>
 void wait_for_direct_loads() {
   auto& in_flight = emu::Workgroup::running->lane().in_flight;
-  const auto newest = in_flight.end() - min_of(std::ssize(in_flight), Tiles * Loads);
+  const auto newest = in_flight.end() - min_of(std::ssize(in_flight), Loads);
   for (auto load = in_flight.begin(); load != newest; ++load)
     lds_store(load->to, load->chunk, load->site);
   in_flight.erase(in_flight.begin(), newest);

@@ -47,6 +47,7 @@ struct Lane {
   Site site;
   WaveInstruction instruction = nullptr;
   const void* operands = nullptr;
+  const std::byte* aim = nullptr;  // Of direct loads, as AMD keeps it in M0.
   std::vector<DirectLoad> in_flight;
 };
 

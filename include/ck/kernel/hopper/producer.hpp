@@ -178,9 +178,9 @@ class ConvertingProducer {
       std::byte* stage = ring + at.offset();
       at.empty().wait(at.phase ^ 1);
       a.store(from_a, stage);
-      a.load_next(from_a, left > 0);
+      a.load_next(from_a, left);
       b.store(from_b, stage + R::A::bytes);
-      b.load_next(from_b, left > 0);
+      b.load_next(from_b, left);
       arch::fence_for_copies();
       at.full().arrive();
     }

@@ -3,12 +3,13 @@
 // wave loads, multiplies and stores. Nor is it persistent: a workgroup computes one tile, or one
 // split-K slice of a tile. For tiny matrices, each wave of a workgroup may do that by itself.
 //
-// To read the XDL kernel from top to bottom, take these four files in order:
+// To read the XDL kernel from top to bottom, take these files in order:
 //
-//   kernel/wave/kernel.hpp     this one: a workgroup finds its tile, multiplies it and stores it
-//   kernel/wave/xdl.hpp        the LDS tile, what each lane reads of it, and the table of configs
-//   kernel/wave/main_loop.hpp  the loads of the K tiles, and the loop over them
-//   tile/block_product.hpp     the accumulators, the LDS reads and the matrix instructions
+//   kernel.hpp              this one: a workgroup finds its tile, multiplies it and stores it
+//   xdl.hpp                 the LDS tile, what each lane reads of it, and the table of configs
+//   tile_loader.hpp         the loads of the K tiles
+//   main_loop.hpp           the loop over them, in the order that k_tile_schedule.hpp works out
+//   tile/block_product.hpp  the accumulators, the LDS reads and the matrix instructions
 //
 // For another family, read wmma.hpp, dl.hpp or mma_sync.hpp in place of xdl.hpp.
 //
@@ -24,6 +25,7 @@
 
 #include "ck/kernel/common/arguments.hpp"
 #include "ck/kernel/common/team_store.hpp"
+#include "ck/kernel/wave/cache_policy.hpp"
 #include "ck/kernel/wave/main_loop.hpp"
 
 namespace ck::inline v1::detail {
@@ -37,6 +39,9 @@ class WaveKernel {
   static constexpr int rows_per_pass = epilogue_tile.rows, passes = P.tile.m / rows_per_pass;
   static constexpr int tile_threads = P.threads(), tile_lds_bytes = P.lds_bytes();
   static constexpr bool prefetches = P.prefetches_epilogue();
+  static constexpr bool can_read_once =
+      has_weights(P) && compiling_for_any(detail::targets::non_temporal_loads);
+  static constexpr Side weights = weights_are_b(P) ? Side::b : Side::a;
 
  public:
   static constexpr TargetSet targets = P.targets;
@@ -49,7 +54,8 @@ class WaveKernel {
       : operands_(launch.call),
         scheduler_(launch.scheduler),
         epilogue_(launch.epilogue),
-        partials_(launch.partials) {}
+        partials_(launch.partials),
+        reads_once_(reads_weights_once(P, launch.call.problem)) {}
 
   static Status prepare(const GemmCall& /*call*/) { return {}; }
   [[nodiscard]] int workgroups() const { return ceil_div(scheduler_.count(), independent_waves); }
@@ -78,7 +84,7 @@ class WaveKernel {
     Store store(epilogue_, {work.batch, work.row, work.col, work.end_row, epilogue_.cols()}, lds,
                 thread);
     if constexpr (prefetches) store.prefetch();
-    MainLoop<P>::run(loader, product, work.depth);
+    multiply(loader, product, work.depth);
     store.run(
         partials_, work, passes,
         [](int pass) { return typename Store::Part{pass * rows_per_pass, 0}; },
@@ -92,6 +98,17 @@ class WaveKernel {
 
  private:
   using Store = TeamStore<epilogue_tile, tile_threads, (independent_waves > 1), 8, Epilogue>;
+
+  // A load's cache policy is part of its instruction, so each policy takes a copy of the loop.
+  CK_DEVICE void multiply(typename MainLoop<P>::Loader& loader, Product& product, int k) const {
+    if constexpr (can_read_once) {
+      if (reads_once_) {
+        loader.template read_once<weights>();
+        return MainLoop<P>::run(loader, product, k);
+      }
+    }
+    MainLoop<P>::run(loader, product, k);
+  }
 
   // Registers cannot be indexed, so branches select a pass's rows.
   CK_DEVICE static void write_accumulators(const Product& product, int pass, std::byte* lds) {
@@ -107,6 +124,7 @@ class WaveKernel {
   Scheduler scheduler_;
   Epilogue epilogue_;
   Partials<Accumulator> partials_;
+  bool reads_once_;
 };
 
 }  // namespace ck::inline v1::detail

@@ -1,171 +1,17 @@
-// The wave kernel's main loops, which walk along K. For aligned operands, TileLoader keeps LDS
-// supplied with the K tiles of A and B, and one of two loops orders its work among the MMAs. A
-// third and plainer loop serves the unaligned kernels.
+// The wave kernel's main loops, which walk along K. For aligned operands, one of two loops orders
+// a TileLoader's work among the MMAs. A third and plainer loop serves the unaligned kernels.
 //
 // arch::barrier() also waits for the wave's LDS accesses, but global loads stay in flight.
 #pragma once
 
 #include <numeric>
 
-#include "ck/kernel/wave/families.hpp"
-#include "ck/tile/block_product.hpp"
-#include "ck/tile/chunk_copy.hpp"
-#include "ck/tile/unaligned_copy.hpp"
+#include "ck/kernel/wave/k_tile_schedule.hpp"
+#include "ck/kernel/wave/tile_loader.hpp"
 
 namespace ck::inline v1::detail {
 
-// wave_plan() gives the operands of an unaligned config Major::run_time. All others are aligned to
-// 16 bytes.
-template <class Tile, Operand Op, int Threads, bool Direct,
-          bool InChunks = Op.order != Major::run_time>
-struct CopyFor : std::type_identity<ChunkCopy<Tile, Op, Threads, Direct>> {};
-
-template <class Tile, Operand Op, int Threads, bool Direct>
-struct CopyFor<Tile, Op, Threads, Direct, false>
-    : std::type_identity<UnalignedCopy<Tile, Op, Threads>> {};
-
-// The LDS tile, the copy and the fragment that a plan gives one operand.
-template <WavePlan P, Side S>
-struct OperandParts {
-  static constexpr Operand operand = S == Side::a ? P.a : P.b;
-  static constexpr int rows = S == Side::a ? P.tile.m : P.tile.n;
-  static constexpr int waves = S == Side::a ? P.waves.m : P.waves.n;
-
-  using Tile = typename FamilyOf<P.family>::template Tile<P, operand, rows>;
-  static_assert(Tile::planes == P.planes, "this family's tile does not support Precision::split");
-  using Copy = typename CopyFor<Tile, operand, P.threads(), P.direct>::type;
-  using Fragment = typename FamilyOf<P.family>::template Fragment<Tile, P.mma, S, waves>;
-};
-
-template <WavePlan P>
-using ProductFor =
-    BlockProduct<arch::Instruction<P.mma>, typename OperandParts<P, Side::a>::Fragment,
-                 typename OperandParts<P, Side::b>::Fragment, P.waves.k>;
-
-// The K residue goes first: tile 0 is the last K tile in memory, which alone can be partial, and
-// tiles 1, 2, ... are the whole ones from k = 0 on. Loads past those are masked off and give zeros,
-// so the main loop needs no tail and no branches. Tile t lies in the LDS stage t % stages. Rows
-// past the edge of M or N reach only outputs that are never stored.
-//
-// Tile 0 always goes through registers. The others take one of two ways, and a loop calls the
-// functions of both, since those of the other way do nothing:
-//
-//   direct loads       start_direct_loads(t) once tile t's stage is free, and
-//                      wait_for_direct_loads() before the barrier after which it is read
-//   through registers  store_and_prefetch(t) while tile t's stage is free, before that barrier
-template <WavePlan P, concepts::Copy CopyA = typename OperandParts<P, Side::a>::Copy,
-          concepts::Copy CopyB = typename OperandParts<P, Side::b>::Copy>
-class TileLoader {
-  using Product = ProductFor<P>;
-  static constexpr int depth = P.tile.k;
-  static constexpr int stages = P.stages;
-  static constexpr int prefetch = P.prefetch;
-  static constexpr int stage_bytes = P.stage_bytes();
-  static constexpr bool direct = P.direct;
-
-  // A thread's share of one K tile, in registers.
-  struct Registers {
-    typename CopyA::Staged a;
-    typename CopyB::Staged b;
-  };
-
- public:
-  // The LDS stores and global loads of one store_and_prefetch().
-  static constexpr int stores = direct ? 0 : CopyA::stores + CopyB::stores;
-  static constexpr int loads = direct ? 0 : CopyA::loads + CopyB::loads;
-
-  CK_DEVICE TileLoader(const Panel<typename CopyA::Source>& a,
-                       const Panel<typename CopyB::Source>& b, std::byte* lds, int thread)
-      : a_(a, thread), b_(b, thread), lds_(lds) {}
-
-  // Writes tile 0 to LDS, starts to load the next ones, and returns the number of tiles. `k` must
-  // be at least 1. If loads are direct, it starts those of the tiles before DirectEnd.
-  template <int DirectEnd>
-  CK_DEVICE int start(int k) {
-    const int whole_tiles = (k - 1) / depth;
-    const int last_depth = k - whole_tiles * depth;
-    unloaded_tiles_ = whole_tiles;
-
-    Registers residue;
-    a_.load(residue.a, whole_tiles * depth, last_depth);
-    b_.load(residue.b, whole_tiles * depth, last_depth);
-    CK_UNROLL
-    for (int tile = 1; tile <= prefetch && !direct; ++tile) {
-      // Loads complete in order. The fence keeps them in the order of their tiles, so that the
-      // wait for one tile need not wait for later ones.
-      arch::schedule_fence();
-      load(registers_[tile % prefetch]);
-    }
-    CK_UNROLL
-    for (int tile = 1; tile < DirectEnd; ++tile) start_direct_loads(tile);
-    arch::schedule_fence();
-    a_.finish(residue.a, last_depth);
-    a_.store(residue.a, a_of(0));
-    b_.finish(residue.b, last_depth);
-    b_.store(residue.b, b_of(0));
-    return whole_tiles + 1;
-  }
-
-  CK_DEVICE void start_direct_loads(int tile) {
-    if constexpr (direct) {
-      const bool exists = unloaded_tiles_-- > 0;
-      a_.load_next_to_lds(a_of(tile), exists);
-      b_.load_next_to_lds(b_of(tile), exists);
-      arch::end_direct_tile();
-    }
-  }
-
-  // For all but the newest Tiles.
-  template <int Tiles = 0>
-  CK_DEVICE void wait_for_direct_loads() const {
-    if constexpr (direct) {
-      arch::wait_for_direct_loads<Tiles, CopyA::least_direct_loads + CopyB::least_direct_loads>();
-    }
-  }
-
-  // Writes a tile from its registers to LDS, and starts to load tile + prefetch into them.
-  CK_DEVICE void store_and_prefetch(int tile) {
-    if constexpr (!direct) {
-      Registers& registers = registers_[tile % prefetch];
-      a_.store(registers.a, a_of(tile));
-      b_.store(registers.b, b_of(tile));
-      load(registers);
-    }
-  }
-
-  // Reads the fragments of one step of a tile from its stage.
-  CK_DEVICE void read(const Product& product, typename Product::Fragments& fragments, int tile,
-                      int step) const {
-    product.read(fragments, a_of(tile), b_of(tile), step);
-    // A direct load cannot conjugate, so the fragment's unpack() flips the signs instead.
-    if constexpr (direct && is_complex_v<typename CopyA::Source>) {
-      fragments.a[0].conjugate = a_.conjugate();
-      fragments.b[0].conjugate = b_.conjugate();
-    }
-  }
-
- private:
-  [[nodiscard]] CK_DEVICE std::byte* a_of(int tile) const {
-    return lds_ + tile % stages * stage_bytes;
-  }
-  [[nodiscard]] CK_DEVICE std::byte* b_of(int tile) const {
-    return a_of(tile) + CopyA::Tile::bytes;
-  }
-
-  CK_DEVICE void load(Registers& registers) {
-    const bool exists = unloaded_tiles_-- > 0;
-    a_.load_next(registers.a, exists);
-    b_.load_next(registers.b, exists);
-  }
-
-  CopyA a_;
-  CopyB b_;
-  std::byte* lds_;
-  int unloaded_tiles_ = 0;
-  Registers registers_[prefetch];
-};
-
-// Calls multiply(tile % Unroll) for each tile. After Unroll tiles all buffers are back in their
+// Calls multiply(tile, end) for each tile. Both count from the last multiple of Unroll. After Unroll tiles all buffers are back in their
 // first roles, so the loop copies no registers and computes no addresses. If that is two tiles,
 // their count is rounded up with a tile of zeros, which saves a branch.
 template <int Unroll, class F>
@@ -175,66 +21,83 @@ CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
     CK_UNROLL
     for (int tile = 0; tile < Unroll; ++tile) {
       if (Unroll > 2 && tile > 0 && tile == tiles) return;
-      multiply(tile);
+      multiply(tile, tiles);
     }
     tiles -= Unroll;
   } while (tiles > 0);
 }
 
-// Every wave tucks its memory instructions between its own MMAs. Each step's fragments are read a
-// step ahead, into the other of two sets. The MMAs of a tile's last step hide the change of tile:
-// their first half covers the next tile's LDS stores, and their second half its first reads.
+// Every wave tucks its memory instructions between its own MMAs, as k_tile_schedule.hpp lays out.
+// Each step's fragments are read a step ahead, into the other of two sets.
 template <WavePlan P>
 class InterleavedLoop {
-  using Product = ProductFor<P>;
-  using Mix = arch::InstructionMix;
-  static constexpr int steps = Product::steps, repeats = Product::m_repeats, half = repeats / 2;
-  static constexpr int reads = Product::reads_per_step;
-  static constexpr int matrix_instructions_per_repeat =
-      FamilyOf<P.family>::has_matrix_unit ? Product::instructions_per_m_repeat : 0;
-  static constexpr int stages = P.stages;
-  // With an odd number of steps, the two sets of fragments trade roles from tile to tile.
-  static constexpr int unroll = std::lcm(P.unroll(), steps % 2 == 0 ? 1 : 2);
-
  public:
   using Loader = TileLoader<P>;
 
-  CK_DEVICE static void run(Loader& loader, Product& product, int k) {
-    const int tiles = loader.template start<stages>(k);
+  CK_DEVICE static void run(Loader& loader, ProductFor<P>& product, int k) {
+    const int tiles = loader.template start<tiles_ahead>(k);
     arch::barrier();
-    typename Product::Fragments fragments[2];
+    Fragments fragments[2];
     loader.read(product, fragments[0], 0, 0);
 
-    for_each_k_tile<unroll>(tiles, [&](int tile) CK_INLINE {
-      int now = tile * steps % 2;
-      CK_UNROLL
-      for (int step = 1; step < steps; ++step, now ^= 1) {
-        loader.read(product, fragments[now ^ 1], tile, step);
-        multiply<0, repeats, Mix{.lds_reads = reads}>(product, fragments[now]);
-      }
-      if (stages == 1)
-        arch::barrier();  // All waves must have read the stage that is now rewritten.
-      loader.store_and_prefetch(tile + 1);
-      multiply<0, half, Mix{.lds_writes = Loader::stores, .global_loads = Loader::loads}>(
-          product, fragments[now]);
-      loader.template wait_for_direct_loads<max_of(stages - 2, 0)>();
-      arch::barrier();
-      loader.start_direct_loads(tile + stages);
-      loader.read(product, fragments[now ^ 1], tile + 1, 0);
-      multiply<half, repeats, Mix{.lds_reads = reads}>(product, fragments[now]);
+    for_each_k_tile<unroll>(tiles, [&](int tile, int end) CK_INLINE {
+      static_for<stretches>(
+          [&](auto index) CK_INLINE { issue<index.value>(loader, product, fragments, tile, end); });
     });
     loader.wait_for_direct_loads();
   }
 
  private:
-  // Issues the MMAs of the M repeats from First up to, but without, Last. Memory counts the memory
-  // instructions that come just before them in program order. On AMD, sched_group_barrier hints
-  // have the compiler spread those among the MMAs.
-  template <int First, int Last, Mix Memory>
-  CK_DEVICE static void multiply(Product& product, const typename Product::Fragments& fragments) {
-    arch::start_products();
-    product.template multiply<First, Last>(fragments);
-    arch::interleave<(Last - First) * matrix_instructions_per_repeat, Memory>();
+  using Product = ProductFor<P>;
+  using Fragments = typename Product::Fragments;
+  static constexpr int steps = Product::steps, mmas = Product::mmas_per_step;
+  static constexpr int reads = Product::reads_per_step;
+  // With an odd number of steps, the two sets of fragments trade roles from tile to tile.
+  static constexpr int unroll = std::lcm(P.unroll(), steps % 2 == 0 ? 1 : 2);
+
+  // While tile t is multiplied, the loader moves tile t + tiles_ahead. A direct load needs a whole
+  // tile's time to arrive. If there is no stage to spare, it takes that of tile t.
+  static constexpr int tiles_ahead = P.direct ? max_of(P.stages - 1, 2) : 1;
+  using Schedule = KTileSchedule<KTileWork{.steps = steps,
+                                           .mmas = mmas,
+                                           .reads = reads,
+                                           .moves = Loader::moves,
+                                           .refills_own_stage = tiles_ahead == P.stages,
+                                           .loads_directly = P.direct}>;
+  static constexpr bool interleaves = arch::needs_interleaving && FamilyOf<P.family>::has_matrix_unit;
+  static constexpr Schedule schedule{interleaves};
+  static constexpr int stretches = schedule.count;
+
+  // The stretch is a default argument because nvcc lets no device function read `schedule`.
+  template <int Index, Stretch S = schedule.stretches[Index]>
+  CK_DEVICE static void issue(Loader& loader, Product& product, Fragments (&fragments)[2],
+                              int tile, int end) {
+    constexpr int step = S.from.mmas / mmas, first = S.from.mmas % mmas;
+    const int now = (tile * steps + step) % 2;
+    // Left to itself, the compiler would spend an instruction on the wait for each piece.
+    if constexpr (first == 0 && Schedule::read_cover >= 4) product.await(fragments[now]);
+
+    if constexpr (S.frees_stage) arch::barrier();
+    if constexpr (S.from.moves < S.to.moves) {
+      loader.template move<S.from.moves, S.to.moves>(tile + tiles_ahead, end);
+    }
+    if constexpr (S.fills_stage) {
+      loader.template wait_for_direct_loads<(tiles_ahead - 2) * Loader::moves + S.to.moves>();
+      arch::barrier();
+    }
+    if constexpr (S.from.reads < S.to.reads) {
+      loader.template read<S.from.reads - step * reads, S.to.reads - step * reads>(
+          product, fragments[now ^ 1], tile + (step + 1) / steps, (step + 1) % steps);
+    }
+    arch::schedule_fence();
+    constexpr int last = S.to.mmas - step * mmas;
+    if constexpr (interleaves) {
+      product.template multiply_in_order<first, last>(fragments[now]);
+    } else {
+      constexpr int per_repeat = mmas / Product::m_repeats;
+      product.template multiply<first / per_repeat, last / per_repeat>(fragments[now]);
+    }
+    arch::schedule_fence();
   }
 };
 
@@ -246,6 +109,7 @@ template <WavePlan P>
 class PingPongLoop {
   using Product = ProductFor<P>;
   static constexpr int unroll = P.unroll();
+  static constexpr bool direct = P.direct;
   static constexpr int half_of_the_threads = P.threads() / 2;
   static constexpr int moving_priority = 0, multiplying_priority = 1;
 
@@ -258,14 +122,14 @@ class PingPongLoop {
     arch::barrier();
     if (behind) arch::barrier();
 
-    for_each_k_tile<unroll>(tiles, [&](int tile) CK_INLINE {
+    for_each_k_tile<unroll>(tiles, [&](int tile, int end) CK_INLINE {
       CK_UNROLL
       for (int step = 0; step < Product::steps; ++step) {
         typename Product::Fragments fragments;
-        if (step == 0) loader.start_direct_loads(tile + 1);
+        if (step == 0 && direct) loader.template move<0, Loader::moves>(tile + 1, end);
         loader.read(product, fragments, tile, step);
         if (step == Product::steps - 1) {
-          loader.store_and_prefetch(tile + 1);
+          if (!direct) loader.template move<0, Loader::moves>(tile + 1, end);
           loader.wait_for_direct_loads();
         }
         switch_phase<multiplying_priority>();

@@ -18,21 +18,24 @@
 #include "ck/kernel/common/table.hpp"
 #include "ck/kernel/wave/plan.hpp"
 #include "ck/tile/fragment.hpp"
+#include "ck/tile/transposing_read.hpp"
 
 namespace ck::inline v1::detail {
 
 struct Xdl {
   // In LDS each row's K is contiguous. An XOR swizzle, keyed on the row, permutes the 16-byte
   // chunks, so that the lanes of one column of the picture above read different banks. An operand
-  // that is not K-major in global memory is transposed in registers on its way in.
-  template <WavePlan P, Operand Op, int Rows>
-  using Tile =
-      KMajorTile<TypeOf<P.lds_type>, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>;
+  // that is not K-major in global memory is transposed in registers on its way in. If it is loaded
+  // directly, it keeps its order, and the LDS reads transpose it.
+  template <WavePlan P, Operand Op, int Rows, class T = TypeOf<P.lds_type>>
+  using Tile = std::conditional_t<
+      P.direct && Op.order == Major::mn, MnMajorTile<T, Rows, P.tile.k>,
+      KMajorTile<T, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>>;
   static constexpr int tile_padding(const WavePlan& /*plan*/) { return 0; }
 
   // A lane holds its entry of that picture for each of its wave's groups of rows.
   template <concepts::Tile T, MmaId Id, Side S, int Waves>
-  using Fragment = ChunkFragment<T, Id, S, Waves>;
+  using Fragment = MatrixFragment<T, Id, S, Waves>;
   static constexpr int step_depth(const WavePlan& plan) {
     return chunk_step_depth(mma_info(plan.mma), info(plan.lds_type).bytes);
   }
@@ -41,7 +44,9 @@ struct Xdl {
   // only CDNA 4 has its 16-byte form. A config's .direct is a request: where it cannot be met,
   // loads go through registers.
   static constexpr bool can_load_directly(const WavePlan& plan) {
-    return plan.copies_unchanged() && plan.a.order == Major::k && plan.b.order == Major::k;
+    const bool reads_can_transpose = info(plan.lds_type).bytes == 2 && mma_info(plan.mma).m == 16;
+    return plan.copies_unchanged() &&
+           (reads_can_transpose || (plan.a.order == Major::k && plan.b.order == Major::k));
   }
 
   // An MFMA runs for many cycles, in which the wave can issue memory instructions.
