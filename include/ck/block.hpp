@@ -19,7 +19,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ck/kernel/wave/main_loop.hpp"
+#include "ck/kernel/wave/operand_parts.hpp"
 #include "ck/kernel/wave/rules.hpp"
 
 #if defined(CK_BACKEND_EMU)

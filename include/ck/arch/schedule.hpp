@@ -25,7 +25,8 @@ inline constexpr bool needs_interleaving = true;
 inline constexpr bool needs_interleaving = false;
 #endif
 
-// Waits here for the load of this word, and so for all earlier loads of its kind.
+// Has a word ready in a register here. If it is being loaded, that waits for all earlier loads of
+// its kind too.
 CK_DEVICE void await([[maybe_unused]] std::uint32_t word) {
 #if defined(__HIP_DEVICE_COMPILE__)
   asm volatile("" ::"v"(word));
@@ -48,13 +49,14 @@ template <int Index, class Accumulator>
 CK_DEVICE void keep_in_matrix_registers_at([[maybe_unused]] Accumulator& accumulator) {
 #if defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 17
   // A constraint must be a literal, so these spell out the registers' numbers, twenty at a time.
-#define CK_AT(tens, ones, last)           \
-  if constexpr (4 * Index == 10 * (tens) + (ones)) { \
+#define CK_AT(tens, ones, last)                                       \
+  if constexpr (4 * Index == 10 * (tens) + (ones)) {                  \
     asm volatile("" : "+{a[" #tens #ones ":" last "]}"(accumulator)); \
   }
-#define CK_TWENTY(even, odd) \
-  CK_AT(even, 0, #even "3") CK_AT(even, 4, #even "7") CK_AT(even, 8, #odd "1") \
-  CK_AT(odd, 2, #odd "5") CK_AT(odd, 6, #odd "9")
+#define CK_TWENTY(even, odd)                                                 \
+  CK_AT(even, 0, #even "3")                                                  \
+  CK_AT(even, 4, #even "7") CK_AT(even, 8, #odd "1") CK_AT(odd, 2, #odd "5") \
+      CK_AT(odd, 6, #odd "9")
   if constexpr (compiling_for_any(targets::cdna2_up) && sizeof(Accumulator) == 16 && Index < 64) {
     // clang-format off
     CK_TWENTY(0, 1)   CK_TWENTY(2, 3)   CK_TWENTY(4, 5)   CK_TWENTY(6, 7)   CK_TWENTY(8, 9)

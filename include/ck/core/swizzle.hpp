@@ -43,27 +43,53 @@ constexpr Swizzle swizzle_of(SwizzleSizes sizes) {
           .shift = ceil_log2(sizes.period) - base};
 }
 
+// Several swizzles at once: the patterns of all, each taken from the same offset, are XORed into
+// it. A tile needs that if the lanes that share a cycle of LDS differ in scattered bits of their
+// offsets.
+struct Swizzles {
+  static constexpr int capacity = 8;
+  Swizzle terms[capacity];  // Those in use come first.
+
+  [[nodiscard]] CK_HOST_DEVICE constexpr int window() const {
+    int widest = 1;
+    for (const Swizzle& term : terms) widest = max_of(widest, term.window());
+    return widest;
+  }
+};
+
 // Where each element of a two-dimensional tile lies in LDS, in bytes:
 //
-//   offset(line, position) = second_swizzle(swizzle(line_layout(line) + position_layout(position)))
+//   offset(line, position) = swizzles(line_layout(line) + position_layout(position))
 //
 // The position is the coordinate that is contiguous in LDS, and the line is the other one.
 struct SwizzledLayout {
   Layout line{};
   Layout position{};
   Swizzle swizzle{};
-  Swizzle second_swizzle{};  // For a tile that is written along one axis and read along the other.
+  Swizzles more{};
   // If set, `swizzle` changes from line to line as if each were exactly one period long. Lines
   // whose length is no power of two need this, since no bits of their offset count the lines.
   bool swizzles_by_line = false;
 };
 
-// Applies the swizzles alone. Applied twice, they cancel.
+template <Swizzles S, int Term = 0>
+CK_HOST_DEVICE constexpr unsigned pattern_of(unsigned offset) {
+  if constexpr (Term == Swizzles::capacity) {
+    return 0;
+  } else if constexpr (constexpr Swizzle term = S.terms[Term]; term.bits == 0) {
+    return 0;
+  } else {
+    return term.pattern(offset) ^ pattern_of<S, Term + 1>(offset);
+  }
+}
+
+// Applies the swizzles alone. Applied twice they cancel, unless one reads bits that another
+// changes.
 template <SwizzledLayout L>
 CK_HOST_DEVICE constexpr unsigned swizzled(unsigned offset) {
   static_assert(!L.swizzles_by_line);
-  constexpr Swizzle first = L.swizzle, second = L.second_swizzle;
-  return offset ^ (first.pattern(offset) ^ second.pattern(offset));
+  constexpr Swizzle first = L.swizzle;
+  return offset ^ first.pattern(offset) ^ pattern_of<L.more>(offset);
 }
 
 template <SwizzledLayout L>
@@ -74,7 +100,7 @@ CK_HOST_DEVICE constexpr int unswizzled_offset(int line, int position) {
 template <SwizzledLayout L>
 CK_HOST_DEVICE constexpr int swizzled_offset(int line, int position) {
   if constexpr (L.swizzles_by_line) {
-    static_assert(L.second_swizzle.bits == 0);
+    static_assert(L.more.terms[0].bits == 0);
     constexpr Swizzle swizzle = L.swizzle;
     const unsigned pattern =
         swizzle.pattern(static_cast<unsigned>(line) << (swizzle.base + swizzle.shift));

@@ -36,6 +36,7 @@ class BlockProduct {
   static constexpr int planes = FragmentA::Tile::planes;
   static constexpr int parts = is_complex_v<T> ? 2 : 1;  // Real and imaginary.
   static constexpr int n_repeats = FragmentB::repeats;
+  static constexpr int reads_of_b = requires { FragmentB::bypasses_lds; } ? 0 : FragmentB::reads;
 
   // Where each lane's accumulators lie in an instruction's block of the output. Rows and columns
   // trade places, because our A is the instruction's B: see lane_map_of().
@@ -60,7 +61,7 @@ class BlockProduct {
   static constexpr int rows_per_m_repeat = waves_m * mma_rows;
   // The main loop needs these counts of one step's instructions, to interleave them. In split
   // precision, all of an M repeat's instructions count as one.
-  static constexpr int reads_per_step = planes * (FragmentA::reads + FragmentB::reads);
+  static constexpr int reads_per_step = planes * (FragmentA::reads + reads_of_b);
   static constexpr int mmas_per_step =
       m_repeats * (planes == 1 ? parts * parts * FragmentA::instructions * n_repeats : 1);
 
@@ -88,16 +89,19 @@ class BlockProduct {
     CK_UNROLL
     for (int i = First; i < Last; ++i) {
       const int plane = i / per_plane, piece = i % per_plane;
-      if (piece < FragmentB::reads) {
+      if (piece < reads_of_b) {
         read_piece(fragments.b[plane], piece, b, plane, b_offset_, step * WavesK);
       } else {
-        read_piece(fragments.a[plane], piece - FragmentB::reads, a, plane, a_offset_, step * WavesK);
+        read_piece(fragments.a[plane], piece - reads_of_b, a, plane, a_offset_, step * WavesK);
       }
     }
   }
 
-  // Waits until all of those reads are complete.
+  // Waits until both fragments are complete.
   CK_DEVICE static void await(const Fragments& fragments) {
+    if constexpr (reads_of_b == 0) {
+      arch::await(fragments.b[0].pieces[FragmentB::reads - 1][0]);
+    }
     arch::await(fragments.a[planes - 1].pieces[FragmentA::reads - 1][0]);
   }
 
@@ -126,9 +130,10 @@ class BlockProduct {
     if constexpr (planes > 1) {
       multiply<First, Last>(fragments);
     } else if constexpr (First < Last) {
-      constexpr int j = First % n_repeats, i = First / n_repeats % m_repeats;
-      constexpr int along_k = First / (n_repeats * m_repeats) % FragmentA::instructions;
-      constexpr int term = First / (n_repeats * m_repeats * FragmentA::instructions);
+      // An M repeat is finished before the next begins, which soon frees its registers of A.
+      constexpr int j = First % n_repeats, along_k = First / n_repeats % FragmentA::instructions;
+      constexpr int term = First / (n_repeats * FragmentA::instructions) % (parts * parts);
+      constexpr int i = First / (mmas_per_step / m_repeats);
       constexpr int part_a = term / 2, part_b = term == 1 || term == 2 ? 1 : 0;
       typename FragmentA::Input a[FragmentA::instructions][1];
       typename FragmentB::Input b[FragmentB::instructions][1];

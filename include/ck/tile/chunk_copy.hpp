@@ -8,8 +8,9 @@
 
 namespace ck::inline v1::detail {
 
-// A Direct copy can also load straight into LDS.
-template <concepts::Tile LdsTile, Operand Op, int Threads, bool Direct = false>
+// A Direct copy can also load straight into LDS. One whose OtherMap is a BypassMap stores nothing.
+template <concepts::Tile LdsTile, Operand Op, int Threads, bool Direct = false,
+          class OtherMap = void>
   requires(Op.is_plain() && Op.order != Major::run_time)
 class ChunkCopy {
  public:
@@ -19,7 +20,8 @@ class ChunkCopy {
  private:
   static constexpr bool k_major = Op.order == Major::k;
   static constexpr int element_bytes = Op.bits / 8;
-  using Map = ChunkMap<Tile, Source, k_major, Threads, Direct>;
+  using Map = std::conditional_t<std::is_void_v<OtherMap>,
+                                 ChunkMap<Tile, Source, k_major, Threads, Direct>, OtherMap>;
   static_assert(!Direct || !Op.is_converted_for(data_type<typename Tile::Element>),
                 "a direct load cannot convert");
 
@@ -27,7 +29,7 @@ class ChunkCopy {
   // The moves repeat in a pattern. Through registers, that is a round's stores and then its loads.
   // With direct loads, it is the aim at a group's place in LDS, and then the group's loads.
   static constexpr int leading_moves = Direct ? 1 : Map::parts_per_round;
-  static constexpr int pattern_loads = Direct ? Map::direct_group : Map::chunks_per_round;
+  static constexpr int pattern_loads = Map::loads_in_a_row;
   static constexpr int opening_moves = Direct ? 2 : 1;
   static constexpr int pattern = leading_moves + pattern_loads;
 
@@ -43,9 +45,9 @@ class ChunkCopy {
   CK_DEVICE ChunkCopy(const Panel<Source>& panel, int thread)
       : panel_(panel),
         thread_(thread),
-        direct_place_(Direct ? arch::direct_place(Map::first_stack_of_thread(thread)) : 0),
         next_(reinterpret_cast<const std::byte*>(panel.origin) -
               (Direct ? arch::DirectTarget::margin : 0)) {
+    if constexpr (Direct) direct_place_ = arch::direct_place(Map::first_stack_of_thread(thread));
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
       const auto [row, k] = Map::coord_of(thread, i);
@@ -110,7 +112,7 @@ class ChunkCopy {
     if constexpr (Direct && First <= 1 && Last > 1) next_.settle();
     constexpr int first = max_of(First - opening_moves, 0);
     constexpr int last = min_of(Last, moves - 1) - opening_moves;
-    static_for<first < last ? ceil_div(last, pattern) - first / pattern : 0>([&](auto i) CK_INLINE {
+    static_for < first<last ? ceil_div(last, pattern) - first / pattern : 0>([&](auto i) CK_INLINE {
       constexpr int index = first / pattern + i.value, start = index * pattern;
       move_in_pattern<max_of(first - start, 0), min_of(last - start, pattern)>(staged, tile, index);
     });
@@ -180,7 +182,7 @@ class ChunkCopy {
 
   Panel<Source> panel_;
   int thread_;
-  int direct_place_;
+  int direct_place_ = 0;
   arch::SlidingBuffer next_;  // At the next whole tile.
   std::uint32_t offsets_[loads];
 };

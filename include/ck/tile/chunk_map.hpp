@@ -34,30 +34,45 @@ class ChunkMap {
   static constexpr int stack = k_major      ? 1
                                : transposes ? max_of(tallest_stack, per_word)
                                             : Tile::k_pack;
+  static constexpr bool in_columns = transposes && !widens_bytes;
+  // Elements of a word or more need no instruction to be transposed.
+  static constexpr int gathers = in_columns && element_bytes < 4 ? stack * element_bytes / 8 : 0;
   static constexpr int stacks = tile_chunks / stack;
 
  public:
   static constexpr int rounds = ceil_div(stacks, Threads);
   static constexpr int whole_rounds = stacks / Threads;  // In which every thread has a stack.
   // A thread's chunks of one K tile.
-  static constexpr int chunks_per_round = stack, chunks = rounds * stack;
-  // It can store a round in so many parts: a column of a transposed stack, or else all at once.
-  static constexpr int parts_per_round = transposes && !widens_bytes ? per_chunk : 1;
+  static constexpr int chunks = rounds * stack;
+  // It can store a round in so many parts. A transposed stack has some for each column: those that
+  // gather two words of it, and then its write. Any other stack has one.
+  static constexpr int parts_per_round = in_columns ? per_chunk * (gathers + 1) : 1;
   // So many consecutive rounds of direct loads make a group: see arch::DirectTarget.
   static constexpr int direct_group =
       Direct && rounds == whole_rounds && Threads % arch::DirectTarget::threads_per_block == 0
           ? min_of(largest_pow2_divisor(rounds), arch::DirectTarget::most_loads)
           : 1;
 
+  // The loads that belong together: such a group, or else a stack.
+  static constexpr int loads_in_a_row = Direct ? direct_group : stack;
+
   // The index of a thread's stack is the sum of these two, which have no bits in common.
-  CK_DEVICE static constexpr int first_stack_of_thread(unsigned thread) {
+  CK_HOST_DEVICE static constexpr int first_stack_of_thread(unsigned thread) {
     constexpr unsigned block = arch::DirectTarget::threads_per_block;
-    return static_cast<int>(direct_group == 1 ? thread
-                                              : thread / block * block * direct_group + thread % block);
+    return static_cast<int>(
+        direct_group == 1 ? thread : thread / block * block * direct_group + thread % block);
   }
-  CK_DEVICE static constexpr int first_stack_of_round(int round) {
+  CK_HOST_DEVICE static constexpr int first_stack_of_round(int round) {
     return round / direct_group * direct_group * Threads +
            round % direct_group * arch::DirectTarget::threads_per_block;
+  }
+
+  // The width of each store to a K-major tile, and the offset of a thread's first.
+  static constexpr int store_bytes =
+      min_of((k_major ? per_chunk : stack) * int{sizeof(Element)}, chunk_bytes);
+  static constexpr int first_store(int thread) {
+    const TileCoord own = coord_of(thread < stacks ? thread : 0, 0);
+    return tile_offset<Tile>(own.row, own.k);
   }
 
   // Whether a thread has this chunk. In the last round, some may have none.
@@ -65,7 +80,7 @@ class ChunkMap {
     return has_item<stacks, Threads>(thread, chunk / stack);
   }
 
-  CK_DEVICE static TileCoord coord_of(int thread, int chunk) {
+  CK_HOST_DEVICE static constexpr TileCoord coord_of(int thread, int chunk) {
     const TileCoord first =
         coord_of_stack(first_stack_of_thread(thread) + first_stack_of_round(chunk / stack));
     return {first.row, first.k + chunk % stack};
@@ -116,13 +131,22 @@ class ChunkMap {
           wide[i] =
               to_tile_type<Tile, Source>(Words<2>{given[i][2 * half], given[i][2 * half + 1]})[0];
         }
-        store_stack<Element, 0, columns / 2>(wide, tile, from, {delta.row + half * columns / 2, delta.k});
+        store_stack<Element, 0, columns / 2>(wide, tile, from,
+                                             {delta.row + half * columns / 2, delta.k});
       }
     } else if constexpr (transposes) {
       CK_UNROLL
-      for (int i = First; i < Last; ++i) {
-        store_vector<Tile, U, true>(tile, from, {delta.row + i, delta.k},
-                                    column_of<bytes, stack>(given, i));
+      for (int part = First; part < Last; ++part) {
+        const int i = part / (gathers + 1), gather = part % (gathers + 1);
+        if (gather == gathers) {
+          store_vector<Tile, U, true>(tile, from, {delta.row + i, delta.k},
+                                      column_of<bytes, stack>(given, i));
+        } else if constexpr (Last - First < parts_per_round && gathers > 0) {
+          // The compiler works these two out here, and keeps them for the write.
+          const auto words = column_of<bytes, stack / gathers>(given + gather * stack / gathers, i);
+          arch::await(words[0]);
+          arch::await(words[1]);
+        }
       }
     } else if constexpr (stack > 1) {
       // The tile is not K-major either, but keeps a few consecutive k of each row together.
@@ -138,7 +162,7 @@ class ChunkMap {
 
   // The corner of the stack with this index. Neighbouring lanes read consecutive chunks of global
   // memory, so that they use whole 128-byte cache lines where the tile is that wide.
-  CK_DEVICE static constexpr TileCoord coord_of_stack(unsigned index) {
+  CK_HOST_DEVICE static constexpr TileCoord coord_of_stack(unsigned index) {
     // The swizzle is its own inverse, so it also says which chunk belongs at a place in LDS.
     if constexpr (Direct) index = swizzled<Tile::layout>(index * chunk_bytes) / chunk_bytes;
     if constexpr (!k_major) {

@@ -95,13 +95,13 @@ class ChunkFragment {
 
   Piece pieces[reads];
 
-  CK_DEVICE static int first_offset(int lane, int wave, int step) {
+  CK_HOST_DEVICE static constexpr int first_offset(int lane, int wave, int step) {
     return tile_offset<Tile>(
         wave * mma_rows + apply<lane_row>(lane),
         first_k(step) + apply<lane_k_rank>(lane) * Interleave * chunks_per_row * per_chunk);
   }
 
-  CK_DEVICE static int offset(int first_offset, int step, int piece) {
+  CK_HOST_DEVICE static constexpr int offset(int first_offset, int step, int piece) {
     const int repeat = piece / (rows_per_lane * chunks_per_row);
     const int row = piece / chunks_per_row % rows_per_lane * second_row;
     return advance_offset<Tile>(first_offset, repeat * Waves * mma_rows + row,
@@ -127,7 +127,7 @@ class ChunkFragment {
   }
 
  private:
-  CK_DEVICE static constexpr int first_k(unsigned step) {
+  CK_HOST_DEVICE static constexpr int first_k(unsigned step) {
     return static_cast<int>(step / Interleave * Interleave * depth + step % Interleave * per_chunk);
   }
 };

@@ -64,41 +64,25 @@ CK_HOST_DEVICE constexpr int add_swizzled(int from, int delta) {
 // neither sum carries, because a legal config's wave counts and tile K are powers of two.
 template <concepts::Tile Tile>
 CK_HOST_DEVICE constexpr int advance_offset(int from, int row, int k) {
-  constexpr Swizzle first = Tile::layout.swizzle, second = Tile::layout.second_swizzle;
-  constexpr int window = max_of(first.window(), second.window());
+  constexpr Swizzle first = Tile::layout.swizzle;
+  constexpr Swizzles more = Tile::layout.more;
+  constexpr int window = max_of(first.window(), more.window());
   return add_swizzled<window == 1 ? 1 : max_of(window, 128)>(from, tile_offset<Tile>(row, k));
 }
 
 // The tile that matrix instructions read. It is K-major whatever the order in global memory.
 //
 // The lanes of one LDS read take the same chunk of neighbouring rows, which would all fall in the
-// same banks. The first swizzle therefore XORs a chunk's index with the number of its row. If rows
-// are too short to span all banks, as many as do so together count as one row here. If the operand
-// is not K-major in global memory, the copy transposes it (TransposedWrites), and the lanes of one
-// write are then a whole chunk's worth of rows apart. The second swizzle spreads those.
-template <class T, int Rows, int Depth, int Banks, bool TransposedWrites, int Planes = 1>
+// same banks. So would those of a write that transposes. bank_swizzles.hpp finds the swizzles that
+// spread both.
+template <class T, int Rows, int Depth, int Planes = 1, Swizzles S = Swizzles{}>
 struct KMajorTile : DenseTile<T, Rows, Depth, true, Planes> {
- private:
-  static constexpr int per_chunk = chunk_bytes / int{sizeof(T)};
-  static constexpr int row_bytes = Depth * int{sizeof(T)};
-  static constexpr int all_banks = 4 * Banks;  // The bytes that span each bank once.
-  static constexpr int read_period = max_of(row_bytes, all_banks);
-  // The second swizzle's source bits start above the three that matter to a read.
-  static constexpr int write_period = max_of(per_chunk * row_bytes, 8 * read_period);
-  // If the rows make fewer than 8 chunks, the lanes of one write cover several chunks along K too.
-  static constexpr int write_chunks =
-      8 / min_of(largest_pow2_divisor(max_of(Rows / per_chunk, 1)), 8);
-  static constexpr bool writes_conflict = TransposedWrites && per_chunk * row_bytes > read_period;
-
- public:
-  static constexpr SwizzledLayout layout{
-      .line = strided(Rows, row_bytes),
-      .position = strided(Depth, sizeof(T)),
-      .swizzle = swizzle_of({.unit = chunk_bytes, .window = all_banks, .period = read_period}),
-      .second_swizzle = writes_conflict ? swizzle_of({.unit = write_chunks * chunk_bytes,
-                                                      .window = all_banks,
-                                                      .period = write_period})
-                                        : Swizzle{}};
+  static constexpr SwizzledLayout layout{.line = strided(Rows, Depth* int{sizeof(T)}),
+                                         .position = strided(Depth, sizeof(T)),
+                                         .more = S};
+  static constexpr bool takes_swizzles = true;
+  template <Swizzles Other>
+  using With = KMajorTile<T, Rows, Depth, Planes, Other>;
 };
 
 // Rows of accumulators on their way to the epilogue. The tile is row-major, and swizzled so that

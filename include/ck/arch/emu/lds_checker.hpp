@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ck/arch/target.hpp"
+#include "ck/arch/lds_banks.hpp"
 #include "ck/core/math.hpp"
 
 namespace ck::inline v1::detail::emu {
@@ -29,19 +29,6 @@ struct LdsAccess {
   bool write;
   Site site;
 };
-
-// The lanes that LDS serves in one cycle form a group. Only they can conflict.
-inline int lds_group(Target target, bool write, int bytes, int lane) {
-  const int in_runs = lane * max_of(bytes, 4) / (write ? 128 : 4 * info(target).lds_banks);
-  if (write || bytes < chunk_bytes ||
-      (Target::rdna4 | Target::gfx125 | Target::sm_90).has(target)) {
-    return in_runs;
-  }
-  static constexpr int cdna4_quads[] = {0, 1, 1, 0, 1, 0, 0, 1};
-  static constexpr int other_quads[] = {0, 1, 2, 3, 1, 0, 3, 2};
-  const int quad = lane % 32 / 4;
-  return lane / 32 * 4 + (target == Target::cdna4 ? cdna4_quads[quad] : other_quads[quad]);
-}
 
 class LdsChecker {
  public:
@@ -126,7 +113,7 @@ class LdsChecker {
   void count_conflicts(const Stream& stream) {
     const LdsAccess& kind = stream.kind;
     const int width = max_of(kind.bytes, 4);
-    const int slots = (kind.write ? 128 : 4 * info(target_).lds_banks) / width;
+    const int slots = lds_bytes_per_cycle(target_, kind.write) / width;
     std::array<int, 64> group_of{};
     for (int lane = 0; lane < 64; ++lane) {
       group_of[lane] = lds_group(target_, kind.write, kind.bytes, lane);

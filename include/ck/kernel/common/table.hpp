@@ -21,7 +21,7 @@ enum class Inputs : std::uint8_t {
 };
 
 // Which of the four layouts of A and B a row serves.
-enum class Layouts : std::uint8_t { all, both_k_major, not_both_k_major };
+enum class Layouts : std::uint8_t { all, both_k_major, not_both_k_major, b_k_major, not_b_k_major };
 
 struct TableRow {
   Inputs inputs{};
@@ -31,7 +31,9 @@ struct TableRow {
 
   [[nodiscard]] constexpr bool serves_layout(Signature signature) const {
     const bool a = signature.a_k_major(), b = signature.b_k_major();
-    return layouts == Layouts::all || (a && b) == (layouts == Layouts::both_k_major);
+    using enum Layouts;
+    if (layouts == b_k_major || layouts == not_b_k_major) return b == (layouts == b_k_major);
+    return layouts == all || (a && b) == (layouts == both_k_major);
   }
 };
 

@@ -47,8 +47,8 @@ struct KTileSchedule {
   // The MMAs among which a step's reads lie. LDS needs about two MMAs' time for a read by each
   // SIMD, and the last few MMAs cover its latency. If MMAs are scarce, the moves get their share.
   static constexpr int read_span =
-      max_of(min_of(min_of(2 * W.reads + 6, W.mmas),
-                    min_of(W.steps, 2) * W.mmas * W.reads / (min_of(W.steps, 2) * W.reads + W.moves)),
+      max_of(min_of(min_of(2 * W.reads + 6, W.mmas), min_of(W.steps, 2) * W.mmas * W.reads /
+                                                         (min_of(W.steps, 2) * W.reads + W.moves)),
              1);
   static constexpr int read_cover = min_of(read_span / 4, 6);
   static constexpr int stage_free_at = W.steps == 1 ? 0 : mmas - 2 * W.mmas + read_span;
@@ -84,8 +84,13 @@ struct KTileSchedule {
  private:
   // A gap is named by the MMA that follows it.
   static constexpr int reads_in(int gap) {
-    const int place = gap < mmas - W.mmas ? gap % W.mmas : gap - stage_full_at;
-    constexpr int gaps = read_span - read_cover;
+    // Only a barrier hurries the reads. Otherwise they take the whole step, which saves registers.
+    const int step = gap / W.mmas;
+    const bool is_last = step == W.steps - 1;
+    const bool hurries = is_last || (step == W.steps - 2 && W.refills_own_stage);
+    const int place = is_last ? gap - stage_full_at : gap % W.mmas;
+    const int gaps =
+        hurries ? read_span - read_cover : max_of(W.mmas - 2 * read_cover, read_span - read_cover);
     if (place < 0 || place >= gaps) return 0;
     return ceil_div(W.reads * (place + 1), gaps) - ceil_div(W.reads * place, gaps);
   }

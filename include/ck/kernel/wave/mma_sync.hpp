@@ -95,7 +95,7 @@ struct MmaSync {
   using Tile = std::conditional_t<
       multiplies_doubles(P.mma),
       OrderedTile<T, Rows, P.tile.k, Op.order != Major::mn || !can_swizzle_line(Rows * sizeof(T))>,
-      KMajorTile<T, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>>;
+      KMajorTile<T, Rows, P.tile.k, P.planes>>;
   static constexpr int tile_padding(const WavePlan& /*plan*/) { return 0; }
 
   // For a 16-byte read, LDS serves two rows at once, four lanes each. If one row spans all banks,

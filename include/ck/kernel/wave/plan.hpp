@@ -42,12 +42,22 @@ struct WavePlan {
     return !is_complex(a.input) && !a.is_converted_for(lds_type) && !b.is_converted_for(lds_type);
   }
 
+  // Whether each wave loads its own fragments of B from global memory. That halves the writes to
+  // LDS, which on CDNA take longer than a 16 x 16 MFMA hides. It is done where all waves lie along
+  // N, so that none shares its part of B, and only on large tiles, since such a load takes half of
+  // each cache line that it touches.
+  [[nodiscard]] constexpr bool b_bypasses_lds() const {
+    return family == Family::xdl && aligned && !direct && !ping_pong && stages == 2 &&
+           copies_unchanged() && b.order == Major::k && waves.m == 1 && waves.k == 1 &&
+           min_of(tile.m, tile.n) >= 128;
+  }
+
   // The LDS of one operand's tile, and of a stage, which holds a K tile of both.
   [[nodiscard]] constexpr int tile_bytes(int rows) const {
     return rows * tile.k * info(lds_type).bytes * planes + tile_padding;
   }
   [[nodiscard]] constexpr int stage_bytes() const {
-    return tile_bytes(tile.m) + tile_bytes(tile.n);
+    return tile_bytes(tile.m) + (b_bypasses_lds() ? 0 : tile_bytes(tile.n));
   }
 
   // After this many K tiles, the LDS stages and the prefetch registers are both back at their

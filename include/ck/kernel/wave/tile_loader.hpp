@@ -1,130 +1,155 @@
-// The tiles, copies and fragments of a plan, and the loader that keeps LDS supplied with the K tiles
-// of aligned operands.
-#pragma once
-
-#include "ck/kernel/wave/families.hpp"
-#include "ck/tile/block_product.hpp"
-#include "ck/tile/chunk_copy.hpp"
-#include "ck/tile/unaligned_copy.hpp"
-
-namespace ck::inline v1::detail {
-
-// wave_plan() gives the operands of an unaligned config Major::run_time. All others are aligned to
-// 16 bytes.
-template <class Tile, Operand Op, int Threads, bool Direct,
-          bool InChunks = Op.order != Major::run_time>
-struct CopyFor : std::type_identity<ChunkCopy<Tile, Op, Threads, Direct>> {};
-
-template <class Tile, Operand Op, int Threads, bool Direct>
-struct CopyFor<Tile, Op, Threads, Direct, false>
-    : std::type_identity<UnalignedCopy<Tile, Op, Threads>> {};
-
-// The LDS tile, the copy and the fragment that a plan gives one operand.
-template <WavePlan P, Side S>
-struct OperandParts {
-  static constexpr Operand operand = S == Side::a ? P.a : P.b;
-  static constexpr int rows = S == Side::a ? P.tile.m : P.tile.n;
-  static constexpr int waves = S == Side::a ? P.waves.m : P.waves.n;
-
-  using Tile = typename FamilyOf<P.family>::template Tile<P, operand, rows>;
-  static_assert(Tile::planes == P.planes, "this family's tile does not support Precision::split");
-  using Copy = typename CopyFor<Tile, operand, P.threads(), P.direct>::type;
-  using Fragment = typename FamilyOf<P.family>::template Fragment<Tile, P.mma, S, waves>;
-};
-
-template <WavePlan P>
-using ProductFor =
-    BlockProduct<arch::Instruction<P.mma>, typename OperandParts<P, Side::a>::Fragment,
-                 typename OperandParts<P, Side::b>::Fragment, P.waves.k>;
-
+// Supplies the main loop with the K tiles of aligned operands.
+//
 // The K residue goes first: tile 0 is the last K tile in memory, which alone can be partial, and
 // tiles 1, 2, ... are the whole ones from k = 0 on. Loads past those are masked off and give zeros,
 // so the main loop needs no tail and no branches. Tile t lies in the LDS stage t % stages. Rows
 // past the edge of M or N reach only outputs that are never stored.
 //
 // Tile 0 always goes through registers. Each later tile t takes a series of small moves, which a
-// loop makes while t's stage is free, and may spread among its MMAs. They do one of two things:
+// loop makes while t's stage is free, and may spread among its MMAs. They take one of three ways:
 //
 //   through registers  They store tile t to LDS, and start to load tile t + prefetch. The tile can
 //                      be read after the next barrier.
-//   direct loads       They start to load tile t. It can be read after wait_for_direct_loads() and
-//                      a barrier.
-template <WavePlan P, concepts::Copy CopyA = typename OperandParts<P, Side::a>::Copy,
-          concepts::Copy CopyB = typename OperandParts<P, Side::b>::Copy>
-class TileLoader {
-  using Product = ProductFor<P>;
-  static constexpr int depth = P.tile.k;
-  static constexpr int stages = P.stages;
-  static constexpr int prefetch = P.prefetch;
-  static constexpr int start_of_b = stages * CopyA::Tile::bytes;
-  // An LDS read's immediate offset reaches 64 KiB. Where B lies further off, its start is hidden from
-  // the compiler, which then adds it to a few address registers once, and not at each read.
-  static constexpr bool hides_start_of_b = arch::needs_interleaving && stages * P.stage_bytes() > 1 << 16;
-  static constexpr bool direct = P.direct;
+//   direct loads       They start to load tile t into LDS. It can be read after
+//                      wait_for_direct_loads() and a barrier.
+//   bypassing LDS      They start to load tile t into one of two sets of registers.
+#pragma once
 
-  // A thread's share of one K tile, in registers.
-  struct Registers {
-    typename CopyA::Staged a;
-    typename CopyB::Staged b;
-  };
+#include "ck/kernel/wave/operand_parts.hpp"
+
+namespace ck::inline v1::detail {
+
+template <WavePlan P, Side S, concepts::Copy Copy = typename OperandParts<P, S>::Copy>
+class OperandLoader {
+  static constexpr bool bypasses = S == Side::b && P.b_bypasses_lds();
+  static constexpr int stages = P.stages;
+  static constexpr int prefetch = bypasses || P.direct ? 0 : P.prefetch;
+  static constexpr int sets = bypasses ? 2 : max_of(prefetch, 1);
 
  public:
-  static constexpr int moves = CopyA::moves + CopyB::moves;
+  using Staged = typename Copy::Staged;
+  static constexpr int moves = Copy::moves;
+  static constexpr int lds_bytes = bypasses ? 0 : stages * Copy::Tile::bytes;  // Of all stages.
+
+  Copy copy;
+
+  CK_DEVICE OperandLoader(const Panel<typename Copy::Source>& panel, std::byte* lds, int thread)
+      : copy(panel, thread), lds_(lds) {}
+
+  [[nodiscard]] CK_DEVICE static int stage_of(int tile) {
+    return tile % stages * Copy::Tile::bytes;
+  }
+
+  // Starts to load one of the tiles that must be in registers before the first move.
+  CK_DEVICE void prefetch_tile(int tile, int end) {
+    if constexpr (prefetch > 0) copy.load_next(registers_[tile % sets], end - tile);
+  }
+
+  CK_DEVICE void place_first_tile(Staged& residue, int depth) {
+    copy.finish(residue, depth);
+    if constexpr (bypasses) {
+      registers_[0] = residue;
+    } else {
+      copy.store(residue, lds_);
+    }
+  }
+
+  // Makes those of a tile's moves that lie from First up to Last, if any do.
+  template <int First, int Last>
+  CK_DEVICE void move(int tile, int end) {
+    if constexpr (max_of(First, 0) < min_of(Last, moves)) {
+      copy.template move<max_of(First, 0), min_of(Last, moves)>(
+          registers_[tile % sets], lds_ + stage_of(tile), end - tile - prefetch);
+    }
+  }
+
+  // Gives a fragment what its LDS reads do not.
+  template <concepts::Fragment Fragment>
+  CK_DEVICE void complete([[maybe_unused]] Fragment& fragment, [[maybe_unused]] int tile,
+                          [[maybe_unused]] int step) const {
+    if constexpr (bypasses) {
+      CK_UNROLL
+      for (int i = 0; i < Fragment::reads; ++i) {
+        fragment.pieces[i] = registers_[tile % sets].chunks[step * Fragment::reads + i];
+      }
+    } else if constexpr (P.direct && is_complex_v<typename Copy::Source>) {
+      // A direct load cannot conjugate, so the fragment's unpack() flips the signs instead.
+      fragment.conjugate = copy.conjugate();
+    }
+  }
+
+ private:
+  std::byte* lds_;
+  Staged registers_[sets];
+};
+
+template <WavePlan P>
+class TileLoader {
+  using Product = ProductFor<P>;
+  using A = OperandLoader<P, Side::a>;
+  using B = OperandLoader<P, Side::b>;
+  using CopyA = typename OperandParts<P, Side::a>::Copy;
+  using CopyB = typename OperandParts<P, Side::b>::Copy;
+  static constexpr int depth = P.tile.k;
+  static constexpr int prefetch = P.direct ? 0 : P.prefetch;
+  static constexpr bool direct = P.direct;
+  // All stages of A come before those of B. An LDS read's immediate offset reaches 64 KiB. Where B
+  // lies further off, its start is hidden from the compiler, which then adds it to a few address
+  // registers once, and not at each read.
+  static constexpr bool hides_start_of_b =
+      arch::needs_interleaving && A::lds_bytes + B::lds_bytes > 1 << 16;
+
+ public:
+  static constexpr int moves = A::moves + B::moves;
 
   CK_DEVICE TileLoader(const Panel<typename CopyA::Source>& a,
                        const Panel<typename CopyB::Source>& b, std::byte* lds, int thread)
-      : a_(a, thread), b_(b, thread), lds_(lds),
- start_of_b_(hides_start_of_b ? arch::opaque(start_of_b) : start_of_b) {}
+      : a_(a, lds, thread),
+        b_(b, lds + A::lds_bytes, thread),
+        lds_(lds),
+        start_of_b_(hides_start_of_b ? arch::opaque(A::lds_bytes) : A::lds_bytes) {}
 
   // Marks all later loads of one operand as non-temporal.
   template <Side S>
   CK_DEVICE void read_once() {
-    S == Side::a ? a_.read_once() : b_.read_once();
+    S == Side::a ? a_.copy.read_once() : b_.copy.read_once();
   }
 
   // Writes tile 0 to LDS, starts to load the next ones, and returns the number of tiles. `k` must
   // be at least 1. If loads are direct, it starts those of the tiles before DirectEnd.
   template <int DirectEnd>
   CK_DEVICE int start(int k) {
-    const int whole_tiles = (k - 1) / depth;
+    const int whole_tiles = (k - 1) / depth, tiles = whole_tiles + 1;
     const int last_depth = k - whole_tiles * depth;
-    const int tiles = whole_tiles + 1;
 
-    Registers residue;
-    a_.load(residue.a, whole_tiles * depth, last_depth);
-    b_.load(residue.b, whole_tiles * depth, last_depth);
+    typename A::Staged residue_of_a;
+    typename B::Staged residue_of_b;
+    a_.copy.load(residue_of_a, whole_tiles * depth, last_depth);
+    b_.copy.load(residue_of_b, whole_tiles * depth, last_depth);
     CK_UNROLL
-    for (int tile = 1; tile <= prefetch && !direct; ++tile) {
+    for (int tile = 1; tile <= prefetch; ++tile) {
       // Loads complete in order. The fence keeps them in the order of their tiles, so that the
       // wait for one tile need not wait for later ones.
       arch::schedule_fence();
-      a_.load_next(registers_[tile % prefetch].a, tiles - tile);
-      b_.load_next(registers_[tile % prefetch].b, tiles - tile);
+      b_.prefetch_tile(tile, tiles);
+      a_.prefetch_tile(tile, tiles);
     }
     CK_UNROLL
     for (int tile = 1; tile < DirectEnd && direct; ++tile) move<0, moves>(tile, tiles);
     arch::schedule_fence();
-    a_.finish(residue.a, last_depth);
-    a_.store(residue.a, a_of(0));
-    b_.finish(residue.b, last_depth);
-    b_.store(residue.b, b_of(0));
+    a_.place_first_tile(residue_of_a, last_depth);
+    b_.place_first_tile(residue_of_b, last_depth);
     return tiles;
   }
 
-  // Makes a tile's moves from First up to, but without, Last. The tiles end before `end`. A loop may
-  // count both from any multiple of P.unroll().
+  // Makes a tile's moves from First up to, but without, Last. The tiles end before `end`. A loop
+  // may count both from any multiple of P.unroll().
   template <int First, int Last>
   CK_DEVICE void move(int tile, int end) {
-    const int left = end - tile - (direct ? 0 : prefetch);
-    Registers& registers = registers_[tile % prefetch];
-    constexpr int of_a = CopyA::moves;
-    if constexpr (First < min_of(Last, of_a)) {
-      a_.template move<First, min_of(Last, of_a)>(registers.a, a_of(tile), left);
-    }
-    if constexpr (max_of(First, of_a) < Last) {
-      b_.template move<max_of(First - of_a, 0), Last - of_a>(registers.b, b_of(tile), left);
-      if constexpr (direct && Last == moves) arch::end_direct_tile();
-    }
+    // B goes first. If it bypasses LDS, its loads are needed soonest.
+    b_.template move<First, Last>(tile, end);
+    a_.template move<First - B::moves, Last - B::moves>(tile, end);
+    if constexpr (direct && Last == moves) arch::end_direct_tile();
   }
 
   // Waits for all direct loads but those of the newest Moves, which may be of several tiles.
@@ -140,33 +165,24 @@ class TileLoader {
   template <int First = 0, int Last = Product::reads_per_step>
   CK_DEVICE void read(const Product& product, typename Product::Fragments& fragments, int tile,
                       int step) const {
-    product.template read<First, Last>(fragments, a_of(tile), b_of(tile, start_of_b_), step);
-    // A direct load cannot conjugate, so the fragment's unpack() flips the signs instead.
-    if constexpr (direct && is_complex_v<typename CopyA::Source>) {
-      fragments.a[0].conjugate = a_.conjugate();
-      fragments.b[0].conjugate = b_.conjugate();
+    product.template read<First, Last>(fragments, lds_ + A::stage_of(tile),
+                                       lds_ + start_of_b_ + B::stage_of(tile), step);
+    if constexpr (Last == Product::reads_per_step) {
+      a_.complete(fragments.a[0], tile, step);
+      b_.complete(fragments.b[0], tile, step);
     }
   }
 
  private:
-  // All stages of A come before those of B.
-  [[nodiscard]] CK_DEVICE std::byte* a_of(int tile) const {
-    return lds_ + tile % stages * CopyA::Tile::bytes;
-  }
-  [[nodiscard]] CK_DEVICE std::byte* b_of(int tile, int start = start_of_b) const {
-    return lds_ + start + tile % stages * CopyB::Tile::bytes;
-  }
-
   // The direct loads that every wave issues in a tile's first moves, at least.
   CK_DEVICE static constexpr int direct_loads_in(int first_moves) {
-    return CopyA::direct_loads_in(first_moves) + CopyB::direct_loads_in(first_moves - CopyA::moves);
+    return CopyB::direct_loads_in(first_moves) + CopyA::direct_loads_in(first_moves - B::moves);
   }
 
-  CopyA a_;
-  CopyB b_;
+  A a_;
+  B b_;
   std::byte* lds_;
   int start_of_b_;
-  Registers registers_[prefetch];
 };
 
 }  // namespace ck::inline v1::detail

@@ -15,8 +15,7 @@ namespace ck::inline v1::detail {
 struct Wmma {
   // As with XDL, K is contiguous in LDS, and a swizzle puts neighbouring rows in different banks.
   template <WavePlan P, Operand Op, int Rows>
-  using Tile =
-      KMajorTile<TypeOf<P.lds_type>, Rows, P.tile.k, P.lds_banks, Op.order == Major::mn, P.planes>;
+  using Tile = KMajorTile<TypeOf<P.lds_type>, Rows, P.tile.k, P.planes>;
   static constexpr int tile_padding(const WavePlan& /*plan*/) { return 0; }
 
   // A lane reads its k of a row in whole chunks: for f16, two on RDNA 3 and one on RDNA 4.
@@ -48,7 +47,10 @@ inline constexpr TableRow table[] = {
     {.inputs = bits16, .targets = gfx12,
      .config = {.tile = {256, 128, 32}, .waves = {4, 2}, .ping_pong = true}},
     {.inputs = bits16, .targets = with_wmma, .config = {.tile = {128, 128, 32}, .waves = {4, 2}}},
+    {.inputs = bits16, .targets = with_wmma, .config = {.tile = {64, 64, 64}, .waves = {2, 2}}},
     {.inputs = bits16, .targets = with_wmma, .config = {.tile = {32, 64, 64}, .waves = {2, 2}}},
+    {.inputs = bits16, .targets = with_wmma,
+     .config = {.tile = {32, 32, 128}, .waves = {1, 1, 4}, .stages = 1}},
     {.inputs = bits16, .targets = with_wmma,
      .config = {.tile = {16, 16, 128}, .waves = {1, 1, 4}, .prefetch = 2}},
     {.inputs = bits16, .targets = with_wmma,
