@@ -1,0 +1,64 @@
+"""The limits that --check holds this library's headline kernels to."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from isa.kernel import Kernel
+from isa.replay import Result
+
+# For each chip: the most other instructions per 100 MFMA cycles, and a SIMD's 16-bit
+# multiply-adds per cycle.
+XDL_LIMITS = {"gfx942": (2.8, 256), "gfx9-4-generic": (2.8, 256), "gfx90a": (1.4, 128)}
+# For each chip: the least share of its cycles in which the matrix unit is busy, in layout 1.
+LEAST_BUSY = {"gfx942": 0.7, "gfx950": 0.7}
+
+
+def headline(kernels: list[Kernel]) -> list[Kernel]:
+    """Each chip's largest tile for each 16-bit type, and with DL for f32 and int8 too."""
+    candidates = [
+        (kernel, (kernel.chip, plan.type), math.prod(plan.tile))
+        for kernel in kernels
+        if (plan := kernel.plan) and plan.aligned and not plan.variants
+        if plan.type in ["f16", "bf16"] + (["f32", "int8"] if plan.family == "dl" else [])
+    ]
+    largest: dict[tuple[str, str], int] = {}
+    for _, group, size in candidates:
+        largest[group] = max(size, largest.get(group, 0))
+    return [kernel for kernel, group, size in candidates if size == largest[group]]
+
+
+def shortfalls(kernel: Kernel, replayed: Result | None) -> Iterator[str]:
+    """How a headline kernel falls behind its limits."""
+    plan, mix, lines = kernel.plan, kernel.mix, kernel.lines
+    if not plan or not lines:
+        return
+    others = len(lines) - mix["product"]
+    if plan.family == "dl":
+        # Without dot instructions, narrow inputs take further ones to unpack.
+        has_dot = any("dot" in line for line in lines)
+        unpacks = plan.type in ("f16", "int8") and not has_dot
+        if mix["product"] < (0.6 if unpacks else 0.8) * len(lines):
+            yield f"only {mix['product'] / len(lines):.0%} of the loop is FMA or dot"
+        return
+    # In products of 16 x 16 x 16. An instruction of gfx125x makes two.
+    products = mix["product"] * (2 if kernel.chip.startswith("gfx125") else 1)
+    if plan.family == "wmma" and plan.layout == 1 and others > 3 * products:
+        yield f"{others / products:.2f} other instructions per WMMA"
+    if kernel.chip in XDL_LIMITS:
+        limit, rate = XDL_LIMITS[kernel.chip]
+        work = kernel.tiles * math.prod(plan.tile)
+        cycles = work / math.prod(plan.waves) / rate
+        if 100 * others / cycles > limit * (1 if plan.layout == 1 else 2):
+            yield f"{100 * others / cycles:.2f} other instructions per 100 MFMA cycles"
+    if plan.layout != 1:
+        return
+    if replayed and replayed.busy < LEAST_BUSY.get(kernel.chip, 0):
+        yield f"the matrix unit is only {replayed.busy:.1%} busy in the replay"
+    if kernel.chip == "gfx942" and mix["valu"] > 8 * kernel.tiles:
+        yield f"{mix['valu'] / kernel.tiles:.0f} vector ALU instructions per K tile"
+    accesses = [line for line in lines if kernel.kind_of(line) in ("load", "lds_read")]
+    if not all(re.match(r"\w+(b128|dwordx4)", line) for line in accesses):
+        yield "a load or an LDS read moves less than 16 bytes a lane"
+    if kernel.load_cover < 0.5:
+        yield f"only {kernel.load_cover:.2f} of a K tile covers a global load"
