@@ -12,6 +12,8 @@ from typing import Any
 
 import yaml
 
+# How each kind of file starts, and the number of the machine in an ELF header.
+ELF, ARCHIVE, BUNDLES = b"\x7fELF", b"!<arch>", (b"CCOB", b"__CLANG_OFFLOAD_BUNDLE__")
 EM_AMDGPU = (224).to_bytes(2, "little")
 # The chips with 1536 registers for each lane of a SIMD, where other RDNA chips have 1024.
 LARGE_RDNA = ("gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201", "gfx12-generic")
@@ -74,22 +76,25 @@ def code_objects(path: Path, scratch: Path) -> Iterator[Path]:
     with path.open("rb") as file:
         head = file.read(24)
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    if head.startswith(b"\x7fELF") and head[18:20] == EM_AMDGPU:
+    if head.startswith(ELF) and head[18:20] == EM_AMDGPU:
         yield path
-    elif head.startswith(b"\x7fELF"):
+    elif head.startswith(ELF):
         # llvm-objdump writes what it extracts beside its input.
         (folder / "host").symlink_to(path.resolve())
         run("llvm-objdump", "--offloading", folder / "host")
         for part in sorted(folder.glob("*amdhsa*")):
             yield from code_objects(part, scratch)
-    elif head.startswith((b"CCOB", b"__CLANG_OFFLOAD_BUNDLE__")):
+    elif head.startswith(BUNDLES):
         bundler = ["clang-offload-bundler", "--type=o", f"--input={path}"]
-        for index, target in enumerate(run(*bundler, "--list").split()):
+        targets = run(*bundler, "--list").split()
+        if not targets:
+            raise BadInput("its offload bundle is empty or damaged")
+        for index, target in enumerate(targets):
             if "amdhsa" in target:
                 part = folder / str(index)
                 run(*bundler, "--unbundle", f"--targets={target}", f"--output={part}")
                 yield from code_objects(part, scratch)
-    elif head.startswith(b"!<arch>"):
+    elif head.startswith(ARCHIVE):
         for member, copies in Counter(run("llvm-ar", "t", path).splitlines()).items():
             for copy in range(copies):
                 run("llvm-ar", "xN", "--output", folder, str(copy + 1), path, member)
@@ -154,6 +159,9 @@ def read_code_object(code: Path) -> Iterator[Function]:
 
 def read_functions(path: Path) -> Iterator[Function]:
     """The kernels of every code object in a file."""
+    with path.open("rb") as file:
+        if not file.read(24).startswith((ELF, ARCHIVE, *BUNDLES)):
+            raise BadInput("it is not a code object, an offload bundle, an object or a library")
     with tempfile.TemporaryDirectory() as scratch:
         for code in code_objects(path.absolute(), Path(scratch)):
             yield from read_code_object(code)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from isa import loops
-from isa.code_object import Function
+from isa.code_object import BadInput, Function
 from isa.loops import Loop
 
 # In the order of the library's enums.
@@ -24,7 +24,7 @@ MAJORS = ["k", "mn", "run_time"]
 VARIANTS = {"FusedEpilogue": "fused", "InterpretedEpilogue": "interpreted"}
 VARIANTS |= {"ExpertScheduler": "experts", "KernelList": "list"}
 
-PRODUCTS = {"xdl": r"v_s?mfma\w*_\d+x", "wmma": r"v_sw?mma|v_wmma"}
+PRODUCTS = {"xdl": r"v_s?mfma\w*_\d+x", "wmma": "v_s?wmma"}
 PRODUCTS["dl"] = r"v_(dual_|pk_)?(dot|fma|mac|mad_[iu])"
 KINDS = {
     "lds_read": r"ds_(read|load)",
@@ -65,7 +65,7 @@ class Plan:
 def plan_of(name: str) -> Plan:
     """The name spells out a WavePlan's fields, but for trailing zeros."""
     text = re.split(r", [\w:]+Epilogue<", name.split("WavePlan", 1)[1])[0]
-    text = re.sub(r"\(ck::[\w:]+\)|ck::[\w:]+|(?<=\d)u", "", text)
+    text = re.sub(r"\([\w: ]+\)|ck::[\w:]+|(?<=\d)[ul]+", "", text)
     fields: list[Any] = json.loads(text.replace("{", "[").replace("}", "]"))
     a, b, lds_type, planes, family, _, tile, waves, stages, _, _, ping_pong, aligned = fields[:13]
     type_a, _, order_a, input_type = [*a, 0, 0][:4]
@@ -162,7 +162,10 @@ def kernels_of(function: Function) -> Iterator[Kernel]:
 
     A GEMM kernel of this library is given even if it lacks its loop, since that is a fault.
     """
-    plan = plan_of(function.name) if re.search(r"WaveKernel<ck::", function.name) else None
+    try:
+        plan = plan_of(function.name) if "WavePlan" in function.symbol else None
+    except (ValueError, IndexError, TypeError):
+        raise BadInput(f"this version cannot read the WavePlan in {function.symbol}") from None
     # A kernel that is for other chips is a bare trap, without LDS.
     if plan and not function.lds:
         return

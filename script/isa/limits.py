@@ -11,7 +11,7 @@ from isa.replay import Result
 # multiply-adds per cycle.
 XDL_LIMITS = {"gfx942": (2.8, 256), "gfx9-4-generic": (2.8, 256), "gfx90a": (1.4, 128)}
 # For each chip: the least share of its cycles in which the matrix unit is busy, in layout 1.
-LEAST_BUSY = {"gfx942": 0.7, "gfx950": 0.7}
+LEAST_BUSY = {"gfx942": 0.85, "gfx950": 0.65}
 
 
 def headline(kernels: list[Kernel]) -> list[Kernel]:

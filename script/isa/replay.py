@@ -219,4 +219,5 @@ def replay(launch: Launch, chip: Chip) -> Result:
     idle = {key: cycles * scale for key, cycles in unit.idle.items()}
     if used < 1:
         idle[None, "no wave"] = 1 - used
-    return Result(busy, elapsed / rounds, idle)
+    work = sum(c.cycles for wave in unit.waves for c in wave.costs if c.unit is Unit.MATRIX)
+    return Result(busy, work / SIMDS / busy, idle)

@@ -21,7 +21,7 @@ BRANCH_NOT_TAKEN, BRANCH_TAKEN, BRANCH_TO_NEW_LINE = 8, 22, 46
 INSTRUCTION_LINE_BYTES = 64
 LDS_LATENCY = 60
 SCALAR_LOAD_LATENCY = 80
-# The cycles of LDS's pipe for a write of so many bytes a lane.
+# The cycles of LDS's pipe for a write of so many bytes a lane. That for 12 is interpolated.
 LDS_WRITE = {4: 4, 8: 6, 12: 10, 16: 13}
 # The bytes that the address unit handles in a cycle, and the lanes.
 ADDRESS_BYTES, ADDRESS_LANES = 64, 16
