@@ -29,12 +29,12 @@ Loop = list[Instruction]
 
 
 def address_of(line: str) -> int:
-    return int(line.partition("//")[2].partition(":")[0], 16)
+    return int(line.rpartition("//")[2].partition(":")[0], 16)
 
 
 def target_of(branch: str) -> int:
     """The low half of a branch's encoding is a signed distance, in words, from its end."""
-    distance = int(branch.partition("//")[2].split()[1][-4:], 16)
+    distance = int(branch.rpartition("//")[2].split()[1][-4:], 16)
     return address_of(branch) + 4 + 4 * (distance - 2 * (distance & 0x8000))
 
 
@@ -128,7 +128,7 @@ class Graph:
         block = header
         while not loop or block != header:
             for line in self.lines(block):
-                loop.append(Instruction(address_of(line), line.partition("//")[0].strip()))
+                loop.append(Instruction(address_of(line), line.rpartition("//")[0].strip()))
             to = best[block][1]
             if to != self.end[block] or loop[-1].mnemonic == "s_branch":
                 loop[-1] = loop[-1]._replace(jumps_to=address_of(self.listing[to]))

@@ -226,6 +226,11 @@ class Loops(Case):
         body = f"top:\n{MFMA}lanes:\n{LOAD}s_cbranch_execnz lanes\ns_cbranch_scc1 top"
         self.assertEqual(self.counts(body), [1, 0, 1, 2])
 
+    def test_the_disassembler_may_object_to_an_operand(self) -> None:
+        # This is ds_write_b64 of v[1:2], which are not aligned. It gets a comment of its own.
+        body = f"top:\n{MFMA}.long 0xd89a0000, 0x00000100\ns_cbranch_scc1 top"
+        self.assertEqual(self.row(self.kernel(body))["lds_write"], "1")
+
     def test_twin_loops_share_the_waves(self) -> None:
         body = f"s_cbranch_scc0 b\na:\n{MFMA}{READ}s_branch a\nb:\n{READ}{MFMA}s_branch b"
         self.assertIn("loop 2 of 2", self.run_script(self.kernel(body), "--stalls")[0])
