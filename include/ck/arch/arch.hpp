@@ -27,6 +27,7 @@
 //                                   atomic across the device; only the last releases and acquires
 //   permute_bytes(low, high, selector)
 //   outer_product<MmaId>(d, a, b)   a grid of matrix instructions
+//   multiply_one<MmaId>(d, a, b)    one of them
 //   launch(kernel, workgroups, stream, options)
 //
 // A kernel is a struct that holds its arguments and has the constants `targets`, `threads`,

@@ -134,6 +134,15 @@ CK_DEVICE int opaque(int value) {
   return value;
 }
 
+// The same, where nvcc does better without it.
+CK_DEVICE int opaque_on_amd(int value) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  return opaque(value);
+#else
+  return value;
+#endif
+}
+
 // For an address in global memory, which nvcc would otherwise work out anew wherever it is used.
 CK_DEVICE void* opaque_address(void* address) {
 #if defined(__CUDA_ARCH__)

@@ -72,11 +72,12 @@ class BlockProduct {
 
   CK_DEVICE BlockProduct() : BlockProduct(arch::thread_index()) {}
 
-  CK_DEVICE explicit BlockProduct(int thread)
-      : lane_(static_cast<int>(static_cast<unsigned>(thread) % wave_size)),
-        wave_(static_cast<unsigned>(thread) / wave_size),
-        a_offset_(FragmentA::first_offset(lane_, wave_m(), wave_k())),
-        b_offset_(FragmentB::first_offset(lane_, wave_n(), wave_k())) {
+  CK_DEVICE explicit BlockProduct(int thread) : thread_(thread) {
+    const Place own(thread);
+    // If the compiler knew their bits, it would merge the constants that are added to these with
+    // those that are XORed into them, and so need a register for each read.
+    a_offset_ = arch::opaque_on_amd(FragmentA::first_offset(own.lane, own.wave_m, own.wave_k));
+    b_offset_ = arch::opaque_on_amd(FragmentB::first_offset(own.lane, own.wave_n, own.wave_k));
     place_accumulators();
   }
 
@@ -135,15 +136,9 @@ class BlockProduct {
       constexpr int term = First / (n_repeats * FragmentA::instructions) % (parts * parts);
       constexpr int i = First / (mmas_per_step / m_repeats);
       constexpr int part_a = term / 2, part_b = term == 1 || term == 2 ? 1 : 0;
-      typename FragmentA::Input a[FragmentA::instructions][1];
-      typename FragmentB::Input b[FragmentB::instructions][1];
-      fragments.a[0].template unpack<i, part_a, part_a + part_b == 2>(a);
-      fragments.b[0].template unpack<j, part_b>(b);
-      typename Mma::D sum[1][1] = {{accumulators_[term % 2][i][j]}};
-      const typename FragmentA::Input one_a[1][1] = {{a[along_k][0]}};
-      const typename FragmentB::Input one_b[1][1] = {{b[along_k][0]}};
-      arch::outer_product<Mma::id>(sum, one_b, one_a);
-      accumulators_[term % 2][i][j] = sum[0][0];
+      arch::multiply_one<Mma::id>(
+          accumulators_[term % 2][i][j], fragments.b[0].template input<along_k, part_b>(j),
+          fragments.a[0].template input<along_k, part_a, part_a + part_b == 2>(i));
       if constexpr (fills_matrix_registers) {
         constexpr int index = (term % 2 * m_repeats + i) * n_repeats + j;
         arch::keep_in_matrix_registers_at<index>(accumulators_[term % 2][i][j]);
@@ -156,11 +151,12 @@ class BlockProduct {
   // that were multiplied as doubles are rounded here.
   template <EpilogueTile Tile, int Repeat>
   CK_DEVICE void write_m_repeat(std::byte* lds) const {
+    // Worked out anew, or it would take up registers all through the main loop.
+    const auto [lane, wave_m, wave_n, wave_k] = Place(arch::opaque_on_amd(thread_));
     constexpr int first_row = Repeat * rows_per_m_repeat % Tile.rows;
-    const int own = epilogue_tile_offset<Tile>(wave_m() * mma_rows + apply<lane_row>(lane_),
-                                               wave_n() * mma_cols + apply<lane_col>(lane_));
-    const int layer =
-        wave_k() * lanes_along_k + lane_ / (wave_size / lanes_along_k) % lanes_along_k;
+    const int own = epilogue_tile_offset<Tile>(wave_m * mma_rows + apply<lane_row>(lane),
+                                               wave_n * mma_cols + apply<lane_col>(lane));
+    const int layer = wave_k * lanes_along_k + lane / (wave_size / lanes_along_k) % lanes_along_k;
     CK_UNROLL
     for (int j = 0; j < n_repeats; ++j) {
       CK_UNROLL
@@ -185,29 +181,35 @@ class BlockProduct {
   template <class F>
   CK_DEVICE void for_each_accumulator(const F& visit) const {
     static_assert(parts == 1 && WavesK == 1 && lanes_along_k == 1);
+    const auto [lane, wave_m, wave_n, wave_k] = Place(thread_);
     CK_UNROLL
     for (int index = 0; index < m_repeats * n_repeats * Mma::d_values; ++index) {
       const int i = index / Mma::d_values / n_repeats, j = index / Mma::d_values % n_repeats;
       const int value = index % Mma::d_values;
-      visit(i * rows_per_m_repeat + wave_m() * mma_rows + apply<lane_row>(lane_) +
+      visit(i * rows_per_m_repeat + wave_m * mma_rows + apply<lane_row>(lane) +
                 apply<value_row>(value),
-            (j * waves_n + wave_n()) * mma_cols + apply<lane_col>(lane_) + apply<value_col>(value),
+            (j * waves_n + wave_n) * mma_cols + apply<lane_col>(lane) + apply<value_col>(value),
             Accumulator{accumulators_[0][i][j][value]});
     }
   }
 
  private:
-  [[nodiscard]] CK_DEVICE int wave_n() const { return static_cast<int>(wave_ % waves_n); }
-  [[nodiscard]] CK_DEVICE int wave_m() const { return static_cast<int>(wave_ / waves_n % waves_m); }
-  [[nodiscard]] CK_DEVICE int wave_k() const {
-    return static_cast<int>(wave_ / (waves_n * waves_m) % WavesK);
-  }
+  // A thread's lane, and its wave's place in the grid of waves.
+  struct Place {
+    int lane, wave_m, wave_n, wave_k;
+
+    CK_DEVICE explicit Place(unsigned thread)
+        : lane(static_cast<int>(thread % wave_size)),
+          wave_m(static_cast<int>(thread / wave_size / waves_n % waves_m)),
+          wave_n(static_cast<int>(thread / wave_size % waves_n)),
+          wave_k(static_cast<int>(thread / wave_size / (waves_n * waves_m) % WavesK)) {}
+  };
 
   // With at most four waves, each has a SIMD's VGPRs and AGPRs to itself. Large accumulators then
   // go to the AGPRs, which leaves the VGPRs to the fragments.
   static constexpr bool fills_matrix_registers =
       Mma::family == Family::xdl && waves_m * waves_n * WavesK <= 4 && planes == 1 &&
-      sizeof(typename Mma::D) * parts * m_repeats * n_repeats >= 128 * sizeof(float);
+      sizeof(typename Mma::D) * parts * m_repeats * n_repeats >= 96 * sizeof(float);
 
   CK_DEVICE void place_accumulators() {
     if constexpr (fills_matrix_registers) {
@@ -238,8 +240,15 @@ class BlockProduct {
                                        const FragmentA& of_a, const FragmentB& of_b) {
     typename FragmentA::Input a[FragmentA::instructions][Last - First];
     typename FragmentB::Input b[FragmentB::instructions][n_repeats];
-    of_a.template unpack<First, PartA, PartA + PartB == 2>(a);
-    of_b.template unpack<0, PartB>(b);
+    static_for<FragmentA::instructions>([&](auto along_k) CK_INLINE {
+      constexpr int s = decltype(along_k)::value;
+      CK_UNROLL
+      for (int i = First; i < Last; ++i) {
+        a[s][i - First] = of_a.template input<s, PartA, PartA + PartB == 2>(i);
+      }
+      CK_UNROLL
+      for (int j = 0; j < n_repeats; ++j) b[s][j] = of_b.template input<s, PartB>(j);
+    });
     arch::outer_product<Mma::id>(accumulators, b, a);
   }
 
@@ -261,8 +270,7 @@ class BlockProduct {
     }
   }
 
-  int lane_;
-  unsigned wave_;
+  int thread_;
   int a_offset_;
   int b_offset_;
   typename Mma::D accumulators_[parts][m_repeats][n_repeats] = {};

@@ -20,8 +20,9 @@ namespace concepts {
 //
 //   first_offset(lane, wave, step)       the offset in the tile at which that lane starts
 //   offset(first_offset, step, piece)    the offset of a piece, so many steps further on
-//   unpack<First, Part, Negate>(inputs)  fills the instructions' input registers for the repeats
-//                                        from First on, with the real (0) or imaginary (1) Part
+//   input<Instruction, Part, Negate>(repeat)
+//                                        the registers for one of the step's instructions along K,
+//                                        with the real (0) or imaginary (1) Part
 template <class F>
 concept Fragment = requires(F fragment) {
   requires Tile<typename F::Tile>;
@@ -109,21 +110,22 @@ class ChunkFragment {
   }
 
   // For real types this only renames registers, and costs no instruction.
-  template <int First, int Part, bool Negate = false, int Count>
-  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
-    CK_UNROLL
-    for (int repeat = 0; repeat < Count; ++repeat) {
-      static_for<instructions * words>([&](auto index) {
-        constexpr int instruction = index.value / words, word = index.value % words;
-        constexpr int value = 4 * word / part_bytes;
-        constexpr int element = instruction * k_per_lane + apply<value_k_index>(value);
-        constexpr int byte = element * element_bytes + Part * part_bytes + 4 * word % part_bytes;
-        constexpr std::uint32_t sign = Negate && 4 * (word + 1) % part_bytes == 0 ? 1U << 31 : 0;
-        const int row = (First + repeat) * rows_per_lane + apply<value_row_index>(value);
-        inputs[instruction][repeat][word] =
-            pieces[row * chunks_per_row + byte / chunk_bytes][byte % chunk_bytes / 4] ^ sign;
-      });
-    }
+  template <int Instruction, int Part, bool Negate = false>
+  [[nodiscard]] CK_DEVICE Input input(int repeat) const {
+    Input result;
+    static_for<words>([&](auto word) {
+      constexpr int value = 4 * word.value / part_bytes;
+      constexpr int element = Instruction * k_per_lane + apply<value_k_index>(value);
+      constexpr int byte =
+          element * element_bytes + Part * part_bytes + 4 * word.value % part_bytes;
+      constexpr std::uint32_t sign =
+          Negate && 4 * (word.value + 1) % part_bytes == 0 ? 1U << 31 : 0;
+      constexpr int own_row = apply<value_row_index>(value);
+      const int row = repeat * rows_per_lane + own_row;
+      result[word.value] =
+          pieces[row * chunks_per_row + byte / chunk_bytes][byte % chunk_bytes / 4] ^ sign;
+    });
+    return result;
   }
 
  private:

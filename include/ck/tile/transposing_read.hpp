@@ -73,13 +73,10 @@ class TransposingFragment {
                                 step * depth + piece % 2 * k_per_read);
   }
 
-  template <int First, int Part, bool Negate = false, int Count>
-  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
-    CK_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      const Piece low = pieces[2 * (First + i)], high = pieces[2 * (First + i) + 1];
-      inputs[0][i] = {low[0], low[1], high[0], high[1]};
-    }
+  template <int Instruction, int Part, bool Negate = false>
+  [[nodiscard]] CK_DEVICE Input input(int repeat) const {
+    const Piece low = pieces[2 * repeat], high = pieces[2 * repeat + 1];
+    return {low[0], low[1], high[0], high[1]};
   }
 };
 

@@ -113,13 +113,20 @@ CK_DEVICE Accumulator dot(Pack a, Pack b, Accumulator sum) {
   }
 }
 
+template <MmaId Id, class Op = Instruction<Id>>
+CK_DEVICE void multiply_one(typename Op::D& d, typename Op::A a, typename Op::B b) {
+  if constexpr (Op::family == Family::xdl) {
+    mfma<Id>(d, a, b);
+  } else {
+    wmma<Id>(d, a, b);
+  }
+}
+
 template <MmaId Id, class D, class A, class B, int Steps, int I, int J>
 CK_DEVICE void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I]) {
   using Op = Instruction<Id>;
-  if constexpr (Op::family == Family::xdl) {
-    for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { mfma<Id>(sum, x, y); });
-  } else if constexpr (Op::family == Family::wmma) {
-    for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { wmma<Id>(sum, x, y); });
+  if constexpr (Op::family != Family::dl) {
+    for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { multiply_one<Id>(sum, x, y); });
   } else {
     for_each_dot<Id>(d, a, b, [](auto... in) { return dot<typename Op::Input>(in...); });
     // Without these empty statements, the compiler moves all of a K tile's products after all of

@@ -190,4 +190,11 @@ void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I],
   }
 }
 
+template <MmaId Id, class D, class A, class B>
+void multiply_one(D& d, const A& a, const B& b) {
+  D sum[1][1] = {{d}};
+  outer_product<Id, D, A, B, 1, 1, 1>(sum, {{a}}, {{b}});
+  d = sum[0][0];
+}
+
 }  // namespace ck::inline v1::detail::arch

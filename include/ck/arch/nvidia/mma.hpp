@@ -12,7 +12,7 @@ namespace ck::inline v1::detail::arch {
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
 
 template <MmaId Id, class Op = Instruction<Id>>
-CK_DEVICE void mma_sync(typename Op::D& d, typename Op::A a, typename Op::B b) {
+CK_DEVICE void multiply_one(typename Op::D& d, typename Op::A a, typename Op::B b) {
   using Input = typename Op::Input;
   if constexpr (std::is_same_v<Input, half_t>) {
     CK_MMA_SYNC("m16n8k16.row.col.f32.f16.f16.f32", "+f");
@@ -37,7 +37,7 @@ CK_DEVICE void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Ste
   if constexpr (Instruction<Id>::family == Family::dl) {
     for_each_dot<Id>(d, a, b, PlainDot<typename Instruction<Id>::Input>{});
   } else {
-    for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { mma_sync<Id>(sum, x, y); });
+    for_each_product(d, a, b, [](D& sum, const A& x, const B& y) { multiply_one<Id>(sum, x, y); });
   }
 }
 

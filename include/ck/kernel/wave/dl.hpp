@@ -42,7 +42,7 @@ struct DotTile {
 };
 
 // In a step a lane takes one K pack, and reads a chunk of neighbouring rows for each repeat.
-// Complex numbers take two chunks, which unpack() sorts into one of real parts and one of imaginary
+// Complex numbers take two chunks, which input() sorts into one of real parts and one of imaginary
 // parts.
 template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves>
 class DotFragment {
@@ -74,17 +74,16 @@ class DotFragment {
            piece % parts * chunk_bytes;
   }
 
-  template <int First, int Part, bool Negate = false, int Count>
-  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
+  template <int Instruction, int Part, bool Negate = false>
+  [[nodiscard]] CK_DEVICE Input input(int repeat) const {
+    Input result;
     CK_UNROLL
-    for (int repeat = 0; repeat < Count; ++repeat) {
-      CK_UNROLL
-      for (int word = 0; word < 4; ++word) {
-        const int at = (word / part_words * parts + Part) * part_words + word % part_words;
-        const std::uint32_t sign = Negate && (word + 1) % part_words == 0 ? 1U << 31 : 0;
-        inputs[0][repeat][word] = pieces[(First + repeat) * parts + at / 4][at % 4] ^ sign;
-      }
+    for (int word = 0; word < 4; ++word) {
+      const int at = (word / part_words * parts + Part) * part_words + word % part_words;
+      const std::uint32_t sign = Negate && (word + 1) % part_words == 0 ? 1U << 31 : 0;
+      result[word] = pieces[repeat * parts + at / 4][at % 4] ^ sign;
     }
+    return result;
   }
 };
 

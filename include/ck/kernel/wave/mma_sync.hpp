@@ -55,7 +55,7 @@ class ElementFragment {
   static constexpr int instructions = 1;
   static constexpr int reads = repeats * values;
 
-  // Direct loads cannot conjugate an operand, so the main loop sets this, and unpack() does it.
+  // Direct loads cannot conjugate an operand, so the main loop sets this, and input() does it.
   bool conjugate = false;
   Piece pieces[reads];
 
@@ -70,16 +70,18 @@ class ElementFragment {
                                 step * depth + element % depth);
   }
 
-  template <int First, int Part, bool Negate = false, int Count>
-  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
+  template <int Instruction, int Part, bool Negate = false>
+  [[nodiscard]] CK_DEVICE Input input(int repeat) const {
     const std::uint32_t sign = Part == 1 && Negate != conjugate ? 1U << 31 : 0;
+    Input result;
     CK_UNROLL
-    for (int i = 0; i < Count * values; ++i) {
-      const auto part = bit_cast<Vec<Real, parts>>(pieces[First * values + i])[Part];
+    for (int i = 0; i < values; ++i) {
+      const auto part = bit_cast<Vec<Real, parts>>(pieces[repeat * values + i])[Part];
       const auto words = bit_cast<Vec<std::uint32_t, 2>>(static_cast<double>(part));
-      inputs[0][i / values][i % values * 2] = words[0];
-      inputs[0][i / values][i % values * 2 + 1] = words[1] ^ sign;
+      result[2 * i] = words[0];
+      result[2 * i + 1] = words[1] ^ sign;
     }
+    return result;
   }
 };
 

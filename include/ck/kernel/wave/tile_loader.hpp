@@ -73,7 +73,7 @@ class OperandLoader {
         fragment.pieces[i] = registers_[tile % sets].chunks[step * Fragment::reads + i];
       }
     } else if constexpr (P.direct && is_complex_v<typename Copy::Source>) {
-      // A direct load cannot conjugate, so the fragment's unpack() flips the signs instead.
+      // A direct load cannot conjugate, so the fragment's input() flips the signs instead.
       fragment.conjugate = copy.conjugate();
     }
   }
@@ -96,8 +96,7 @@ class TileLoader {
   // All stages of A come before those of B. An LDS read's immediate offset reaches 64 KiB. Where B
   // lies further off, its start is hidden from the compiler, which then adds it to a few address
   // registers once, and not at each read.
-  static constexpr bool hides_start_of_b =
-      arch::needs_interleaving && A::lds_bytes + B::lds_bytes > 1 << 16;
+  static constexpr bool hides_start_of_b = A::lds_bytes + B::lds_bytes > 1 << 16;
 
  public:
   static constexpr int moves = A::moves + B::moves;
@@ -107,7 +106,7 @@ class TileLoader {
       : a_(a, lds, thread),
         b_(b, lds + A::lds_bytes, thread),
         lds_(lds),
-        start_of_b_(hides_start_of_b ? arch::opaque(A::lds_bytes) : A::lds_bytes) {}
+        start_of_b_(hides_start_of_b ? arch::opaque_on_amd(A::lds_bytes) : A::lds_bytes) {}
 
   // Marks all later loads of one operand as non-temporal.
   template <Side S>

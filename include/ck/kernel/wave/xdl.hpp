@@ -61,6 +61,7 @@ using enum Target;
 using targets::cdna, targets::cdna2_up, targets::cdna3_up;
 inline constexpr TargetSet before_cdna4 = cdna.without(cdna4);  // These have 64 KiB of LDS.
 inline constexpr TargetSet cdna2_and_3 = before_cdna4.without(cdna1);
+inline constexpr TargetSet cdna3_like = cdna3 | cdna_generic;
 
 // common/table.hpp explains the rows, and host/cost.hpp estimates which is fastest for a call.
 // Tiles and waves are {M, N, K}. GemmConfig's defaults are one wave along K, two stages, a prefetch
@@ -73,11 +74,11 @@ inline constexpr TableRow table[] = {
     {.inputs = bits16, .targets = cdna4,
      .config = {.tile = {256, 160, 64}, .waves = {2, 2}, .direct = true}},
     {.inputs = bits16, .targets = cdna4,
-     .config = {.tile = {128, 224, 64}, .waves = {2, 2}, .stages = 3, .direct = true}},
+     .config = {.tile = {128, 224, 64}, .waves = {2, 2}, .direct = true}},
     {.inputs = bits16, .targets = cdna4,
-     .config = {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 4, .direct = true}},
+     .config = {.tile = {128, 128, 64}, .waves = {2, 2}, .direct = true}},
     {.inputs = bits16, .targets = cdna4,
-     .config = {.tile = {64, 128, 64}, .waves = {2, 2}, .stages = 4, .direct = true}},
+     .config = {.tile = {64, 128, 128}, .waves = {2, 2}, .direct = true}},
     {.inputs = bits16, .targets = cdna4,
      .config = {.tile = {96, 64, 64}, .waves = {2, 2}, .stages = 4, .direct = true}},
     {.inputs = bits16, .targets = cdna4,
@@ -93,11 +94,10 @@ inline constexpr TableRow table[] = {
     {.inputs = bits16, .targets = cdna4,
      .config = {.tile = {16, 16, 512}, .waves = {1, 1, 4}, .direct = true}},
 
-    // With four waves along N and two stages, a K-major B bypasses LDS: see WavePlan. CDNA 1 must
-    // store its accumulators through VGPRs, which a tile of 256 x 256 overfills.
-    {.inputs = bits16, .targets = cdna2_and_3, .layouts = b_k_major,
+    // With four waves along N and two stages, a K-major B bypasses LDS: see WavePlan.
+    {.inputs = bits16, .targets = cdna3_like, .layouts = b_k_major,
      .config = {.tile = {256, 256, 64}, .waves = {1, 4}}},
-    {.inputs = bits16, .targets = cdna2_and_3, .layouts = not_b_k_major,
+    {.inputs = bits16, .targets = cdna3_like, .layouts = not_b_k_major,
      .config = {.tile = {256, 256, 64}, .waves = {2, 2}, .stages = 1}},
     {.inputs = bits16, .targets = cdna2_and_3, .layouts = b_k_major,
      .config = {.tile = {128, 256, 64}, .waves = {1, 4}}},
@@ -120,13 +120,13 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {64, 64, 128}, .waves = {2, 2}, .stages = 1, .prefetch = 2}},
     {.inputs = bits16, .targets = before_cdna4,
      .config = {.tile = {32, 64, 128}, .waves = {2, 2}, .stages = 1, .prefetch = 2}},
-    {.inputs = bits16, .targets = cdna2_and_3,
+    {.inputs = bits16, .targets = cdna3_like,
      .config = {.tile = {96, 16, 128}, .waves = {2, 1, 2}, .stages = 1, .prefetch = 2}},
     {.inputs = bits16, .targets = cdna2_and_3,
      .config = {.tile = {32, 32, 256}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 2}},
     {.inputs = bits16, .targets = before_cdna4,
      .config = {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
-    {.inputs = bits16, .targets = cdna2_and_3,
+    {.inputs = bits16, .targets = cdna3_like,
      .config = {.tile = {16, 32, 256}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 2}},
     {.inputs = bits16, .targets = before_cdna4,
      .config = {.tile = {16, 16, 512}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 2}},
@@ -149,11 +149,11 @@ inline constexpr TableRow table[] = {
     {.inputs = float8, .targets = cdna3, .layouts = both_k_major,
      .config = {.tile = {256, 256, 128}, .waves = {1, 4}}},
     {.inputs = float8, .targets = cdna4,
-     .config = {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 4, .direct = true}},
+     .config = {.tile = {128, 128, 128}, .waves = {2, 2}, .direct = true}},
     {.inputs = float8, .targets = cdna3,
      .config = {.tile = {128, 128, 128}, .waves = {2, 2}, .stages = 1}},
     {.inputs = float8, .targets = cdna4, .layouts = both_k_major,
-     .config = {.tile = {64, 128, 128}, .waves = {2, 2}, .stages = 4, .direct = true}},
+     .config = {.tile = {64, 128, 256}, .waves = {2, 2}, .direct = true}},
     {.inputs = float8, .targets = cdna3, .layouts = both_k_major,
      .config = {.tile = {64, 128, 128}, .waves = {2, 2}, .stages = 1, .prefetch = 2}},
     {.inputs = float8, .targets = cdna4,
