@@ -11,7 +11,7 @@
 //   read_only(p)                    p, for what the whole wave reads alike and no thread writes
 //   possible_targets, runs_on(t)    the chips that this code may find itself on, and which it is
 //   shared_memory<Bytes>(), lds_load<T>(p), lds_store(p, x), global_load(p), global_store(p, x)
-//   lds_load_transposed(p)          where targets::transposing_reads has the chip
+//   lds_load_transposed<T>(p)       where targets::transposing_reads has the chip
 //   Buffer, SlidingBuffer, load_chunk(buffer, offset)
 //   load_partial_chunk(buffer, offset, bytes)
 //                                   must replace that at an operand's end, if loads_partial_chunks

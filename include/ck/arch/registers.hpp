@@ -186,7 +186,11 @@ struct SlidingBuffer : Buffer {
 struct DirectTarget {
   static constexpr int most_loads = 4;
   static constexpr int threads_per_block = 64, block_bytes = threads_per_block * chunk_bytes;
+#if defined(CK_BACKEND_CUDA)
+  static constexpr int margin = 0;
+#else
   static constexpr int margin = (most_loads - 1) * block_bytes;
+#endif
 
   std::byte* base = nullptr;  // The same for all threads.
   int place = 0;              // From direct_place().

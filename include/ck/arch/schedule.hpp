@@ -53,10 +53,9 @@ CK_DEVICE void keep_in_matrix_registers_at([[maybe_unused]] Accumulator& accumul
   if constexpr (4 * Index == 10 * (tens) + (ones)) {                  \
     asm volatile("" : "+{a[" #tens #ones ":" last "]}"(accumulator)); \
   }
-#define CK_TWENTY(even, odd)                                                 \
-  CK_AT(even, 0, #even "3")                                                  \
-  CK_AT(even, 4, #even "7") CK_AT(even, 8, #odd "1") CK_AT(odd, 2, #odd "5") \
-      CK_AT(odd, 6, #odd "9")
+#define CK_TWENTY(even, odd) \
+  CK_AT(even, 0, #even "3")  \
+  CK_AT(even, 4, #even "7") CK_AT(even, 8, #odd "1") CK_AT(odd, 2, #odd "5") CK_AT(odd, 6, #odd "9")
   if constexpr (compiling_for_any(targets::cdna2_up) && sizeof(Accumulator) == 16 && Index < 64) {
     // clang-format off
     CK_TWENTY(0, 1)   CK_TWENTY(2, 3)   CK_TWENTY(4, 5)   CK_TWENTY(6, 7)   CK_TWENTY(8, 9)

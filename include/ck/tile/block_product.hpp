@@ -227,7 +227,7 @@ class BlockProduct {
     const std::byte* const from =
         tile + plane * (F::Tile::bytes / planes) + F::offset(first_offset, step, piece);
     if constexpr (requires { F::transposes; }) {
-      fragment.pieces[piece] = arch::lds_load_transposed(from);
+      fragment.pieces[piece] = arch::lds_load_transposed<typename F::Piece>(from);
     } else {
       fragment.pieces[piece] = arch::lds_load<typename F::Piece>(from);
     }

@@ -64,7 +64,8 @@ struct SlidingBuffer {
   Bytes16 descriptor;
   bool non_temporal = false;
 
-  CK_DEVICE explicit SlidingBuffer(const std::byte* start) : descriptor(descriptor_of({start, 0})) {}
+  CK_DEVICE explicit SlidingBuffer(const std::byte* start)
+      : descriptor(descriptor_of({start, 0})) {}
 
   CK_DEVICE void enable_if_positive(int count) {
     constexpr std::uint32_t size = out_of_range >> (compiling_for_any(Target::gfx125) ? 7 : 0);
@@ -152,8 +153,9 @@ using LdsPointer = const __attribute__((address_space(3))) std::byte*;
 __device__ Registers<short, 4> ds_read_tr16(LdsPointer from) __asm(
     "llvm.amdgcn.ds.read.tr16.b64.v4i16");
 
-CK_DEVICE Vec<std::uint32_t, 2> lds_load_transposed(const std::byte* from) {
-  return bit_cast<Vec<std::uint32_t, 2>>(ds_read_tr16((LdsPointer)from));
+template <class T>
+CK_DEVICE T lds_load_transposed(const std::byte* from) {
+  return bit_cast<T>(ds_read_tr16((LdsPointer)from));
 }
 
 // What follows an operand in its last chunk cannot fault, so there is no need to leave it out.

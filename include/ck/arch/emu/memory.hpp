@@ -82,8 +82,8 @@ void lds_store(std::byte* to, const T& value, emu::Site site = emu::Site::curren
 }
 
 // tile/transposing_read.hpp draws what the lanes exchange.
-inline Vec<std::uint32_t, 2> lds_load_transposed(const std::byte* from,
-                                                 emu::Site site = emu::Site::current()) {
+template <class T>
+T lds_load_transposed(const std::byte* from, emu::Site site = emu::Site::current()) {
   using Elements = Vec<std::uint16_t, 4>;
   struct Exchange {
     Elements read;
@@ -104,7 +104,7 @@ inline Vec<std::uint32_t, 2> lds_load_transposed(const std::byte* from,
     }
   };
   workgroup.join_wave(exchange, &own, site);
-  return bit_cast<Vec<std::uint32_t, 2>>(result);
+  return bit_cast<T>(result);
 }
 
 inline constexpr bool loads_partial_chunks = true;

@@ -44,15 +44,20 @@ CK_DEVICE void with_chunk_load(Extent extent, const std::byte* end, const F& use
   use([&](const std::byte* from) { return from == partial ? last : whole(from); });
 }
 
+// No plan for NVIDIA has it.
+template <class T>
+CK_DEVICE T lds_load_transposed(const std::byte* from) = delete;
+
 CK_DEVICE int direct_place(int chunk) { return chunk * chunk_bytes; }
 CK_DEVICE void aim_direct_loads(DirectTarget /*to*/) {}
 
 template <int Index>
-CK_DEVICE void load_chunk_to_lds(const SlidingBuffer& buffer, std::uint32_t offset, DirectTarget to) {
+CK_DEVICE void load_chunk_to_lds(const SlidingBuffer& buffer, std::uint32_t offset,
+                                 DirectTarget to) {
   const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(to.base)) + to.place +
                        Index * DirectTarget::block_bytes;
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address),
-               "l"(buffer.base + DirectTarget::margin + offset), "r"(offset < buffer.size ? chunk_bytes : 0)
+               "l"(buffer.base + offset), "r"(offset < buffer.size ? chunk_bytes : 0)
                : "memory");
 }
 

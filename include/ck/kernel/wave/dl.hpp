@@ -108,7 +108,7 @@ struct Dl {
   }
 
   // The products are ordinary vector instructions, which leave no gaps for memory instructions.
-  static constexpr bool has_matrix_unit = false;
+  static constexpr bool spreads_accesses = false;
   static constexpr FamilyCosts costs{.peak = &PeakRates::fp32, .bytes_at_peak = 3.47};
 };
 

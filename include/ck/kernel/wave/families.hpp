@@ -7,7 +7,7 @@
 //   Fragment<Tile, Id, Side, Waves> what a lane reads of that tile in one step
 //   step_depth(plan)                the K of such a step
 //   can_load_directly(plan)         whether loads straight into LDS can fill the tiles
-//   has_matrix_unit                 whether the main loop interleaves MMAs with memory accesses
+//   spreads_accesses                whether the main loop spreads memory accesses among its MMAs
 //   costs                           its constants for the cost model
 //
 // These files hold no hardware primitives, so that plain C++ can use the rules and tables.

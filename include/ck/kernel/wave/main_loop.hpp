@@ -1,5 +1,5 @@
-// The wave kernel's main loops, which walk along K. For aligned operands, one of two loops orders
-// a TileLoader's work among the MMAs. A third and plainer loop serves the unaligned kernels.
+// The wave kernel's main loops, which walk along K. For aligned operands, one of three loops orders
+// a TileLoader's work among the MMAs. A fourth and plainer loop serves the unaligned kernels.
 //
 // arch::barrier() also waits for the wave's LDS accesses, but global loads stay in flight.
 #pragma once
@@ -11,9 +11,10 @@
 
 namespace ck::inline v1::detail {
 
-// Calls multiply(tile, end) for each tile. Both count from the last multiple of Unroll. After Unroll tiles all buffers are back in their
-// first roles, so the loop copies no registers and computes no addresses. If that is two tiles,
-// their count is rounded up with a tile of zeros, which saves a branch.
+// Calls multiply(tile, end) for each tile. Both count from the last multiple of Unroll. After
+// Unroll tiles all buffers are back in their first roles, so the loop copies no registers and
+// computes no addresses. If that is two tiles, their count is rounded up with a tile of zeros,
+// which saves a branch.
 template <int Unroll, class F>
 CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
   CK_NO_UNROLL
@@ -26,6 +27,10 @@ CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
     tiles -= Unroll;
   } while (tiles > 0);
 }
+
+// With an odd number of steps, two sets of fragments trade roles from tile to tile.
+template <WavePlan P>
+inline constexpr int unroll_with_two_sets = std::lcm(P.unroll(), ProductFor<P>::steps % 2 + 1);
 
 // Every wave tucks its memory instructions between its own MMAs, as k_tile_schedule.hpp lays out.
 // Each step's fragments are read a step ahead, into the other of two sets.
@@ -52,8 +57,7 @@ class InterleavedLoop {
   using Fragments = typename Product::Fragments;
   static constexpr int steps = Product::steps, mmas = Product::mmas_per_step;
   static constexpr int reads = Product::reads_per_step;
-  // With an odd number of steps, the two sets of fragments trade roles from tile to tile.
-  static constexpr int unroll = std::lcm(P.unroll(), steps % 2 == 0 ? 1 : 2);
+  static constexpr int unroll = unroll_with_two_sets<P>;
 
   // While tile t is multiplied, the loader moves tile t + tiles_ahead. A direct load needs a whole
   // tile's time to arrive. If there is no stage to spare, it takes that of tile t.
@@ -64,14 +68,13 @@ class InterleavedLoop {
                                            .moves = Loader::moves,
                                            .refills_own_stage = tiles_ahead == P.stages,
                                            .loads_directly = P.direct}>;
-  static constexpr bool interleaves = arch::needs_interleaving && FamilyOf<P.family>::has_matrix_unit;
-  static constexpr Schedule schedule{interleaves};
+  static constexpr Schedule schedule{arch::needs_interleaving};
   static constexpr int stretches = schedule.count;
 
   // The stretch is a default argument because nvcc lets no device function read `schedule`.
   template <int Index, Stretch S = schedule.stretches[Index]>
-  CK_DEVICE static void issue(Loader& loader, Product& product, Fragments (&fragments)[2],
-                              int tile, int end) {
+  CK_DEVICE static void issue(Loader& loader, Product& product, Fragments (&fragments)[2], int tile,
+                              int end) {
     constexpr int step = S.from.mmas / mmas, first = S.from.mmas % mmas;
     const int now = (tile * steps + step) % 2;
     // Left to itself, the compiler would spend an instruction on the wait for each piece.
@@ -91,12 +94,61 @@ class InterleavedLoop {
     }
     arch::schedule_fence();
     constexpr int last = S.to.mmas - step * mmas;
-    if constexpr (interleaves) {
+    if constexpr (arch::needs_interleaving) {
       product.template multiply_in_order<first, last>(fragments[now]);
     } else {
       constexpr int per_repeat = mmas / Product::m_repeats;
       product.template multiply<first / per_repeat, last / per_repeat>(fragments[now]);
     }
+    arch::schedule_fence();
+  }
+};
+
+// The same, but each step's reads come in one burst, and so do a tile's loads. That starts them
+// sooner, and suits a family whose MMAs leave no gaps, or whose other waves fill them. The MMAs of
+// a tile's last step hide the change of tile: their first half covers the next tile's LDS stores,
+// and their second half its first reads.
+template <WavePlan P>
+class BurstLoop {
+  using Product = ProductFor<P>;
+  static constexpr int steps = Product::steps, repeats = Product::m_repeats, half = repeats / 2;
+  static constexpr int stages = P.stages, unroll = unroll_with_two_sets<P>;
+  static constexpr bool direct = P.direct;
+
+ public:
+  using Loader = TileLoader<P>;
+
+  CK_DEVICE static void run(Loader& loader, Product& product, int k) {
+    const int tiles = loader.template start<stages>(k);
+    arch::barrier();
+    typename Product::Fragments fragments[2];
+    loader.read(product, fragments[0], 0, 0);
+
+    for_each_k_tile<unroll>(tiles, [&](int tile, int end) CK_INLINE {
+      int now = tile * steps % 2;
+      CK_UNROLL
+      for (int step = 1; step < steps; ++step, now ^= 1) {
+        loader.read(product, fragments[now ^ 1], tile, step);
+        multiply<0, repeats>(product, fragments[now]);
+      }
+      // With one stage, all waves must have read it before it is rewritten.
+      if (stages == 1) arch::barrier();
+      if (!direct) loader.move_all(tile + 1, end);
+      multiply<0, half>(product, fragments[now]);
+      loader.template wait_for_direct_loads<max_of(stages - 2, 0) * Loader::moves>();
+      arch::barrier();
+      if (direct) loader.move_all(tile + stages, end);
+      loader.read(product, fragments[now ^ 1], tile + 1, 0);
+      multiply<half, repeats>(product, fragments[now]);
+    });
+    loader.wait_for_direct_loads();
+  }
+
+ private:
+  template <int First, int Last>
+  CK_DEVICE static void multiply(Product& product, const typename Product::Fragments& fragments) {
+    arch::schedule_fence();
+    product.template multiply<First, Last>(fragments);
     arch::schedule_fence();
   }
 };
@@ -126,10 +178,10 @@ class PingPongLoop {
       CK_UNROLL
       for (int step = 0; step < Product::steps; ++step) {
         typename Product::Fragments fragments;
-        if (step == 0 && direct) loader.template move<0, Loader::moves>(tile + 1, end);
+        if (step == 0 && direct) loader.move_all(tile + 1, end);
         loader.read(product, fragments, tile, step);
         if (step == Product::steps - 1) {
-          if (!direct) loader.template move<0, Loader::moves>(tile + 1, end);
+          if (!direct) loader.move_all(tile + 1, end);
           loader.wait_for_direct_loads();
         }
         switch_phase<multiplying_priority>();
@@ -222,6 +274,8 @@ class PlainLoop {
 template <WavePlan P>
 using MainLoop =
     std::conditional_t<!P.aligned, PlainLoop<P>,
-                       std::conditional_t<P.ping_pong, PingPongLoop<P>, InterleavedLoop<P>>>;
+                       std::conditional_t<P.ping_pong, PingPongLoop<P>,
+                                          std::conditional_t<FamilyOf<P.family>::spreads_accesses,
+                                                             InterleavedLoop<P>, BurstLoop<P>>>>;
 
 }  // namespace ck::inline v1::detail

@@ -120,7 +120,8 @@ struct MmaSync {
     return plan.copies_unchanged() && plan.a.order == Major::k && plan.b.order == Major::k;
   }
 
-  static constexpr bool has_matrix_unit = true;
+  // Many waves share a multiprocessor. On an H200, most of these kernels are faster with bursts.
+  static constexpr bool spreads_accesses = false;
   // mma.sync reaches less than half of the chip's peak for 16-bit types.
   static constexpr FamilyCosts costs{.peak = &PeakRates::fp16, .bytes_at_peak = 0.9};
 };

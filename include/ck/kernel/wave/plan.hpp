@@ -10,7 +10,7 @@ namespace ck::inline v1::detail {
 
 inline constexpr int most_direct_stages = 4;
 
-// script/isa_report.py reads these fields, in this order, from the kernels' symbols.
+// script/isa/kernel.py reads these fields, in this order, from the kernels' symbols.
 struct WavePlan {
   Operand a, b;
   DataType lds_type;  // What both are converted to on their way into LDS.
@@ -61,7 +61,7 @@ struct WavePlan {
   }
 
   // After this many K tiles, the LDS stages and the prefetch registers are both back at their
-  // first. The main loop is unrolled that far, or by InterleavedLoop twice as far if both this and
+  // first. The main loop is unrolled that far, or by most loops twice as far if both this and
   // the steps of a K tile are odd in number.
   [[nodiscard]] constexpr int unroll() const { return aligned ? std::lcm(prefetch, stages) : 1; }
 
@@ -110,7 +110,7 @@ struct FamilyCosts {
   int PeakRates::* peak;
   double bytes_at_peak;
   // Whether an aligned main loop hides its memory instructions between its MMAs, as
-  // arch::interleave() arranges on AMD's matrix units. That is an estimate, and was not measured.
+  // InterleavedLoop does on AMD's matrix units. That is an estimate, and was not measured.
   bool hides_loads = false;
 };
 

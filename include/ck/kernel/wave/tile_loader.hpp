@@ -40,9 +40,12 @@ class OperandLoader {
     return tile % stages * Copy::Tile::bytes;
   }
 
-  // Starts to load one of the tiles that must be in registers before the first move.
   CK_DEVICE void prefetch_tile(int tile, int end) {
     if constexpr (prefetch > 0) copy.load_next(registers_[tile % sets], end - tile);
+  }
+
+  CK_DEVICE void store(int tile) const {
+    copy.store(registers_[tile % sets], lds_ + stage_of(tile));
   }
 
   CK_DEVICE void place_first_tile(Staged& residue, int depth) {
@@ -93,6 +96,8 @@ class TileLoader {
   static constexpr int depth = P.tile.k;
   static constexpr int prefetch = P.direct ? 0 : P.prefetch;
   static constexpr bool direct = P.direct;
+  static constexpr bool b_goes_first = P.b_bypasses_lds();
+  static constexpr int before_a = b_goes_first ? B::moves : 0;
   // All stages of A come before those of B. An LDS read's immediate offset reaches 64 KiB. Where B
   // lies further off, its start is hidden from the compiler, which then adds it to a few address
   // registers once, and not at each read.
@@ -130,8 +135,7 @@ class TileLoader {
       // Loads complete in order. The fence keeps them in the order of their tiles, so that the
       // wait for one tile need not wait for later ones.
       arch::schedule_fence();
-      b_.prefetch_tile(tile, tiles);
-      a_.prefetch_tile(tile, tiles);
+      prefetch_tile(tile, tiles);
     }
     CK_UNROLL
     for (int tile = 1; tile < DirectEnd && direct; ++tile) move<0, moves>(tile, tiles);
@@ -145,10 +149,23 @@ class TileLoader {
   // may count both from any multiple of P.unroll().
   template <int First, int Last>
   CK_DEVICE void move(int tile, int end) {
-    // B goes first. If it bypasses LDS, its loads are needed soonest.
-    b_.template move<First, Last>(tile, end);
-    a_.template move<First - B::moves, Last - B::moves>(tile, end);
+    // A goes first, unless B bypasses LDS: its loads are then needed soonest.
+    if constexpr (b_goes_first) b_.template move<First, Last>(tile, end);
+    a_.template move<First - before_a, Last - before_a>(tile, end);
+    if constexpr (!b_goes_first) b_.template move<First - A::moves, Last - A::moves>(tile, end);
     if constexpr (direct && Last == moves) arch::end_direct_tile();
+  }
+
+  // All of a tile's moves at once. Through registers, the stores all go first: NVIDIA's waves have
+  // few counters, so that a wait for an old load may also wait for a newer one.
+  CK_DEVICE void move_all(int tile, int end) {
+    if constexpr (direct) {
+      move<0, moves>(tile, end);
+    } else {
+      a_.store(tile);
+      b_.store(tile);
+      prefetch_tile(tile + prefetch, end);
+    }
   }
 
   // Waits for all direct loads but those of the newest Moves, which may be of several tiles.
@@ -173,9 +190,14 @@ class TileLoader {
   }
 
  private:
+  CK_DEVICE void prefetch_tile(int tile, int end) {
+    a_.prefetch_tile(tile, end);
+    b_.prefetch_tile(tile, end);
+  }
+
   // The direct loads that every wave issues in a tile's first moves, at least.
   CK_DEVICE static constexpr int direct_loads_in(int first_moves) {
-    return CopyB::direct_loads_in(first_moves) + CopyA::direct_loads_in(first_moves - B::moves);
+    return CopyA::direct_loads_in(first_moves) + CopyB::direct_loads_in(first_moves - A::moves);
   }
 
   A a_;

@@ -28,7 +28,7 @@ struct Wmma {
   // None of these chips is in targets::direct_loads.
   static constexpr bool can_load_directly(const WavePlan& /*plan*/) { return false; }
 
-  static constexpr bool has_matrix_unit = true;
+  static constexpr bool spreads_accesses = true;
   static constexpr FamilyCosts costs{
       .peak = &PeakRates::fp16, .bytes_at_peak = 2, .hides_loads = true};
 };

@@ -49,7 +49,7 @@ struct Xdl {
   }
 
   // An MFMA runs for many cycles, in which the wave can issue memory instructions.
-  static constexpr bool has_matrix_unit = true;
+  static constexpr bool spreads_accesses = true;
   static constexpr FamilyCosts costs{
       .peak = &PeakRates::fp16, .bytes_at_peak = 2, .hides_loads = true};
 };
