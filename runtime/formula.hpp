@@ -1,14 +1,13 @@
 // A fused epilogue as a value, for callers that learn at run time what to fuse.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 
-#include "ck/kernel/common/call.hpp"
+#include "ck/host/tuning_key.hpp"
 
 namespace ck::inline v1::runtime {
 
-enum class Activation : std::uint8_t { none, relu, gelu, fast_gelu, silu, sigmoid };
+using detail::Activation;
 inline constexpr std::string_view activation_names[] = {"none",      "relu", "gelu_erf",
                                                         "fast_gelu", "silu", "sigmoid"};
 

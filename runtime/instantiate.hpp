@@ -54,8 +54,7 @@ struct FormulaFunctor {
     if constexpr (Last == Activation::none) {
       return x;
     } else {
-      using Activations = detail::TypeList<void, Relu, Gelu, FastGelu, Silu, Sigmoid>;
-      return Activations::Nth<static_cast<int>(Last)>{}(x);
+      return detail::ActivationFunctors::Nth<static_cast<int>(Last)>{}(x);
     }
   }
 };
@@ -105,10 +104,12 @@ Kernels instantiate() {
   }
 }
 
-// One plain kernel, by the way that a tuning table's row takes: a program gets what was timed.
+// One kernel, by the way that a tuning table's row takes: a program gets what was timed.
 template <Key K, TargetSet Targets, GemmConfig Config>
 Kernels instantiate_config() {
-  return {detail::legal_instances_of<detail::tuned_plans<Config, K.signature, Targets>>()};
+  constexpr DataType output = K.kind == Key::Kind::fused ? K.output : K.signature.output;
+  return {detail::tuned_instances<detail::tuned_plans<Config, K.signature, Targets>, output,
+                                  chain_of(K), K.grouping>()};
 }
 
 }  // namespace ck::inline v1::runtime

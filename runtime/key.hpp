@@ -65,6 +65,15 @@ constexpr Key key_of(const GemmProblem& p, const Formula& formula = Formula(),
   return key;
 }
 
+// A key's epilogue as a tuning table names it. That leaves out the steps' factors.
+constexpr detail::Chain chain_of(const Key& key) {
+  detail::Chain chain{.count = key.step_count, .activation = key.activation};
+  for (int i = 0; i < key.step_count; ++i) {
+    chain.steps[i] = {key.steps[i].type, key.steps[i].multiplies};
+  }
+  return chain;
+}
+
 constexpr Key permute_key(DataType type) {
   return {.signature = {type, Order::row_major, Order::row_major}, .kind = Key::Kind::permute};
 }

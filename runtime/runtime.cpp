@@ -261,20 +261,20 @@ std::vector<GemmInstance> describe(const Key& key, TargetSet targets) {
 std::string TrialKernel::folder() { return cache().folder(); }
 
 bool TrialKernel::is_ready() const {
-  const auto entry = cache().find(source_of(plan_, chip_));
+  const auto entry = cache().find(source_of(key_, plan_, chip_));
   return entry && !entry->spills;
 }
 
 std::string TrialKernel::compile() const {
   try {
-    return cache().build(source_of(plan_, chip_)).spills ? "spills registers" : "";
+    return cache().build(source_of(key_, plan_, chip_)).spills ? "spills registers" : "";
   } catch (const CompileError& error) {
     return error.what();
   }
 }
 
 GemmInstance TrialKernel::load() const {
-  const auto entry = cache().find(source_of(plan_, chip_));
+  const auto entry = cache().find(source_of(key_, plan_, chip_));
   if (!entry) throw std::runtime_error("it has left the cache");
   const std::span<const GemmInstance> instances = entry->load().instances;
   if (instances.empty() || instances[0].plan != plan_) {

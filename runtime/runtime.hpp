@@ -60,7 +60,9 @@ std::vector<GemmInstance> describe(const Key& key, TargetSet targets);
 // A kernel outside the tables, which `ckProfiler tune` wants to try on a chip.
 class TrialKernel {
  public:
-  TrialKernel(const detail::Plan& plan, std::string chip) : plan_(plan), chip_(std::move(chip)) {}
+  // The key gives the epilogue and the grouping. No step of it may be scaled.
+  TrialKernel(const Key& key, const detail::Plan& plan, std::string chip)
+      : key_(key), plan_(plan), chip_(std::move(chip)) {}
 
   // Where such kernels go. Throws std::system_error if the compiler or the cache cannot be used.
   static std::string folder();
@@ -75,6 +77,7 @@ class TrialKernel {
   [[nodiscard]] GemmInstance load() const;
 
  private:
+  Key key_;
   detail::Plan plan_;
   std::string chip_;
 };

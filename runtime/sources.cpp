@@ -37,9 +37,9 @@ Source source_of(const Key& key, std::string_view chip) {
           joined({"instantiate<", expression_of(key), ", TargetSet(", targets.bits, ")>()"})};
 }
 
-Source source_of(const detail::Plan& plan, std::string_view chip) {
+Source source_of(const Key& key, const detail::Plan& plan, std::string_view chip) {
   return {GemmInstance{plan, nullptr}.name(), std::string(detail::built_chip_for(chip)),
-          joined({"instantiate_config<", expression_of(Key{plan.signature}), ", TargetSet(",
+          joined({"instantiate_config<", expression_of(key), ", TargetSet(",
                   detail::targets_serving(chip).bits, "), ck::GemmConfig", config_text(plan.config),
                   ">()"})};
 }

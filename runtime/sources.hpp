@@ -17,6 +17,6 @@ std::string config_text(const GemmConfig& config);
 
 // Both take the chip of a device, which the build must have code for.
 Source source_of(const Key& key, std::string_view chip);
-Source source_of(const detail::Plan& plan, std::string_view chip);
+Source source_of(const Key& key, const detail::Plan& plan, std::string_view chip);
 
 }  // namespace ck::inline v1::runtime

@@ -11,15 +11,14 @@
 #include "ck/core/require_cpp20.hpp"
 
 #include <cstddef>
-#include <iterator>
+#include <cstdint>
 #include <string>
-#include <vector>
 
 // First, so that an illegal config's error comes with the shortest chain of includes.
 #include "ck/kernel/common/config.hpp"
 // The rest.
 #include "ck/host/config_name.hpp"
-#include "ck/host/list.hpp"
+#include "ck/host/list_views.hpp"
 #include "ck/host/views.hpp"
 
 namespace ck::inline v1 {
@@ -109,62 +108,27 @@ struct GemmGroup {
 template <class... T>
 GemmGroup(T...) -> GemmGroup<T...>;
 
-namespace detail {
-
-// Calls use(views, list) with a range of GemmGroup, erased.
-template <GemmConfig... Config, class Groups, class F>
-auto with_list(const Groups& groups, const GemmOptions& options, const F& use) {
-  const auto views_of = [](const auto& g) { return detail::views(g.a, g.b, g.c, g.c, g.epilogue); };
-  std::vector<decltype(views_of(*std::begin(groups)))> all;
-  all.reserve(std::distance(std::begin(groups), std::end(groups)));
-  for (const auto& group : groups) all.push_back(views_of(group));
-  std::vector<GemmCall> calls;
-  calls.reserve(all.size());
-  for (const auto& one : all) calls.push_back(one.template call_for<Config...>(options));
-  return use(all, ListCall{{calls.data(), calls.size()},
-                           options.split_k,
-                           options.workspace,
-                           options.workspace_bytes,
-                           options.stream});
-}
-
-}  // namespace detail
-
 // As ck::gemm for each of a range of GemmGroup, which may differ in everything but types and
 // orders. One launch runs all that are aligned, and one the rest. They run one after another if
 // they are batch-invariant, or if there is neither a workspace nor scratch.
 template <GemmConfig... Config, class Groups>
 Status grouped_gemm(const Groups& groups, const GemmOptions& options = {}) {
-  using namespace detail;
-  return detail::with_list<Config...>(
-      groups, options, [&]<class Views>(const std::vector<Views>& all, const ListCall& list) {
-        for (std::size_t i = 0; i < all.size(); ++i) {
-          if (Status status = in_problem(i, all[i].check(options)); !status) return status;
-        }
-        const auto instances = Views::template instances<Grouping::list, Config...>();
-        if (list.workspace_bytes != 0 && !options.batch_invariant) return run_best(instances, list);
-        if (Status status = validate(list); !status) return status;
-        if (options.may_allocate && !options.batch_invariant && all.size() > 1 &&
-            current_device().status) {
-          const std::size_t bytes = list.needed_bytes();
-          if (const Scratch scratch(bytes, list.stream); scratch.data() != nullptr) {
-            return run_best(instances,
-                            ListCall{list.calls, list.split_k, scratch.data(), bytes, list.stream});
-          }
-        }
-        std::vector<Dispatch> problems;
-        problems.reserve(all.size());
-        for (const Views& one : all) problems.push_back(one.template dispatch<Config...>(options));
-        return run_sequentially({problems.data(), problems.size()});
-      });
+  return detail::list_views<Config...>(groups, options).run();
 }
 
-// It is the same for every config.
+// It is the same for every config, but a tuning row may split K and need more.
 template <GemmConfig... Config, class Groups>
 std::size_t grouped_gemm_workspace_bytes(const Groups& groups, const GemmOptions& options = {}) {
-  return detail::with_list(groups, options, [](const auto&, const detail::ListCall& list) {
-    return list.needed_bytes();
-  });
+  GemmOptions roomy = options;
+  roomy.workspace_bytes = SIZE_MAX;
+  return detail::list_views<Config...>(groups, roomy).needed_bytes();
+}
+
+// As gemm_kernel_name. A plus joins the kernels of two launches, and commas those of problems that
+// run one after another.
+template <GemmConfig... Config, class Groups>
+std::string grouped_gemm_kernel_name(const Groups& groups, const GemmOptions& options = {}) {
+  return detail::list_views<Config...>(groups, options).kernel_name();
 }
 
 }  // namespace ck::inline v1

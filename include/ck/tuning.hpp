@@ -10,30 +10,49 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <span>
 #include <string_view>
 #include <utility>
 
+#include "ck/host/chain.hpp"
 #include "ck/host/op.hpp"
 #include "ck/host/tuned.hpp"
+#include "ck/host/tuning_text.hpp"
 
 // The newest format that this release reads. A macro, so that a table can hide from older releases.
-#define CK_TUNING_FORMAT 1
+#define CK_TUNING_FORMAT 2
 
 namespace ck::inline v1 {
 
+// Which calls a row serves, if they are not just the plain ones of its sizes. It came with
+// format 2.
+struct TunedCalls {
+  SizeRange m{}, n{};  // One of these may stand in place of the row's own size.
+  std::string_view
+      epilogue{};            // As the call writes it, with types for tensors: "plus(f16) | relu()".
+  std::int64_t experts = 0;  // The count of ck::by_expert's experts.
+  std::int64_t list = 0;     // The count of ck::grouped_gemm's problems.
+  Precision precision =
+      Precision::full;  // What the calls allow, if that is more than the config's.
+};
+
 struct TunedGemm {
   std::string_view chip;    // "gfx942"
-  std::string_view type;    // Of A and B: "f16", "bf16", "f32", "f64", "int8", "c32" or "c64".
+  std::string_view type;    // As ckProfiler prints it: "f16", "e4m3>bf16" or "f16xint8>f16".
   std::string_view layout;  // Row- or column-major for A, B and the output: "RCR".
   std::int64_t m, n, k, batch;
   GemmConfig config;
   int split_k;
+  TunedCalls calls{};
 };
 
 namespace detail {
 
 constexpr GemmProblem problem_of(const TunedGemm& row) {
-  return tuned_problem(row.type, row.layout, row.m, row.n, row.k, row.batch);
+  GemmProblem p = tuned_problem(row.type, row.layout, row.m, row.n, row.k, row.batch,
+                                !chain_named(row.calls.epilogue).empty());
+  p.experts = row.calls.experts;
+  return p;
 }
 
 // A plan for each family that may serve the row's chip. There is none for a chip outside the build,
@@ -47,17 +66,37 @@ inline constexpr PlanList tuned_plans = [] {
   return list;
 }();
 
+// `ckProfiler tune` compiles its candidates through this too, so a program gets what was timed.
+template <const PlanList& List, DataType Output, Chain C, Grouping G>
+std::span<const GemmInstance> tuned_instances() {
+  static_assert(!C.is_other, "write a row's epilogue as in \"times(f32) | plus(f16) | gelu()\"");
+  if constexpr (List.count == 0 || C.is_other) {
+    return {};
+  } else {
+    return legal_instances_of<List, ChainEpilogue<List.plans[0].signature.input, Output, C>, G>();
+  }
+}
+
 // The rule that a row breaks is for gemm_kernel_name to tell, and must not stop the compiler.
 template <const auto& Rows, std::size_t I>
 TunedRow tuned_row() {
-  constexpr GemmConfig config = Rows[I].config;
-  constexpr Signature signature = problem_of(Rows[I]).signature();
-  constexpr const PlanList& list = tuned_plans<config, signature, targets_serving(Rows[I].chip)>;
-  return {tuning_key(problem_of(Rows[I])),
-          Rows[I].chip,
-          legal_instances_of<list>(),
-          config.precision,
-          Rows[I].split_k,
+  constexpr TunedGemm row = Rows[I];
+  static_assert(row.calls.m == SizeRange{} || row.calls.n == SizeRange{},
+                "give a row a range of .m or of .n, not both");
+  constexpr GemmProblem problem = problem_of(row);
+  constexpr TuningKey key = tuning_key(problem, row.calls.list);
+  constexpr TunedRange range = TunedRange{row.calls.m, row.calls.n}.for_output(problem.d.order);
+  constexpr GemmConfig config = row.config;
+  constexpr Signature signature = problem.signature();
+  constexpr Chain epilogue = chain_named(row.calls.epilogue);
+  constexpr const PlanList& list = tuned_plans<config, signature, targets_serving(row.chip)>;
+  return {range.widen(key),
+          range.sizes(),
+          epilogue,
+          row.chip,
+          tuned_instances<list, key.output, epilogue, key.grouping()>(),
+          max_of(config.precision, row.calls.precision),
+          row.split_k,
           advice_for(list.broken)};
 }
 
@@ -67,7 +106,8 @@ auto sorted_rows(std::index_sequence<I...> /*all*/) {
   const TunedRow* order[] = {&rows[I]...};
   // Of two rows for one problem, the first serves. std::stable_sort would warn with libstdc++ 12.
   std::sort(std::begin(order), std::end(order), [](const TunedRow* a, const TunedRow* b) {
-    return a->key != b->key ? a->key < b->key : a < b;
+    if (a->key != b->key) return a->key < b->key;
+    return a->range != b->range ? goes_before(a->range, b->range) : a < b;
   });
   return std::array<TunedRow, sizeof...(I)>{*order[I]...};
 }

@@ -181,6 +181,10 @@ void add_tune_options(CLI::App& command, tune::Options& options) {
       ->check(CLI::Range(0, 100000, ""));
   add(command, "--timeout", options.timeout, "SECONDS", "Of a launch; 10, or emulated 120")
       ->check(seconds);
+  add_choice(command, "--m-ranges", {"auto", "always", "never"},
+             "Whether a row also covers smaller Ms; auto, if the lists have several",
+             [&](std::ptrdiff_t i) { options.ranges = static_cast<tune::Ranges>(i); });
+  command.add_flag("--peer", options.peer, "Time the vendor's library beside each winner");
   add_result_options(command, options);
   command.footer(R"(Examples:
   ckProfiler tune app.log --output tuned.hpp --budget 300

@@ -82,16 +82,13 @@ class Editor {
 };
 
 std::string line_of(const TableRow& row) {
-  const GemmProblem& p = row.problem;
-  const std::string layout = {letter_of(p.a.order), letter_of(p.b.order), letter_of(p.d.order)};
   // A line break, or a backslash before one, would end the comment or swallow the next row.
   std::string remark = row.remark;
   for (char& c : remark) {
     if (c < ' ' || c > '~' || c == '\\' || c == '?') c = '_';
   }
-  return fmt::format(R"({{"{}", "{}", "{}", {}, {}, {}, {}, {}, {}}},  {}: {})", row.chip,
-                     info(p.input).name, layout, p.m, p.n, p.k, p.matrices(), row.config,
-                     row.split_k, row.estimated ? estimated_mark : measured_mark, remark);
+  return fmt::format("{},  {}: {}", row.text(), row.estimated ? estimated_mark : measured_mark,
+                     remark);
 }
 
 // A comment without the remark that tune wrote at its start. One that differs from such a remark in
@@ -110,6 +107,27 @@ std::string users_part(std::string_view comment) {
 
 bool may_be_in_use(const Table& table, const Row& row) {
   return !table.is_shut_out && row.meaning.key && row.meaning.fault.empty();
+}
+
+// Rows that are alike in this serve the same calls, on whatever size they were tuned.
+using Coverage = std::tuple<RowKey, std::int64_t, std::int64_t>;
+
+Coverage coverage_of(const RowMeaning& row) {
+  RowKey key = *row.key;
+  key.sizes = row.range.widen(key.sizes);
+  return {key, row.range.sizes().first, row.range.sizes().last};
+}
+
+// Of a table's rows with a key, the one that a call for its very problem finds first; or null.
+const Row* row_with_key(const Table& table, const RowKey& key) {
+  const Row* found = nullptr;
+  for (const Row& row : table.rows) {
+    if (!may_be_in_use(table, row) || row.meaning.key != key) continue;
+    if (found == nullptr ||
+        ck::detail::goes_before(row.meaning.range.sizes(), found->meaning.range.sizes()))
+      found = &row;
+  }
+  return found;
 }
 
 // The user's comments move to lines of their own, above the new row. An empty one erases the old.
@@ -163,16 +181,29 @@ std::string with_fresh_ids(const std::string& text, const std::set<std::string_v
   return result;
 }
 
+// A file keeps the oldest format that holds its rows, so that older releases go on reading it.
+std::string with_format(std::string text, int format) {
+  for (int older = 1; older < format; ++older) {
+    for (const std::string& mark :
+         {std::string(first_words) + "{}", std::string("static_assert(CK_TUNING_FORMAT >= {},"),
+          std::string("#if CK_TUNING_FORMAT >= {} &&")}) {
+      boost::replace_all(text, fmt::format(fmt::runtime(mark), older),
+                         fmt::format(fmt::runtime(mark), format));
+    }
+  }
+  return text;
+}
+
 // The text with the row in it, or nothing if the old row must stay.
 std::optional<std::string> with_row(std::string text, const TableRow& row,
                                     const std::string& name) {
   const std::string line = row.config.empty() ? "" : line_of(row);
-  const std::string empty_table = fmt::format("{}{}\n{}\n", first_words, table_format, no_rows);
+  const std::string empty_table = fmt::format("{}{}\n{}\n", first_words, 1, no_rows);
   std::vector<Table> tables = read_tables(text, name);
   if (tables.empty()) {
     if (line.empty()) return text.empty() ? empty_table : text;
     const std::string table =
-        fmt::format(new_table, first_words, table_format, guard_prefix, namespace_prefix);
+        fmt::format(new_table, first_words, 1, guard_prefix, namespace_prefix);
     text = text.empty() || text == empty_table
                ? table
                : text + replace_all_copy("\n" + table, "\n", line_break_of(text));
@@ -180,15 +211,13 @@ std::optional<std::string> with_row(std::string text, const TableRow& row,
   }
 
   // Any table of the file may be the one that serves the call, so each one's row is replaced.
-  const RowKey key = row_key(row.chip, row.problem);
+  const RowKey key = row.key();
   Editor editor(text);
   std::set<std::string_view> edited;
   for (auto last = tables.rbegin(); last != tables.rend(); ++last) {
     const Table& table = *last;
-    const auto old = std::ranges::find_if(table.rows, [&](const Row& other) {
-      return may_be_in_use(table, other) && other.meaning.key == key;
-    });
-    if (old == table.rows.end()) continue;
+    const Row* old = row_with_key(table, key);
+    if (old == nullptr) continue;
     const auto& comments = old->whole.comments;
     const bool is_estimate = !comments.empty() && comments.back().starts_with(estimated_mark);
     if (!old->meaning.unread.empty() || (row.estimated && !is_estimate)) return std::nullopt;
@@ -200,7 +229,8 @@ std::optional<std::string> with_row(std::string text, const TableRow& row,
     insert_row(editor, tables[0], key, line);
     edited.insert(tables[0].id);
   }
-  return with_fresh_ids(editor.result(), edited, name);
+  return with_format(with_fresh_ids(editor.result(), edited, name),
+                     line.empty() ? 1 : row.format());
 }
 
 }  // namespace
@@ -218,7 +248,7 @@ std::vector<ListError> check_table(const fs::path& path) {
   check_call(access(folder.c_str(), W_OK) == 0, "write in " + folder.string());
 
   std::vector<ListError> reports;
-  std::map<RowKey, std::pair<const Table*, int>> firsts;
+  std::map<Coverage, std::pair<const Table*, int>> firsts;
   const std::string text = contents_of(path);
   for (const Table& table : read_tables(text, path)) {
     for (const Row& row : table.rows) {
@@ -233,7 +263,7 @@ std::vector<ListError> check_table(const fs::path& path) {
       } else if (!row.meaning.unread.empty()) {
         report("this row is neither checked nor replaced: tune cannot read " + row.meaning.unread);
       } else if (const auto [first, is_new] =
-                     firsts.try_emplace(*row.meaning.key, &table, row.line);
+                     firsts.try_emplace(coverage_of(row.meaning), &table, row.line);
                  !is_new) {
         const auto [home, line] = first->second;
         report(fmt::format("this row {} the one in line {}, which is for the same problem",
@@ -244,12 +274,15 @@ std::vector<ListError> check_table(const fs::path& path) {
   return reports;
 }
 
-std::set<RowKey> keys_in_table(const fs::path& path) {
-  std::set<RowKey> keys;
+std::map<RowKey, TunedRange> keys_in_table(const fs::path& path) {
+  std::map<RowKey, TunedRange> keys;
   const std::string text = contents_of(path);
   for (const Table& table : read_tables(text, path)) {
     for (const Row& row : table.rows) {
-      if (may_be_in_use(table, row)) keys.insert(*row.meaning.key);
+      if (!may_be_in_use(table, row)) continue;
+      TunedRange& range = keys.try_emplace(*row.meaning.key, row.meaning.range).first->second;
+      if (ck::detail::goes_before(row.meaning.range.sizes(), range.sizes()))
+        range = row.meaning.range;
     }
   }
   return keys;

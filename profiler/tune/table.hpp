@@ -1,30 +1,17 @@
 // Tuning tables as files. A run edits the rows that it tunes, and leaves the rest of the text.
 #pragma once
 
-#include <tuple>
+#include <map>
 
-#include "ck/host/tuned.hpp"
 #include "lists/lists.hpp"
 #include "support/files.hpp"
+#include "tune/row.hpp"
 
 namespace profiler::tune {
 
 inline constexpr std::size_t npos = std::string_view::npos;
 
-// A call takes a row only if they agree in the chip, the problem and the precision.
-using RowKey = std::tuple<std::string, ck::detail::TuningKey, ck::Precision>;
-
-inline RowKey row_key(const std::string& chip, const GemmProblem& problem) {
-  return {chip, tuning_key(problem), problem.precision};
-}
-
-struct RowMeaning {
-  std::optional<RowKey> key{};  // There is none if the chip, type, layout or sizes are at fault.
-  std::string fault{};          // Why no call can use it.
-  std::string unread{};         // An expression that only a compiler can work out.
-};
-
-inline constexpr int table_format = 1;  // Raise it, and CK_TUNING_FORMAT, when rows can name more.
+inline constexpr int table_format = 2;  // Raise it, and CK_TUNING_FORMAT, when rows can name more.
 inline constexpr std::string_view first_words = "// ckgemm tuning table, format ";
 inline constexpr std::string_view no_rows = "// No problem needs a row.";
 inline constexpr std::string_view namespace_prefix = "ck_tuning_table_";
@@ -57,22 +44,12 @@ std::size_t word_length(std::string_view rest);
 // safely. The name is for that message.
 std::vector<Table> read_tables(std::string_view text, const std::string& name);
 
-// Gives a problem's row. Without a config, it only takes away the row that the problem had.
-struct TableRow {
-  std::string chip;
-  GemmProblem problem;
-  std::string config;  // From config_text().
-  int split_k = 1;
-  std::string remark;
-  bool estimated = false;  // Such a row never replaces a measured one.
-};
-
 // Returns the rows that a program cannot use, each with the cause. Throws unless the path can be
 // written and holds nothing, or tables that this release can edit.
 std::vector<ListError> check_table(const fs::path& path);
 
-// Of the rows that may be in use.
-std::set<RowKey> keys_in_table(const fs::path& path);
+// Of the rows that may be in use, each with its range.
+std::map<RowKey, TunedRange> keys_in_table(const fs::path& path);
 
 // Atomic, and safe beside other processes that do the same. False if the old row had to stay: it is
 // measured and this one is not, or it holds an expression.

@@ -13,6 +13,7 @@
 #include "support/usage.hpp"
 #include "tune/search.hpp"
 #include "tune/table.hpp"
+#include "tune/words.hpp"
 
 namespace profiler::tune {
 namespace {
@@ -50,6 +51,7 @@ std::string journal_name(const Options& options, const ck::detail::Device& devic
   std::string run = fmt::format("{} {} {} {} {}/{} {}", fs::absolute(options.table).string(),
                                 fmt::join(options.lists.names, "x"), device.product, device.chip,
                                 options.shard.index, options.shard.count, overrides.type);
+  run += fmt::format(" {} {} ", static_cast<int>(options.ranges), options.peer);
   if (overrides.precision) run += ck::detail::name_of(*overrides.precision);
   if (overrides.layout) {
     for (const Order order : *overrides.layout) run += letter_of(order);
@@ -57,22 +59,32 @@ std::string journal_name(const Options& options, const ck::detail::Device& devic
   return digest(run) + ".journal";
 }
 
-// "xdl_f16_64x64x64_w2x2_s2 split_k=4, 12.3 us, 1.25 times the untuned speed"
-std::string winner_text(const Result& result) {
-  std::string text = kernel_text(*result.best, " ") + sample_text(result.checked, ", ");
-  if (result.emulated) return text + ", by the model alone";
-  text += fmt::format(", {:.4g} us", 1000 * result.best->ms);
-  if (const std::optional<double> gain = ratio(result.best, result.pick)) {
-    text += fmt::format(", {:.2f} times the untuned speed", *gain);
-  }
-  return text;
+// A sweep compares experts with no library, but the vendor's usual calls can run them.
+Peer peer_for_tuning(const Problem& problem) {
+  return problem.expert_rows.empty() ? peer_of(problem) : usual_peer_of(problem);
 }
+
+// A list's "fp8" is the device's own. A child asks for that, as a process that has used the device
+// could not start children that use it.
+Flavour flavour_of_device() {
+  const int status = supervise([](const Death& /*never*/) -> int {
+    std::_Exit(own_flavour(DataType::e4m3) == DataType::e4m3 ? 0 : 1);
+  });
+  return status == 0 ? Flavour::ocp : Flavour::fnuz;
+}
+
+// A kernel that some task wants to try.
+struct Trial {
+  std::string key;  // Its kernel_key().
+  TrialKernel kernel;
+};
 
 // What one process does. The journal tells it what those before it did.
 class Tuner {
  public:
   Tuner(const Options& options, Clock::time_point start) : options_(options), start_(start) {
     race_options_.timeout = options.timeout.value_or(race_options_.timeout);
+    if (options.peer) race_options_.peer = peer_for_tuning;
   }
 
   int run(std::vector<Task> all, const Death& death) {
@@ -80,6 +92,7 @@ class Tuner {
     // All shards choose alike, so that together they do what one run would.
     choose_plans(all, device_, options_.candidates, options_.kernels);
     for (const std::size_t i : share_of(problems_of(all), options_.shard)) tasks_.push_back(all[i]);
+    if (options_.ranges != Ranges::never) keep_ranges();
     if (death.suspect.empty()) {
       fmt::print(stderr, "Tuning {} on {}{}\n", counted(tasks_.size(), "problem"), device_.product,
                  emulated ? ": winners are estimated, as emulated times rank nothing" : "");
@@ -104,41 +117,59 @@ class Tuner {
     return !options_.budget || spent.count() < share * *options_.budget;
   }
 
+  // A problem that the list gives no range keeps the one that its row has.
+  void keep_ranges() {
+    const auto in_table = keys_in_table(options_.table);
+    for (Task& task : tasks_) {
+      const auto old = in_table.find(row_for(device_.chip, task.problem).key());
+      if (task.range != TunedRange{} || old == in_table.end() || old->second == TunedRange{})
+        continue;
+      const std::int64_t own = size_along(old->second, task.problem);
+      const auto [first, last] = old->second.sizes();
+      task.range = with_sizes(old->second, {std::min(first, own), std::max(last, own)});
+    }
+  }
+
+  [[nodiscard]] Trial trial_of(const Task& task, const Plan& plan) const {
+    const Key key = key_of(task.problem);
+    return {kernel_key(key, plan), TrialKernel(key, plan, device_.chip)};
+  }
+
   // Every task's first choice, then every second one, and so on.
-  [[nodiscard]] std::vector<Plan> wanted() const {
-    std::vector<Plan> plans;
+  [[nodiscard]] std::vector<Trial> wanted() const {
+    std::vector<Trial> trials;
     std::set<std::string> seen;
     for (int rank = 0; rank < options_.candidates; ++rank) {
       for (const Task& task : tasks_) {
-        if (rank < std::ssize(task.plans) && seen.insert(kernel_key(task.plans[rank])).second) {
-          plans.push_back(task.plans[rank]);
-        }
+        if (rank >= std::ssize(task.plans)) continue;
+        const Trial trial = trial_of(task, task.plans[rank]);
+        if (seen.insert(trial.key).second) trials.push_back(trial);
       }
     }
-    return plans;
+    return trials;
   }
 
-  [[nodiscard]] std::vector<Plan> uncompiled() const {
-    std::vector<Plan> plans = wanted();
-    std::erase_if(plans, [&](const Plan& plan) {
-      return journal_.has(kernel_key(plan)) || TrialKernel(plan, device_.chip).is_ready();
+  [[nodiscard]] std::vector<Trial> uncompiled() const {
+    std::vector<Trial> trials = wanted();
+    std::erase_if(trials, [&](const Trial& trial) {
+      return journal_.has(trial.key) || trial.kernel.is_ready();
     });
-    return plans;
+    return trials;
   }
 
   // Before any timing, which busy cores would disturb.
   void compile() {
-    const std::vector<Plan> plans = uncompiled();
+    const std::vector<Trial> trials = uncompiled();
     std::mutex mutex;
-    runtime::compile_in_parallel(plans.size(), options_.jobs, [&](std::size_t i) {
+    runtime::compile_in_parallel(trials.size(), options_.jobs, [&](std::size_t i) {
       if (!has_time(compiling_share)) return std::string();
-      const std::string failure = TrialKernel(plans[i], device_.chip).compile();
+      const std::string failure = trials[i].kernel.compile();
       const std::scoped_lock lock(mutex);
-      if (!failure.empty()) reject(journal_, kernel_key(plans[i]), failure);
-      return kernel_key(plans[i]);
+      if (!failure.empty()) reject(journal_, trials[i].key, failure);
+      return trials[i].key;
     });
-    for (const Plan& plan : wanted()) {
-      if (TrialKernel(plan, device_.chip).is_ready()) compiled_.insert(kernel_key(plan));
+    for (const Trial& trial : wanted()) {
+      if (trial.kernel.is_ready()) compiled_.insert(trial.key);
     }
   }
 
@@ -146,7 +177,8 @@ class Tuner {
   [[nodiscard]] std::string winner_key(const Task& task) const {
     std::string kernels = fmt::to_string(fmt::join(task.split_ks, " "));
     for (const Plan& plan : task.plans) {
-      if (compiled_.contains(kernel_key(plan))) kernels += kernel_key(plan);
+      const std::string key = kernel_key(key_of(task.problem), plan);
+      if (compiled_.contains(key)) kernels += key;
     }
     return fmt::format("winner of {} among {}", identity_of(task.problem), digest(kernels));
   }
@@ -157,7 +189,7 @@ class Tuner {
     for (const Task& task : tasks_) {
       const std::string winner = journal_.get(winner_key(task));
       if (winner == untuned || winner == failed || winner == refused) continue;
-      const bool has_row = in_table.contains(row_key(device_.chip, task.problem.gemm()));
+      const bool has_row = in_table.contains(row_for(device_.chip, task.problem).key());
       if (winner.empty() || !has_row || journal_.has(winner)) tasks.push_back(&task);
     }
     return tasks;
@@ -166,11 +198,11 @@ class Tuner {
   std::vector<GemmInstance> load(const Task& task) {
     std::vector<GemmInstance> instances;
     for (const Plan& plan : task.plans) {
-      const std::string key = kernel_key(plan);
+      const auto [key, kernel] = trial_of(task, plan);
       if (!compiled_.contains(key) || journal_.has(key)) continue;
       try {
         const Suspect suspect(key, 10 * race_options_.timeout);
-        instances.push_back(TrialKernel(plan, device_.chip).load());
+        instances.push_back(kernel.load());
       } catch (const std::runtime_error& error) {
         reject(journal_, key, std::string("does not load: ") + error.what());
       }
@@ -180,22 +212,25 @@ class Tuner {
 
   void tune(const Task& task) try {
     const Problem& problem = task.problem;
-    const Standings standings = race(problem, load(task), task.split_ks, race_options_, journal_);
+    const Standings standings = race(task, load(task), race_options_, journal_);
     const Result& result = standings.result;
     Progress::erase();
     // The outcome is stored before it is printed, as printing may fail.
-    const char* how = emulated ? "; tuned by estimate" : "; tuned";
-    database_.store(problem, result, method_text(race_options_.method) + how);
+    std::string method = method_text(race_options_.method);
+    if (options_.peer) method += "; beside the peer";
+    method += emulated ? "; tuned by estimate" : "; tuned";
+    runs_.push_back(database_.store(problem, result, method));
     if (result.best) store_winner(problem, standings);
     fmt::print(stderr, "{}", failure_text(result, problem.origin + ": "));
-    if (options_.json) fmt::print("{}", json_line(problem, result));
-    if (result.best && !options_.json) {
-      fmt::print("{} {} {}: {}{}\n", type_text(problem), layout_text(problem), shape_text(problem),
-                 emulated ? "estimated: " : "", winner_text(result));
+    if (absences_.insert(result.peer_absence).second) {
+      fmt::print(stderr, "{}: {}\n", result.peer ? "peer" : "no peer", result.peer_absence);
     }
+    if (options_.json) fmt::print("{}", json_line(problem, result));
+    if (result.best && !options_.json) fmt::print("{}", standings_line(problem, standings));
     // Only now is the problem done: after a failed write, the next run prints its line.
     const std::string no_row = result.best ? untuned : result.too_large ? refused : failed;
-    journal_.set(winner_key(task), standings.plan ? kernel_key(*standings.plan) : no_row);
+    journal_.set(winner_key(task),
+                 standings.plan ? kernel_key(key_of(problem), *standings.plan) : no_row);
   } catch (const runtime::MissingKernels& error) {
     Progress::erase();
     print_reports({{task.problem.origin, error.what()}}, "error");
@@ -203,12 +238,16 @@ class Tuner {
   }
 
   void store_winner(const Problem& problem, const Standings& standings) {
-    const auto& [result, plan] = standings;
-    const std::string config = plan ? runtime::config_text(plan->config) : "";
-    const std::string remark =
-        winner_text(result) + "; " + fs::path(problem.origin).filename().string();
-    const TableRow row{device_.chip,         problem.gemm(), config,
-                       result.best->split_k, remark,         emulated};
+    const auto& [result, plan, range] = standings;
+    TableRow row = row_for(device_.chip, problem);
+    if (plan) {
+      row.config = runtime::config_text(plan->config);
+      row.config_precision = plan->config.precision;
+    }
+    row.split_k = result.best->split_k;
+    row.range = range;
+    row.remark = winner_text(result) + "; " + fs::path(problem.origin).filename().string();
+    row.estimated = emulated;
     if (update_table(options_.table, row)) return;
     fmt::print(stderr, "{}: note: the table keeps its measured row, or one with an expression\n",
                problem.origin);
@@ -222,17 +261,19 @@ class Tuner {
       const std::string winner = journal_.get(winner_key(task));
       any_failed = any_failed || winner == failed;
       any_refused = any_refused || winner == refused;
-      for (const GemmInstance& built : runtime::describe(key_of(task.problem), device_.target)) {
-        any_failed = any_failed || journal_.has(kernel_key(built.plan));
+      const Key key = key_of(task.problem);
+      for (const GemmInstance& built : runtime::describe(key, device_.target)) {
+        any_failed = any_failed || journal_.has(kernel_key(key, built.plan));
       }
     }
-    const std::vector<Plan> plans = wanted();
-    const auto skipped = std::ranges::count_if(
-        plans, [&](const Plan& plan) { return journal_.has(kernel_key(plan)); });
+    if (options_.peer && !emulated && !runs_.empty()) fmt::print(stderr, "{}", summary(runs_));
+    const std::vector<Trial> trials = wanted();
+    const auto skipped =
+        std::ranges::count_if(trials, [&](const Trial& trial) { return journal_.has(trial.key); });
     const std::size_t problems_left = unfinished().size(), kernels_left = uncompiled().size();
     fmt::print(stderr, "{}: {} of {} problems {}, with {} more kernels, of which {} were skipped\n",
                options_.table, tasks_.size() - problems_left, tasks_.size(),
-               emulated ? "estimated" : "tuned", plans.size() - kernels_left, skipped);
+               emulated ? "estimated" : "tuned", trials.size() - kernels_left, skipped);
     if (problems_left + kernels_left != 0) {
       fmt::print(stderr,
                  "The budget is spent, with {} problems and {} kernels left: the same "
@@ -242,7 +283,7 @@ class Tuner {
       fmt::print(stderr, "The reasons are in {}\n", log.string());
     }
     // If no candidate at all works, the fault is more likely the toolchain's than theirs.
-    if (any_failed || (skipped != 0 && skipped == std::ssize(plans))) return exit_failed;
+    if (any_failed || (skipped != 0 && skipped == std::ssize(trials))) return exit_failed;
     return any_refused ? exit_usage : exit_ok;
   }
 
@@ -257,6 +298,8 @@ class Tuner {
   RaceOptions race_options_;
   std::vector<Task> tasks_;
   std::set<std::string> compiled_;
+  std::vector<Run> runs_;
+  std::set<std::string> absences_ = {""};  // What has been said about the peer.
 };
 
 }  // namespace
@@ -264,10 +307,9 @@ class Tuner {
 int run(const Options& options) {
   const Clock::time_point start = Clock::now();
   print_reports(check_table(options.table), "warning");
-  // No fp8 problem is tuned, and asking for the device's flavour would spoil it for the children.
-  assume_flavour(Flavour::ocp);
+  assume_flavour(flavour_of_device());
   List list = list_of(options.lists);
-  const std::vector<Task> tasks = tasks_of(list);
+  const std::vector<Task> tasks = tasks_of(list, options.ranges);
   if (tasks.empty() && list.errors.empty()) {
     for (const std::string& name : options.lists.names) {
       list.errors.push_back({name, "it holds no problem that can be tuned"});

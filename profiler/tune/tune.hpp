@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ck/arch/device.hpp"
-#include "lists/lists.hpp"
+#include "tune/tasks.hpp"
 
 namespace profiler::tune {
 
@@ -12,6 +12,8 @@ struct Options {
   std::optional<double> budget, timeout;  // In seconds.
   int candidates = ck::detail::emulated ? 4 : 64;
   int kernels = 256;
+  Ranges ranges = Ranges::automatic;
+  bool peer = false;
   int jobs = 0;  // As in runtime::Options.
   Shard shard;
   std::optional<std::string> database;

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "ck/host/chain.hpp"
 #include "ck/host/op.hpp"
 #include "ck/host/tables.hpp"
 #include "ck/host/tuned.hpp"
@@ -106,6 +107,7 @@ struct GemmViews {
       "give the output the inputs' type; or float for 16-bit inputs; or float or a 16-bit "
       "type for fp8 and int8_t inputs; or int32_t for int8_t inputs");
   static constexpr Signature signature = types.signature();
+  static constexpr Chain chain = chain_for<Fusion>;
 
   Matrix<A, OrderA> a;
   Matrix<B, OrderB> b;
@@ -198,12 +200,11 @@ struct GemmViews {
     return call(options);
   }
 
-  // Tuning tables hold plain kernels, and apply only where the caller names no config.
+  // Tuning tables apply only where the caller names no config.
   template <GemmConfig... Config>
   [[nodiscard]] Dispatch dispatch(const GemmOptions& options, UnusedRow* unused = nullptr) const {
     const Dispatch untuned{instances<G, Config...>(), call_for<Config...>(options)};
-    const bool may_be_tuned = sizeof...(Config) == 0 && !fused && G == Grouping::none;
-    return may_be_tuned ? apply_tuning(untuned, unused) : untuned;
+    return sizeof...(Config) == 0 ? apply_tuning(untuned, chain, unused) : untuned;
   }
 
  private:
@@ -274,7 +275,7 @@ std::string kernel_name(const Views& views, const GemmOptions& options) {
   if (!views.check(options) || !validate(call) || !device.status || call.problem.empty()) return {};
   std::string name = choose(instances, call, device).name();
   if (name.empty()) return name;
-  if (unused.row != nullptr) name += joined({" (tuning row not used: ", unused.text(), ")"});
+  name += unused.note();
   if (device.target != Target::unknown) return name;
   return joined({name, " (plain kernels: ", device.chip, " is an unknown chip)"});
 }

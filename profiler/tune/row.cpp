@@ -1,0 +1,91 @@
+// From a problem to the text of its row.
+#include "tune/row.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "problem/text.hpp"
+#include "runtime/package.hpp"
+
+namespace profiler::tune {
+namespace {
+
+std::string chain_text(const Chain& chain) {
+  std::vector<std::string> links;
+  for (const auto [type, multiplies] : std::span(chain.steps, chain.count)) {
+    links.push_back(fmt::format("{}({})", multiplies ? "times" : "plus", info(type).name));
+  }
+  if (chain.activation != Activation::none) {
+    links.push_back(
+        fmt::format("{}()", ck::detail::activation_functions[static_cast<int>(chain.activation)]));
+  }
+  return fmt::to_string(fmt::join(links, " | "));
+}
+
+// Plain kernels also write the accumulator's type, so both outputs have one row.
+std::string row_type_text(const GemmProblem& p) {
+  Problem named{.what = GemmProblem{}};
+  set_types(named.gemm(), {p.type_a(), p.type_b(), tuning_key(p).output, p.input});
+  return type_text(named);
+}
+
+// The fields of ck::TunedCalls that are not at their defaults.
+std::vector<std::string> calls_fields(const TableRow& row) {
+  std::vector<std::string> fields;
+  const auto add_range = [&](char name, ck::SizeRange sizes) {
+    if (sizes == ck::SizeRange{}) return;
+    fields.push_back(fmt::format(".{} = {{{}, {}}}", name, sizes.first, sizes.last));
+  };
+  const GemmProblem& p = row.problem;
+  add_range('m', row.range.for_output(p.d.order).m);
+  add_range('n', row.range.for_output(p.d.order).n);
+  if (p.fused) fields.push_back(fmt::format(R"(.epilogue = "{}")", chain_text(row.epilogue)));
+  if (p.experts != 0) fields.push_back(fmt::format(".experts = {}", p.experts));
+  if (row.listed != 0) fields.push_back(fmt::format(".list = {}", row.listed));
+  if (row.config_precision != p.precision) {
+    fields.push_back(
+        fmt::format(".precision = ck::Precision::{}", ck::detail::name_of(p.precision)));
+  }
+  return fields;
+}
+
+}  // namespace
+
+RowKey TableRow::key() const {
+  return {chip, tuning_key(problem, listed), problem.precision, chain_text(epilogue)};
+}
+
+int TableRow::format() const {
+  const auto is_its_type = [&](DataType type) { return info(type).name == row_type_text(problem); };
+  return calls_fields(*this).empty() && std::ranges::any_of(runtime::plain_types, is_its_type) ? 1
+                                                                                               : 2;
+}
+
+std::string TableRow::text() const {
+  const GemmProblem& p = problem;
+  const std::string layout = {letter_of(p.a.order), letter_of(p.b.order), letter_of(p.d.order)};
+  const std::vector<std::string> calls = calls_fields(*this);
+  return fmt::format(R"({{"{}", "{}", "{}", {}, {}, {}, {}, {}, {}{}}})", chip, row_type_text(p),
+                     layout, p.m, p.n, p.k, p.matrices(), config, split_k,
+                     calls.empty() ? "" : fmt::format(", {{{}}}", fmt::join(calls, ", ")));
+}
+
+TableRow row_for(const std::string& chip, const Problem& problem) {
+  TableRow row{.chip = chip, .problem = problem.gemm(), .epilogue = chain_of(key_of(problem))};
+  if (!problem.is_list()) return row;
+  std::vector<ck::detail::GemmCall> calls;
+  for (const GemmProblem& p : problem.gemms()) calls.push_back({p});
+  const TuningKey whole = ck::detail::tuning_key(calls);
+  GemmProblem& p = row.problem;
+  const bool by_rows = p.d.order == Order::row_major;
+  p.m = by_rows ? whole.m : whole.n;
+  p.n = by_rows ? whole.n : whole.m;
+  p.k = whole.k;
+  p.batch = whole.matrices;
+  row.listed = whole.listed;
+  return row;
+}
+
+}  // namespace profiler::tune
