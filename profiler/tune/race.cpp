@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::size_t finalists = 8;
 constexpr std::size_t peer_kernels = 16;  // About so many meet the finalists.
-constexpr int tries_of_a_range = 3;
-constexpr double noise = 1.05;  // Times within this factor count as equal.
+constexpr double noise = 1.05;            // Times within this factor count as equal.
 constexpr double slowest_flop_per_second = 1e11;
 
 void die_if_device_is_lost() {
@@ -169,19 +168,6 @@ const GemmInstance* instance_named(const std::string& name, const Problem& probl
     if (found != instances.end() && found->plan.config.precision == precision) return &*found;
   }
   return nullptr;
-}
-
-// A winner suits the smallest size of its range least, so it is tried there. Where it does not hold
-// up, the range loses its lower half.
-TunedRange sound_range(const Task& task, const std::function<bool(const Problem&)>& holds_up) {
-  if (task.range == TunedRange{}) return {};
-  const std::int64_t own = size_along(task.range, task.problem);
-  ck::SizeRange sizes = task.range.sizes();
-  for (int tries = 1; sizes.first < own; ++tries) {
-    if (holds_up(shrunk_along(task.range, task.problem, sizes.first))) break;
-    sizes.first = tries < tries_of_a_range ? (sizes.first + own + 1) / 2 : own;
-  }
-  return with_sizes(task.range, sizes);
 }
 
 }  // namespace

@@ -141,4 +141,16 @@ TunedRange with_sizes(const TunedRange& range, ck::SizeRange sizes) {
   return range.m != ck::SizeRange{} ? TunedRange{.m = sizes} : TunedRange{.n = sizes};
 }
 
+TunedRange sound_range(const Task& task, const std::function<bool(const Problem&)>& holds_up) {
+  constexpr int most_tries = 3;
+  if (task.range == TunedRange{}) return {};
+  const std::int64_t own = size_along(task.range, task.problem);
+  ck::SizeRange sizes = task.range.sizes();
+  for (int tries = 1; sizes.first < own; ++tries) {
+    if (holds_up(shrunk_along(task.range, task.problem, sizes.first))) break;
+    sizes.first = tries < most_tries ? (sizes.first + own + 1) / 2 : own;
+  }
+  return with_sizes(task.range, sizes);
+}
+
 }  // namespace profiler::tune

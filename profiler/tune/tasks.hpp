@@ -1,6 +1,8 @@
 // Turns a list into the problems to tune, each with the sizes that its row is to cover.
 #pragma once
 
+#include <functional>
+
 #include "lists/lists.hpp"
 #include "tune/row.hpp"
 
@@ -29,7 +31,11 @@ std::int64_t size_along(const TunedRange& range, const Problem& problem);
 // The same problem with a smaller value of that size. Experts and lists keep their proportions.
 Problem shrunk_along(const TunedRange& range, Problem problem, std::int64_t size);
 
-// The same range with other ends. There is none if it would hold the problem's own size alone.
+// The same range with other ends. There is none if it would hold just one size.
 TunedRange with_sizes(const TunedRange& range, ck::SizeRange sizes);
+
+// A winner suits the smallest size of its range least, so it is tried there. Where it does not hold
+// up, the range loses its lower half.
+TunedRange sound_range(const Task& task, const std::function<bool(const Problem&)>& holds_up);
 
 }  // namespace profiler::tune

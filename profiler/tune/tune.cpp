@@ -59,11 +59,6 @@ std::string journal_name(const Options& options, const ck::detail::Device& devic
   return digest(run) + ".journal";
 }
 
-// A sweep compares experts with no library, but the vendor's usual calls can run them.
-Peer peer_for_tuning(const Problem& problem) {
-  return problem.expert_rows.empty() ? peer_of(problem) : usual_peer_of(problem);
-}
-
 // A list's "fp8" is the device's own. A child asks for that, as a process that has used the device
 // could not start children that use it.
 Flavour flavour_of_device() {
@@ -84,7 +79,7 @@ class Tuner {
  public:
   Tuner(const Options& options, Clock::time_point start) : options_(options), start_(start) {
     race_options_.timeout = options.timeout.value_or(race_options_.timeout);
-    if (options.peer) race_options_.peer = peer_for_tuning;
+    if (options.peer) race_options_.peer = peer_of;
   }
 
   int run(std::vector<Task> all, const Death& death) {

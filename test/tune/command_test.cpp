@@ -236,17 +236,47 @@ TEST_F(Tune, ANewerTableIsRefusedInOneSentence) {
   EXPECT_TRUE(holds(lines_with(err_, "error:")[0], "this tuning table is newer than ckgemm"));
 }
 
-TEST_F(Tune, SkipsWhatNoTableHoldsAndSaysSo) {
-  write("others.txt",
-        "gemm_fastgelu 1 1 1 1 0 1 8 8 8 -1 -1 -1\n"
-        "gemm_splitk 5 1 1 1 0 1 8 8 8 -1 -1 -1 1\n"
-        "gemm_universal 7 1 1 1 0 1 8 8 8 -1 -1 -1 1\n"
-        "grouped_gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1\n"
-        "expert_gemm 2 1 1 1 0 1 8,8 8 8\n"
-        "gemm 1 1 1 1 0 1 8 8 8 -1 -1 -1\n");
-  EXPECT_EQ(tune("others.txt --kernels 0"), 0) << err_;
-  EXPECT_EQ(lines_with(err_, "it is skipped").size(), 5) << err_;
-  EXPECT_EQ(rows().size(), 1);
+TEST_F(Tune, EachKindOfProblemGetsARowThatItReadsBack) {
+  write("kinds.txt",
+        "gemm_add_fastgelu 1 1 1 1 0 1 16 16 16 -1 -1 -1 -1\n"
+        "gemm_splitk 5 1 1 1 0 1 16 16 16 -1 -1 -1 1\n"
+        "gemm_universal 7 1 1 1 0 1 16 16 16 -1 -1 -1 1\n"
+        "grouped_gemm 1 1 1 1 0 1 8,16 16,8 8,32 -1,-1 -1,-1 -1,-1 0\n"
+        "expert_gemm 2 1 1 1 0 1 8,8 16 16\n"
+        "gemm 1 1 1 1 0 1 16 16 16 -1 -1 -1\n");
+  write("int8.csv", "M,N,K,type,out_type\n16,16,16,int8,f16\n16,16,16,int8,int32\n");
+  ASSERT_EQ(tune("kinds.txt int8.csv --kernels 0"), 0) << err_;
+  EXPECT_EQ(rows().size(), 8) << err_;
+  const std::string table = read("table.hpp");
+  for (const char* part : {R"t({.epilogue = "plus(f16) | fast_gelu()"}})t", R"("f16xe4m3)",
+                           R"(>bf16", "RCR")", R"("f16", "RCR", 24, 16, 32, 1,)", "{.list = 2}}",
+                           "{.experts = 2}}", R"("int8>f16")", R"("int8",)"}) {
+    EXPECT_EQ(lines_with(table, part).size(), 1) << part << '\n' << table;
+  }
+  ASSERT_EQ(tune("kinds.txt int8.csv --kernels 0"), 0) << err_;
+  EXPECT_FALSE(holds(err_, "warning"));
+  EXPECT_EQ(read("table.hpp"), table);
+}
+
+TEST_F(Tune, RangesRaiseAReleasedTablesFormatAndOutliveASingleProblem) {
+  fs::copy(CK_SOURCE_DIR "/test/tune/released_table.hpp", folder_ / "table.hpp");
+  const std::vector<std::string> before = rows();
+  write("steps.csv", "M,N,K,type\n1,8,16,f64\n16,8,16,f64\n64,8,16,f64\n");
+  ASSERT_EQ(tune("steps.csv --kernels 0 --m-ranges never"), 0) << err_;
+  EXPECT_FALSE(holds(read("table.hpp"), ".m = "));
+  EXPECT_FALSE(holds(read("table.hpp"), "format 2"));
+
+  ASSERT_EQ(tune("steps.csv --kernels 0"), 0) << err_;
+  EXPECT_TRUE(holds(out_, "for M from 17 to 64"));
+  const std::string table = read("table.hpp");
+  for (const std::string& row : before) EXPECT_TRUE(holds(table, row));
+  EXPECT_EQ(rows().size(), before.size() + 3);
+  EXPECT_TRUE(holds(table, "{.m = {2, 16}}}") && holds(table, "format 2"));
+  EXPECT_EQ(lines_with(table, "CK_TUNING_FORMAT >= 2").size(), 2);
+
+  ASSERT_EQ(tune("64 8 16 --type f64 --kernels 0 --peer"), 0) << err_;
+  EXPECT_TRUE(holds(err_, "no peer: "));
+  EXPECT_EQ(lines_with(read("table.hpp"), "{.m = {17, 64}}}").size(), 1);
 }
 
 TEST_F(Tune, TakesOneProblemsSizesWithATypeAndALayout) {
@@ -269,9 +299,10 @@ TEST_F(Tune, BadInputIsRefusedAndNothingIsLost) {
     EXPECT_EQ(read("table.hpp"), text);
   }
   fs::remove(folder_ / "table.hpp");
-  write("fused.csv", "M,N,K,bias\n8,8,8,1\n");
+  write("idle.csv", "M,N,K\n8,8,0\n");
   const std::pair<const char*, const char*> lines[] = {
-      {"fused.csv", "no problem that can be tuned"},
+      {"idle.csv", "no problem that can be tuned"},
+      {"one.csv --m-ranges some", "auto|always|never"},
       {"permute", "a permute has nothing to tune"},
       {"one.csv --budget -1", "--budget"},
       {"one.csv --compiler ./absent", "cannot run the compiler"},

@@ -15,6 +15,11 @@ std::string row(int m, const std::string& config = small, const std::string& typ
          ", 1}";
 }
 
+std::string row_with(int m, const std::string& calls) {
+  const std::string plain = row(m);
+  return plain.substr(0, plain.size() - 1) + ", {" + calls + "}}";
+}
+
 // Its first row is in line 6. As the id is no digest, tune leaves it alone.
 std::string table(const std::string& rows, const std::string& id = "mine") {
   return "// ckgemm tuning table, format 1\n#if !defined(CK_TUNING_TABLE_" + id +
@@ -154,6 +159,15 @@ TEST_F(TableFile, EachRowOfNoUseIsNamedWithItsCause) {
       {other(R"("gfx942", "f32", "RCR", 9, 4'294'967'296, 8, 1)"), "n is 4'294'967'296"},
       {R"({"gfx942", "f32", "RCR", 9, 8, 8, 1, {.tile = {32, 32, 32}}, -2})", "split_k is -2"},
       {R"({"gfx942", "f32", "RCR", 9, 8})", "lacks a field"},
+      {row(9, small, "f32xint8>f32"), "the type is"},
+      {row(9, small, "f16>int8"), "the type is"},
+      {row_with(9, ".m = {9, 8}"), "its range of .m is empty"},
+      {row_with(9, ".m = {1, 9}, .n = {1, 9}"), "both .m and .n"},
+      {row_with(9, R"t(.epilogue = "relu() | plus(f16)")t"), "the epilogue is"},
+      {row_with(9, R"t(.epilogue = "plus(f16) |")t"), "the epilogue is"},
+      {row_with(9, R"t(.epilogue = "plus(f64) | gelu()")t"), "do not take f64"},
+      {row_with(9, ".experts = 2, .list = 2"), "has no experts"},
+      {row_with(9, ".m = mine"), "cannot read mine"},
       {other(R"("gfx942", "f32", "RCC", 8, 16, 8, 1)"), "hidden by the one in line 6"}};
   for (const auto& [text, cause] : cases) {
     const std::vector<std::string> lines = lines_with(reports(table(row(16) + ",\n" + text)));
@@ -161,6 +175,24 @@ TEST_F(TableFile, EachRowOfNoUseIsNamedWithItsCause) {
     EXPECT_TRUE(holds(lines[0], "t.hpp:7: "));
     EXPECT_TRUE(holds(lines[0], cause));
   }
+}
+
+TEST_F(TableFile, RowsForOtherCallsOfTheSameSizesStay) {
+  std::string others;
+  for (const char* calls : {".experts = 2", ".list = 2", R"t(.epilogue = "relu()")t",
+                            R"t(.epilogue = "silu()")t", ".precision = ck::Precision::tf32"}) {
+    others += row_with(16, calls) + ",\n";
+  }
+  others += row_with(24, ".m = {1, 24}") + ",\n";
+  EXPECT_EQ(reports(table(others)), "");
+  EXPECT_EQ(tuned(table(others), 16), table("    " + won(16) + "\n" + others));
+}
+
+TEST_F(TableFile, RangesMayOverlapButNotRepeat) {
+  const std::string ranged = row_with(16, ".m = {1, 32}") + ",\n";
+  EXPECT_EQ(reports(table(ranged + row_with(24, ".m = {9, 32}"))), "");
+  EXPECT_TRUE(holds(reports(table(ranged + row_with(24, ".m = {1, 32}"))), "is hidden by"));
+  EXPECT_EQ(tuned(table(ranged + row(16) + ",\n"), 16), table(ranged + won(16) + "\n"));
 }
 
 TEST_F(TableFile, GoodRowsOfAnyChipOrSpellingAreNotNamed) {
@@ -177,7 +209,7 @@ TEST_F(TableFile, WhatCannotBeEditedSafelyIsRefused) {
   const std::pair<std::string, const char*> cases[] = {
       {"puts(\"// ckgemm tuning table, format 1\");\n", "is not a tuning table"},
       {"// ckgemm tuning table, format 1\nSome notes.\n", "lacks its rows"},
-      {good + "// ckgemm tuning table, format 2\n", "has format 2"},
+      {good + "// ckgemm tuning table, format 3\n", "has format 3"},
       {good.substr(0, good.find("#endif")), "an #if without an #endif in line 2"},
       {good + "/* ", "a comment that never ends"},
       {good + "std::array<ck::TunedGemm, 1> more;\n", "not declared as tune declares"},

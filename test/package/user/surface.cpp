@@ -96,6 +96,9 @@ constexpr bool takes_calls = requires(Fusion fusion) {
   {
     ck::grouped_gemm_workspace_bytes<Config...>(std::array{ck::GemmGroup{a, b, a, fusion}})
   } -> same_as<std::size_t>;
+  {
+    ck::grouped_gemm_kernel_name<Config...>(std::array{ck::GemmGroup{a, b, a}}, options)
+  } -> same_as<std::string>;
 };
 static_assert(takes_calls<> && takes_calls<config>);
 
@@ -180,7 +183,14 @@ constexpr ck::TunedGemm rows[] = {{.chip = "gfx942",
                                    .batch = 1,
                                    .config = config,
                                    .split_k = 1}};
-static_assert(CK_TUNING_FORMAT >= 1 && std::default_initializable<ck::TuningTable<rows>>);
+constexpr ck::TunedCalls calls{.m = ck::SizeRange{.first = 1, .last = 2},
+                               .n = {},
+                               .epilogue = "relu()",
+                               .experts = 3,
+                               .list = 0,
+                               .precision = ck::Precision::full};
+static_assert(rows[0].calls.m != calls.m);
+static_assert(CK_TUNING_FORMAT >= 2 && std::default_initializable<ck::TuningTable<rows>>);
 
 static_assert(same_as<decltype(ck::gemm_kernel_name(config, a, b, a)), std::string>);
 
