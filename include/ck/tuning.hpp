@@ -24,16 +24,13 @@
 
 namespace ck::inline v1 {
 
-// Which calls a row serves, if they are not just the plain ones of its sizes. It came with
-// format 2.
+// Since format 2: which calls a row serves, if not just the plain ones of its own sizes.
 struct TunedCalls {
-  SizeRange m{}, n{};  // One of these may stand in place of the row's own size.
-  std::string_view
-      epilogue{};            // As the call writes it, with types for tensors: "plus(f16) | relu()".
-  std::int64_t experts = 0;  // The count of ck::by_expert's experts.
-  std::int64_t list = 0;     // The count of ck::grouped_gemm's problems.
-  Precision precision =
-      Precision::full;  // What the calls allow, if that is more than the config's.
+  SizeRange m{}, n{};           // One of these may stand in place of the row's own size.
+  std::string_view epilogue{};  // As in a call, but with the tensors' types: "plus(f16) | relu()".
+  std::int64_t experts = 0;     // The count of ck::by_expert's experts.
+  std::int64_t list = 0;        // The count of ck::grouped_gemm's problems.
+  Precision precision = Precision::full;  // What the calls allow, if more than the config needs.
 };
 
 struct TunedGemm {

@@ -33,8 +33,7 @@ class Race {
       const auto instance =
           std::ranges::find(instances, candidate.kernel.name, &GemmInstance::name);
       const bool is_plain = instance != instances.end();
-      // A row gets a kernel of the precision that is searched, so a finer one runs only as the
-      // pick.
+      // A row has the precision that is searched, so a finer kernel runs only as the pick.
       if (is_plain && instance->plan.config.precision != precision_ && !candidate.picked) continue;
       const bool is_greedy =
           problem_.split_k == 0 && candidate.kernel.workspace_bytes > offered_workspace;

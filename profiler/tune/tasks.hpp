@@ -28,7 +28,8 @@ std::vector<Task> tasks_of(List& list, Ranges ranges = Ranges::automatic);
 // The problem's value of the size that a range varies.
 std::int64_t size_along(const TunedRange& range, const Problem& problem);
 
-// The same problem with a smaller value of that size. Experts and lists keep their proportions.
+// The same problem, strides included, with a smaller value of that size. Experts and the problems
+// of a list keep their proportions.
 Problem shrunk_along(const TunedRange& range, Problem problem, std::int64_t size);
 
 // The same range with other ends. There is none if it would hold just one size.
