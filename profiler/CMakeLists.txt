@@ -33,7 +33,7 @@ add_custom_target(ck_build_info BYPRODUCTS ${build_info} VERBATIM
 add_library(ck_profiler_loops OBJECT
   support/parallel.cpp lists/commands.cpp lists/fields.cpp lists/log.cpp lists/text.cpp
   verify/fixture.cpp verify/numbers.cpp verify/operands.cpp verify/reference.cpp
-  time/candidates.cpp selftest/plain_loops.cpp selftest/trial.cpp tune/search.cpp)
+  model/prediction.cpp time/candidates.cpp selftest/plain_loops.cpp selftest/trial.cpp tune/search.cpp)
 target_include_directories(ck_profiler_loops PUBLIC .)
 target_include_directories(ck_profiler_loops SYSTEM PUBLIC ${CK_SQLITE_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR})
 target_link_libraries(ck_profiler_loops PUBLIC ck_runtime Boost::headers fmt::fmt)
@@ -54,7 +54,7 @@ add_library(ck_profiler STATIC
   selftest/cases.cpp selftest/draws.cpp selftest/selftest.cpp
   tune/race.cpp tune/table.cpp tune/table_reader.cpp tune/tune.cpp
   commands/command_line.cpp commands/kernels.cpp commands/operation_output.cpp commands/run.cpp
-  commands/stored.cpp commands/versus.cpp)
+  commands/explain.cpp commands/predict.cpp commands/stored.cpp commands/versus.cpp)
 add_dependencies(ck_profiler ck_build_info)
 ck_compile_in_batches(ck_profiler ck_profiler_loops)
 set_source_files_properties(${build_info} peers/cublas.cpp peers/lt.cpp peers/rocblas.cpp

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Qualifies a card: builds ckProfiler, runs its self-test, and times the four built-in lists and a
-# fused product beside the vendor's libraries. It leaves one report. CK_PROFILER names a ckProfiler
-# that is already built.
+# Qualifies a card: builds ckProfiler, runs its self-test, times the built-in lists and a fused
+# product beside the vendor's libraries, and judges and refits the cost model by those times. It
+# leaves one report, and the times in REPORT.db. CK_PROFILER names a ckProfiler that is already built.
 set -euo pipefail
 # shellcheck source=script/common.sh
 source "$(dirname "$0")/common.sh"
@@ -17,6 +17,8 @@ if [[ -s $report && $(head -n 3 -- "$report" | cut -d ' ' -f 1 | tr -d '\0\n') !
 fi
 trap '' XFSZ # A write past `ulimit -f` then fails with a message, like any other.
 profiler=${CK_PROFILER:-$root/build/package/ckProfiler} # It holds all that the self-test needs.
+database=$report.db
+python=$(first_program "$root/.venv/bin/python" python3 || echo python3)
 summary=()
 status=0
 
@@ -30,9 +32,10 @@ step() {
   "$@" 2>&1 | tee -a "$report" || verdict="FAILED with status $?"
   [[ $verdict == passed ]] || status=1
   summary+=("$title: $verdict")
-  # The ratios, and which library each is to.
+  # The ratios, which library each is to, and the model's errors and constants.
   mapfile -t -O "${#summary[@]}" summary < <(tail -n "+$start" "$report" |
-    sed -nE 's,^(best/peer|pick/plain|peer|plain|no peer|Peer):,  &,p')
+    sed -nE -e 's,^(best/peer|pick/plain|peer|plain|no peer|Peer):,  &,p' \
+      -e 's/^(Predicted against| +rows  |16-bit, held back|ranking,|inline constexpr)/  &/p')
 }
 
 finish() {
@@ -57,13 +60,19 @@ if [[ -z ${CK_PROFILER:-} ]]; then
     echo "No GPU was found, so there is nothing to qualify." | tee -a "$report" >&2
     exit 1
   fi
+  install_packages python3-numpy python3-pandas python3-scipy
   step build build ck_packaged_profiler
   ((status == 0)) || finish
 fi
 
 step selftest "$profiler" selftest --seconds 120
-for list in onnx bert zgemm permute; do
-  step "$list" "$profiler" sweep "$list" --peer
+for list in onnx bert zgemm permute broad; do
+  step "$list" "$profiler" sweep "$list" --peer --db "$database"
 done
 step "bias and GELU" "$profiler" gemm_add_fastgelu 1 1 1 2 0 1 4096 3072 768 -1 -1 0 -1 --peer
+if [[ -s $database ]]; then
+  step model "$python" -B "$root/script/fit_model.py" --profiler "$(command -v "$profiler")" "$database"
+else
+  summary+=("model: not judged, as no times were stored")
+fi
 finish

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands/commands.hpp"
+#include "model/prediction.hpp"
 #include "runtime/runtime.hpp"
 #include "selftest/selftest.hpp"
 #include "tune/tune.hpp"
@@ -133,6 +134,15 @@ void add_explain_options(CLI::App& command, ExplainOptions& options) {
       ->check(CLI::Range(0, 1 << 20, ""));
   command.add_flag("--no-scratch", options.no_scratch, "The call may not allocate");
   add_overrides(command, options.overrides);
+  add(command, "--target", options.target, "CHIP", "Such as gfx950; by default this device");
+  add(command, "--cus", options.compute_units, "N", "Its compute units, if not a whole card's")
+      ->check(CLI::Range(1, most_compute_units, ""));
+  add_parsed(command, "--tile", "MxNxK", "Predict for this tile, be it in the table or not",
+             [&](const std::string& text) { options.tile = tile_named(text); });
+  add(command, "--split-k", options.split_k, "N",
+      "Slices of K; 0 is the best, and -1 stream-K. By default 0, or 1 with --tile")
+      ->check(CLI::Range(ck::stream_k, ck::detail::max_slices, ""));
+  command.add_flag("--json", options.json, "Print one JSON object");
   command.footer("The problem is f16 in layout 1, unless options say otherwise.");
 }
 
@@ -262,6 +272,10 @@ int run_command_line(std::vector<std::string> words) {
   add_versus_options(command("versus", "Time the default call against the vendor's"), versus);
   ExplainOptions explain;
   add_explain_options(command("explain", "Show how ck::gemm chooses a kernel"), explain);
+  std::string chip;
+  command("predict", "Answer a script's questions to the model, as JSON lines")
+      .add_option("CHIP", chip, "Such as gfx950")
+      ->required();
   tune::Options tuning;
   add_tune_options(command("tune", "Search kernels for lists, and write a table"), tuning);
   CompileOptions compile;
@@ -324,6 +338,7 @@ int run_command_line(std::vector<std::string> words) {
   if (app.got_subcommand("sweep")) return run_sweep(sweep, options);
   if (app.got_subcommand("versus")) return run_versus(versus);
   if (app.got_subcommand("explain")) return run_explain(explain);
+  if (app.got_subcommand("predict")) return run_predict(chip);
   if (app.got_subcommand("tune")) return tune::run(tuning);
   if (app.got_subcommand("compile")) return run_compile(compile);
   if (app.got_subcommand("report")) return run_report(report);

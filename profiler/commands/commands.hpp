@@ -50,6 +50,11 @@ struct ExplainOptions {
   Overrides overrides;
   std::size_t workspace_mib = offered_workspace >> 20;
   bool no_scratch = false;
+  std::optional<std::string> target;  // Else the current device.
+  std::optional<int> compute_units;
+  std::optional<ck::GemmShape> tile;
+  std::optional<int> split_k;
+  bool json = false;
 };
 
 struct CompileOptions {
@@ -59,6 +64,7 @@ struct CompileOptions {
 };
 
 int run_explain(const ExplainOptions& options);
+int run_predict(const std::string& target);
 int run_instances(bool json);
 int run_compile(const CompileOptions& options);
 

@@ -1,8 +1,7 @@
-// The commands about kernels that run none: `explain`, `instances` and `compile`.
+// The commands about kernels that run none: `instances` and `compile`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "ck/host/select.hpp"
 #include "commands/commands.hpp"
 #include "problem/text.hpp"
 #include "runtime/package.hpp"
@@ -20,20 +19,6 @@ std::vector<std::string> chips_of(TargetSet families) {
     if (families.has(chip_named(chip).target)) chips.emplace_back(chip);
   });
   return chips;
-}
-
-Problem problem_of(const ExplainOptions& options) {
-  Problem problem{
-      GemmProblem{.m = options.m, .n = options.n, .k = options.k, .batch = options.batch}};
-  Overrides overrides = options.overrides;
-  if (!overrides.layout) overrides.layout = orders_named("RCR");
-  ck::Status status = overrides.apply_to(problem);
-  GemmProblem& p = problem.gemm();
-  p.a = lay_out(p.a.order, p.m, p.k, options.lda);
-  p.b = lay_out(p.b.order, p.k, p.n, options.ldb);
-  if (status) status = validate(problem);
-  if (!status) throw UsageError(status.message());
-  return problem;
 }
 
 // A generic target's code may run on chips of both flavours.
@@ -67,36 +52,6 @@ std::vector<Key> wanted_keys(const CompileOptions& options, const List& list,
 }
 
 }  // namespace
-
-int run_explain(const ExplainOptions& options) {
-  const Problem problem = problem_of(options);
-  const std::size_t mib = options.workspace_mib;
-  const GemmCall call{.problem = problem.gemm(),
-                      .split_k = 0,
-                      .workspace_bytes = mib << 20,
-                      .may_allocate = !options.no_scratch};
-  const Device& device = usable_device();
-  fmt::print("{}\non {}, {} compute units, with {} MiB of workspace\n\n", describe(problem),
-             device.product, device.compute_units, mib);
-
-  const std::vector<GemmInstance> instances = runtime::describe(key_of(problem), device.target);
-  fmt::print("{:<48} {:>16}  {}\n", "instance", "estimated cycles", "at best with");
-  for (const GemmInstance& instance : instances) {
-    const Choice alone = choose({&instance, 1}, call, device);
-    if (alone.instance == nullptr) {
-      fmt::print("{:<48} {:>16}  {}\n", instance.name(), "refused",
-                 instance.refusal(canonical(call), device.target));
-    } else {
-      fmt::print("{:<48} {:>16.0f}  {}{}\n", instance.name(), alone.cycles,
-                 alone.split_k == 1 ? "K uncut" : split_text(alone.split_k),
-                 alone.realigns ? ", on aligned copies of the inputs" : "");
-    }
-  }
-  const Choice pick = choose(instances, call, device);
-  fmt::print("\npick: {}, with {} bytes of workspace; choosing took {:.0f} ns of the host's time\n",
-             pick.name(), pick.workspace_bytes, nanoseconds_to_choose(instances, call));
-  return exit_ok;
-}
 
 int run_instances(bool json) {
   constexpr std::string_view columns = "{:<8} {:<6} {:<19} {:<52} {:<32} {}\n";

@@ -274,6 +274,8 @@ std::string json_line(const Problem& problem, const Result& result) {
   json["emulated"] = result.emulated;
   json["share"] = result.best ? Json(result.best->share) : Json();
   json["device"] = ck::detail::current_device().product;
+  json["chip"] = ck::detail::current_device().chip;
+  json["compute_units"] = ck::detail::current_device().compute_units;
   json["errors"] = result.errors;
   json["attempts"] = Json::array();
   for (const Attempt& attempt : result.attempts) json["attempts"].push_back(json_of(attempt));

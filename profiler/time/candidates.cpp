@@ -163,9 +163,9 @@ std::vector<Candidate> candidates_of(const Problem& problem,
   return {{.kernel = {launch, 0, permute_name}, .picked = true}};
 }
 
-double nanoseconds_to_choose(std::span<const GemmInstance> instances, const GemmCall& call) {
+double nanoseconds_to_choose(std::span<const GemmInstance> instances, const GemmCall& call,
+                             const ck::detail::Device& device) {
   constexpr int rounds = 20, calls = 200;
-  const ck::detail::Device& device = current_device();
   // Through a pointer that the compiler cannot follow, or it would choose once.
   ck::detail::Choice (*const volatile choose_once)(decltype(instances), const GemmCall&,
                                                    decltype(device)) = &ck::detail::choose;

@@ -62,7 +62,7 @@ inline constexpr const char* permute_name = "permute";
 
 // The host's time for ck::gemm's choice among the instances.
 double nanoseconds_to_choose(std::span<const GemmInstance> instances,
-                             const ck::detail::GemmCall& call);
+                             const ck::detail::GemmCall& call, const ck::detail::Device& device);
 
 struct Attempt {
   Candidate candidate;

@@ -38,6 +38,7 @@ constexpr Folder folders[] = {
     {.path = "profiler/problem/", .level = 9},
     {.path = "profiler/lists/", .level = 10},
     {.path = "profiler/verify/", .level = 10},
+    {.path = "profiler/model/", .level = 10},
     {.path = "profiler/peers/", .level = 11},
     {.path = "profiler/selftest/", .level = 11},
     {.path = "profiler/time/", .level = 12},

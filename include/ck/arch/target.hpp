@@ -29,8 +29,7 @@ inline constexpr int target_count = static_cast<int>(Target::sm_90) + 1;
 
 // What one compute unit can do in a cycle.
 struct PeakRates {
-  int fp16, fp32, fp64;        // Multiply-adds of each type.
-  int l2_bytes, memory_bytes;  // Its share of each bandwidth, while all compute units load.
+  int int8, fp16, fp32, fp64;  // Multiply-adds of each type. Those of fp8 are as fast as int8's.
 };
 
 struct TargetInfo {
@@ -45,32 +44,32 @@ struct TargetInfo {
 // clang-format off
 inline constexpr TargetInfo target_table[target_count] = {
     {.name = "Vega", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 32, .l2_bytes = 32, .memory_bytes = 9}},
+     .peak = {.int8 = 256, .fp16 = 128, .fp32 = 64, .fp64 = 32}},
     {.name = "CDNA 1", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 512, .fp32 = 128, .fp64 = 32, .l2_bytes = 32, .memory_bytes = 7}},
+     .peak = {.int8 = 512, .fp16 = 512, .fp32 = 128, .fp64 = 32}},
     {.name = "CDNA 2", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 512, .fp32 = 128, .fp64 = 128, .l2_bytes = 32, .memory_bytes = 9}},
+     .peak = {.int8 = 512, .fp16 = 512, .fp32 = 128, .fp64 = 128}},
     {.name = "CDNA 3", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 1024, .fp32 = 128, .fp64 = 128, .l2_bytes = 32, .memory_bytes = 8}},
+     .peak = {.int8 = 2048, .fp16 = 1024, .fp32 = 128, .fp64 = 128}},
     {.name = "CDNA 4", .wave = 64, .lds_bytes = 163840, .lds_banks = 64,
-     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 64, .l2_bytes = 32, .memory_bytes = 13}},
+     .peak = {.int8 = 4096, .fp16 = 2048, .fp32 = 128, .fp64 = 64}},
     {.name = "CDNA 3 and 4", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 1024, .fp32 = 128, .fp64 = 128, .l2_bytes = 32, .memory_bytes = 8}},
+     .peak = {.int8 = 2048, .fp16 = 1024, .fp32 = 128, .fp64 = 128}},
     {.name = "RDNA 1", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 5}},
+     .peak = {.int8 = 256, .fp16 = 128, .fp32 = 64, .fp64 = 4}},
     {.name = "RDNA 2", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 3}},
+     .peak = {.int8 = 256, .fp16 = 128, .fp32 = 64, .fp64 = 4}},
     {.name = "RDNA 3", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 256, .fp32 = 128, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 4}},
+     .peak = {.int8 = 256, .fp16 = 256, .fp32 = 128, .fp64 = 4}},
     {.name = "RDNA 4", .wave = 32, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 512, .fp32 = 128, .fp64 = 4, .l2_bytes = 32, .memory_bytes = 3}},
+     .peak = {.int8 = 1024, .fp16 = 512, .fp32 = 128, .fp64 = 4}},
     // CDNA 4's rates stand in for those of gfx125x.
     {.name = "gfx125x", .wave = 32, .lds_bytes = 327680, .lds_banks = 64,
-     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 64, .l2_bytes = 32, .memory_bytes = 13}},
+     .peak = {.int8 = 4096, .fp16 = 2048, .fp32 = 128, .fp64 = 64}},
     {.name = "an unknown family", .wave = 64, .lds_bytes = 65536, .lds_banks = 32,
-     .peak = {.fp16 = 128, .fp32 = 64, .fp64 = 32, .l2_bytes = 32, .memory_bytes = 9}},
+     .peak = {.int8 = 256, .fp16 = 128, .fp32 = 64, .fp64 = 32}},
     {.name = "Hopper", .wave = 32, .lds_bytes = 232448, .lds_banks = 32,
-     .peak = {.fp16 = 2048, .fp32 = 128, .fp64 = 128, .l2_bytes = 100, .memory_bytes = 18}},
+     .peak = {.int8 = 4096, .fp16 = 2048, .fp32 = 128, .fp64 = 128}},
 };
 // clang-format on
 

@@ -186,7 +186,7 @@ inline Choice choose_within_workspace(std::span<const GemmInstance> instances,
   const Realignment realignment(call);
   if (realignment.bytes == 0) return plain;
 
-  const double copying = CostModel::copy_cycles(realignment.bytes, device);
+  const double copying = CostModel::copy_cycles(realignment.bytes, device, rates_of(device.target));
   const double limit = plain.instance != nullptr ? plain.cycles - copying : no_limit;
   Choice copied = choose_kernel(instances, realignment.call, device, like, limit);
   copied.realigns = true;

@@ -13,7 +13,8 @@ struct ProductCost {
 };
 
 // Times are in cycles. The workgroups on one compute unit hide each other's waits, but not each
-// other's work.
+// other's work. Where the waits of a tile or a level, or the work of stores, are 0, the card's own
+// hold: see host/rates.hpp.
 struct KernelCosts {
   ProductCost product{};
   // How much slower a wave multiplies if no other wave on its SIMD fills its gaps.

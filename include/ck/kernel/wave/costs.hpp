@@ -1,5 +1,5 @@
-// What the wave kernel tells the cost model. Nothing was measured on AMD: the constants were fitted
-// to this kernel's times on an NVIDIA GPU, except those for a loop that hides its loads.
+// What the wave kernel tells the cost model, besides what host/rates.hpp says of the card. These
+// constants were fitted to this kernel's times on an NVIDIA GPU, unless they name another source.
 #pragma once
 
 #include "ck/kernel/wave/families.hpp"
@@ -9,10 +9,13 @@ namespace ck::inline v1::detail {
 constexpr ProductCost wave_product_cost(const WavePlan& plan, const FamilyCosts& family) {
   const DataType type = mma_info(plan.mma).input;
   ProductCost product{.peak = family.peak, .slowness = info(type).bytes / family.bytes_at_peak};
+  if (family.hides_loads && info(type).bytes == 1) product = {.peak = &PeakRates::int8};
   if (type == DataType::f32) product = {.peak = &PeakRates::fp32, .slowness = 1.12};
   if (type == DataType::f64) product = {.peak = &PeakRates::fp64, .slowness = 1};
   if (is_complex(plan.a.input)) product.slowness *= 4;
   if (plan.planes > 1) product.slowness *= split_products;
+  // On an MI350X, hipBLASLt's kernels are this much slower with MFMAs of 32 x 32 than of 16 x 16.
+  if (plan.family == Family::xdl && mma_info(plan.mma).n == 32) product.slowness *= 1.067;
   return product;
 }
 
@@ -27,15 +30,17 @@ constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
 
 constexpr KernelCosts wave_costs(const WavePlan& plan) {
   constexpr double load_latency = 710, wave_start = 20, straddling = 1.76;
+  constexpr double lds_latency = 60;  // Of an MI355X. The first reads after a barrier wait for it.
   // In cycles for each byte.
-  constexpr double store_work = 0.024, unaligned_staging = 0.017, shifting = 0.051,
-                   clearing_and_adding = 0.02;
+  constexpr double unaligned_staging = 0.017, shifting = 0.051, clearing_and_adding = 0.02;
 
   const FamilyCosts family = visit_family(plan.family, [](auto one) { return one.costs; });
   const bool hides_loads = family.hides_loads && plan.aligned;
   const int k_tiles_in_flight = plan.direct ? plan.stages - 1 : plan.aligned ? plan.prefetch : 1;
   const double latency = load_latency / max_of(k_tiles_in_flight, 1);
-  const int accumulators = plan.tile.m * plan.tile.n * plan.layers();
+  // The AMD cards' rates of stores were fitted to whole epilogues, with one layer of accumulators.
+  const int layers = plan.layers() - (family.hides_loads ? 1 : 0);
+  const int accumulators = plan.tile.m * plan.tile.n * layers;
   return {.product = wave_product_cost(plan, family),
           .lone_wave_factor = hides_loads ? 1.0 : 1.14,
           // To the model, each of a workgroup's tiles is a workgroup.
@@ -44,15 +49,11 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
           .k_tile_work = plan.aligned ? 0 : unaligned_staging * plan.stage_bytes(),
           // Only types narrower than a register are shifted into place.
           .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
-          .k_tile_wait = hides_loads ? 100 : 120 + latency,
+          .k_tile_wait = hides_loads ? lds_latency : 120 + latency,
           .k_tile_latency = latency,
           .straddling_factors = {straddling, straddling, straddling},
           .tile_work = wave_start * plan.threads() / plan.wave_size +
-                       clearing_and_adding * accumulators * plan.accumulator_bytes(),
-          .tile_wait = 1900,
-          .plain_store_work = store_work,
-          .store_work = store_work,
-          .level_wait = 4600};
+                       clearing_and_adding * accumulators * plan.accumulator_bytes()};
 }
 
 }  // namespace ck::inline v1::detail
