@@ -42,7 +42,7 @@ struct Vendor {
   // them as it does all other bytes, and they pass through memory.
   double slice_store_bytes = 0, slice_load_bytes = 0;
 };
-inline constexpr Vendor amd{.lone_unit_saving = 0.5, .idle_row = 0.5};
+inline constexpr Vendor amd{.lone_unit_saving = 0.6, .idle_row = 0.5};
 inline constexpr Vendor nvidia{.has_4_norm = true,
                                .unshared_loads = 0.29,
                                .unshared_in_clusters = 1.38,
@@ -198,8 +198,10 @@ class CostModel {
     const double unshared = on_chip ? vendor_.unshared_in_clusters : vendor_.unshared_loads;
     const double loads =
         load.loads * moving * (jobs.whole_rounds != 0 ? 1 : 1 + unshared * busy_units * busy_units);
+    // However idle the card is, no unit multiplies faster than its peak.
     const double per_k_tile =
-        max_of(overlapped(work, loads) + kernel.k_tile_wait * share, kernel.k_tile_latency * share);
+        max_of(max_of(overlapped(work, loads), load.products) + kernel.k_tile_wait * share,
+               kernel.k_tile_latency * share);
     const double loops =
         k_tiles * per_k_tile + rounds * (kernel.tile_work + load.tile_wait * share);
     // If epilogues overlap, each runs on half of the workgroup while the other half multiplies.

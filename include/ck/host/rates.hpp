@@ -8,7 +8,7 @@ namespace ck::inline v1::detail {
 
 struct CardRates {
   int compute_units;  // Of the card that the row describes.
-  double clock_mhz;   // At which a full card multiplies at its family's PeakRates.
+  double clock_mhz;   // At which a compute unit does its family's PeakRates.
   double memory_tb_per_s;
   // What one compute unit loads through L2 in a cycle, and stores, while all the others do so too.
   double load_bytes, store_bytes;
@@ -22,10 +22,10 @@ namespace card_rates {
 // fork of Triton. Those are times of AMD's kernels: none of ours has been timed on an AMD card.
 // clang-format off
 //                                  units    MHz   TB/s   load  store launch   tile  level
-inline constexpr CardRates cdna4   {  256,  2100,  7.00,  34.0,   9.0,  2.60,  0.80,  0.60};
-inline constexpr CardRates cdna3   {  304,  1400,  3.60,  30.0,   6.0,  2.70,  0.60,  2.00};
-inline constexpr CardRates cdna2   {  104,  1450,  1.37,  28.0,   8.0,  4.00,  0.60,  2.00};
-inline constexpr CardRates rdna3   {   96,  2500,  0.90,  12.0,   8.0,  8.00,  0.60,  2.00};
+inline constexpr CardRates cdna4   {  256,  2400,  7.31,  26.7,  6.60,  3.02,  0.68,  0.60};
+inline constexpr CardRates cdna3   {  304,  1760,  3.80,  17.1,  3.00,  2.11,  0.37,  2.55};
+inline constexpr CardRates cdna2   {  104,  1700,  1.37,  21.2,  8.00,  5.10,  0.47,  2.55};
+inline constexpr CardRates rdna3   {   96,  2500,  0.90,  11.1,  8.00,  8.95,  0.37,  2.55};
 // Fitted in cycles to our own kernels on an H200. The clock is nominal.
 inline constexpr CardRates sm_90   {  132,  1755, 18 * 132 * 1755e-6, 100, 1 / 0.024,
                                     4800.0 / 1755, 1900.0 / 1755, 4600.0 / 1755};
@@ -39,9 +39,9 @@ constexpr CardRates like(CardRates sibling, int compute_units, double mhz, doubl
   sibling.memory_tb_per_s = tb_per_s;
   return sibling;
 }
-inline constexpr CardRates cdna1 = like(cdna2, 120, 1300, 0.74);  // MI100
-inline constexpr CardRates vega = like(cdna2, 60, 1500, 0.80);    // MI50
-inline constexpr CardRates rdna4 = like(rdna3, 64, 2350, 0.60);   // RX 9070 XT
+inline constexpr CardRates cdna1 = like(cdna2, 120, 1500, 0.74);  // MI100
+inline constexpr CardRates vega = like(cdna2, 60, 1725, 0.80);    // MI50
+inline constexpr CardRates rdna4 = like(rdna3, 64, 2500, 0.60);   // RX 9070 XT
 inline constexpr CardRates rdna2 = like(rdna3, 80, 2250, 0.50);   // RX 6900 XT
 inline constexpr CardRates rdna1 = like(rdna3, 40, 1900, 0.42);   // RX 5700 XT
 inline constexpr CardRates gfx125 = cdna4, cdna_generic = cdna3, unknown = vega;
