@@ -19,15 +19,11 @@ nlohmann::json explained(const std::string& arguments) {
 double predicted_us(const std::string& arguments) { return explained(arguments)["us"]; }
 
 GemmProblem packed_problem(DataType type, std::int64_t m, std::int64_t n, std::int64_t k) {
-  return {.input = type,
-          .output = ck::detail::usual_output(type),
-          .m = m,
-          .n = n,
-          .k = k,
-          .a = lay_out(Order::row_major, m, k),
-          .b = lay_out(Order::col_major, k, n),
-          .c = lay_out(Order::row_major, m, n),
-          .d = lay_out(Order::row_major, m, n)};
+  GemmProblem p{.input = type, .output = ck::detail::usual_output(type), .m = m, .n = n, .k = k};
+  p.a = lay_out(Order::row_major, m, k);
+  p.b = lay_out(Order::col_major, k, n);
+  p.c = p.d = lay_out(Order::row_major, m, n);
+  return p;
 }
 
 ck::detail::Device card_with(std::string_view name, int compute_units = 0) {
@@ -105,7 +101,8 @@ TEST(Model, KeepsItsEstimatesForSm90) {
 
 TEST(Model, TheTableForAnyChipIsThatOfABuildForIt) {
   ck::detail::for_each_built_target([](ck::detail::Target target) {
-    if (emulated && target == ck::detail::Target::sm_90) return;  // It lacks the wgmma kernels.
+    if (ck::detail::emulated && target == ck::detail::Target::sm_90)
+      return;  // It lacks the wgmma kernels.
     for (const DataType type :
          {DataType::f16, DataType::i8, DataType::e4m3, DataType::f32, DataType::c64}) {
       const Key key = runtime::key_of(packed_problem(type, 8, 8, 8));
@@ -127,7 +124,7 @@ TEST(Explain, AnswersForEveryChip) {
     EXPECT_EQ(std::count(json["tiles"].begin(), json["tiles"].end(), json["tile"]), 1) << chip.name;
   }
   EXPECT_TRUE(gives(profiler("explain 8 8 8 --type fp8 --target gfx942"), 0, "e4m3fnuz"));
-  EXPECT_TRUE(gives(profiler("explain 8 8 8 --type fp8 --target gfx950"), 0, "gemm e4m3>"));
+  EXPECT_TRUE(gives(profiler("explain 8 8 8 --type fp8 --target gfx950"), 0, "gemm e4m3 "));
   EXPECT_TRUE(gives(profiler("explain 8 8 8 --target gfx950"), 0, "predicted us"));
 }
 

@@ -28,9 +28,9 @@ struct KernelCosts {
   double odd_byte_work = 0;  // More of that, for each byte of an operand that is not aligned.
   double k_tile_wait = 0;
   double k_tile_latency = 0;  // The least that it takes, however little work it has.
-  // Factors on the time of loads: of B, and of lines that start at multiples of only 16, 32 or 64
-  // bytes.
-  double b_load_factor = 1;
+  // Factors on the time of loads: of A, of B, and of lines that start at multiples of only 16, 32
+  // or 64 bytes.
+  double a_load_factor = 1, b_load_factor = 1;
   double straddling_factors[3] = {1, 1, 1};
   // The loaded rows of an operand that is not K-major are rounded up to this, a power of two.
   int rows_per_load = 1;

@@ -16,7 +16,18 @@ constexpr ProductCost wave_product_cost(const WavePlan& plan, const FamilyCosts&
   if (plan.planes > 1) product.slowness *= split_products;
   // On an MI350X, hipBLASLt's kernels are this much slower with MFMAs of 32 x 32 than of 16 x 16.
   if (plan.family == Family::xdl && mma_info(plan.mma).n == 32) product.slowness *= 1.067;
+  // Only a tile that is asked about, and that no kernel has, can be shallower than an instruction.
+  if (family.hides_loads)
+    product.slowness *= 1.0 * round_up(plan.tile.k, mma_info(plan.mma).k) / plan.tile.k;
   return product;
+}
+
+// A K tile may take only a part of each cache line. On an MI350X, hipBLASLt's large kernels are 15%
+// faster with whole lines than with halves, and this price gives the model the same gain.
+constexpr double short_line_factor(const WavePlan& plan, Operand operand) {
+  constexpr double line_bits = 1024, price = 0.21;
+  if (plan.family != Family::xdl || operand.order != Major::k) return 1;
+  return 1 + price * max_of(line_bits / (plan.tile.k * operand.bits) - 1, 0);
 }
 
 constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
@@ -51,6 +62,8 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
           .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
           .k_tile_wait = hides_loads ? lds_latency : 120 + latency,
           .k_tile_latency = latency,
+          .a_load_factor = short_line_factor(plan, plan.a),
+          .b_load_factor = short_line_factor(plan, plan.b),
           .straddling_factors = {straddling, straddling, straddling},
           .tile_work = wave_start * plan.threads() / plan.wave_size +
                        clearing_and_adding * accumulators * plan.accumulator_bytes()};
