@@ -22,9 +22,9 @@ namespace card_rates {
 // fork of Triton. Those are times of AMD's kernels: none of ours has been timed on an AMD card.
 // clang-format off
 //                                  units    MHz   TB/s   load  store launch   tile  level
-inline constexpr CardRates cdna4   {  256,  2400,  7.31,  26.7,  6.60,  3.02,  0.68,  0.60};
+inline constexpr CardRates cdna4   {  256,  2400,  7.31,  26.8,  6.63,  3.09,  0.60,  0.60};
 inline constexpr CardRates cdna3   {  304,  1760,  3.80,  17.1,  3.00,  2.11,  0.37,  2.55};
-inline constexpr CardRates cdna2   {  104,  1700,  1.37,  21.2,  8.00,  5.10,  0.47,  2.55};
+inline constexpr CardRates cdna2   {  104,  1700,  1.37,  22.0,  8.00,  4.83,  0.38,  2.55};
 inline constexpr CardRates rdna3   {   96,  2500,  0.90,  11.1,  8.00,  8.95,  0.37,  2.55};
 // Fitted in cycles to our own kernels on an H200. The clock is nominal.
 inline constexpr CardRates sm_90   {  132,  1755, 18 * 132 * 1755e-6, 100, 1 / 0.024,
