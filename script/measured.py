@@ -123,6 +123,8 @@ def read(arguments: argparse.Namespace) -> tuple[str, pd.DataFrame]:
             rows = rows.query(arguments.only)
         except (SyntaxError, NameError, TypeError, ValueError, KeyError) as error:
             raise BadInput(f"--only {arguments.only!r}: {error}") from error
+    if rows.empty:
+        raise BadInput("no row is left to use")
 
     chips = sorted(rows["chip"].dropna().unique())
     if not arguments.target and len(chips) != 1:

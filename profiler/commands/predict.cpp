@@ -10,6 +10,7 @@
 #include "commands/commands.hpp"
 #include "lists/readers.hpp"
 #include "model/prediction.hpp"
+#include "runtime/key.hpp"
 
 namespace profiler {
 namespace {
