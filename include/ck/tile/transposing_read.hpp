@@ -36,11 +36,11 @@ struct MnMajorTile : DenseTile<T, Rows, Depth, false> {
  public:
   static constexpr SwizzledLayout layout{
       .line = strided(Depth, line_bytes),
-      .position = {{{width, sizeof(T)}, {Rows / width, Depth* line_bytes}}},
+      .position = {{{width, sizeof(T)}, {Rows / width, Depth * line_bytes}}},
       .swizzle = {.bits = low_bits,
                   .base = piece_bit,
                   .shift = max_of(k_bit_0, all_banks_bit) - piece_bit},
-      .second_swizzle = {.bits = 1, .base = place_of_bit_3, .shift = k_bit_0 + 3 - place_of_bit_3}};
+      .more = {{{.bits = 1, .base = place_of_bit_3, .shift = k_bit_0 + 3 - place_of_bit_3}}}};
 };
 
 // Its registers end up with the same elements as those of a ChunkFragment.
@@ -73,13 +73,10 @@ class TransposingFragment {
                                 step * depth + piece % 2 * k_per_read);
   }
 
-  template <int First, int Part, bool Negate = false, int Count>
-  CK_DEVICE void unpack(Input (&inputs)[instructions][Count]) const {
-    CK_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      const Piece low = pieces[2 * (First + i)], high = pieces[2 * (First + i) + 1];
-      inputs[0][i] = {low[0], low[1], high[0], high[1]};
-    }
+  template <int Instruction, int Part, bool Negate = false>
+  [[nodiscard]] CK_DEVICE Input input(int repeat) const {
+    const Piece low = pieces[2 * repeat], high = pieces[2 * repeat + 1];
+    return {low[0], low[1], high[0], high[1]};
   }
 };
 

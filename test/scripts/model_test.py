@@ -1,4 +1,4 @@
-"""Runs the cost model's scripts as a user does: scripts_test.py CKPROFILER SUITE."""
+"""Runs the cost model's scripts as a user does: model_test.py CKPROFILER SUITE."""
 
 import importlib.util
 import itertools
