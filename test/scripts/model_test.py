@@ -43,7 +43,12 @@ class Scripts(ScriptTest):
     def imagined_card(self, rates: dict[str, float]) -> list[str]:
         """The lines of a CSV file, from a gfx950 that has these constants."""
         sizes = itertools.product([1, 64, 700, 8192], [256, 4096, 20000], [512, 2048, 8192, 16384])
-        cases = [(m, n, k, min(m + 15, 208), 112, 64, 1 + k // 8192) for m, n, k in sizes]
+        # Small tiles show the rate of loads, and large ones the clock.
+        cases = [
+            (m, n, k, min(m + 15, side), side, 64, 1 + k // 8192)
+            for m, n, k in sizes
+            for side in (48, 304)
+        ]
         problems = [
             {"m": m, "n": n, "k": k, "tile": tile, "split_k": split}
             for m, n, k, *tile, split in cases
