@@ -4,8 +4,9 @@
     script/isa_report.py build-hip-clang/runtime/libck_package_kernels.a
     script/isa_report.py --kernel '256x256x64, layout 1' --stalls kernels.co
 
-Exits 1 if any kernel uses scratch memory or lacks its family's instruction; with --check, also if
-a headline kernel's loop falls behind the limits in docs/machine-code.md.
+Exits 1 if any kernel uses scratch memory, lacks its family's instruction or has a hazard before a
+direct load; with --check, also if a headline kernel's loop falls behind the limits in
+docs/machine-code.md.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 import checked_output
 from isa import limits, timing
 from isa.code_object import BadInput, read_functions, run
+from isa.hazards import direct_load_hazards
 from isa.kernel import KINDS, Kernel, kernels_of
 from isa.replay import Launch, Result, replay
 
@@ -143,9 +145,12 @@ def read_kernels(path: Path, faults: list[str]) -> list[Kernel]:
     kernels: list[Kernel] = []
     try:
         for function in read_functions(path):
-            if function.scratch:
+            found = ["uses scratch"] if function.scratch else []
+            if "WavePlan" in function.symbol:
+                found += [f"has a hazard: {text}" for text in direct_load_hazards(function.listing)]
+            if found:
                 name = run("llvm-cxxfilt", "-p", given=function.symbol).strip()
-                faults.append(f"{function.chip} uses scratch in {name}")
+                faults += [f"{function.chip} {fault} in {name}" for fault in found]
             kernels += kernels_of(function)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None

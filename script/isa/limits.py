@@ -10,8 +10,11 @@ from isa.replay import Result
 # For each chip: the most other instructions per 100 MFMA cycles, and a SIMD's 16-bit
 # multiply-adds per cycle.
 XDL_LIMITS = {"gfx942": (2.8, 256), "gfx9-4-generic": (2.8, 256), "gfx90a": (1.4, 128)}
-# For each chip: the least share of its cycles in which the matrix unit is busy, in layout 1.
-LEAST_BUSY = {"gfx942": 0.85, "gfx950": 0.65}
+# For each chip: the least share of its cycles in which the matrix unit is busy, in layout 1 and in
+# the others. The first is what the replay finds for the vendor's loop.
+LEAST_BUSY = {"gfx942": (0.952, 0.9), "gfx950": (0.956, 0.9)}
+# The instructions other than MFMA in the vendor's loops, for a K tile of 256 x 256 x 64.
+MOST_OTHERS = {"gfx942": 91, "gfx950": 92}
 
 
 def headline(kernels: list[Kernel]) -> list[Kernel]:
@@ -51,12 +54,14 @@ def shortfalls(kernel: Kernel, replayed: Result | None) -> Iterator[str]:
         cycles = work / math.prod(plan.waves) / rate
         if 100 * others / cycles > limit * (1 if plan.layout == 1 else 2):
             yield f"{100 * others / cycles:.2f} other instructions per 100 MFMA cycles"
+    if replayed and replayed.busy < LEAST_BUSY.get(kernel.chip, (0, 0))[plan.layout != 1]:
+        yield f"the matrix unit is only {replayed.busy:.1%} busy in the replay"
     if plan.layout != 1:
         return
-    if replayed and replayed.busy < LEAST_BUSY.get(kernel.chip, 0):
-        yield f"the matrix unit is only {replayed.busy:.1%} busy in the replay"
-    if kernel.chip == "gfx942" and mix["valu"] > 8 * kernel.tiles:
-        yield f"{mix['valu'] / kernel.tiles:.0f} vector ALU instructions per K tile"
+    if others > MOST_OTHERS.get(kernel.chip, math.inf) * kernel.tiles:
+        yield f"{others / kernel.tiles:.0f} instructions other than MFMA per K tile"
+    if kernel.chip in MOST_OTHERS and mix["valu"] > 0:
+        yield f"{mix['valu'] / kernel.tiles:g} vector ALU instructions per K tile"
     accesses = [line for line in lines if kernel.kind_of(line) in ("load", "lds_read")]
     if not all(re.match(r"\w+(b128|dwordx4)", line) for line in accesses):
         yield "a load or an LDS read moves less than 16 bytes a lane"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks, with a clang that need not have a device library or a GPU, what it makes of our headers:
 #   machine_code.sh CLANG HIP_INCLUDE_DIR table               our chips against those that it knows
-#   machine_code.sh CLANG HIP_INCLUDE_DIR CHIP INSTRUCTION    one call, compiled for a chip
+#   machine_code.sh CLANG HIP_INCLUDE_DIR CHIP INSTRUCTION... one call, compiled for a chip
 #   machine_code.sh CLANG HIP_INCLUDE_DIR unoptimised         no dynamic stack at -O0: see macros.hpp
 #   machine_code.sh CLANG HIP_INCLUDE_DIR block_lds           BlockGemm's tiles fit the chip compiled for
 #   machine_code.sh CLANG HIP_INCLUDE_DIR wave64              the error for -mwavefrontsize64
@@ -59,7 +59,9 @@ END
   *)
     need_chip "$3"
     code=$("${compile[@]}" "--offload-arch=$3" "-DCK_GPU_TARGETS=\"$3\"" -O2 -S -o - "$here/one_call.cpp")
-    grep -qE "^\s+$4" <<<"$code" || fail "the code for $3 has no $4"
+    for instruction in "${@:4}"; do
+      grep -qE "^\s+$instruction" <<<"$code" || fail "the code for $3 has no $instruction"
+    done
     ! grep -qE 'private_segment_fixed_size: +[1-9]' <<<"$code" || fail "the code for $3 uses scratch"
     if [[ $3 == gfx12* ]] && grep -qE '^\s+s_barrier\s*$' <<<"$code"; then
       fail "$3 has no s_barrier"

@@ -1,6 +1,6 @@
 find_package(rapidcheck REQUIRED)
 
-set(laws lane_maps_test.cpp layering_test.cpp layout_laws_test.cpp)
+set(laws lane_maps_test.cpp layering_test.cpp layout_laws_test.cpp main_loop_test.cpp)
 set(results batch_invariant_test.cpp float8_test.cpp fusion_test.cpp groups_test.cpp
   huge_tensors_test.cpp instances_test.cpp int8_test.cpp known_faults_test.cpp precision_test.cpp
   properties_test.cpp split_test.cpp unaligned_test.cpp)

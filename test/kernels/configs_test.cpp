@@ -107,6 +107,24 @@ TEST_F(OwnKernel, WithThreeAndFourDirectStages) {
                false>();
 }
 
+// The tables have no side of 48, whose lines in LDS are the shortest, and no ping-pong.
+TEST_F(OwnKernel, WithTransposingReads) {
+  check_config<f16, 2, GemmConfig{.tile = {48, 64, 32}, .waves = {1, 2}, .direct = true}, false>();
+  check_config<bf16, 0,
+               GemmConfig{.tile = {32, 96, 64}, .waves = {2, 2}, .direct = true, .ping_pong = true},
+               false>();
+}
+
+TEST_F(OwnKernel, WithBBypassingLds) {
+  check_config<f32, 3,
+               GemmConfig{.tile = {128, 128, 16},
+                          .waves = {1, 2},
+                          .prefetch = 3,
+                          .family = Family::xdl,
+                          .xdl_size = 32},
+               false>();
+}
+
 TEST_F(OwnKernel, WithComplexFloatsOnTheFp64OfMmaSync) {
   check_config<c32, 2,
                GemmConfig{.tile = {32, 32, 8}, .waves = {2, 2}, .family = Family::mma_sync}>();

@@ -13,27 +13,32 @@ namespace {
 namespace emu = ck::detail::emu;
 using EmulatedChips = DeviceTest;
 
-// The sums pass through LDS once, at the end: in write_band() and read_slab().
+// The accumulators pass through LDS once, at the end.
 bool is_in_k_loop(const std::string& site) { return !site.starts_with("epilogue_tile.hpp"); }
 
-TEST_F(EmulatedChips, XdlKernelsHaveNoBankConflictsInTheirKLoop) {
+// DL's complex kernels have some: a lane reads two neighbouring chunks of a tile without a swizzle.
+TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
+  if (!(ck::detail::built_targets & ck::detail::Target::sm_90).empty()) GTEST_SKIP() << "AMD only";
   int kernels = 0;
   for_each_device([&] {
-    for (const DataType type : {DataType::f16, DataType::bf16}) {
-      for (const GemmInstance* instance : instances_here(type)) {
-        const ck::GemmConfig& config = instance->plan.config;
-        if (config.family != ck::Family::xdl || !config.aligned) continue;
-        const Case problem = fitted_to(*instance, 1, 1, config.tile.k + 1);
-        emu::counters = {};
-        ASSERT_TRUE(is_right(problem));
-        for (const auto& [site, cycles] : emu::counters.bank_conflicts) {
-          EXPECT_FALSE(is_in_k_loop(site)) << cycles << " at " << site << ", " << describe(problem);
-        }
-        ++kernels;
+    for (const Subject& subject : subjects_here()) {
+      const ck::GemmConfig& config = subject.instance->plan.config;
+      const DataType input = subject.key.signature.input;
+      // The loops for bf16 and for other epilogues are the same as these.
+      if (subject.key.kind != Key::Kind::plain || subject.key.grouping != Grouping::none ||
+          input == DataType::bf16 || (config.family == ck::Family::dl && is_complex(input))) {
+        continue;
       }
+      const Case problem = fitted_to(*subject.instance, 1, 1, config.tile.k + 1);
+      emu::counters = {};
+      ASSERT_TRUE(is_right(problem));
+      for (const auto& [site, cycles] : emu::counters.bank_conflicts) {
+        EXPECT_FALSE(is_in_k_loop(site)) << cycles << " at " << site << ", " << describe(problem);
+      }
+      ++kernels;
     }
   });
-  if (kernels == 0) GTEST_SKIP() << "no chip of this build has XDL instructions";
+  EXPECT_GT(kernels, 0);
 }
 
 // The other launches, of one workgroup each, bring the list to the device.

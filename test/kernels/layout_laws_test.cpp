@@ -12,6 +12,7 @@
 #include "ck/host/tables.hpp"
 #include "ck/kernel/common/scheduler.hpp"
 #include "ck/kernel/hopper/wgmma_tile.hpp"
+#include "ck/tile/transposing_read.hpp"
 
 namespace ck::detail {
 namespace {
@@ -122,6 +123,11 @@ void add_tiles(std::vector<AnyLdsTile>& tiles) {
    ...);
 }
 
+constexpr Swizzles one_swizzle{{{.bits = 3, .base = 4, .shift = 3}}};
+// The second changes a bit that the first reads.
+constexpr Swizzles chained_swizzles{
+    {{.bits = 1, .base = 4, .shift = 3}, {.bits = 3, .base = 5, .shift = 3}}};
+
 std::vector<AnyLdsTile> lds_tiles() {
   std::vector<AnyLdsTile> tiles;
   // 16, 32 and 64 rows of 1 to 32 chunks, with elements of 1 to 16 bytes.
@@ -129,8 +135,12 @@ std::vector<AnyLdsTile> lds_tiles() {
     constexpr int rows = 16 << choice.value % 3, bytes = 1 << choice.value / 3 % 5;
     constexpr int depth = (chunk_bytes << choice.value / 15) / bytes;
     using T = Vec<char, bytes>;
-    add_tiles<KMajorTile<T, rows, depth, 32, false>, KMajorTile<T, rows, depth, 32, true>,
-              KMajorTile<T, rows, depth, 64, false>, KMajorTile<T, rows, depth, 64, true>>(tiles);
+    using Plain = KMajorTile<T, rows, depth>;
+    add_tiles<Plain, typename Plain::template With<one_swizzle>,
+              typename Plain::template With<chained_swizzles>>(tiles);
+  });
+  static_for<16>([&](auto size) {
+    add_tiles<MnMajorTile<half_t, 16 * (size.value + 1), 32 << size.value % 2>>(tiles);
   });
   static_for<4>([&](auto size) {
     constexpr int rows = 16 * (size.value + 1);

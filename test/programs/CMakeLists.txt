@@ -22,6 +22,9 @@ ck_add_program(foreign_types foreign_types.cpp ${one_chip} -O0)
 ck_add_program(unoptimised any_flags.cpp ${one_chip} -O0)
 ck_add_program(fast_math any_flags.cpp ${one_chip} -O1 -ffast-math)
 target_link_options(test_fast_math PRIVATE -ffast-math)
+ck_add_program(interleaved interleaved.cpp ${one_chip} -O1 -DCK_EMU_INTERLEAVES
+  "-DCK_GPU_TARGETS=\"gfx950\"")
+set_tests_properties(Program.interleaved PROPERTIES ENVIRONMENT CK_EMU_CHECK=1)
 
 # Clang draws more from -ffast-math than GCC does, and it is what HIP programs are built with.
 if(CK_TEST_CLANG)

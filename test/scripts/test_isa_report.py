@@ -164,6 +164,28 @@ class Files(Case):
         self.assertRegex(output, r"(?s)predicted.*ignore power, caches and bank conflicts")
 
 
+class Hazards(Case):
+    AIM = "s_mov_b32 m0, s4\ns_nop 0\n"
+    DIRECT = "buffer_load_dwordx4 v8, s[0:3], 0 offen lds\n"
+
+    def faults(self, before: str, status: int) -> str:
+        body = before + self.DIRECT + PLAIN
+        code = self.kernel(body, wave_kernel((128, 128, 16)), chip="gfx950")
+        return self.run_script(code, status=status)[1]
+
+    def test_a_descriptor_needs_five_wait_states_after_a_vector_write(self) -> None:
+        write = "v_readfirstlane_b32 s3, v0\n"
+        self.faults(write + "s_nop 2\n" + self.AIM, 0)
+        self.faults("v_readfirstlane_b32 s4, v0\n" + self.AIM, 0)
+        self.assertIn("too shortly", self.faults(write + "s_nop 1\n" + self.AIM, 1))
+        carry = "v_add_co_u32 v0, s[0:1], v1, v2\n"
+        self.assertIn("too shortly", self.faults(carry + self.AIM, 1))
+
+    def test_only_a_move_with_its_wait_state_may_change_m0(self) -> None:
+        self.assertIn("changes M0", self.faults("s_mov_b32 m0, s4\n", 1))
+        self.assertIn("changes M0", self.faults(self.AIM + "s_add_u32 m0, m0, 4\ns_nop 0\n", 1))
+
+
 class BadInput(Case):
     def test_files_that_are_no_code_objects(self) -> None:
         good, bad = self.kernel(PLAIN), self.folder / "bad.co"

@@ -70,6 +70,15 @@ struct SwizzledLayout {
   // If set, `swizzle` changes from line to line as if each were exactly one period long. Lines
   // whose length is no power of two need this, since no bits of their offset count the lines.
   bool swizzles_by_line = false;
+
+  // Whether aligned units of so many bytes stay in one piece.
+  [[nodiscard]] constexpr bool keeps_whole(int bytes) const {
+    const auto splits = [bytes](Swizzle one) { return one.bits != 0 && 1 << one.base < bytes; };
+    for (const Swizzle& term : more.terms) {
+      if (splits(term)) return false;
+    }
+    return !splits(swizzle);
+  }
 };
 
 template <Swizzles S, int Term = 0>

@@ -65,6 +65,12 @@ class BlockProduct {
   static constexpr int mmas_per_step =
       m_repeats * (planes == 1 ? parts * parts * FragmentA::instructions * n_repeats : 1);
 
+  // With at most four waves, each has a SIMD's VGPRs and AGPRs to itself. Large accumulators then
+  // go to the AGPRs, which leaves the VGPRs to the fragments.
+  static constexpr bool fills_matrix_registers =
+      Mma::family == Family::xdl && waves_m * waves_n * WavesK <= 4 && planes == 1 &&
+      sizeof(typename Mma::D) * parts * m_repeats * n_repeats >= 96 * sizeof(float);
+
   struct Fragments {
     FragmentA a[planes];
     FragmentB b[planes];
@@ -204,12 +210,6 @@ class BlockProduct {
           wave_n(static_cast<int>(thread / wave_size % waves_n)),
           wave_k(static_cast<int>(thread / wave_size / (waves_n * waves_m) % WavesK)) {}
   };
-
-  // With at most four waves, each has a SIMD's VGPRs and AGPRs to itself. Large accumulators then
-  // go to the AGPRs, which leaves the VGPRs to the fragments.
-  static constexpr bool fills_matrix_registers =
-      Mma::family == Family::xdl && waves_m * waves_n * WavesK <= 4 && planes == 1 &&
-      sizeof(typename Mma::D) * parts * m_repeats * n_repeats >= 96 * sizeof(float);
 
   CK_DEVICE void place_accumulators() {
     if constexpr (fills_matrix_registers) {

@@ -29,7 +29,7 @@ concept Tile = requires {
   { T::layout } -> Value<SwizzledLayout>;  // Of one plane.
   requires T::bytes >= T::planes* T::rows* T::depth* int{sizeof(typename T::Element)};
   // Copies and fragments move whole chunks, so no swizzle may break one up.
-  requires T::layout.swizzle.bits == 0 || 1 << T::layout.swizzle.base >= chunk_bytes;
+  requires T::layout.keeps_whole(chunk_bytes);
 };
 
 }  // namespace concepts

@@ -13,15 +13,15 @@ namespace ck::inline v1::detail {
 
 // Calls multiply(tile, end) for each tile. Both count from the last multiple of Unroll. After
 // Unroll tiles all buffers are back in their first roles, so the loop copies no registers and
-// computes no addresses. If that is two tiles, their count is rounded up with a tile of zeros,
-// which saves a branch.
-template <int Unroll, class F>
+// computes no addresses. If it Pads, their count is rounded up with tiles of zeros, which saves
+// branches.
+template <int Unroll, bool Pads = (Unroll <= 2), class F>
 CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
   CK_NO_UNROLL
   do {
     CK_UNROLL
     for (int tile = 0; tile < Unroll; ++tile) {
-      if (Unroll > 2 && tile > 0 && tile == tiles) return;
+      if (!Pads && tile > 0 && tile == tiles) return;
       multiply(tile, tiles);
     }
     tiles -= Unroll;
@@ -45,7 +45,9 @@ class InterleavedLoop {
     Fragments fragments[2];
     loader.read(product, fragments[0], 0, 0);
 
-    for_each_k_tile<unroll>(tiles, [&](int tile, int end) CK_INLINE {
+    // Where a loop's exits meet, the compiler would copy accumulators that are held in place.
+    constexpr bool pads = unroll <= 2 || Product::fills_matrix_registers;
+    for_each_k_tile<unroll, pads>(tiles, [&](int tile, int end) CK_INLINE {
       static_for<stretches>(
           [&](auto index) CK_INLINE { issue<index.value>(loader, product, fragments, tile, end); });
     });

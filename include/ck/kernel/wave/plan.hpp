@@ -45,11 +45,11 @@ struct WavePlan {
   // Whether each wave loads its own fragments of B from global memory. That halves the writes to
   // LDS, which on CDNA take longer than a 16 x 16 MFMA hides. It is done where all waves lie along
   // N, so that none shares its part of B, and only on large tiles, since such a load takes half of
-  // each cache line that it touches.
+  // each cache line that it touches. Two K tiles of B must fit in 64 registers.
   [[nodiscard]] constexpr bool b_bypasses_lds() const {
     return family == Family::xdl && aligned && !direct && !ping_pong && stages == 2 &&
            copies_unchanged() && b.order == Major::k && waves.m == 1 && waves.k == 1 &&
-           min_of(tile.m, tile.n) >= 128;
+           min_of(tile.m, tile.n) >= 128 && tile_bytes(tile.n) <= 8 * chunk_bytes * threads();
   }
 
   // The LDS of one operand's tile, and of a stage, which holds a K tile of both.

@@ -43,7 +43,8 @@ struct Xdl {
   // only CDNA 4 has its 16-byte form. A config's .direct is a request: where it cannot be met,
   // loads go through registers.
   static constexpr bool can_load_directly(const WavePlan& plan) {
-    const bool reads_can_transpose = info(plan.lds_type).bytes == 2 && mma_info(plan.mma).m == 16;
+    const bool reads_can_transpose =
+        info(plan.lds_type).bytes == 2 && mma_info(plan.mma).m == 16 && plan.stages > 1;
     return plan.copies_unchanged() &&
            (reads_can_transpose || (plan.a.order == Major::k && plan.b.order == Major::k));
   }
@@ -126,6 +127,8 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {32, 32, 256}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 2}},
     {.inputs = bits16, .targets = before_cdna4,
      .config = {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
+    {.inputs = bits16, .targets = cdna3_like,
+     .config = {.tile = {32, 16, 256}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 2}},
     {.inputs = bits16, .targets = cdna3_like,
      .config = {.tile = {16, 32, 256}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 2}},
     {.inputs = bits16, .targets = before_cdna4,
