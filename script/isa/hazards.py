@@ -7,8 +7,9 @@ from collections.abc import Iterator
 AFTER_VECTOR_WRITE = 5
 DIRECT_LOAD = re.compile(r"buffer_load\w+ \w+, s\[(\d+):(\d+)\].* lds")
 # A vector instruction's scalar result is its first operand, or a carry in its second.
-SCALAR_RESULT = re.compile(r"v_\w+ (?:\S+, (?=s\[))?s\[?(\d+)(?::(\d+))?")
-TOUCHES_M0 = re.compile(r"s_\w+ m0,|s_set_gpr_idx")
+WITH_CARRY = r"v_(?:\w+_co_\w+|mad_[iu]64\w+|div_scale\w+) \S+,"
+SCALAR_RESULT = re.compile(rf"(?:{WITH_CARRY}|v_\w+) s\[?(\d+)(?::(\d+))?")
+TOUCHES_M0 = re.compile(r"\w+ m0,|s_set_gpr_idx")
 
 
 def direct_load_hazards(listing: list[str]) -> Iterator[str]:
@@ -19,7 +20,7 @@ def direct_load_hazards(listing: list[str]) -> Iterator[str]:
     for index, line in enumerate(lines):
         # Each of our writes is a move with its wait state. Any other would undo one of them.
         if TOUCHES_M0.match(line) and not (
-            line.startswith("s_mov_b32") and lines[index + 1].startswith("s_nop")
+            line.startswith("s_mov_b32 m0, s") and lines[index + 1].startswith("s_nop")
         ):
             yield f"`{line}` changes M0 between direct loads"
         if not (load := DIRECT_LOAD.match(line)):

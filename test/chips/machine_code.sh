@@ -36,6 +36,8 @@ case $3 in
       grep -q 'uses_dynamic_stack: false' <<<"$code" || fail "$source has no kernel"
       ! grep -q 'uses_dynamic_stack: true' <<<"$code" || fail "$source has a dynamic stack"
     done
+    need_chip gfx950 # Its direct loads are in assembly, whose operands must be in scalar registers.
+    "${compile[@]}" --offload-arch=gfx950 -DCK_GPU_TARGETS='"gfx950"' -O0 -S -o /dev/null "$here/../programs/any_flags.cpp"
     ;;
   block_lds)
     need_chip gfx1151

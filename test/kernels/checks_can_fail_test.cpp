@@ -106,7 +106,7 @@ struct SmallGemm {
     if (has(Defect::misaligned_read)) arch::global_load(reinterpret_cast<const Chunk*>(a + 1));
     if (has(Defect::read_past_lds)) arch::lds_load<float>(lds + lds_bytes);
     const arch::SlidingBuffer nothing(lds);
-    const arch::DirectTarget to{lds, arch::direct_place(thread)};
+    const arch::DirectTarget to{.base = lds, .place = arch::direct_place(thread)};
     if (planted != Defect::direct_load_not_aimed) arch::aim_direct_loads(to);
     if (has(Defect::direct_load_not_aimed)) arch::load_chunk_to_lds<0>(nothing, 0, to);
     if (has(Defect::direct_load_left_behind)) arch::load_chunk_to_lds<0>(nothing, 0, to);

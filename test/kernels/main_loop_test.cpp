@@ -97,13 +97,13 @@ TEST(CachePolicy, IsNonTemporalForLargeWeightsThatOneWorkgroupReads) {
     return reads_weights_once(bf16_plan({.tile = tile}, Target::cdna4), p);
   };
   const GemmShape thin{16, 64, 128};
-  EXPECT_TRUE(reads_once(thin, {.m = 16, .n = 8192, .k = 4096}));
-  EXPECT_FALSE(reads_once(thin, {.m = 17, .n = 8192, .k = 4096}));
-  EXPECT_FALSE(reads_once(thin, {.m = 16, .n = 2048, .k = 4096}));
-  EXPECT_FALSE(reads_once({64, 64, 64}, {.m = 16, .n = 8192, .k = 4096}));
-  EXPECT_TRUE(reads_once({96, 16, 128}, {.m = 8192, .n = 1, .k = 4096}));
-  EXPECT_FALSE(reads_once({96, 16, 128}, {.m = 1, .n = 8192, .k = 4096}));
-  EXPECT_TRUE(reads_once(thin, {.m = 64, .n = 1024, .k = 4096, .experts = 8}));
+  EXPECT_TRUE(reads_once(thin, GemmProblem{.m = 16, .n = 8192, .k = 4096}));
+  EXPECT_FALSE(reads_once(thin, GemmProblem{.m = 17, .n = 8192, .k = 4096}));
+  EXPECT_FALSE(reads_once(thin, GemmProblem{.m = 16, .n = 2048, .k = 4096}));
+  EXPECT_FALSE(reads_once({64, 64, 64}, GemmProblem{.m = 16, .n = 8192, .k = 4096}));
+  EXPECT_TRUE(reads_once({96, 16, 128}, GemmProblem{.m = 8192, .n = 1, .k = 4096}));
+  EXPECT_FALSE(reads_once({96, 16, 128}, GemmProblem{.m = 1, .n = 8192, .k = 4096}));
+  EXPECT_TRUE(reads_once(thin, GemmProblem{.m = 64, .n = 1024, .k = 4096, .experts = 8}));
 
   GemmProblem batch{.m = 1, .n = 1024, .k = 4096, .batch = 8};
   EXPECT_FALSE(reads_once(thin, batch));

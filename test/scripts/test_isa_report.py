@@ -178,11 +178,13 @@ class Hazards(Case):
         self.faults(write + "s_nop 2\n" + self.AIM, 0)
         self.faults("v_readfirstlane_b32 s4, v0\n" + self.AIM, 0)
         self.assertIn("too shortly", self.faults(write + "s_nop 1\n" + self.AIM, 1))
+        self.faults("v_mov_b64 v[0:1], s[0:1]\n" + self.AIM, 0)
         carry = "v_add_co_u32 v0, s[0:1], v1, v2\n"
         self.assertIn("too shortly", self.faults(carry + self.AIM, 1))
 
     def test_only_a_move_with_its_wait_state_may_change_m0(self) -> None:
         self.assertIn("changes M0", self.faults("s_mov_b32 m0, s4\n", 1))
+        self.assertIn("changes M0", self.faults(self.AIM + "s_mov_b32 m0, -1\ns_nop 0\n", 1))
         self.assertIn("changes M0", self.faults(self.AIM + "s_add_u32 m0, m0, 4\ns_nop 0\n", 1))
 
 

@@ -192,8 +192,9 @@ struct DirectTarget {
   static constexpr int margin = (most_loads - 1) * block_bytes;
 #endif
 
-  std::byte* base = nullptr;  // The same for all threads.
-  int place = 0;              // From direct_place().
+  std::byte* base = nullptr;   // The same for all threads.
+  bool is_among_mmas = false;  // Whether the loads are spread through a main loop.
+  int place = 0;               // From direct_place().
 };
 
 // The bytes from an operand's first element to the end of its last.

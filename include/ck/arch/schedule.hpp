@@ -27,7 +27,7 @@ inline constexpr bool needs_interleaving = false;
 
 // Has a word ready in a register here. If it is being loaded, that waits for all earlier loads of
 // its kind too.
-CK_DEVICE void await([[maybe_unused]] std::uint32_t word) {
+CK_DEVICE void have_ready([[maybe_unused]] std::uint32_t word) {
 #if defined(__HIP_DEVICE_COMPILE__)
   asm volatile("" ::"v"(word));
 #endif

@@ -71,6 +71,16 @@ struct SwizzledLayout {
   // whose length is no power of two need this, since no bits of their offset count the lines.
   bool swizzles_by_line = false;
 
+  // That holds unless one swizzle reads a bit that another changes.
+  [[nodiscard]] CK_HOST_DEVICE constexpr bool is_own_inverse() const {
+    unsigned changed = swizzle.pattern(~0U), read = changed << swizzle.shift;
+    for (const Swizzle& term : more.terms) {
+      changed |= term.pattern(~0U);
+      read |= term.pattern(~0U) << term.shift;
+    }
+    return (changed & read) == 0;
+  }
+
   // Whether aligned units of so many bytes stay in one piece.
   [[nodiscard]] constexpr bool keeps_whole(int bytes) const {
     const auto splits = [bytes](Swizzle one) { return one.bits != 0 && 1 << one.base < bytes; };
@@ -92,8 +102,7 @@ CK_HOST_DEVICE constexpr unsigned pattern_of(unsigned offset) {
   }
 }
 
-// Applies the swizzles alone. Applied twice they cancel, unless one reads bits that another
-// changes.
+// Applies the swizzles alone.
 template <SwizzledLayout L>
 CK_HOST_DEVICE constexpr unsigned swizzled(unsigned offset) {
   static_assert(!L.swizzles_by_line);

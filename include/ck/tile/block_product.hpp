@@ -92,24 +92,22 @@ class BlockProduct {
   template <int First = 0, int Last = reads_per_step>
   CK_DEVICE void read(Fragments& fragments, const std::byte* a, const std::byte* b,
                       int step) const {
-    constexpr int per_plane = reads_per_step / planes;
-    CK_UNROLL
-    for (int i = First; i < Last; ++i) {
-      const int plane = i / per_plane, piece = i % per_plane;
-      if (piece < reads_of_b) {
-        read_piece(fragments.b[plane], piece, b, plane, b_offset_, step * WavesK);
-      } else {
-        read_piece(fragments.a[plane], piece - reads_of_b, a, plane, a_offset_, step * WavesK);
-      }
-    }
+    static_for<planes>([&](auto index) CK_INLINE {
+      constexpr int plane = decltype(index)::value;
+      constexpr int of_b = plane * (reads_per_step / planes), of_a = of_b + reads_of_b;
+      read_pieces<max_of(First - of_b, 0), min_of(Last - of_b, reads_of_b)>(
+          fragments.b[plane], b, plane, b_offset_, step * WavesK);
+      read_pieces<max_of(First - of_a, 0), min_of(Last - of_a, FragmentA::reads)>(
+          fragments.a[plane], a, plane, a_offset_, step * WavesK);
+    });
   }
 
   // Waits until both fragments are complete.
   CK_DEVICE static void await(const Fragments& fragments) {
     if constexpr (reads_of_b == 0) {
-      arch::await(fragments.b[0].pieces[FragmentB::reads - 1][0]);
+      arch::have_ready(fragments.b[0].pieces[FragmentB::reads - 1][0]);
     }
-    arch::await(fragments.a[planes - 1].pieces[FragmentA::reads - 1][0]);
+    arch::have_ready(fragments.a[planes - 1].pieces[FragmentA::reads - 1][0]);
   }
 
   // Adds one step's products to the M repeats from First up to, but without, Last.
@@ -221,15 +219,20 @@ class BlockProduct {
     }
   }
 
-  template <class F>
-  CK_DEVICE static void read_piece(F& fragment, int piece, const std::byte* tile, int plane,
-                                   int first_offset, int step) {
-    const std::byte* const from =
-        tile + plane * (F::Tile::bytes / planes) + F::offset(first_offset, step, piece);
-    if constexpr (requires { F::transposes; }) {
-      fragment.pieces[piece] = arch::lds_load_transposed<typename F::Piece>(from);
-    } else {
-      fragment.pieces[piece] = arch::lds_load<typename F::Piece>(from);
+  template <int First, int Last, class F>
+  CK_DEVICE static void read_pieces(F& fragment, const std::byte* tile, int plane, int first_offset,
+                                    int step) {
+    if constexpr (First < Last) {
+      tile += plane * (F::Tile::bytes / planes);
+      CK_UNROLL
+      for (int i = First; i < Last; ++i) {
+        const std::byte* const from = tile + F::offset(first_offset, step, i);
+        if constexpr (requires { F::transposes; }) {
+          fragment.pieces[i] = arch::lds_load_transposed<typename F::Piece>(from);
+        } else {
+          fragment.pieces[i] = arch::lds_load<typename F::Piece>(from);
+        }
+      }
     }
   }
 

@@ -109,12 +109,15 @@ class ChunkCopy {
   template <int First, int Last>
   CK_DEVICE void move(Staged& staged, std::byte* tile, int tiles_left) {
     if constexpr (First == 0) next_.enable_if_positive(tiles_left);
-    if constexpr (Direct && First <= 1 && Last > 1) next_.settle();
+    constexpr bool is_spread = Last - First < moves;
+    if constexpr (Direct && is_spread && First <= 1 && Last > 1) next_.settle();
     constexpr int first = max_of(First - opening_moves, 0);
     constexpr int last = min_of(Last, moves - 1) - opening_moves;
-    static_for < first<last ? ceil_div(last, pattern) - first / pattern : 0>([&](auto i) CK_INLINE {
-      constexpr int index = first / pattern + i.value, start = index * pattern;
-      move_in_pattern<max_of(first - start, 0), min_of(last - start, pattern)>(staged, tile, index);
+    constexpr int patterns = first < last ? ceil_div(last, pattern) - first / pattern : 0;
+    static_for<patterns>([&](auto i) CK_INLINE {
+      constexpr int index = first / pattern + decltype(i)::value, start = index * pattern;
+      move_in_pattern<max_of(first - start, 0), min_of(last - start, pattern)>(staged, tile, index,
+                                                                               is_spread);
     });
     if constexpr (Last == moves) advance();
   }
@@ -135,12 +138,14 @@ class ChunkCopy {
 
  private:
   template <int First, int Last>
-  CK_DEVICE void move_in_pattern(Staged& staged, std::byte* tile, int index) const {
+  CK_DEVICE void move_in_pattern(Staged& staged, std::byte* tile, int index,
+                                 [[maybe_unused]] bool is_spread) const {
     constexpr int first_load = max_of(First - leading_moves, 0);
     const int chunk = index * pattern_loads;
     if constexpr (Direct) {
-      const arch::DirectTarget to{tile + Map::first_stack_of_round(chunk) * chunk_bytes,
-                                  direct_place_};
+      const arch::DirectTarget to{.base = tile + Map::first_stack_of_round(chunk) * chunk_bytes,
+                                  .is_among_mmas = is_spread,
+                                  .place = direct_place_};
       if constexpr (First == 0) arch::aim_direct_loads(to);
       static_for<max_of(Last - 1 - first_load, 0)>([&](auto i) CK_INLINE {
         constexpr int load = first_load + i.value;
@@ -153,7 +158,8 @@ class ChunkCopy {
         // One wait serves several stores, where the compiler would spend one on each.
         constexpr int awaited = 4;
         if (First == 0 && loads >= 2 * awaited && chunk % awaited == 0) {
-          arch::await(staged.chunks[min_of(chunk + max_of(awaited, pattern_loads), loads) - 1][0]);
+          arch::have_ready(
+              staged.chunks[min_of(chunk + max_of(awaited, pattern_loads), loads) - 1][0]);
         }
         Map::template store_parts<First, min_of(Last, leading_moves)>(
             tile, thread_, index,
@@ -176,8 +182,8 @@ class ChunkCopy {
   }
 
   // The descriptor's base moves along K, so the lanes' 32-bit offsets never change. They span one
-  // tile, which the caller must keep below arch::out_of_range bytes, as GemmInstance::refusal()
-  // does.
+  // tile, which the caller must keep below arch::out_of_range bytes, less a direct load's margin,
+  // as GemmInstance::refusal() does.
   CK_DEVICE void advance() { next_.advance(elements_to(Tile::depth) * element_bytes); }
 
   Panel<Source> panel_;

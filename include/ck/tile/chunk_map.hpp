@@ -144,8 +144,8 @@ class ChunkMap {
         } else if constexpr (Last - First < parts_per_round && gathers > 0) {
           // The compiler works these two out here, and keeps them for the write.
           const auto words = column_of<bytes, stack / gathers>(given + gather * stack / gathers, i);
-          arch::await(words[0]);
-          arch::await(words[1]);
+          arch::have_ready(words[0]);
+          arch::have_ready(words[1]);
         }
       }
     } else if constexpr (stack > 1) {
@@ -164,6 +164,7 @@ class ChunkMap {
   // memory, so that they use whole 128-byte cache lines where the tile is that wide.
   CK_HOST_DEVICE static constexpr TileCoord coord_of_stack(unsigned index) {
     // The swizzle is its own inverse, so it also says which chunk belongs at a place in LDS.
+    static_assert(!Direct || Tile::layout.is_own_inverse());
     if constexpr (Direct) index = swizzled<Tile::layout>(index * chunk_bytes) / chunk_bytes;
     if constexpr (!k_major) {
       // So many lanes lie side by side along the rows, before the next ones move on along K.

@@ -58,8 +58,16 @@ CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
   }
 }
 
-// As in registers.hpp. The assembly has each change made in place, and where the source
-// makes it. The compiler would otherwise gather them, with some copies, where no MMA hides them.
+// Unoptimised code keeps its variables in memory, from where assembly cannot take them as scalars.
+// An unknown chip's instructions are known only to the compiler.
+#if defined(__OPTIMIZE__)
+inline constexpr bool uses_scalar_assembly = !compiling_for_any(Target::unknown);
+#else
+inline constexpr bool uses_scalar_assembly = false;
+#endif
+
+// As in registers.hpp. The assembly statements keep each update of the descriptor at its place
+// among the MMAs. The compiler would otherwise move all updates to the loop's end, and add copies.
 struct SlidingBuffer {
   Bytes16 descriptor;
   bool non_temporal = false;
@@ -70,7 +78,7 @@ struct SlidingBuffer {
   CK_DEVICE void enable_if_positive(int count) {
     constexpr std::uint32_t size = out_of_range >> (compiling_for_any(Target::gfx125) ? 7 : 0);
     std::uint32_t word = count > 0 ? size : 0;
-    if constexpr (!compiling_for_any(Target::unknown)) {
+    if constexpr (uses_scalar_assembly) {
       asm volatile("s_cmp_gt_i32 %1, 0\n\ts_cselect_b32 %0, %2, 0"
                    : "=s"(word)
                    : "s"(scalar(static_cast<unsigned>(count))), "n"(size)
@@ -81,13 +89,23 @@ struct SlidingBuffer {
 
   CK_DEVICE void advance(std::int64_t bytes) {
     const std::uint64_t next = address() + bytes;
-    descriptor[0] = scalar(next);
-    descriptor[1] = scalar(next >> 32);
-    asm volatile("" : "+s"(descriptor));
+    descriptor[0] = static_cast<std::uint32_t>(next);
+    descriptor[1] = static_cast<std::uint32_t>(next >> 32);
+    descriptor = in_scalars();
+    if constexpr (uses_scalar_assembly) asm volatile("" : "+s"(descriptor));
   }
 
   // See aim_direct_loads().
-  CK_DEVICE void settle() { asm volatile("s_nop 2" : "+s"(descriptor)); }
+  CK_DEVICE void settle() {
+    descriptor = in_scalars();
+    if constexpr (uses_scalar_assembly) asm volatile("s_nop 2" : "+s"(descriptor));
+  }
+
+  // This costs nothing where the compiler knows that all lanes agree.
+  [[nodiscard]] CK_DEVICE Bytes16 in_scalars() const {
+    return Bytes16{scalar(descriptor[0]), scalar(descriptor[1]), scalar(descriptor[2]),
+                   scalar(descriptor[3])};
+  }
 
   [[nodiscard]] CK_DEVICE std::uint64_t address() const {
     return std::uint64_t{descriptor[1]} << 32 | descriptor[0];
@@ -98,7 +116,7 @@ CK_DEVICE Chunk load_chunk(const SlidingBuffer& buffer, std::uint32_t offset) {
   if constexpr (compiling_for_any(Target::unknown)) {
     return load_chunk({bit_cast<const std::byte*>(buffer.address()), buffer.descriptor[2]}, offset);
   } else {
-    return load_chunk(buffer.descriptor, offset, buffer.non_temporal);
+    return load_chunk(buffer.in_scalars(), offset, buffer.non_temporal);
   }
 }
 
@@ -112,30 +130,49 @@ CK_DEVICE std::uint32_t lds_address(DirectTarget to) {
 
 // Direct loads are in assembly, because the compiler would make every later read of LDS wait for
 // them. It then misses their hazards too. A load needs one wait state after a write to M0, and five
-// after a vector instruction has written its descriptor, of which settle() supplies three.
+// after a vector instruction has written its descriptor, as the reload of a spilled one would.
+//
+// Normally each load therefore writes M0 and waits by itself. Only those among a loop's MMAs rely
+// on settle() and on this function, whose five wait states the MMAs hide.
 CK_DEVICE void aim_direct_loads(DirectTarget to) {
-  asm volatile("s_mov_b32 m0, %0\n\ts_nop 0" ::"s"(lds_address(to)));
+  if constexpr (uses_scalar_assembly) {
+    if (to.is_among_mmas) asm volatile("s_mov_b32 m0, %0\n\ts_nop 0" ::"s"(lds_address(to)));
+  }
 }
+
+using LdsPointer = const __attribute__((address_space(3))) std::byte*;
+
+// For unoptimised code.
+__device__ void raw_buffer_load_lds(Bytes16 descriptor, LdsPointer to, int bytes,
+                                    std::uint32_t lane_offset, std::uint32_t wave_offset,
+                                    int immediate,
+                                    int cache_policy) __asm("llvm.amdgcn.raw.buffer.load.lds");
 
 template <int Index>
 CK_DEVICE void load_chunk_to_lds(const SlidingBuffer& buffer, std::uint32_t offset,
-                                 [[maybe_unused]] DirectTarget to) {
+                                 DirectTarget to) {
   constexpr int immediate = Index * DirectTarget::block_bytes;
   offset += DirectTarget::margin - immediate;
-#define CK_LOAD_TO_LDS(before, policy, address)                                                    \
-  asm volatile(before "buffer_load_dwordx4 %0, %1, 0 offen offset:%2" policy " lds" ::"v"(offset), \
-               "s"(buffer.descriptor), "n"(immediate), address                                     \
-               : "memory")
-#if defined(__OPTIMIZE__)
-  if (buffer.non_temporal) {
-    CK_LOAD_TO_LDS("", " nt", "n"(0));
-  } else {
-    CK_LOAD_TO_LDS("", "", "n"(0));
+#define CK_LOAD_TO_LDS(policy)                                                                \
+  if (to.is_among_mmas) {                                                                     \
+    asm volatile("buffer_load_dwordx4 %0, %1, 0 offen offset:%2" policy " lds" ::"v"(offset), \
+                 "s"(buffer.in_scalars()), "n"(immediate)                                     \
+                 : "memory");                                                                 \
+  } else {                                                                                    \
+    asm volatile(                                                                             \
+        "s_mov_b32 m0, %3\n\ts_nop 3\n\t"                                                     \
+        "buffer_load_dwordx4 %0, %1, 0 offen offset:%2" policy " lds" ::"v"(offset),          \
+        "s"(buffer.in_scalars()), "n"(immediate), "s"(scalar(lds_address(to)))                \
+        : "memory");                                                                          \
   }
-#else
-  // Unoptimised code may do anything between two statements.
-  CK_LOAD_TO_LDS("s_mov_b32 m0, %3\n\ts_nop 3\n\t", "", "s"(lds_address(to)));
-#endif
+  if constexpr (!uses_scalar_assembly) {
+    raw_buffer_load_lds(buffer.descriptor, (LdsPointer)(to.base + to.place), chunk_bytes, offset, 0,
+                        immediate, 0);
+  } else if (buffer.non_temporal) {
+    CK_LOAD_TO_LDS(" nt")
+  } else {
+    CK_LOAD_TO_LDS("")
+  }
 #undef CK_LOAD_TO_LDS
 }
 
@@ -146,8 +183,6 @@ template <int Tiles = 0, int Loads = 0>
 CK_DEVICE void wait_for_direct_loads() {
   asm volatile("s_waitcnt vmcnt(%0)" ::"n"(min_of(Loads, 63)) : "memory");
 }
-
-using LdsPointer = const __attribute__((address_space(3))) std::byte*;
 
 // This too has no builtin in older compilers.
 __device__ Registers<short, 4> ds_read_tr16(LdsPointer from) __asm(

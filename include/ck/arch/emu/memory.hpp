@@ -155,7 +155,7 @@ inline void start_direct_load(Buffer buffer, std::uint32_t offset, std::byte* to
   if (!targets::direct_loads.has(workgroup.launch->target)) {
     workgroup.fail("the chip cannot load 16 bytes straight into LDS", site);
   }
-  buffer.base += DirectTarget::margin;
+  offset += DirectTarget::margin;
   workgroup.lane().in_flight.push_back({to, load_chunk(buffer, offset, site), site});
   lds_store(to, Chunk{~0U, ~0U, ~0U, ~0U}, site);
 }

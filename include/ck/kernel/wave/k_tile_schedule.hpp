@@ -32,11 +32,10 @@ struct KTileProgress {
   int mmas = 0, reads = 0, moves = 0;
 };
 
-// Instructions that are issued together, in the order of these members.
+// Instructions that are issued together, in this order: the barrier that frees the stage, the
+// moves, the barrier after which it is full, the reads, and the MMAs.
 struct Stretch {
-  bool frees_stage = false;  // The first barrier.
-  // After this come the moves, the second barrier, the reads and the MMAs.
-  bool fills_stage = false;
+  bool frees_stage = false, fills_stage = false;
   KTileProgress from, to;
 };
 
@@ -45,12 +44,12 @@ struct KTileSchedule {
   static constexpr int mmas = W.steps * W.mmas;
 
   // The MMAs among which a step's reads lie. LDS needs about two MMAs' time for a read by each
-  // SIMD, and the last few MMAs cover its latency. If MMAs are scarce, the moves get their share.
-  static constexpr int read_span =
-      max_of(min_of(min_of(2 * W.reads + 6, W.mmas), min_of(W.steps, 2) * W.mmas * W.reads /
-                                                         (min_of(W.steps, 2) * W.reads + W.moves)),
-             1);
-  static constexpr int read_cover = min_of(read_span / 4, 6);
+  // SIMD, and the last few MMAs cover its latency. If MMAs are scarce, the reads of the last two
+  // steps share those steps fairly with the moves.
+  static constexpr int full_cover = 6, last_steps = min_of(W.steps, 2);
+  static constexpr int fair_span = last_steps * W.mmas * W.reads / (last_steps * W.reads + W.moves);
+  static constexpr int read_span = max_of(min_of(2 * W.reads + full_cover, fair_span), 1);
+  static constexpr int read_cover = min_of(read_span / 4, full_cover);
   static constexpr int stage_free_at = W.steps == 1 ? 0 : mmas - 2 * W.mmas + read_span;
   static constexpr int stage_full_at = mmas - read_span;
 
@@ -58,7 +57,7 @@ struct KTileSchedule {
   int count = 0;
 
   // Unless it `interleaves`, a stretch ends only with a step or at a barrier. That keeps every
-  // instruction on its side of the barriers, and leaves the rest of the order to the compiler.
+  // instruction on its side of the barriers, and is quicker to emulate.
   explicit constexpr KTileSchedule(bool interleaves) {
     const int first_move = W.refills_own_stage ? stage_free_at : 0;
     const int last_move = W.loads_directly ? mmas - 1 : stage_full_at;

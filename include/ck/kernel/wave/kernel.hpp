@@ -17,7 +17,7 @@
 //
 //   chunk   16 bytes, the widest access of one lane
 //   panel   the rows of A, or of B's transpose, that one workgroup multiplies
-//   stage   an LDS buffer for one K tile of both operands
+//   stage   the LDS that holds one K tile of A and one of B
 //   step    the part of a K tile that a wave reads from LDS into fragments at once
 //   repeat  one of a wave's instruction-sized blocks along M or N
 //   plane   the tile of one of the three bf16 terms of a float, in Precision::split
