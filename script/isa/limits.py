@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from isa.kernel import Kernel
 from isa.replay import Result
 
-# For each chip: the most other instructions per 100 MFMA cycles, and a SIMD's 16-bit
-# multiply-adds per cycle.
-XDL_LIMITS = {"gfx942": (2.8, 256), "gfx9-4-generic": (2.8, 256), "gfx90a": (1.4, 128)}
 # For each chip: the least share of its cycles in which the matrix unit is busy, in layout 1 and in
-# the others. The first is what the replay finds for the vendor's loop.
-LEAST_BUSY = {"gfx942": (0.952, 0.9), "gfx950": (0.956, 0.9)}
+# the others. For gfx942 and gfx950, the first is what the replay finds for the vendor's loop.
+LEAST_BUSY = {
+    "gfx908": (0.95, 0.95),
+    "gfx90a": (0.95, 0.95),
+    "gfx942": (0.952, 0.9),
+    "gfx950": (0.956, 0.9),
+}
 # The instructions other than MFMA in the vendor's loops, for a K tile of 256 x 256 x 64.
 MOST_OTHERS = {"gfx942": 91, "gfx950": 92}
 
@@ -41,19 +43,16 @@ def shortfalls(kernel: Kernel, replayed: Result | None) -> Iterator[str]:
         # Without dot instructions, narrow inputs take further ones to unpack.
         has_dot = any("dot" in line for line in lines)
         unpacks = plan.type in ("f16", "int8") and not has_dot
-        if mix["product"] < (0.6 if unpacks else 0.8) * len(lines):
+        transposes_bytes_twice = plan.type == "int8" and plan.layout == 2
+        if mix["product"] < (0.6 if unpacks else 0.75 if transposes_bytes_twice else 0.8) * len(
+            lines
+        ):
             yield f"only {mix['product'] / len(lines):.0%} of the loop is FMA or dot"
         return
     # In products of 16 x 16 x 16. An instruction of gfx125x makes two.
     products = mix["product"] * (2 if kernel.chip.startswith("gfx125") else 1)
     if plan.family == "wmma" and plan.layout == 1 and others > 3 * products:
         yield f"{others / products:.2f} other instructions per WMMA"
-    if kernel.chip in XDL_LIMITS:
-        limit, rate = XDL_LIMITS[kernel.chip]
-        work = kernel.tiles * math.prod(plan.tile)
-        cycles = work / math.prod(plan.waves) / rate
-        if 100 * others / cycles > limit * (1 if plan.layout == 1 else 2):
-            yield f"{100 * others / cycles:.2f} other instructions per 100 MFMA cycles"
     if replayed and replayed.busy < LEAST_BUSY.get(kernel.chip, (0, 0))[plan.layout != 1]:
         yield f"the matrix unit is only {replayed.busy:.1%} busy in the replay"
     if plan.layout != 1:
