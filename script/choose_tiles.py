@@ -93,7 +93,11 @@ def propose(arguments: argparse.Namespace, chip: str, rows: pd.DataFrame) -> Non
 
 def main(arguments: argparse.Namespace) -> int:
     chip, rows = measured.read(arguments)
-    rows = rows[rows["kind"] == arguments.kind].dropna(subset=measured.TILE)
+    others = rows["kind"].where(rows["kind"] != arguments.kind)
+    rows = measured.leave_out(rows, others, "another --kind ({})")
+    rows = measured.leave_out(
+        rows, rows["m"].where(rows[measured.TILE].isna().any(axis=1)), "no tile"
+    )
     # Of the kernels that a database holds for a problem, only the fastest is a winner.
     by_time = rows.sort_values("us", kind="stable")
     lost = by_time["instance"].notna() & by_time.duplicated([*measured.PROBLEM, "source"])
@@ -103,7 +107,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     model = CostModel(arguments.profiler, chip, rows)
     winners = rows[measured.TILE].to_numpy()
-    rows["near"] = [is_near(*pair).any() for pair in zip(model.tables, winners, strict=True)]
+    rows["near"] = [bool(is_near(*pair).any()) for pair in zip(model.tables, winners, strict=True)]
     rows["picked"] = is_near(model.pick_tiles, winners)
     print(
         f"{chip}, {arguments.kind}: the winners that have a near tile in the table, and as the pick"

@@ -22,6 +22,7 @@ from scipy.optimize import least_squares
 # workgroups. These are an MI355X's. Kernels that add slices with atomics would fit to less.
 LEAST = {"tile_us": 0.37, "level_us": 0.6}
 FEWEST_ROWS = 8
+LIKELY_FACTOR = 2  # A constant that moves further is more likely wrong than a finding.
 
 
 def held_back(rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -78,6 +79,16 @@ def print_ranking(rows: pd.DataFrame, columns: list[str]) -> None:
         )
 
 
+def warn_of_unlikely(rates: dict[str, float], built_in: dict[str, float]) -> None:
+    """On the standard output, so that a saved report has it next to the row."""
+    for name, value in rates.items():
+        if not 1 / LIKELY_FACTOR <= value / built_in[name] <= LIKELY_FACTOR:
+            print(
+                f"warning: {name} is {value:g}, over a factor of {LIKELY_FACTOR} from the built-in"
+                f" {built_in[name]:g}. The rows may not determine it: try --keep {name}"
+            )
+
+
 def main(arguments: argparse.Namespace) -> int:
     chip, rows = measured.read(arguments)
     if arguments.peak_tflops:
@@ -85,15 +96,21 @@ def main(arguments: argparse.Namespace) -> int:
         percent = rows["percent_of_peak"].where(rows["percent_of_peak"] > 0)
         implied = flop / (1e4 * arguments.peak_tflops * percent)
         rows["us"] = rows["us"].fillna(implied.where(rows["kind"] == arguments.kind))
-    rows = rows[rows["us"].notna()].copy()
+    rows = measured.leave_out(rows, rows["m"].where(rows["us"].isna()), "no time")
     has_tile = rows[measured.TILE].notna().all(axis=1)
     # Scales for each block of K take work in the main loop, which our kernels do not have.
     is_plain = ~rows["scaling"].isin(["block128", "mx32"])
     is_judged = has_tile & is_plain & (rows["kind"] == arguments.kind)
     if is_judged.sum() < FEWEST_ROWS:
+        is_kind = rows["kind"] == arguments.kind
+        unfit = {
+            "block scales (block128 or mx32), which our kernels lack": (is_kind & ~is_plain).sum(),
+            "no tile": (is_kind & is_plain & ~has_tile).sum(),
+        }
         raise measured.BadInput(
-            f"{chip} has {is_judged.sum()} rows of {arguments.kind} inputs with a tile and a time,"
+            f"{chip} has {is_judged.sum()} rows of {arguments.kind} inputs to fit,"
             f" but {FEWEST_ROWS} are needed"
+            + "".join(f"; {count} others have {cause}" for cause, count in unfit.items() if count)
         )
     is_held = held_back(rows[is_judged]).reindex(rows.index, fill_value=False)
     if arguments.check and not is_held.any():
@@ -125,7 +142,9 @@ def main(arguments: argparse.Namespace) -> int:
     print_errors(groups, columns)
     print_ranking(rows, columns)
     if rates:
-        print("\nRefitted: compute_units, " + ", ".join(rates))
+        print()
+        warn_of_unlikely(rates, model.rates)
+        print("Refitted: compute_units, " + ", ".join(rates))
         values = ", ".join(f"{value:g}" for value in [model.compute_units, *rates.values()])
         print(f"inline constexpr CardRates {model.family}{{{values}}};")
     if arguments.check and any(errors(rows[is_held], "built in") > arguments.check):

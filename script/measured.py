@@ -1,10 +1,12 @@
 """Reads times and winning tiles that were measured on cards, from CSV or results databases."""
 
 import argparse
+import csv
 import io
 import json
 import re
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,15 @@ import pandas as pd
 
 # The inputs that share a table of tiles, and their bytes.
 KINDS = {"16-bit": 2, "fp8": 1, "int8": 1, "f32": 4, "f64": 8}
-KIND_OF = (
-    dict.fromkeys(["f16", "bf16"], "16-bit")
-    | dict.fromkeys(["f8", "fp8", "bf8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"], "fp8")
-    | {"i8": "int8", "int8": "int8", "f32": "f32", "f64": "f64"}
-)
+SPELLINGS = {
+    "16-bit": "f16 f16_r fp16 fp16_r float16 half bf16 bf16_r bfloat16",
+    "fp8": "f8 f8_r fp8 float8 bf8 bf8_r bfloat8 e4m3 e5m2 e4m3fnuz e5m2fnuz f8_fnuz_r bf8_fnuz_r"
+    " f8_ocp_r bf8_ocp_r float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz",
+    "int8": "i8 i8_r int8",
+    "f32": "f32 f32_r fp32 float32 float single",
+    "f64": "f64 f64_r fp64 float64 double",
+}
+KIND_OF = {name: kind for kind, names in SPELLINGS.items() for name in names.split()}
 TILE = ["tile_m", "tile_n", "tile_k"]
 COUNTS = ["m", "n", "k", "batch", "cus", "lda", "ldb", *TILE]
 NUMBERS = [*COUNTS, "split_k", "us", "percent_of_peak"]
@@ -40,24 +46,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profiler", type=Path, default=built, help="build/bin/ckProfiler")
 
 
-def read_csv(path: Path, data: bytes) -> pd.DataFrame:
+def leave_out(rows: pd.DataFrame, causes: "pd.Series[Any]", why: str) -> pd.DataFrame:
+    """Drops the rows that have a cause, and says so. `why` may have a {} for the causes."""
+    if count := causes.count():
+        named = why.format(", ".join(sorted(causes.dropna().astype(str).unique())))
+        print(f"Left out {count} {'row' if count == 1 else 'rows'}: {named}", file=sys.stderr)
+    return rows[causes.isna()].copy()
+
+
+def decoded(data: bytes) -> str:
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        rows = pd.read_csv(io.StringIO(text), dtype=str, skipinitialspace=True, index_col=False)
-    except ValueError as error:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")  # As Excel saves it.
+
+
+def read_csv(path: Path, data: bytes) -> pd.DataFrame:
+    text = decoded(data)
+    if "\0" in text:
+        raise BadInput(f"{path} is neither a database nor text: save it as CSV in UTF-8")
+    text = re.sub(r"\Asep=.\s+", "", text).lstrip("\r\n")  # Excel's hint at the separator.
+    header = re.split(r"[\r\n]", text, maxsplit=1)[0]
+    separator = max(",;\t", key=header.count)
+    try:
+        rows = pd.read_csv(
+            io.StringIO(text), sep=separator, dtype=str, skipinitialspace=True, index_col=False
+        )
+        # Pandas renames a repeated column, so the names come from the header itself.
+        fields = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
+    except (ValueError, csv.Error) as error:
         raise BadInput(f"{path}: {str(error).strip()}") from error
+    names = [field.strip().lower() for field in fields]
+    for name in [*NUMBERS, *TEXTS]:
+        if names.count(name) > 1:
+            raise BadInput(f"{path} has two columns named {name}")
     rows = rows.rename(columns=lambda name: name.strip().lower())
+    rows = rows.loc[:, ~rows.columns.duplicated()]
     for name in ["m", "n", "k", "a_type"]:
         if name not in rows:
-            raise BadInput(f"{path} lacks the column {name}")
-    if rows.columns.has_duplicates:
-        raise BadInput(f"{path} has two columns of one name")
+            raise BadInput(f"{path} lacks the column {name}: its header is {header[:80]!r}")
     for name in rows.columns:
         stripped = rows[name].str.strip()
         rows[name] = stripped.mask(stripped == "")
     rows = rows.dropna(how="all")
     if "us" in rows:  # Tuners write "inf" where no kernel ran.
-        rows = rows[rows["us"] != "inf"].copy()
+        never = rows["us"].str.lower().isin(["inf", "+inf", "infinity"])
+        rows = leave_out(rows, rows["us"].where(never), f"an infinite time in {path.name}")
+    # Semicolons part the columns where the comma is the decimal mark.
+    for name in rows.columns.intersection(["us", "percent_of_peak"]) if separator == ";" else []:
+        rows[name] = rows[name].str.replace(",", ".")
     for name in [name for name in NUMBERS if name in rows]:
         numbers = pd.to_numeric(rows[name], errors="coerce").astype(float)
         least = {"split_k": -1, "percent_of_peak": 0, "us": 1e-9}.get(name, 1)
@@ -107,6 +144,11 @@ def read_database(path: Path, profiler: Path) -> pd.DataFrame:
     return pd.DataFrame([row for run in runs if not run["emulated"] for row in attempts_in(run)])
 
 
+def folded(names: "pd.Series[Any]") -> "pd.Series[Any]":
+    """In lower case, and without a chip's features or PyTorch's prefix."""
+    return names.map(lambda name: re.sub(r"^torch\.|:.*", "", name.lower()), na_action="ignore")
+
+
 def read(arguments: argparse.Namespace) -> tuple[str, pd.DataFrame]:
     """The chip, and its rows of all kinds, with a column `kind` and a column `file`."""
     parts = []
@@ -118,6 +160,9 @@ def read(arguments: argparse.Namespace) -> tuple[str, pd.DataFrame]:
         part = part.astype(dict.fromkeys(NUMBERS, float) | dict.fromkeys(TEXTS, object))
         parts.append(part.assign(file=path.name))
     rows = pd.concat(parts, ignore_index=True)
+    for name in ["chip", "a_type", "b_type", "out_type", "scaling"]:
+        rows[name] = folded(rows[name])
+    rows["layout"] = rows["layout"].map(str.upper, na_action="ignore")
     if arguments.only:
         try:
             rows = rows.query(arguments.only)
@@ -129,11 +174,13 @@ def read(arguments: argparse.Namespace) -> tuple[str, pd.DataFrame]:
     chips = sorted(rows["chip"].dropna().unique())
     if not arguments.target and len(chips) != 1:
         raise BadInput(f"give --target: the files name {', '.join(chips) or 'no chip'}")
-    chip: str = arguments.target or chips[0]
-    rows = rows[rows["chip"].isna() | (rows["chip"] == chip)]
-    rows = rows.assign(kind=rows["a_type"].map(KIND_OF))
-    same_kinds = rows["b_type"].isna() | (rows["b_type"].map(KIND_OF) == rows["kind"])
-    rows = rows[rows["kind"].notna() & same_kinds]
+    chip: str = folded(pd.Series([arguments.target or chips[0]]))[0]
+    rows = leave_out(rows, rows["chip"].where(rows["chip"] != chip), "another chip ({})")
+    a_type = rows["a_type"].fillna("none given")
+    rows["kind"] = a_type.map(KIND_OF)
+    rows = leave_out(rows, a_type.where(rows["kind"].isna()), "a type that is not fitted ({})")
+    mixed = rows["b_type"].where(rows["b_type"].map(KIND_OF) != rows["kind"])
+    rows = leave_out(rows, mixed, "a b_type ({}) of another kind than a_type")
     if not (rows["kind"] == arguments.kind).any():
         raise BadInput(f"the files have no row of {arguments.kind} inputs for {chip}")
     return chip, rows.reset_index(drop=True)

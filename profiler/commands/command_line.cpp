@@ -3,8 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "commands/commands.hpp"
+#include "lists/readers.hpp"
+#include "lists/text.hpp"
 #include "model/prediction.hpp"
 #include "runtime/runtime.hpp"
 #include "selftest/selftest.hpp"
@@ -99,11 +102,18 @@ void add_run_options(CLI::App& command, RunOptions& options) {
 }
 
 void add_overrides(CLI::App& command, Overrides& overrides) {
-  static const std::vector<std::string> types = {"f16",   "bf16", "f32",      "f64",     "int8",
-                                                 "int32", "c32",  "c64",      "fp8",     "bf8",
-                                                 "e4m3",  "e5m2", "e4m3fnuz", "e5m2fnuz"};
-  add_choice(command, "--type", types, "Give every problem this type",
-             [&](std::ptrdiff_t i) { overrides.type = types[i]; });
+  static constexpr const char* types =
+      "f16|bf16|f32|f64|int8|int32|c32|c64|fp8|bf8|e4m3|e5m2|e4m3fnuz|e5m2fnuz";
+  const auto read_type = [&](const std::string& name) {
+    overrides.type = boost::to_lower_copy(name);
+    if (lists::is_one_of(overrides.type, "tf32 xf32 xf32_r x")) {
+      throw UsageError(
+          fmt::format("--type is {}: give --type f32 --precision tf32", in_quotes(name)));
+    }
+    if (lists::is_type_name(overrides.type)) return;
+    throw UsageError(fmt::format("--type is {}, but must be one of {}", in_quotes(name), types));
+  };
+  add_parsed(command, "--type", types, "Give every problem this type", read_type);
   const auto read_layout = [&](const std::string& name) {
     overrides.layout = orders_named(name);
     if (overrides.layout) return;

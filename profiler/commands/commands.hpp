@@ -48,7 +48,7 @@ struct ExplainOptions {
   std::int64_t m = 0, n = 0, k = 0, batch = 1;
   std::optional<std::int64_t> lda, ldb;
   Overrides overrides;
-  std::size_t workspace_mib = offered_workspace >> 20;
+  std::optional<std::size_t> workspace_mib;  // Else offered_workspace.
   bool no_scratch = false;
   std::optional<std::string> target;  // Else the current device.
   std::optional<int> compute_units;

@@ -143,7 +143,7 @@ class PredictionServer {
     const GemmCall call{.problem = row.problem, .split_k = 0, .workspace_bytes = offered_workspace};
     const Choice pick = choose(row.table, call, row.device);
     if (pick.instance == nullptr) throw UsageError("no instance takes one of the problems");
-    return prediction_of(pick, row.device);
+    return prediction_of(pick, row.problem, row.device);
   }
 
   // The family's constants, and each problem's pick and aligned tiles.

@@ -131,6 +131,23 @@ double Row::real(std::string_view key, double fallback) const {
   refuse(key, "a finite number");
 }
 
+namespace {
+
+constexpr std::string_view own_e4m3 = "fp8 f8 f8_r float8", own_e5m2 = "bf8 bf8_r b8 bfloat8";
+
+std::string bare_type_name(std::string word) {
+  if (word.starts_with("torch.")) word.erase(0, word.find('.') + 1);
+  std::ranges::replace(word, ' ', '_');
+  return word;
+}
+
+}  // namespace
+
+bool is_type_name(const std::string& word) {
+  const std::string bare = bare_type_name(word);
+  return is_one_of(bare, own_e4m3) || is_one_of(bare, own_e5m2) || type_named(word);
+}
+
 std::optional<DataType> type_named(std::string word) {
   using enum DataType;
   constexpr std::pair<DataType, std::string_view> names[] = {
@@ -147,10 +164,9 @@ std::optional<DataType> type_named(std::string word) {
       {e4m3_fnuz, "e4m3fnuz f8_fnuz_r float8_e4m3fnuz f8n"},
       {e5m2_fnuz, "e5m2fnuz bf8_fnuz_r float8_e5m2fnuz b8n"},
   };
-  if (word.starts_with("torch.")) word.erase(0, word.find('.') + 1);
-  std::ranges::replace(word, ' ', '_');
-  if (is_one_of(word, "fp8 f8 f8_r float8")) return own_flavour(e4m3);
-  if (is_one_of(word, "bf8 bf8_r b8 bfloat8")) return own_flavour(e5m2);
+  word = bare_type_name(std::move(word));
+  if (is_one_of(word, own_e4m3)) return own_flavour(e4m3);
+  if (is_one_of(word, own_e5m2)) return own_flavour(e5m2);
   for (const auto& [type, spellings] : names) {
     if (is_one_of(word, spellings)) return type;
   }

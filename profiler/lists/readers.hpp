@@ -23,6 +23,8 @@ Role role_of(const std::string& key);
 
 // From any spelling in lower case, such as "f16", "f16_r" or "torch.float16".
 std::optional<DataType> type_named(std::string word);
+// Whether it is such a spelling. This does not ask the device which flavour its fp8 has.
+bool is_type_name(const std::string& word);
 
 // Reads the values. Those that are not of the kind asked for throw BadRow.
 struct Row {

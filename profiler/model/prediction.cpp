@@ -17,6 +17,21 @@ namespace profiler {
 
 using namespace ck::detail;
 
+namespace {
+
+// For a canonical problem. A slice is a whole number of K tiles deep, and stream-K may find no tile
+// to split.
+int split_as_run(const Plan& plan, const GemmProblem& p, int split_k, const Device& device) {
+  if (split_k == 1) return 1;
+  if (split_k == ck::stream_k) {
+    return k_split_for(plan, p, ck::stream_k, device.compute_units).is_stream_k ? ck::stream_k : 1;
+  }
+  const std::int64_t k_tiles = ceil_div(p.k, plan.config.tile.k);
+  return static_cast<int>(ceil_div(k_tiles, ceil_div(k_tiles, split_k)));
+}
+
+}  // namespace
+
 ck::GemmShape checked_tile(std::int64_t m, std::int64_t n, std::int64_t k) {
   if (std::min({m, n, k}) < 1 || std::max({m, n, k}) > longest_tile_side) {
     throw UsageError(fmt::format("the tile is {}x{}x{}, but each side must be from 1 to {}", m, n,
@@ -75,8 +90,13 @@ std::vector<GemmInstance> table_of(Signature signature, Target target) {
   return table;
 }
 
-Prediction prediction_of(const Choice& choice, const Device& device) {
-  return {choice.instance, choice.instance->plan.config.tile, choice.split_k, choice.realigns,
+Prediction prediction_of(const Choice& choice, const GemmProblem& problem, const Device& device) {
+  const Plan& plan = choice.instance->plan;
+  return {choice.instance,
+          plan.config.tile,
+          split_as_run(plan, canonical({.problem = problem}).problem, choice.split_k, device),
+          choice.realigns,
+          choice.workspace_bytes,
           microseconds(choice.cycles, rates_of(device.target))};
 }
 
@@ -106,7 +126,16 @@ Prediction Predictor::of(const GemmInstance& instance, int split_k) const {
     for_each_likely_split(load, consider);
   }
   if (realigns) cycles += CostModel::copy_cycles(realignment.bytes, device_, rates_);
-  return {&instance, instance.plan.config.tile, best, realigns, microseconds(cycles, rates_)};
+  const Plan& plan = instance.plan;
+  const std::size_t sums = split_k == 0 && model.meet_on_chip(load, best)
+                               ? 0
+                               : workspace_bytes(plan, call_.problem, best, device_.compute_units);
+  return {&instance,
+          plan.config.tile,
+          split_as_run(plan, call_.problem, best, device_),
+          realigns,
+          std::max(sums, sums + (realigns ? realignment.bytes : 0)),  // The sum may wrap around.
+          microseconds(cycles, rates_)};
 }
 
 Prediction Predictor::of(ck::GemmShape tile, int split_k) const {
@@ -121,6 +150,30 @@ Prediction Predictor::of(ck::GemmShape tile, int split_k) const {
   if (best) return *best;
   Prediction prediction = of(imagined(tile), split_k);
   prediction.instance = nullptr;
+  return prediction;
+}
+
+Prediction Predictor::of(ck::GemmShape tile, const GemmCall& call) const {
+  std::vector<GemmInstance> with_tile;
+  for (const GemmInstance& instance : table_) {
+    const ck::GemmConfig& config = instance.plan.config;
+    if (config.tile == tile && config.precision <= call.problem.precision)
+      with_tile.push_back(instance);
+  }
+  const bool is_in_table = !with_tile.empty();
+  if (!is_in_table) with_tile.push_back(imagined(tile));
+  const Choice choice = choose(with_tile, call, device_);
+  if (choice.instance == nullptr) {
+    std::string why = refusal_of_all(with_tile, {&call_, 1}, device_).message();
+    if (const std::size_t bytes = Realignment(call_).bytes; bytes > room_for(call)) {
+      why += fmt::format("; aligned copies would need {} bytes of workspace", bytes);
+    }
+    throw std::runtime_error(why);
+  }
+  Prediction prediction = prediction_of(choice, call.problem, device_);
+  prediction.instance =
+      is_in_table ? &*std::ranges::find(table_, choice.instance->plan, &GemmInstance::plan)
+                  : nullptr;
   return prediction;
 }
 

@@ -28,13 +28,15 @@ std::vector<ck::detail::GemmInstance> table_of(ck::detail::Signature signature,
 struct Prediction {
   const ck::detail::GemmInstance* instance = nullptr;  // Null for a tile that the table lacks.
   ck::GemmShape tile;
-  int split_k = 1;
+  int split_k = 1;  // As it runs: K may have fewer slices than were asked for.
   bool realigns = false;
+  std::size_t workspace_bytes = 0;
   double us = 0;
 };
 
 // Of ck::gemm's choice, which must have an instance.
-Prediction prediction_of(const ck::detail::Choice& choice, const ck::detail::Device& device);
+Prediction prediction_of(const ck::detail::Choice& choice, const ck::detail::GemmProblem& problem,
+                         const ck::detail::Device& device);
 
 // Predicts for one valid problem that is not empty, whose table it is given.
 class Predictor {
@@ -46,6 +48,9 @@ class Predictor {
   [[nodiscard]] Prediction of(const ck::detail::GemmInstance& instance, int split_k) const;
   // For the table's best instance with this tile, or else for a well-made kernel that had it.
   [[nodiscard]] Prediction of(ck::GemmShape tile, int split_k) const;
+  // The same, but as a call for this problem would run it, with its split and within its memory.
+  // Throws if no kernel with the tile takes the call.
+  [[nodiscard]] Prediction of(ck::GemmShape tile, const ck::detail::GemmCall& call) const;
 
  private:
   [[nodiscard]] ck::detail::GemmInstance imagined(ck::GemmShape tile) const;

@@ -53,6 +53,49 @@ std::vector<std::string> calls_fields(const TableRow& row) {
 
 }  // namespace
 
+Served::Served(RowKey key, const TunedRange& range)
+    : key_(std::move(key)),
+      range_(range),
+      m_(range.m != ck::SizeRange{} ? range.m : ck::SizeRange{key_.sizes.m, key_.sizes.m}),
+      n_(range.n != ck::SizeRange{} ? range.n : ck::SizeRange{key_.sizes.n, key_.sizes.n}) {}
+
+bool Served::overlaps(const Served& other) const {
+  const auto meet = [](ck::SizeRange x, ck::SizeRange y) {
+    return x.first <= y.last && y.first <= x.last;
+  };
+  if (!meet(m_, other.m_) || !meet(n_, other.n_)) return false;
+  RowKey resized = other.key_;
+  resized.sizes.m = key_.sizes.m;
+  resized.sizes.n = key_.sizes.n;
+  return resized == key_;
+}
+
+// A call looks for its very sizes, then for a range of M, and then for one of N.
+bool Served::takes_calls_from(const Served& other) const {
+  const auto turn = [](const TunedRange& range) {
+    return range == TunedRange{} ? 0 : range.m != ck::SizeRange{} ? 1 : 2;
+  };
+  if (!overlaps(other)) return false;
+  if (turn(range_) != turn(other.range_)) return turn(range_) < turn(other.range_);
+  return !ck::detail::goes_before(other.range_.sizes(), range_.sizes());
+}
+
+std::optional<TunedRange> Served::range_beside(const Served& other) const {
+  // A row without a range goes first anyway.
+  if (other.range_ == TunedRange{} || !overlaps(other)) return range_;
+  if (Served(key_, {}).overlaps(other)) return std::nullopt;
+  const bool is_m = range_.m != ck::SizeRange{};
+  const ck::SizeRange taken = is_m ? other.m_ : other.n_;
+  TunedRange range = range_;
+  ck::SizeRange& sizes = is_m ? range.m : range.n;
+  if (taken.last < (is_m ? key_.sizes.m : key_.sizes.n)) {
+    sizes.first = taken.last + 1;
+  } else {
+    sizes.last = taken.first - 1;
+  }
+  return sizes.first < sizes.last ? range : TunedRange{};
+}
+
 RowKey TableRow::key() const {
   return {chip, tuning_key(problem, listed), problem.precision, chain_text(epilogue)};
 }

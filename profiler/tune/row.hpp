@@ -23,6 +23,25 @@ struct RowKey {
   friend auto operator<=>(const RowKey&, const RowKey&) = default;
 };
 
+// The calls that a row serves. Their M and N are those of its key.
+class Served {
+ public:
+  Served(RowKey key, const TunedRange& range);
+
+  // Whether some call that both rows serve may get this one.
+  [[nodiscard]] bool takes_calls_from(const Served& other) const;
+  // The part of the range, around the row's own size, that the other's range leaves free. There is
+  // none if that holds the row's own size.
+  [[nodiscard]] std::optional<TunedRange> range_beside(const Served& other) const;
+
+ private:
+  [[nodiscard]] bool overlaps(const Served& other) const;
+
+  RowKey key_;
+  TunedRange range_;
+  ck::SizeRange m_, n_;
+};
+
 // Gives a problem's row. Without a config, it only takes away the row that the problem had.
 struct TableRow {
   std::string chip;
@@ -30,7 +49,7 @@ struct TableRow {
   std::string config{};  // From config_text().
   int split_k = 1;
   std::string remark{};
-  bool estimated = false;  // Such a row never replaces a measured one.
+  bool estimated = false;  // Such a row never takes calls from a measured one.
   ck::Precision config_precision = ck::Precision::full;
   Chain epilogue{};
   std::int64_t listed = 0;

@@ -109,6 +109,12 @@ bool may_be_in_use(const Table& table, const Row& row) {
   return !table.is_shut_out && row.meaning.key && row.meaning.fault.empty();
 }
 
+// Any other row counts as measured.
+bool is_estimate(const Row& row) {
+  const auto& comments = row.whole.comments;
+  return !comments.empty() && comments.back().starts_with(estimated_mark);
+}
+
 // Rows that are alike in this serve the same calls, on whatever size they were tuned.
 using Coverage = std::tuple<RowKey, std::int64_t, std::int64_t>;
 
@@ -140,6 +146,10 @@ void replace_row(Editor& editor, const Row& old, const std::string& line) {
   for (const std::string_view comment : old.whole.comments) add(users_part(comment));
   add(line);
   lines.empty() ? editor.erase(old.whole.text) : editor.replace_with_lines(old.whole.text, lines);
+}
+
+void erase_row(Editor& editor, const Table& table, const Row& row) {
+  replace_row(editor, row, table.rows.size() == 1 ? fmt::format("{},  {}", filler, no_rows) : "");
 }
 
 // Rows are kept in the order of their keys, so that the order of tuning leaves no trace.
@@ -194,12 +204,46 @@ std::string with_format(std::string text, int format) {
   return text;
 }
 
-// The text with the row in it, or nothing if the old row must stay.
-std::optional<std::string> with_row(std::string text, const TableRow& row,
-                                    const std::string& name) {
-  const std::string line = row.config.empty() ? "" : line_of(row);
+// What measured rows leave of an estimate's range; nothing if one of them serves its own size.
+std::optional<TunedRange> range_left_for(const TableRow& estimate,
+                                         const std::vector<Table>& tables) {
+  const RowKey key = estimate.key();
+  std::optional<TunedRange> range = estimate.range;
+  for (const Table& table : tables) {
+    for (const Row& row : table.rows) {
+      if (!may_be_in_use(table, row) || is_estimate(row)) continue;
+      range = Served(key, *range).range_beside({*row.meaning.key, row.meaning.range});
+      if (!range) return std::nullopt;
+    }
+  }
+  return range;
+}
+
+// The text without its first estimate that takes calls from a measured row; nothing if none does.
+std::optional<std::string> without_rival(const std::string& text, const Served& measured,
+                                         const std::string& name) {
+  for (const Table& table : read_tables(text, name)) {
+    for (const Row& row : table.rows) {
+      if (!may_be_in_use(table, row) || !is_estimate(row) || !row.meaning.unread.empty()) continue;
+      if (!Served(*row.meaning.key, row.meaning.range).takes_calls_from(measured)) continue;
+      Editor editor(text);
+      erase_row(editor, table, row);
+      return with_fresh_ids(editor.result(), {table.id}, name);
+    }
+  }
+  return std::nullopt;
+}
+
+// The text with the row in it, or nothing if the old rows must stay as they are.
+std::optional<std::string> with_row(std::string text, TableRow row, const std::string& name) {
   const std::string empty_table = fmt::format("{}{}\n{}\n", first_words, 1, no_rows);
   std::vector<Table> tables = read_tables(text, name);
+  if (row.estimated && !row.config.empty()) {
+    const std::optional<TunedRange> range = range_left_for(row, tables);
+    if (!range) return std::nullopt;
+    row.range = *range;
+  }
+  const std::string line = row.config.empty() ? "" : line_of(row);
   if (tables.empty()) {
     if (line.empty()) return text.empty() ? empty_table : text;
     const std::string table =
@@ -218,19 +262,20 @@ std::optional<std::string> with_row(std::string text, const TableRow& row,
     const Table& table = *last;
     const Row* old = row_with_key(table, key);
     if (old == nullptr) continue;
-    const auto& comments = old->whole.comments;
-    const bool is_estimate = !comments.empty() && comments.back().starts_with(estimated_mark);
-    if (!old->meaning.unread.empty() || (row.estimated && !is_estimate)) return std::nullopt;
-    const bool is_emptied = line.empty() && table.rows.size() == 1;
-    replace_row(editor, *old, is_emptied ? fmt::format("{},  {}", filler, no_rows) : line);
+    if (!old->meaning.unread.empty() || (row.estimated && !is_estimate(*old))) return std::nullopt;
+    line.empty() ? erase_row(editor, table, *old) : replace_row(editor, *old, line);
     edited.insert(table.id);
   }
   if (edited.empty() && !line.empty()) {
     insert_row(editor, tables[0], key, line);
     edited.insert(tables[0].id);
   }
-  return with_format(with_fresh_ids(editor.result(), edited, name),
-                     line.empty() ? 1 : row.format());
+  std::string result = with_fresh_ids(editor.result(), edited, name);
+  if (line.empty()) return result;
+  if (!row.estimated) {
+    while (const auto fewer = without_rival(result, {key, row.range}, name)) result = *fewer;
+  }
+  return with_format(result, row.format());
 }
 
 }  // namespace

@@ -51,8 +51,9 @@ std::vector<ListError> check_table(const fs::path& path);
 // Of the rows that may be in use, each with its range.
 std::map<RowKey, TunedRange> keys_in_table(const fs::path& path);
 
-// Atomic, and safe beside other processes that do the same. False if the old row had to stay: it is
-// measured and this one is not, or it holds an expression.
+// Atomic, and safe beside other processes that do the same. An estimate gives way to measured rows,
+// whichever comes first. False if nothing is written: a measured row serves the estimate's problem,
+// or the old row holds an expression.
 bool update_table(const fs::path& path, const TableRow& row);
 
 }  // namespace profiler::tune

@@ -207,7 +207,7 @@ class Tuner {
 
   void tune(const Task& task) try {
     const Problem& problem = task.problem;
-    const Standings standings = race(task, load(task), race_options_, journal_);
+    Standings standings = race(task, load(task), race_options_, journal_);
     const Result& result = standings.result;
     Progress::erase();
     // The outcome is stored before it is printed, as printing may fail.
@@ -215,7 +215,7 @@ class Tuner {
     if (options_.peer) method += "; beside the peer";
     method += emulated ? "; tuned by estimate" : "; tuned";
     runs_.push_back(database_.store(problem, result, method));
-    if (result.best) store_winner(problem, standings);
+    const bool is_stored = result.best && store_winner(problem, standings);
     fmt::print(stderr, "{}", failure_text(result, problem.origin + ": "));
     if (absences_.insert(result.peer_absence).second) {
       fmt::print(stderr, "{}: {}\n", result.peer ? "peer" : "no peer", result.peer_absence);
@@ -224,16 +224,18 @@ class Tuner {
     if (result.best && !options_.json) fmt::print("{}", standings_line(problem, standings));
     // Only now is the problem done: after a failed write, the next run prints its line.
     const std::string no_row = result.best ? untuned : result.too_large ? refused : failed;
-    journal_.set(winner_key(task),
-                 standings.plan ? kernel_key(key_of(problem), *standings.plan) : no_row);
+    journal_.set(winner_key(task), is_stored && standings.plan
+                                       ? kernel_key(key_of(problem), *standings.plan)
+                                       : no_row);
   } catch (const runtime::MissingKernels& error) {
     Progress::erase();
     print_reports({{task.problem.origin, error.what()}}, "error");
     journal_.set(winner_key(task), refused);
   }
 
-  void store_winner(const Problem& problem, const Standings& standings) {
-    const auto& [result, plan, range] = standings;
+  // Leaves the range as the table has it, since an estimate's gives way to measured rows.
+  bool store_winner(const Problem& problem, Standings& standings) {
+    auto& [result, plan, range] = standings;
     TableRow row = row_for(device_.chip, problem);
     if (plan) {
       row.config = runtime::config_text(plan->config);
@@ -243,9 +245,12 @@ class Tuner {
     row.range = range;
     row.remark = winner_text(result) + "; " + fs::path(problem.origin).filename().string();
     row.estimated = emulated;
-    if (update_table(options_.table, row)) return;
+    const bool is_stored = update_table(options_.table, row);
+    if (plan) range = is_stored ? keys_in_table(options_.table)[row.key()] : TunedRange{};
+    if (is_stored) return true;
     fmt::print(stderr, "{}: note: the table keeps its measured row, or one with an expression\n",
                problem.origin);
+    return false;
   }
 
   // Says how it went, and returns the exit status.

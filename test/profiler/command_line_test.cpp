@@ -44,7 +44,7 @@ TEST(Usage, ErrorsTakeOneLineAndExit2) {
       {"explain 8 8 8 --layout RC", "R or C for each of A, B and C"},
       {"tune 8 8", "M N K"},
       {"tune 64 64", "three sizes"},
-      {"sweep onnx --type f8", "--type"},
+      {"sweep onnx --type f9", "--type"},
       {"sweep onnx --jobs 0", "--jobs"},
       {"explain 8 8 8 --type int32", "there is no GEMM from int32"},
       {"compile", "give compile a LIST"},

@@ -52,7 +52,7 @@ TEST(Model, ThePickIsTheFastestPredictedAndNeverBeatsTheRoofline) {
         for (const int k : {64, 1001, 4096, 65536}) {
           SCOPED_TRACE(fmt::format("{}x{}x{} on {} units", m, n, k, device.compute_units));
           const GemmProblem p = packed_problem(DataType::f16, m, n, k);
-          const double us = prediction_of(open_choice(table, p, device), device).us;
+          const double us = prediction_of(open_choice(table, p, device), p, device).us;
           const Predictor predictor(p, table, device, rates);
           double least = INFINITY;
           for (const auto& instance : table) least = std::min(least, predictor.of(instance, 0).us);
@@ -153,6 +153,57 @@ TEST(Explain, PredictsForAnyTileSplitAndCard) {
   }
   const std::string large = "8192 8192 8192 --target gfx942";
   EXPECT_GT(predicted_us(large + " --cus 80"), 2 * predicted_us(large));
+}
+
+TEST(Explain, TakesTheSpellingsOfLists) {
+  for (const auto& [options, type] : {std::pair{"f8 --target gfx942", "gemm e4m3fnuz "},
+                                      {"f8 --target gfx950", "gemm e4m3 "},
+                                      {"i8 --target gfx950", "gemm int8 "},
+                                      {"FP16 --target gfx950", "gemm f16 "}}) {
+    EXPECT_TRUE(gives(profiler(std::string("explain 8 8 8 --type ") + options), 0, type));
+  }
+  EXPECT_TRUE(gives(profiler("explain 8 8 8 --type tf32"), 2, "--precision tf32"));
+}
+
+TEST(Explain, GivesTheSplitThatRuns) {
+  const std::string cube = "4096 4096 4096 --target gfx950 ", tile = "--tile 256x256x64 ";
+  const auto most = explained(cube + tile + "--split-k 65536");
+  EXPECT_EQ(most["split_k"], 64);
+  EXPECT_TRUE(holds(most["notes"].dump(), "split_k=65536 gives only 64"));
+  EXPECT_EQ(most["us"], explained(cube + tile + "--split-k 64")["us"]);
+  const auto pick = explained(cube + "--split-k 65536");
+  EXPECT_EQ(pick["split_k"], ck::detail::ceil_div(4096, pick["tile"][2].get<int>()));
+
+  for (const std::string& problem : {cube, cube + tile, cube + "--tile 240x304x64 "}) {
+    SCOPED_TRACE(problem);
+    EXPECT_EQ(explained(problem + "--split-k 8")["split_k"], 8);
+    const auto forbidden = explained(problem + "--split-k 8 --workspace 0");
+    EXPECT_EQ(forbidden["split_k"], 1);
+    EXPECT_TRUE(holds(forbidden["notes"].dump(), "the workspace forbids split_k=8"));
+    const std::size_t needed = forbidden["with_more_workspace"]["workspace_bytes"];
+    const std::string given = "explain " + problem + "--split-k 8 --workspace ";
+    EXPECT_TRUE(gives(profiler(given + std::to_string((needed >> 20) + 1)), 0, "split_k=8"));
+    EXPECT_TRUE(gives(profiler(given + "511"), 1, "MiB of workspace, but the call has 511"));
+  }
+
+  const std::string thin = "256 7168 4096 --target gfx950 --split-k 0 " + tile;
+  EXPECT_GT(explained(thin)["split_k"], 1);
+  const auto bare = explained(thin + "--workspace 0 --no-scratch");
+  EXPECT_EQ(bare["split_k"], 1);
+  EXPECT_EQ(bare["with_more_workspace"]["us"], explained(thin)["us"]);
+}
+
+TEST(Explain, SaysWhatMoreWorkspaceWouldGain) {
+  const std::string odd = "8193 8193 8193 --target gfx950";
+  const auto more = explained(odd)["with_more_workspace"];
+  EXPECT_LT(more["us"], predicted_us(odd));
+  const std::size_t mib = (more["workspace_bytes"].get<std::size_t>() + (1 << 20) - 1) >> 20;
+  EXPECT_TRUE(gives(profiler("explain " + odd), 0, fmt::format("note: {} MiB of workspace", mib)));
+  const auto roomy = explained(fmt::format("{} --workspace {}", odd, mib));
+  EXPECT_EQ(roomy["us"], more["us"]);
+  EXPECT_TRUE(roomy["notes"].empty());
+  EXPECT_TRUE(gives(profiler("explain " + odd + " --tile 256x256x64 --no-scratch"), 1,
+                    "aligned copies would need"));
 }
 
 TEST(Explain, RefusesWhatIsNoChipOrTile) {

@@ -84,10 +84,50 @@ class Scripts(ScriptTest):
         path = self.write(["\ufeff" + untidy[0], "", *untidy[1:], ",,,"], "\r\n")
         self.assertEqual(self.script("fit_model.py", path, "--check", 50, 50), clean)
 
+    def test_exports_and_other_spellings_read_the_same(self) -> None:
+        lines = self.imagined_card({"launch_us": 3.5})
+        path = self.write(lines)
+        clean = self.script("fit_model.py", path, "--check", 50, 50)
+        text = "\r\n".join(lines)
+        noted = text.replace("\r\n", ",\xb5s\r\n")
+        spelt = text.replace("gfx950,f16,1,", "GFX950:sramecc+:xnack-,torch.Float16,1,")
+        for data in [
+            text.replace(",", "\t").encode("utf-16"),
+            ("sep=;\n" + noted.replace(",", ";").replace(".", ",")).encode("cp1252"),
+            spelt.replace(",f16,64,", ",BF16,64,").replace(",f16,", ",bfloat16,").encode(),
+        ]:
+            path.write_bytes(data)
+            self.assertEqual(self.script("fit_model.py", path, "--check", 50, 50), clean)
+
+    def test_rows_left_out_are_counted_with_the_cause(self) -> None:
+        rest = ",8,8,8,16,16,64,1,"
+        rows = [f"gfx942,f16{rest}4", f"gfx950,f4{rest}4", f"gfx950,f16{rest}"]
+        rows += [f"gfx950,f16{rest}Inf"] * 2 + [f"gfx950,f8{rest}4,Block128"] * 9
+        rows += [f"gfx950,f16{rest}4,,i8"]
+        path = self.write([HEADER + ",scaling,b_type", *rows])
+        options = ["--target", "gfx950:xnack-", "--kind", "fp8"]
+        output = self.script("fit_model.py", path, *options, status=2)
+        for part in [
+            "2 rows: an infinite time",
+            "1 row: another chip (gfx942)",
+            "1 row: a type that is not fitted (f4)",
+            "1 row: a b_type (i8)",
+            "1 row: no time",
+            "9 others have block scales",
+        ]:
+            self.assertIn(part, output)
+
+    def test_a_constant_that_moves_far_is_named(self) -> None:
+        path = self.write(self.imagined_card({"launch_us": 30, "memory_tb_per_s": 1.5}))
+        warned = re.findall(r"warning: (\w+)", self.script("fit_model.py", path))
+        self.assertEqual(warned, ["memory_tb_per_s", "launch_us"])
+
     def test_bad_files_are_refused_with_the_cause(self) -> None:
         row = "gfx950,f16,8,8,8,16,16,64,1,"
         for lines, cause in [
             (["m,n,a_type"], "lacks the column k"),
+            ([HEADER + ",us", row + "4,5"], "two columns named us"),
+            (["PK\3\4\0"], "save it as CSV"),
             ([HEADER, row + "4", row + "fast"], "row 2: us cannot be 'fast'"),
             ([HEADER, row + "4"], "but 8 are needed"),
             ([HEADER, row + "4", row.replace("950", "942") + "4"], "give --target"),

@@ -148,6 +148,15 @@ TEST_F(Tune, OtherRowsStayAndAnEstimateReplacesNoMeasurement) {
   ASSERT_EQ(tune("one.csv --kernels 0"), 0) << err_;
   EXPECT_TRUE(holds(err_, "keeps its measured row"));
   EXPECT_EQ(read("table.hpp"), table);
+
+  // The same holds, and the run ends, if the row was measured on a larger M and covers this one.
+  const std::size_t sizes = table.find("32, 32, 32, 1,");
+  table.replace(sizes, 2, "64");
+  table.insert(table.find("},  // measured", sizes), ", {.m = {17, 64}}");
+  write("table.hpp", table);
+  ASSERT_EQ(tune("one.csv --kernels 0"), 0) << err_;
+  EXPECT_TRUE(holds(err_, "keeps its measured row"));
+  EXPECT_EQ(read("table.hpp"), table);
 }
 
 // The first release's `tune` wrote this fixture: never edit it.

@@ -195,6 +195,44 @@ TEST_F(TableFile, RangesMayOverlapButNotRepeat) {
   EXPECT_EQ(tuned(table(ranged + row(16) + ",\n"), 16), table(ranged + won(16) + "\n"));
 }
 
+TEST_F(TableFile, AnEstimateTakesNoCallsFromAMeasuredRow) {
+  const auto add = [&](int m, TunedRange range, bool estimated, const char* type = "f32") {
+    return update_table(path_, {.chip = "gfx942",
+                                .problem = ck::detail::tuned_problem(type, "RCR", m, 8, 8, 1),
+                                .config = small,
+                                .remark = "won; list:2",
+                                .estimated = estimated,
+                                .range = range});
+  };
+  const auto ranges = [&] {
+    std::string text;
+    for (const auto& [key, range] : keys_in_table(path_)) {
+      text += fmt::format("{}:{}-{} ", key.sizes.m, range.sizes().first, range.sizes().last);
+    }
+    return text;
+  };
+  // A measured row removes the estimates that would go before it, and only those.
+  EXPECT_TRUE(add(8, {}, true) && add(20, {}, true) && add(48, {.m = {9, 48}}, true));
+  EXPECT_TRUE(add(100, {.m = {49, 100}}, true));
+  EXPECT_TRUE(add(64, {.m = {17, 64}}, false));
+  EXPECT_EQ(ranges(), "8:0-0 64:17-64 100:49-100 ");
+
+  const std::string before = read("t.hpp");
+  EXPECT_FALSE(add(48, {.m = {1, 48}}, true));
+  EXPECT_FALSE(add(63, {.m = {49, 63}}, true));
+  EXPECT_FALSE(add(17, {}, true));
+  EXPECT_EQ(read("t.hpp"), before);
+
+  EXPECT_TRUE(add(8, {.m = {1, 32}}, true) && add(65, {.m = {17, 65}}, true));
+  EXPECT_TRUE(add(48, {.m = {1, 48}}, true, "f16"));
+  EXPECT_EQ(ranges(), "8:1-16 48:1-48 64:17-64 65:0-0 100:49-100 ");
+
+  // A range of M goes before one of N, which it crosses.
+  write("t.hpp", table(row_with(16, ".n = {1, 8}") + ",\n"));
+  EXPECT_TRUE(add(32, {.m = {1, 32}}, true));
+  EXPECT_EQ(ranges(), "16:1-8 32:17-32 ");
+}
+
 TEST_F(TableFile, GoodRowsOfAnyChipOrSpellingAreNotNamed) {
   EXPECT_EQ(reports(table(row(16) + ",\n" + row(16, "{{32, 32, 32}, {1, 1}, 1}", "f16") + R"(,
       {"gfx942", "f32", "RCR", 16, 8, 8, 1, {.tile{64, 64, 32}, .precision = ck::Precision::tf32}, 1},
