@@ -48,8 +48,16 @@ class InterleavedLoop {
     // Where a loop's exits meet, the compiler would copy accumulators that are held in place.
     constexpr bool pads = unroll <= 2 || Product::fills_matrix_registers;
     for_each_k_tile<unroll, pads>(tiles, [&](int tile, int end) CK_INLINE {
-      static_for<stretches>(
-          [&](auto index) CK_INLINE { issue<index.value>(loader, product, fragments, tile, end); });
+      const auto issue_all = [&](int first_set) CK_INLINE {
+        static_for<stretches>([&](auto index) CK_INLINE {
+          issue<decltype(index)::value>(loader, product, fragments, first_set, tile, end);
+        });
+      };
+      // An index that is constant only after unrolling can leave the fragments in scratch memory.
+      if constexpr (steps % 2 == 1) {
+        if (tile % 2 == 1) return issue_all(1);
+      }
+      issue_all(0);
     });
     loader.wait_for_direct_loads();
   }
@@ -75,10 +83,10 @@ class InterleavedLoop {
 
   // The stretch is a default argument because nvcc lets no device function read `schedule`.
   template <int Index, Stretch S = schedule.stretches[Index]>
-  CK_DEVICE static void issue(Loader& loader, Product& product, Fragments (&fragments)[2], int tile,
-                              int end) {
+  CK_DEVICE static void issue(Loader& loader, Product& product, Fragments (&fragments)[2],
+                              int first_set, int tile, int end) {
     constexpr int step = S.from.mmas / mmas, first = S.from.mmas % mmas;
-    const int now = (tile * steps + step) % 2;
+    const int now = (first_set + step) % 2;
     // Left to itself, the compiler would spend an instruction on the wait for each piece.
     if constexpr (first == 0 && Schedule::read_cover >= 4) product.await(fragments[now]);
 
