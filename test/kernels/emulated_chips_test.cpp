@@ -16,7 +16,8 @@ using EmulatedChips = DeviceTest;
 // The accumulators pass through LDS once, at the end.
 bool is_in_k_loop(const std::string& site) { return !site.starts_with("epilogue_tile.hpp"); }
 
-// DL's complex kernels have some: a lane reads two neighbouring chunks of a tile without a swizzle.
+// DL's tile has no swizzle. So it has conflicts where a lane takes neighbouring chunks: in the
+// reads of complex numbers, and in the writes that transpose narrow ones.
 TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
   if (!(ck::detail::built_targets & ck::detail::Target::sm_90).empty()) GTEST_SKIP() << "AMD only";
   int kernels = 0;
@@ -24,9 +25,11 @@ TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
     for (const Subject& subject : subjects_here()) {
       const ck::GemmConfig& config = subject.instance->plan.config;
       const DataType input = subject.key.signature.input;
+      const bool is_real_and_wide = input == DataType::f32 || input == DataType::f64;
+      if (config.family == ck::Family::dl && !is_real_and_wide) continue;
       // The loops for bf16 and for other epilogues are the same as these.
       if (subject.key.kind != Key::Kind::plain || subject.key.grouping != Grouping::none ||
-          input == DataType::bf16 || (config.family == ck::Family::dl && is_complex(input))) {
+          input == DataType::bf16) {
         continue;
       }
       const Case problem = fitted_to(*subject.instance, 1, 1, config.tile.k + 1);

@@ -130,7 +130,7 @@ TEST_F(KnownFault, SplitKDiffersFromRunToRun) {
 
 // From the first slice on, both ones are lost to rounding: the sum is 5. Backwards it is 7.
 TEST_F(KnownFault, SlicesAddedOutOfOrder) {
-  constexpr int depth = 256;
+  constexpr int depth = 512;  // No K tile is deeper.
   const Values slices{0x1p24, 1, 1, -0x1p24, 5};
   Values a(5 * depth);
   for (int i = 0; i < 5; ++i) a[i * depth] = slices[i];

@@ -16,6 +16,14 @@ CK_DEVICE void schedule_fence() {
 #endif
 }
 
+// Unoptimised code for AMD gives each inlined variable its own place on a stack of 128 KiB, so it
+// must be kept small. Nor can its assembly take those variables as scalars.
+#if defined(__HIP__) && !defined(__OPTIMIZE__)
+inline constexpr bool is_unoptimised = true;
+#else
+inline constexpr bool is_unoptimised = false;
+#endif
+
 // Whether the source must place memory instructions among the MMAs one by one. A wave on AMD issues
 // in order, and its compiler would leave them in bursts. The emulator is much slower that way, so
 // only one test asks for it.

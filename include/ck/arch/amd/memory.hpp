@@ -3,6 +3,7 @@
 
 #include "ck/arch/chips.hpp"
 #include "ck/arch/gpu_memory.hpp"
+#include "ck/arch/schedule.hpp"
 
 namespace ck::inline v1::detail::arch {
 
@@ -58,13 +59,8 @@ CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
   }
 }
 
-// Unoptimised code keeps its variables in memory, from where assembly cannot take them as scalars.
 // An unknown chip's instructions are known only to the compiler.
-#if defined(__OPTIMIZE__)
-inline constexpr bool uses_scalar_assembly = !compiling_for_any(Target::unknown);
-#else
-inline constexpr bool uses_scalar_assembly = false;
-#endif
+inline constexpr bool uses_scalar_assembly = !is_unoptimised && !compiling_for_any(Target::unknown);
 
 // As in registers.hpp. The assembly statements keep each update of the descriptor at its place
 // among the MMAs. The compiler would otherwise move all updates to the loop's end, and add copies.

@@ -39,8 +39,8 @@ class WaveKernel {
   static constexpr int rows_per_pass = epilogue_tile.rows, passes = P.tile.m / rows_per_pass;
   static constexpr int tile_threads = P.threads(), tile_lds_bytes = P.lds_bytes();
   static constexpr bool prefetches = P.prefetches_epilogue();
-  static constexpr bool can_read_once =
-      has_weights(P) && compiling_for_any(detail::targets::non_temporal_loads);
+  static constexpr bool can_read_once = has_weights(P) && !arch::is_unoptimised &&
+                                        compiling_for_any(detail::targets::non_temporal_loads);
   static constexpr Side weights = weights_are_b(P) ? Side::b : Side::a;
 
  public:

@@ -285,7 +285,8 @@ template <WavePlan P>
 using MainLoop =
     std::conditional_t<!P.aligned, PlainLoop<P>,
                        std::conditional_t<P.ping_pong, PingPongLoop<P>,
-                                          std::conditional_t<FamilyOf<P.family>::spreads_accesses,
+                                          std::conditional_t<FamilyOf<P.family>::spreads_accesses &&
+                                                                 !arch::is_unoptimised,
                                                              InterleavedLoop<P>, BurstLoop<P>>>>;
 
 }  // namespace ck::inline v1::detail

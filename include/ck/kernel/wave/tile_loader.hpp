@@ -159,7 +159,7 @@ class TileLoader {
   // All of a tile's moves at once. Through registers, the stores all go first: NVIDIA's waves have
   // few counters, so that a wait for an old load may also wait for a newer one.
   CK_DEVICE void move_all(int tile, int end) {
-    if constexpr (direct) {
+    if constexpr (direct || b_goes_first) {
       move<0, moves>(tile, end);
     } else {
       a_.store(tile);
