@@ -56,11 +56,15 @@ CK_DEVICE void keep_in_matrix_registers([[maybe_unused]] Accumulator& accumulato
 template <int Index, class Accumulator>
 CK_DEVICE void keep_in_matrix_registers_at([[maybe_unused]] Accumulator& accumulator) {
 #if defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 17
+  // Clang 19 and 20 copy an accumulator that the statement claims to change.
+#if __clang_major__ >= 22
+#define CK_HOLD(registers) asm volatile("" : "+" registers(accumulator))
+#else
+#define CK_HOLD(registers) asm volatile("" ::registers(accumulator))
+#endif
   // A constraint must be a literal, so these spell out the registers' numbers, twenty at a time.
-#define CK_AT(tens, ones, last)                                       \
-  if constexpr (4 * Index == 10 * (tens) + (ones)) {                  \
-    asm volatile("" : "+{a[" #tens #ones ":" last "]}"(accumulator)); \
-  }
+#define CK_AT(tens, ones, last) \
+  if constexpr (4 * Index == 10 * (tens) + (ones)) CK_HOLD("{a[" #tens #ones ":" last "]}");
 #define CK_TWENTY(even, odd) \
   CK_AT(even, 0, #even "3")  \
   CK_AT(even, 4, #even "7") CK_AT(even, 8, #odd "1") CK_AT(odd, 2, #odd "5") CK_AT(odd, 6, #odd "9")
@@ -73,6 +77,7 @@ CK_DEVICE void keep_in_matrix_registers_at([[maybe_unused]] Accumulator& accumul
   }
 #undef CK_TWENTY
 #undef CK_AT
+#undef CK_HOLD
 #endif
 }
 
