@@ -93,13 +93,11 @@ struct SwizzledLayout {
 
 template <Swizzles S, int Term = 0>
 CK_HOST_DEVICE constexpr unsigned pattern_of(unsigned offset) {
-  if constexpr (Term == Swizzles::capacity) {
-    return 0;
-  } else if constexpr (constexpr Swizzle term = S.terms[Term]; term.bits == 0) {
-    return 0;
-  } else {
-    return term.pattern(offset) ^ pattern_of<S, Term + 1>(offset);
+  if constexpr (Term < Swizzles::capacity) {
+    constexpr Swizzle term = S.terms[Term];
+    if constexpr (term.bits != 0) return term.pattern(offset) ^ pattern_of<S, Term + 1>(offset);
   }
+  return 0;
 }
 
 // Applies the swizzles alone.

@@ -95,7 +95,8 @@ struct KTileSchedule {
   }
 
   static constexpr bool is_free(int gap) {
-    return reads_in(gap) == 0 && gap != 0 && !(W.refills_own_stage && gap == stage_free_at);
+    const bool has_barrier = W.refills_own_stage && gap == stage_free_at;
+    return reads_in(gap) == 0 && gap != 0 && !has_barrier;
   }
 };
 

@@ -33,7 +33,6 @@ namespace ck::inline v1::detail {
 // An object of this class is the kernel's argument, and run() is its body: see arch/arch.hpp.
 template <WavePlan P, concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
 class WaveKernel {
-  using Product = ProductFor<P>;
   using Accumulator = typename Epilogue::Accumulator;
   static constexpr EpilogueTile epilogue_tile = P.epilogue_tile();
   static constexpr int rows_per_pass = epilogue_tile.rows, passes = P.tile.m / rows_per_pass;
@@ -76,7 +75,7 @@ class WaveKernel {
     // The grid for experts is an upper bound, so some workgroups have no tile.
     if (Scheduler::by_expert && work.end_row == 0) return;
     std::byte* lds = arch::shared_memory<lds_bytes>() + own * tile_lds_bytes;
-    Product product(thread);
+    ProductFor<P> product(thread);
     typename MainLoop<P>::Loader loader(operands_.a.panel(work.batch, work.row, work.first_k),
                                         operands_.b.panel(work.batch, work.col, work.first_k), lds,
                                         thread);
@@ -100,7 +99,9 @@ class WaveKernel {
   using Store = TeamStore<epilogue_tile, tile_threads, (independent_waves > 1), 8, Epilogue>;
 
   // A load's cache policy is part of its instruction, so each policy takes a copy of the loop.
-  CK_DEVICE void multiply(typename MainLoop<P>::Loader& loader, Product& product, int k) const {
+  // These two are templates so that the plans of other chips instantiate none of their parts.
+  template <class Loader, class Product>
+  CK_DEVICE void multiply(Loader& loader, Product& product, int k) const {
     if constexpr (can_read_once) {
       if (reads_once_) {
         loader.template read_once<weights>();
@@ -111,6 +112,7 @@ class WaveKernel {
   }
 
   // Registers cannot be indexed, so branches select a pass's rows.
+  template <class Product>
   CK_DEVICE static void write_accumulators(const Product& product, int pass, std::byte* lds) {
     static_for<Product::m_repeats>([&](auto repeat) {
       if (repeat.value / (Product::m_repeats / passes) != pass) return;
