@@ -164,7 +164,7 @@ CK_DEVICE void load_chunk_to_lds(const SlidingBuffer& buffer, std::uint32_t offs
   if constexpr (!uses_scalar_assembly) {
     raw_buffer_load_lds(buffer.descriptor, (LdsPointer)(to.base + to.place), chunk_bytes, offset, 0,
                         immediate, 0);
-  } else if (buffer.non_temporal) {
+  } else if (buffer.non_temporal) {  // NOLINT(bugprone-branch-clone): their assembly differs.
     CK_LOAD_TO_LDS(" nt")
   } else {
     CK_LOAD_TO_LDS("")
