@@ -134,7 +134,7 @@ CK_DEVICE int opaque(int value) {
   return value;
 }
 
-// The same, where nvcc does better without it.
+// As opaque(), for a fault of AMD's compiler alone. Other back ends get the value as it is.
 CK_DEVICE int opaque_on_amd(int value) {
 #if defined(__HIP_DEVICE_COMPILE__)
   return opaque(value);

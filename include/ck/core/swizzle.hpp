@@ -71,7 +71,7 @@ struct SwizzledLayout {
   // whose length is no power of two need this, since no bits of their offset count the lines.
   bool swizzles_by_line = false;
 
-  // That holds unless one swizzle reads a bit that another changes.
+  // Applied twice, the swizzles cancel, unless one of them reads a bit that another changes.
   [[nodiscard]] CK_HOST_DEVICE constexpr bool is_own_inverse() const {
     unsigned changed = swizzle.pattern(~0U), read = changed << swizzle.shift;
     for (const Swizzle& term : more.terms) {

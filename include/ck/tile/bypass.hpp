@@ -13,7 +13,7 @@ struct BypassFragment : Read {
   static constexpr bool bypasses_lds = true;
 };
 
-// It takes the place of a ChunkMap. The fragment's tile exists only to give each chunk its row and
+// This map replaces a ChunkMap. The fragment's tile exists only to give each chunk its row and
 // its k, and must not be swizzled.
 template <concepts::Fragment Fragment, int WaveSize>
 struct BypassMap {

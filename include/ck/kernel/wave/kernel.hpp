@@ -19,6 +19,7 @@
 //   panel   the rows of A, or of B's transpose, that one workgroup multiplies
 //   stage   the LDS that holds one K tile of A and one of B
 //   step    the part of a K tile that a wave reads from LDS into fragments at once
+//   move    about one instruction of the work that brings a K tile from global memory
 //   repeat  one of a wave's instruction-sized blocks along M or N
 //   plane   the tile of one of the three bf16 terms of a float, in Precision::split
 #pragma once

@@ -11,10 +11,10 @@
 
 namespace ck::inline v1::detail {
 
-// Calls multiply(tile, end) for each tile. Both count from the last multiple of Unroll. After
-// Unroll tiles all buffers are back in their first roles, so the loop copies no registers and
-// computes no addresses. If it Pads, their count is rounded up with tiles of zeros, which saves
-// branches.
+// Calls multiply(tile, end) for each K tile, where `tile` runs from 0 to Unroll - 1 in each pass,
+// and `end` counts the tiles left at the start of that pass. After Unroll tiles all buffers are
+// back in their first roles, so the loop copies no registers and computes no addresses. With Pads,
+// the last pass is filled up with tiles of zeros, which saves branches.
 template <int Unroll, bool Pads = (Unroll <= 2), class F>
 CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
   CK_NO_UNROLL
@@ -70,7 +70,8 @@ class InterleavedLoop {
   static constexpr int unroll = unroll_with_two_sets<P>;
 
   // While tile t is multiplied, the loader moves tile t + tiles_ahead. A direct load needs a whole
-  // tile's time to arrive. If there is no stage to spare, it takes that of tile t.
+  // tile's time to arrive, so it runs at least two tiles ahead. With only two stages, it therefore
+  // refills the stage of tile t itself.
   static constexpr int tiles_ahead = P.direct ? max_of(P.stages - 1, 2) : 1;
   using Schedule = KTileSchedule<KTileWork{.steps = steps,
                                            .mmas = mmas,

@@ -19,6 +19,7 @@
 
 namespace ck::inline v1::detail {
 
+// One operand's copy, with the registers that hold its K tiles in flight.
 template <WavePlan P, Side S, concepts::Copy Copy = typename OperandParts<P, S>::Copy>
 class OperandLoader {
   static constexpr bool bypasses = S == Side::b && P.b_bypasses_lds();
