@@ -90,7 +90,7 @@ class BlockGemm {
   class Tile {
     static constexpr int rows = IsA ? Shape.m : Shape.n;
     template <bool KMajor>
-    static constexpr detail::Operand operand = detail::plain_operand(
+    static constexpr detail::Operand operand = detail::operand_of(
         detail::data_type<T>, KMajor ? detail::Major::k : detail::Major::mn, detail::data_type<T>);
 
    public:

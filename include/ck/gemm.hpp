@@ -97,7 +97,8 @@ std::string gemm_kernel_name(const GemmConfig& config, const A& a, const B& b, c
 // One problem of a list: three matrices, and perhaps an Epilogue.
 template <class A, class B, class C, class Fusion = detail::Linear>
 struct GemmGroup {
-  static_assert(requires { A::data; }, "give a group a plain A: experts are one call of ck::gemm");
+  static_assert(!decltype(detail::operand_view(std::declval<A>()))::form.by_expert,
+                "give a group a plain A: experts are one call of ck::gemm");
 
   A a;
   B b;

@@ -72,17 +72,16 @@ Device assume_card(const std::string& chip) {
 
 std::vector<GemmInstance> table_of(Signature signature, Target target) {
   std::vector<GemmInstance> table;
-  const auto add = [&](const TableRow& row) {
+  const auto add = [&](const ck::GemmConfig& config) {
     // A card has the wgmma kernels, though the emulator cannot run them.
-    const bool exists = uses_hopper_kernel(row.config) || has_instruction(target, row.config);
-    if (!exists || !row.serves_layout(signature)) return;
-    const Plan plan = make_plan(row.config, signature, target);
+    if (!uses_hopper_kernel(config) && !has_instruction(target, config)) return;
+    const Plan plan = make_plan(config, signature, target);
     if (first_broken_rule(plan, target) == Rule::none &&
         std::ranges::count(table, plan, &GemmInstance::plan) == 0) {
       table.emplace_back(plan, nullptr);
     }
   };
-  for_each_table_row(inputs_of(signature, target), target, Grouping::none, false, add);
+  for_each_table_config(signature, target, Grouping::none, false, add);
   return table;
 }
 

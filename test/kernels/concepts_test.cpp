@@ -30,7 +30,7 @@ static_assert(concepts::Mma<arch::Instruction<mfma_f16>> && !concepts::Mma<HalfT
 static_assert(concepts::Fragment<ChunkFragment<HalfTile, mfma_f16, Side::a, 1>>);
 static_assert(!concepts::Fragment<HalfTile>);
 
-constexpr Operand halves = plain_operand(DataType::f16, Major::k, DataType::f16);
+constexpr Operand halves = operand_of(DataType::f16, Major::k, DataType::f16);
 using HalfCopy = ChunkCopy<HalfTile, halves, 64>;
 struct LoadsWithoutADepth : HalfCopy {
   using HalfCopy::HalfCopy;

@@ -28,6 +28,8 @@
 //   permute_bytes(low, high, selector)
 //   outer_product<MmaId>(d, a, b)   a grid of matrix instructions
 //   multiply_one<MmaId>(d, a, b)    one of them
+//   multiply_mx<A, B>(d, a, b, scale_a, scale_b)
+//                                   the scaled MFMA, where targets::mx_products has the chip
 //   launch(kernel, workgroups, stream, options)
 //
 // A kernel is a struct that holds its arguments and has the constants `targets`, `threads`,
@@ -47,6 +49,7 @@
 
 #include "ck/arch/foreign_types.hpp"
 #include "ck/arch/math.hpp"
+#include "ck/arch/pairs.hpp"
 #include "ck/arch/schedule.hpp"
 
 #if defined(CK_BACKEND_HIP)

@@ -219,6 +219,16 @@ inline constexpr Mma table[] = {
 // clang-format on
 }  // namespace mma_rows
 
+// CDNA 4's scaled MFMA has the shape and the accumulators of its 16 x 16 x 128 one for fp8, but
+// each operand has a type of its own, and the order of K matters. A lane holds consecutive k in
+// whole chunks: one of 4-bit elements, or two of fp8. Lane l also gives the scale of row l % 16,
+// for the block l / 16 of 32 k.
+constexpr LaneMap mx_lane_map(DataType type) {
+  const int per_chunk = chunk_bytes * info(type).pack;
+  return {.lanes = {{{16, 128}, {4, per_chunk}}},
+          .values = {{{per_chunk, 1}, {32 / per_chunk, 64}}}};
+}
+
 // Kernels name a row by its index, which keeps their symbols short.
 using MmaId = int;
 inline constexpr MmaId no_mma = -1;

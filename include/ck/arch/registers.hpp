@@ -82,23 +82,6 @@ CK_DEVICE void for_each_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[
   }
 }
 
-// Two halves, each times 2^Exponent.
-template <int Exponent>
-CK_DEVICE std::uint32_t scale_halves(std::uint32_t pair) {
-  constexpr std::uint32_t scales = (15 + Exponent) * 0x04000400U;
-#if defined(__HIP__)
-  using Halves = Registers<half_t, 2>;
-  return bit_cast<std::uint32_t>(bit_cast<Halves>(pair) * bit_cast<Halves>(std::uint32_t{scales}));
-#elif defined(__CUDACC__)
-  asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(scales));
-  return pair;
-#else
-  auto halves = bit_cast<Vec<half_t, 2>>(pair);
-  for (half_t& half : halves.values) half *= bit_cast<Vec<half_t, 2>>(scales)[0];
-  return bit_cast<std::uint32_t>(halves);
-#endif
-}
-
 // As converted<To>(), but with the chip's own instruction for bf16, which keeps no NaN's payload.
 template <class To, class From, int N>
 CK_DEVICE Vec<To, N> rounded(const Vec<From, N>& from) {

@@ -41,6 +41,15 @@ CK_DEVICE void have_ready([[maybe_unused]] std::uint32_t word) {
 #endif
 }
 
+// Keeps the instruction that gave a value from being paired with another. On CDNA, an instruction
+// on two floats cannot run beside an MFMA, as one on a single float can.
+CK_DEVICE float unpaired(float value) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  if constexpr (compiling_for_any(targets::cdna2_up)) asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 // Asks for an accumulator in CDNA's second register file. Without a request, recent compilers
 // put all in the first, and then copy and spill those that do not fit.
 template <class Accumulator>

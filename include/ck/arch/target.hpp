@@ -111,6 +111,7 @@ inline constexpr TargetSet amd = amd_wave64 | amd_wave32;
 inline constexpr TargetSet all = amd | sm_90;
 inline constexpr TargetSet direct_loads = cdna4 | sm_90;  // 16 bytes a lane, global to LDS.
 inline constexpr TargetSet transposing_reads = cdna4;     // Of 16-bit elements, from LDS.
+inline constexpr TargetSet mx_products = cdna4;           // An MFMA that applies E8M0 scales.
 // Where the vendor's fastest thin kernels load their weights non-temporally.
 inline constexpr TargetSet non_temporal_loads = cdna3_up;
 }  // namespace targets

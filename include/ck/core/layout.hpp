@@ -56,6 +56,16 @@ struct Layout {
     return result;
   }
 
+  // The reverse: from such a number to its offset.
+  [[nodiscard]] constexpr Layout distinct() const {
+    Layout result{};
+    int rank = 0;
+    for (const Mode& mode : modes) {
+      if (mode.stride != 0 && mode.extent != 1) result.modes[rank++] = mode;
+    }
+    return result;
+  }
+
   [[nodiscard]] constexpr int distinct_offsets() const { return compact()(size() - 1) + 1; }
 };
 

@@ -9,6 +9,14 @@ namespace ck::inline v1 {
 
 enum class Order : std::uint8_t { row_major, col_major };
 
+// How the 4-bit elements of a matrix share its 32-bit words. A line is a row of a row-major matrix.
+enum class Packing : std::uint8_t {
+  plain,      // A word holds 8 neighbours of one line, in order from its lowest bits.
+  awq,        // The same, but in the order 0, 2, 4, 6, 1, 3, 5, 7.
+  gptq,       // A word holds one element of each of 8 neighbouring lines.
+  minus_one,  // As plain, but each holds one less, modulo 16: the zero points of GPTQ's format 1.
+};
+
 template <class T, Order StorageOrder>
 struct Matrix {
   T* data;
@@ -21,14 +29,21 @@ struct Matrix {
   std::int64_t outer_batch = 1;  // So many such batches.
   std::int64_t outer_stride = 0;
   int batch_levels = 0;  // How often it was batched. A call refuses more than twice.
+  Packing packing = Packing::plain;
 
   // `count` such matrices, `stride` elements apart. Stride 0 gives every product the same input.
   // A second call nests: it gives `count` such batches.
   [[nodiscard]] constexpr Matrix batched(std::int64_t count, std::int64_t stride) const {
     const int set_by_hand = outer_batch != 1 ? 2 : batch != 1 ? 1 : 0;
     const int levels = detail::max_of(batch_levels, set_by_hand) + 1;
-    if (levels == 1) return {data, rows, cols, ld, count, stride, conjugate, 1, 0, levels};
-    return {data, rows, cols, ld, batch, batch_stride, conjugate, count, stride, levels};
+    if (levels == 1) return {data, rows, cols, ld, count, stride, conjugate, 1, 0, levels, packing};
+    return {data, rows, cols, ld, batch, batch_stride, conjugate, count, stride, levels, packing};
+  }
+
+  [[nodiscard]] constexpr Matrix packed_as(Packing how) const {
+    Matrix packed = *this;
+    packed.packing = how;
+    return packed;
   }
 };
 
@@ -109,12 +124,13 @@ struct Storage {
   std::int64_t batch_stride = 0;
   bool conjugate = false;
   std::int64_t outer_stride = 0;
+  Packing packing = Packing::plain;
 
   [[nodiscard]] constexpr BatchStrides batch_strides() const {
     return {batch_stride, outer_stride};
   }
 
-  // Within the first outer batch.
+  // Within the first outer batch, and as if the packing were plain.
   [[nodiscard]] constexpr std::int64_t offset(std::int64_t batch, std::int64_t row,
                                               std::int64_t col) const {
     return batch * batch_stride + (order == Order::row_major ? row * ld + col : col * ld + row);
@@ -126,6 +142,16 @@ struct Storage {
 inline bool in_whole_chunks(const void* data, const Storage& storage, int element_bytes) {
   return in_whole_chunks(data, storage.ld | storage.batch_stride | storage.outer_stride,
                          element_bytes);
+}
+
+template <class T, Order StorageOrder>
+constexpr Storage storage_of(const Matrix<T, StorageOrder>& matrix) {
+  return {StorageOrder,
+          matrix.ld,
+          matrix.batch == 1 ? 0 : matrix.batch_stride,
+          matrix.conjugate,
+          matrix.outer_batch == 1 ? 0 : matrix.outer_stride,
+          matrix.packing};
 }
 
 // A rectangle of one matrix, which is counted through all batches.

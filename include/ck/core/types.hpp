@@ -8,6 +8,7 @@
 
 #include "ck/core/float8.hpp"
 #include "ck/core/math.hpp"
+#include "ck/core/narrow_types.hpp"
 
 #if defined(CK_BACKEND_CUDA)
 #include <cuda_fp16.h>
@@ -120,14 +121,20 @@ enum class DataType : std::uint8_t {
   e4m3,
   e5m2,
   e4m3_fnuz,
-  e5m2_fnuz
+  e5m2_fnuz,
+  i4,
+  e2m1,
+  e8m0
 };
 
 struct TypeInfo {
   std::string_view name;
-  int bytes;
+  int bytes;  // Of the C++ type.
   DataType accumulator;
   DataType real;  // The type of one part of a complex number; else the type itself.
+  int pack = 1;   // The elements that the C++ type holds.
+
+  [[nodiscard]] constexpr int bits() const { return 8 * bytes / pack; }
 };
 
 namespace type_rows {
@@ -146,13 +153,21 @@ inline constexpr TypeInfo table[] = {
     {.name = "e5m2", .bytes = 1, .accumulator = f32, .real = e5m2},
     {.name = "e4m3fnuz", .bytes = 1, .accumulator = f32, .real = e4m3_fnuz},
     {.name = "e5m2fnuz", .bytes = 1, .accumulator = f32, .real = e5m2_fnuz},
+    {.name = "int4", .bytes = 1, .accumulator = f32, .real = i4, .pack = 2},
+    {.name = "e2m1", .bytes = 1, .accumulator = f32, .real = e2m1, .pack = 2},
+    {.name = "e8m0", .bytes = 1, .accumulator = f32, .real = e8m0},
 };
 }  // namespace type_rows
 
 constexpr const TypeInfo& info(DataType type) { return type_rows::table[static_cast<int>(type)]; }
 
 constexpr bool is_complex(DataType type) { return info(type).real != type; }
-constexpr bool is_float8(DataType type) { return type >= DataType::e4m3; }
+constexpr bool is_float8(DataType type) {
+  return type >= DataType::e4m3 && type <= DataType::e5m2_fnuz;
+}
+constexpr bool is_4_bit(DataType type) { return info(type).pack == 2; }
+// Whether outputs and an epilogue's tensors can have this type too, and not just inputs or scales.
+constexpr bool is_number(DataType type) { return type < DataType::i4; }
 
 template <class... T>
 struct TypeList {
@@ -167,15 +182,19 @@ struct TypeList {
   }
 };
 
-using AllTypes = TypeList<half_t, bfloat16_t, float, double, std::int8_t, std::int32_t,
-                          complex<float>, complex<double>, tf32_t, float8_e4m3_t, float8_e5m2_t,
-                          float8_e4m3_fnuz_t, float8_e5m2_fnuz_t>;
+using AllTypes =
+    TypeList<half_t, bfloat16_t, float, double, std::int8_t, std::int32_t, complex<float>,
+             complex<double>, tf32_t, float8_e4m3_t, float8_e5m2_t, float8_e4m3_fnuz_t,
+             float8_e5m2_fnuz_t, int4x2_t, float4_e2m1x2_t, float8_e8m0_t>;
 
 template <DataType Type>
 using TypeOf = AllTypes::Nth<static_cast<int>(Type)>;
 
 template <class T>
-inline constexpr bool is_supported = AllTypes::index_of<OwnType<T>>() >= 0;
+inline constexpr int type_index = AllTypes::index_of<OwnType<T>>();
+
+template <class T>
+inline constexpr bool is_supported = type_index<T> >= 0 && is_number(DataType(type_index<T>));
 
 // Not a template on the type, so that a file gets this error once.
 template <bool Supported>
@@ -190,8 +209,8 @@ constexpr void require_supported() {
 // After that error, f16 stands in for the type, so that no others follow.
 template <class T>
 inline constexpr DataType data_type = [] {
-  if constexpr (is_supported<T>) {
-    return static_cast<DataType>(AllTypes::index_of<OwnType<T>>());
+  if constexpr (type_index<T> >= 0) {
+    return static_cast<DataType>(type_index<T>);
   } else {
     static_cast<void>(&require_supported<is_supported<T>>);
     return DataType::f16;

@@ -118,7 +118,7 @@ class CostModel {
     const double tiles =
         max_of(cost::ceiling(m_ * costs.tiles_per_m + (groups_ - 1) / 2), groups_) *
         cost::ceiling(n_ * costs.tiles_per_n) * costs.units_per_worker;
-    const int odd_bytes = (a_.odd_bytes() * tile.m + b_.odd_bytes() * tile.n) * tile.k;
+    const double odd_bytes = (a_.odd_bytes() * tile.m + b_.odd_bytes() * tile.n) * tile.k;
     const double loaded =
         a_.rows_loaded(rows + vendor_.idle_row * (tile.m - rows), kernel) * costs.per_row +
         b_.rows_loaded(cols + vendor_.idle_row * (tile.n - cols), kernel) * costs.per_col;
@@ -226,16 +226,18 @@ class CostModel {
  private:
   // How an operand's lines lie in memory.
   struct Alignment {
-    int bytes;  // Of an element.
+    double bytes;  // Of an element.
     bool k_major;
     int bits;  // Lines lie a multiple of 2^bits bytes apart. 7 is a whole cache line.
 
     Alignment(const Storage& storage, DataType type, bool is_k_major)
-        : bytes(info(type).bytes),
+        : bytes(info(type).bits() / 8.0),
           k_major(is_k_major),
-          bits(std::countr_zero(static_cast<unsigned>(stride_times(storage.ld, bytes)) | 128)) {}
+          bits(std::countr_zero(
+              static_cast<unsigned>(stride_times(storage.ld, info(type).bytes) / info(type).pack) |
+              128)) {}
 
-    [[nodiscard]] int odd_bytes() const { return bits >= 4 ? 0 : bytes; }
+    [[nodiscard]] double odd_bytes() const { return bits >= 4 ? 0 : bytes; }
     // How many rows of a well-aligned operand take as long to load as so many of this one.
     [[nodiscard]] double rows_loaded(double rows, const KernelCosts& kernel) const {
       if (!k_major)

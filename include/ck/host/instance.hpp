@@ -62,11 +62,19 @@ struct GemmInstance {
       return "an expert's rows may start anywhere, so A must be row-major";
     }
 
+    if (!is_a_aligned(call) || !is_b_aligned(call)) {
+      return is_4_bit(p.type_a()) || is_4_bit(p.type_b())
+                 ? "the pointers and strides of A and B must be multiples of 16 bytes, and 4-bit "
+                   "elements must be packed plainly along K"
+                 : "the pointers and strides of A and B must be multiples of 16 bytes";
+    }
+
+    // A tile of gathered rows may span the whole matrix.
     const GemmShape tile = plan.config.tile;
-    const char* a_refusal =
-        operand_refusal(call.a, p.type_a(), p.a, plan.signature.a_k_major() ? tile.m : tile.k);
+    const char* a_refusal = operand_refusal(
+        p.type_a(), p.a, plan.signature.a_k_major() ? p.source_rows.value_or(tile.m) : tile.k);
     if (a_refusal != nullptr) return a_refusal;
-    return operand_refusal(call.b, p.type_b(), p.b, plan.signature.b_k_major() ? tile.n : tile.k);
+    return operand_refusal(p.type_b(), p.b, plan.signature.b_k_major() ? tile.n : tile.k);
   }
 
   // Whether the call is valid and this kernel can run it on the current device.
@@ -88,19 +96,19 @@ struct GemmInstance {
  private:
   // "f16", "f16xint8", or "f16xf16ase4m3" if neither operand has the type that is multiplied.
   [[nodiscard]] std::string type_text() const {
-    const auto [input, a, b, type_a, type_b, output] = plan.signature;
+    const DataType input = plan.signature.input;
+    const DataType type_a = plan.signature.type_a, type_b = plan.signature.type_b;
     if (!plan.signature.mixed()) return std::string(info(input).name);
     const bool neither = input != type_a && input != type_b;
     return joined({info(type_a).name, "x", info(type_b).name, neither ? "as" : "",
                    neither ? info(input).name : ""});
   }
 
-  [[nodiscard]] const char* operand_refusal(const void* data, DataType type, const Storage& storage,
-                                            int lines_per_tile) const {
-    if (!in_whole_chunks(data, storage, info(type).bytes)) {
-      return "the pointers and strides of A and B must be multiples of 16 bytes";
-    }
-    if (static_cast<double>(storage.ld + 1) * lines_per_tile * info(type).bytes > 0x1p31) {
+  [[nodiscard]] const char* operand_refusal(DataType type, const Storage& storage,
+                                            std::int64_t lines_per_tile) const {
+    if (static_cast<double>(storage.ld + 1) *
+            static_cast<double>(lines_per_tile * info(type).bits()) >
+        8 * 0x1p31) {
       return "one tile of A or B must span less than 2 GiB";
     }
     // A line's last chunk is read whole, which only a later line keeps inside the operand.

@@ -55,7 +55,8 @@ constexpr int raster_group_rows(const Plan& plan, const GemmProblem& p) {
 // so give the same bits if K is not split. Neither the tile's M and N nor the loads matter.
 constexpr bool adds_in_same_order(const Plan& x, const Plan& y) {
   return x.config.family == y.config.family && x.mma == y.mma && x.lds_type == y.lds_type &&
-         x.config.tile.k == y.config.tile.k && x.config.waves.k == y.config.waves.k;
+         x.config.tile.k == y.config.tile.k && x.config.waves.k == y.config.waves.k &&
+         (uses_hopper_kernel(x.config) || reads_k_in_same_order(wave_plan(x), wave_plan(y)));
 }
 
 // Why a plan's kernel cannot take an aligned operand, by limits of its own; null if it can.
@@ -66,7 +67,7 @@ constexpr const char* kernel_refusal(const Plan& plan, const Storage& storage) {
 // Whether a target's fastest kernel multiplies an fp8 problem without widening it.
 constexpr bool multiplies_float8(Signature signature, Target target) {
   if (target == Target::sm_90) return wgmma_multiplies_float8(signature);
-  return has_wave_instruction(target, signature.input, Family::automatic);
+  return native_float8(signature, target, Family::automatic).has_value();
 }
 
 // Calls visit(row) for each row of the built-in tables that is for these inputs on this target.

@@ -11,14 +11,27 @@
 #include "ck/host/plans.hpp"
 #include "ck/kernel/common/linear_epilogue.hpp"
 #include "ck/kernel/common/realign_kernel.hpp"
+#include "ck/kernel/common/repack_kernel.hpp"
 
 namespace ck::inline v1::detail {
 
-// This is a template so that only programs that multiply hold the kernel.
-template <class Kernel = RealignKernel>
+// This is a template so that only programs that multiply hold the kernels, and only those that they
+// need.
+template <bool Has4Bits, class Kernel = RealignKernel>
 Status launch_copies(const Realignment& realignment) {
-  const Kernel kernel(realignment.copies);
-  return arch::launch(kernel, kernel.workgroups(), realignment.call.stream);
+  Status status;
+  const auto launch = [&](const auto& kernel) {
+    if (!status || kernel.workgroups() == 0) return;
+    status = arch::launch(kernel, static_cast<int>(kernel.workgroups()), realignment.call.stream);
+  };
+  launch(Kernel(realignment.copies[0], realignment.copies[1]));
+  launch(Kernel(realignment.copies[2], {}));
+  if constexpr (Has4Bits) {
+    for (const Repacking& copy : realignment.repackings) {
+      if (copy.rows != 0) launch(RepackKernel<>(copy));
+    }
+  }
+  return status;
 }
 
 template <Plan P, class Epilogue, Grouping G>
@@ -29,7 +42,8 @@ constexpr GemmInstance instance_of() {
     instance.launch_list = launch_list<P, Epilogue>;
     return instance;
   } else {
-    return {P, launch_plan<P, Epilogue, Scheduler>, launch_copies<>};
+    return {P, launch_plan<P, Epilogue, Scheduler>,
+            launch_copies < is_4_bit(P.signature.type_a) || is_4_bit(P.signature.type_b) > };
   }
 }
 

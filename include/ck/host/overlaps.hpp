@@ -27,7 +27,14 @@ namespace ck::inline v1::detail {
 
 inline Footprint output_footprint(const GemmProblem& p, const void* data) {
   return p.empty() ? Footprint{}
-                   : footprint_of(p, data, extra_of(p.output, p.d), p.batch, p.m, p.n);
+                   : footprint_of(p, data, extra_of(p.output, p.d), p.batch, p.m, p.cols_of_d());
+}
+
+// One of 4-bit elements is taken to fill all that it spans.
+inline Footprint footprint_of(const GemmProblem& p, const InputMatrix& input) {
+  if (is_4_bit(input.type)) return {input.data, ceil_div(span_of(input, p.outer_batch), 2)};
+  return footprint_of(p, input.data, extra_of(input.type, input.storage), input.batch, input.rows,
+                      input.cols);
 }
 
 // A tensor that a call reads or writes.
@@ -39,54 +46,50 @@ struct Access {
   const char* in_place = nullptr;
 };
 
-// All tensors of a call whose problem is valid, the output first.
-class Accesses {
- public:
-  explicit Accesses(const GemmCall& call) {
-    const GemmProblem& p = call.problem;
-    if (p.empty()) return;
-    add({"the output", output_footprint(p, call.d), "itself"});
-    if (p.reads_inputs()) {
-      add({"A", footprint_of(p, call.a, extra_of(p.type_a(), p.a), p.batch, p.m, p.k)});
-      add({"B", footprint_of(p, call.b, extra_of(p.type_b(), p.b), p.batch_of_b(), p.k, p.n)});
-    }
-    if (p.reads_c()) {
-      add({"C", footprint_of(p, call.c, extra_of(p.output, p.c), p.batch, p.m, p.n), "C"});
-    }
-    for (int i = 0; i < p.extra_count; ++i) {
-      // One matrix for all experts has the output's own footprint, and so may be the output.
-      const std::int64_t batch = p.extras[i].batch_stride == 0 ? 1 : p.batch_of_b();
-      add({"an epilogue's tensor", footprint_of(p, call.extras[i], p.extras[i], batch, p.m, p.n),
-           "that tensor"});
-    }
-    if (p.experts != 0) {
-      add({"the row counts", {call.expert_rows, p.experts * info(DataType::i32).bytes}});
-    }
+// Calls visit(Access) for each tensor of a call whose problem is valid.
+template <class F>
+void for_each_access(const GemmCall& call, const F& visit) {
+  const GemmProblem& p = call.problem;
+  if (p.empty()) return;
+  visit({"the output", output_footprint(p, call.d), "itself"});
+  if (p.reads_inputs()) {
+    for_each_input(p, call.inputs(),
+                   [&](const InputMatrix& input) { visit({input.name, footprint_of(p, input)}); });
+    if (p.source_rows)
+      visit({"the indices of A's rows", {call.row_indices, p.m * info(DataType::i32).bytes}});
   }
-
-  [[nodiscard]] const Access* begin() const { return all_; }
-  [[nodiscard]] const Access* end() const { return all_ + count_; }
-
- private:
-  void add(const Access& access) { all_[count_++] = access; }
-
-  Access all_[5 + max_extras];
-  int count_ = 0;
-};
+  if (p.reads_c()) {
+    visit({"C", footprint_of(p, call.c, extra_of(p.output, p.c), p.batch, p.m, p.n), "C"});
+  }
+  for (int i = 0; i < p.extra_count; ++i) {
+    // One matrix for all experts has the output's own footprint, and so may be the output.
+    const std::int64_t batch = p.extras[i].batch_stride == 0 ? 1 : p.batch_of_b();
+    visit({"an epilogue's tensor",
+           footprint_of(p, call.extras[i], p.extras[i], batch, p.m, p.cols_of_d()), "that tensor"});
+  }
+  if (p.experts != 0) {
+    visit({"the row counts", {call.expert_rows, p.experts * info(DataType::i32).bytes}});
+  }
+}
 
 inline Status check_overlaps(const GemmCall& call) {
   constexpr std::size_t all_memory = std::size_t{1} << 60;
   const Footprint workspace(call.workspace,
                             static_cast<std::int64_t>(min_of(call.workspace_bytes, all_memory)));
-  const Accesses accesses(call);
-  const Footprint& output = accesses.begin()->footprint;
-  for (const auto& [name, footprint, in_place] : accesses) {
-    if (workspace.overlaps(footprint)) return failure({"the workspace overlaps ", name});
-    if ((in_place != nullptr && footprint == output) || !output.overlaps(footprint)) continue;
-    if (in_place == nullptr) return failure({"the output overlaps ", name});
-    return failure({"the output overlaps ", name, " without being ", in_place});
-  }
-  return {};
+  const Footprint output = output_footprint(call.problem, call.d);
+  Status status;
+  for_each_access(call, [&](const Access& access) {
+    const auto& [name, footprint, in_place] = access;
+    if (!status) return;
+    if (workspace.overlaps(footprint)) {
+      status = failure({"the workspace overlaps ", name});
+    } else if ((in_place == nullptr || footprint != output) && output.overlaps(footprint)) {
+      status = in_place == nullptr
+                   ? failure({"the output overlaps ", name})
+                   : failure({"the output overlaps ", name, " without being ", in_place});
+    }
+  });
+  return status;
 }
 
 // Between the problems of a list, which may run in any order. Two quick tests keep nearly all pairs
@@ -119,24 +122,25 @@ inline Status check_overlaps(std::span<const GemmCall> calls) {
     outputs[i].furthest_end = max_of(outputs[i].furthest_end, outputs[i - 1].furthest_end);
   }
 
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    for (const Access& access : Accesses(calls[i])) {
+  Status status;
+  for (std::size_t i = 0; i < calls.size() && status; ++i) {
+    for_each_access(calls[i], [&](const Access& access) {
       const Footprint& tensor = access.footprint;
       const Footprint::Columns columns = tensor.columns(pitch);
       const Output* output = std::partition_point(outputs.data(), end, [&](const Output& one) {
         return one.furthest_end <= tensor.start();
       });
-      for (; output != end && output->start < tensor.end(); ++output) {
+      for (; status && output != end && output->start < tensor.end(); ++output) {
         if (output->problem == i || !output->columns.meet(columns, pitch) ||
             !footprints[output->problem].overlaps(tensor)) {
           continue;
         }
-        return failure({"the output of problem ", output->problem, " overlaps ", access.name,
-                        " of problem ", i});
+        status = failure({"the output of problem ", output->problem, " overlaps ", access.name,
+                          " of problem ", i});
       }
-    }
+    });
   }
-  return {};
+  return status;
 }
 
 }  // namespace ck::inline v1::detail

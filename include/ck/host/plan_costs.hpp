@@ -31,8 +31,8 @@ struct PlanCosts {
   constexpr PlanCosts(const Plan& plan, const KernelCosts& its_kernel) : kernel(its_kernel) {
     const GemmShape tile = plan.config.tile, cluster = plan.config.cluster;
     products = kernel.product.slowness * tile.m * tile.n * tile.k;
-    per_row = tile.k * info(plan.signature.type_a).bytes * kernel.a_load_factor / cluster.n;
-    per_col = tile.k * info(plan.signature.type_b).bytes * kernel.b_load_factor / cluster.m;
+    per_row = tile.k * info(plan.signature.type_a).bits() / 8.0 * kernel.a_load_factor / cluster.n;
+    per_col = tile.k * info(plan.signature.type_b).bits() / 8.0 * kernel.b_load_factor / cluster.m;
     least_wait = kernel.k_tile_wait / kernel.workgroups_per_unit;
     stored_sum_bytes = plan.accumulator_bytes() * kernel.team_factor;
     loaded_sum_bytes = stored_sum_bytes * kernel.slice_load_factor;

@@ -1,6 +1,8 @@
 // Gathers the plans that ck::gemm chooses among, from the tables of the kernels' families.
 #pragma once
 
+#include <utility>
+
 #include "ck/host/instance.hpp"
 #include "ck/host/plans.hpp"
 
@@ -8,6 +10,10 @@ namespace ck::inline v1::detail {
 
 // Which rows of the tables serve a signature on a target.
 constexpr Inputs inputs_of(Signature signature, Target target) {
+  if (has_scaled_mma(signature, target)) return Inputs::mx;
+  if (signature.has_scales() || is_4_bit(signature.type_a) || is_4_bit(signature.type_b)) {
+    return multiplies_float8(signature, target) ? Inputs::scaled_float8 : Inputs::widened;
+  }
   if (is_float8(signature.input)) {
     return multiplies_float8(signature, target) ? Inputs::float8 : Inputs::converted;
   }
@@ -28,16 +34,46 @@ constexpr Inputs inputs_of(Signature signature, Target target) {
   }
 }
 
+// The tables are written for weights in B, and for one matrix of them. This adapts a row's config
+// to other signatures, as far as it can. The result may be illegal.
+constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Target target) {
+  GemmConfig config = row.config;
+  if (row.inputs == Inputs::widened &&
+      info(signature.type_a).bits() < info(signature.type_b).bits()) {
+    std::swap(config.tile.m, config.tile.n);
+    std::swap(config.waves.m, config.waves.n);
+  }
+  const auto broken = [&] {
+    return first_broken_rule(make_plan(config, signature, target), target);
+  };
+  if (signature.form_b.halves && is_power_of_two(config.tile.n) && broken() == Rule::halves)
+    config.tile.n *= 2;
+  return config;
+}
+
+// Calls visit(config) for each config of the tables for a signature on a target. Only a plain
+// signature is promised all of its rows. For others, those that do not fit are left out.
+template <class F>
+constexpr void for_each_table_config(Signature signature, Target target, Grouping grouping,
+                                     bool fused, const F& visit) {
+  for_each_table_row(
+      inputs_of(signature, target), target, grouping, fused, [&](const TableRow& row) {
+        if (!row.serves_layout(signature)) return;
+        if (signature.is_plain()) return visit(row.config);
+        const GemmConfig config = adapted(row, signature, target);
+        if (first_broken_rule(make_plan(config, signature, target), target) == Rule::none)
+          visit(config);
+      });
+}
+
 // The plans that ck::gemm chooses among, for some of the build's targets.
 constexpr PlanList table_for(Signature signature, Grouping grouping, bool fused,
                              TargetSet targets = targets::all) {
   PlanList list;
   for_each_built_target([&](Target target) {
     if (!targets.has(target)) return;
-    for_each_table_row(inputs_of(signature, target), target, grouping, fused,
-                       [&](const TableRow& row) {
-                         if (row.serves_layout(signature)) list.add(row.config, target, signature);
-                       });
+    for_each_table_config(signature, target, grouping, fused,
+                          [&](const GemmConfig& config) { list.add(config, target, signature); });
   });
   return list;
 }

@@ -50,6 +50,8 @@ struct TuningKey {
   DataType type_a, type_b, output;
   bool fused;
   std::int64_t experts, listed;  // The experts of a mixture and the problems of a list, or else 0.
+  OperandForm form_a{}, form_b{};
+  bool gated = false;
 
   [[nodiscard]] constexpr Grouping grouping() const {
     return listed != 0 ? Grouping::list : experts != 0 ? Grouping::experts : Grouping::none;
@@ -75,7 +77,10 @@ constexpr TuningKey tuning_key(const GemmProblem& p, std::int64_t listed = 0) {
           .output = p.fused ? p.output : signature.output,
           .fused = p.fused,
           .experts = p.experts,
-          .listed = listed};
+          .listed = listed,
+          .form_a = signature.form_a,
+          .form_b = signature.form_b,
+          .gated = p.gated};
 }
 
 // A list, which must not be empty, goes by the sum of its Ms and by its largest N and K. So a row

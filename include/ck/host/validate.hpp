@@ -28,8 +28,11 @@ namespace ck::inline v1::detail {
 
 // What operands of two types are multiplied as.
 constexpr DataType common_input(DataType a, DataType b) {
-  if (a == b) return a;
-  if (is_float8(a) && is_float8(b)) return DataType::bf16;
+  const auto is_narrow_float = [](DataType type) {
+    return is_float8(type) || type == DataType::e2m1;
+  };
+  if (a == b && !is_4_bit(a)) return a;
+  if (is_narrow_float(a) && is_narrow_float(b)) return DataType::bf16;
   return info(a).bytes > info(b).bytes ? a : b;
 }
 
@@ -37,14 +40,16 @@ constexpr DataType common_input(DataType a, DataType b) {
 // reverse.
 constexpr bool converts_to(DataType stored, DataType input) {
   const auto is_16_bit = [](DataType type) { return info(type).bytes == 2; };
+  if (!is_number(input) || stored == DataType::e8m0) return false;
   return stored == input || (info(stored).bytes == 1 && is_16_bit(input)) ||
          (is_16_bit(stored) && is_float8(input));
 }
 
 constexpr bool has_output(const GemmProblem& p) {
+  if (!is_number(p.output)) return false;
   if (p.fused || p.output == p.input || p.output == info(p.input).accumulator) return true;
   if (p.input == DataType::i8) return info(p.output).bytes == 2 || p.output == DataType::f32;
-  const bool of_float8 = is_float8(p.input) || (is_float8(p.type_a()) && is_float8(p.type_b()));
+  const bool of_float8 = is_float8(p.input) || info(p.type_a()).bytes + info(p.type_b()).bytes == 2;
   return of_float8 && (info(p.output).bytes == 2 || is_float8(p.output));
 }
 
@@ -53,7 +58,8 @@ inline Status check_fusion(const GemmProblem& p) {
     return failure({"a fused epilogue takes no beta: give it C as one of its tensors"});
   }
   for (int i = 0; i < p.extra_count; ++i) {
-    Status s = check_strides("an epilogue's tensor", p, p.extras[i], p.batch_of_b(), p.m, p.n);
+    Status s =
+        check_strides("an epilogue's tensor", p, p.extras[i], p.batch_of_b(), p.m, p.cols_of_d());
     if (!s) return s;
   }
   return {};
@@ -72,6 +78,62 @@ inline Status check_experts(const GemmProblem& p) {
   return {};
 }
 
+// Whether kernels can apply such scales to an operand of a product of this input.
+constexpr bool can_scale(ScaleFormat scales, DataType stored, DataType input) {
+  return scales.empty() || (scales.k >= 32 && info(stored).bytes == 1 && input != DataType::i8);
+}
+
+constexpr bool can_gate(DataType input) { return info(input).bytes == 2 || is_float8(input); }
+
+// What concerns scales, gathered rows and gated layers.
+inline Status check_forms(const GemmProblem& p) {
+  if (!can_scale(p.a_scales.format, p.type_a(), p.input) ||
+      !can_scale(p.b_scales.format, p.type_b(), p.input)) {
+    return failure(
+        {"scales need blocks of at least 32 along K, of an 8-bit or 4-bit operand, and no int8 "
+         "product"});
+  }
+  if ((p.experts != 0 || p.source_rows) && p.a_scales.format.rows > 1 &&
+      p.a_scales.format.rows != whole) {
+    return failure({"an A that is gathered or by expert needs scales for each row, or for all"});
+  }
+  if (p.source_rows && p.type_a() == DataType::i4) return failure({"int4 rows cannot be gathered"});
+  if (p.source_rows && (p.a.order != Order::row_major || p.d.order != Order::row_major)) {
+    return failure({"with gathered rows, A and the output are row-major"});
+  }
+  if (p.gated &&
+      (!p.fused || p.n % 2 != 0 || p.d.order != Order::row_major || !can_gate(p.input))) {
+    return failure(
+        {"a gated layer has an epilogue, an even number of columns in B, a row-major output, and "
+         "floating-point inputs of at most 16 bits"});
+  }
+  return {};
+}
+
+[[gnu::noinline]] inline Status check_input(const GemmProblem& p, const InputMatrix& input) {
+  const bool is_operand = input.is_operand;
+  const Storage& storage = input.storage;
+  Status status = check_strides(input.name, p, extra_of(input.type, storage), input.batch,
+                                input.rows, input.cols);
+  if (!status) return status;
+  if (!is_operand && p.reads_inputs() &&
+      span_of({"", nullptr, input.type, storage, 1, input.rows, input.cols}, 1) *
+              info(input.type).bytes >
+          max_size) {
+    return failure({input.name, " must span less than 2 GiB"});
+  }
+  if (storage.packing == Packing::plain) return {};
+  if (!is_4_bit(input.type)) return failure({input.name, " has a packing, but no 4-bit elements"});
+  if (storage.packing == (is_operand ? Packing::minus_one : Packing::gptq)) {
+    return failure(
+        {input.name, " has a packing that is only for ", is_operand ? "zero points" : "weights"});
+  }
+  const std::int64_t in_words = storage.batch_stride | storage.outer_stride |
+                                (storage.packing == Packing::awq ? storage.ld : 0);
+  if (storage.packing == Packing::minus_one || in_words % 8 == 0) return {};
+  return failure({input.name, " is packed in words, so its strides must be multiples of 8"});
+}
+
 inline Status validate(const GemmProblem& p) {
   if (p.input == DataType::i32 || !converts_to(p.type_a(), p.input) ||
       !converts_to(p.type_b(), p.input) || !has_output(p)) {
@@ -82,6 +144,7 @@ inline Status validate(const GemmProblem& p) {
   for (const auto& [name, size] : {std::pair{"M", p.m},
                                    {"N", p.n},
                                    {"K", p.k},
+                                   {"the count of rows to gather from", p.rows_of_a()},
                                    {"the batch count", p.batch},
                                    {"the outer batch count", p.outer_batch}}) {
     if (size < 0 || size > max_size) {
@@ -98,10 +161,14 @@ inline Status validate(const GemmProblem& p) {
                           std::int64_t rows, std::int64_t cols) {
     return check_strides(name, p, extra_of(p.output, storage), batch, rows, cols);
   };
-  if (Status s = check("A", p.a, p.batch, p.m, p.k); !s) return s;
-  if (Status s = check("B", p.b, p.batch_of_b(), p.k, p.n); !s) return s;
+  if (Status s = check_forms(p); !s) return s;
+  Status status;
+  for_each_input(p, {}, [&](const InputMatrix& input) {
+    if (status) status = check_input(p, input);
+  });
+  if (!status) return status;
   if (Status s = check("C", p.c, p.batch, p.m, p.n); !s) return s;
-  if (Status s = check("the output", p.d, p.batch, p.m, p.n); !s) return s;
+  if (Status s = check("the output", p.d, p.batch, p.m, p.cols_of_d()); !s) return s;
   if (Status s = check_scalar("alpha", p.alpha, p.input, p.wraps_int8()); !s) return s;
   if (Status s = check_scalar("beta", p.beta, p.input, p.wraps_int8()); !s) return s;
   if (p.precision != Precision::full && p.input != DataType::f32) {
@@ -140,8 +207,13 @@ inline Status validate(const GemmCall& call) {
   if (Status s = validate(p); !s) return s;
   if (Status s = check_workspace(call); !s) return s;
   if (p.reads_inputs()) {
-    if (Status s = check_pointer("A", call.a, p.type_a()); !s) return s;
-    if (Status s = check_pointer("B", call.b, p.type_b()); !s) return s;
+    Status status;
+    for_each_input(p, call.inputs(), [&](const InputMatrix& input) {
+      if (status) status = check_pointer(input.name, input.data, input.type);
+    });
+    if (status && p.source_rows)
+      status = check_pointer("the list of A's rows", call.row_indices, DataType::i32);
+    if (!status) return status;
   }
   if (p.reads_c()) {
     if (Status s = check_pointer("C", call.c, p.output); !s) return s;

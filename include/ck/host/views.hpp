@@ -3,12 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <type_traits>
 
 #include "ck/host/chain.hpp"
 #include "ck/host/op.hpp"
+#include "ck/host/operand_views.hpp"
 #include "ck/host/tables.hpp"
 #include "ck/host/tuned.hpp"
 #include "ck/kernel/common/functors.hpp"
@@ -32,12 +34,6 @@ struct GemmOptions {
 namespace detail {
 
 template <class T, Order StorageOrder>
-constexpr Storage storage_of(const Matrix<T, StorageOrder>& matrix) {
-  return {StorageOrder, matrix.ld, matrix.batch == 1 ? 0 : matrix.batch_stride, matrix.conjugate,
-          matrix.outer_batch == 1 ? 0 : matrix.outer_stride};
-}
-
-template <class T, Order StorageOrder>
 constexpr Extra extra_of(const Matrix<T, StorageOrder>& matrix) {
   Extra extra = extra_of(data_type<T>, storage_of(matrix));
   if (matrix.rows == 1) extra.row_stride = 0;
@@ -45,60 +41,43 @@ constexpr Extra extra_of(const Matrix<T, StorageOrder>& matrix) {
   return extra;
 }
 
-struct BatchShape {
-  std::int64_t outer_count, count, rows, cols;
-
-  // An input that is not batched at a level serves all of that level.
-  [[nodiscard]] bool serves(BatchShape needed) const {
-    return rows == needed.rows && cols == needed.cols && (count == 1 || count == needed.count) &&
-           (outer_count == 1 || outer_count == needed.outer_count);
-  }
-
-  [[nodiscard]] bool is_batched() const { return count != 1 || outer_count != 1; }
-
-  // Such as "2 batches of 8 of 64 x 32".
-  [[nodiscard]] std::string text() const {
-    return joined({outer_count == 1 ? "" : joined({outer_count, " batches of "}),
-                   is_batched() ? joined({count, " of "}) : "", rows, " x ", cols});
-  }
-};
-
-template <class T, Order StorageOrder>
-BatchShape shape_of(const Matrix<T, StorageOrder>& matrix) {
-  return {matrix.outer_batch, matrix.batch, matrix.rows, matrix.cols};
-}
-
-[[gnu::noinline]] inline Status expect_shape(const char* name, BatchShape given,
-                                             BatchShape needed) {
-  if (given.serves(needed)) return {};
-  return failure({name, " is ", given.text(), ", but the other matrices need ", needed.text()});
-}
-
-// Any of the three may be the one at fault.
-[[gnu::noinline, gnu::cold]] inline Status no_product(BatchShape a, BatchShape b, BatchShape d) {
-  const bool batched = a.is_batched() || b.is_batched();
-  return failure({"A is ", a.text(), ", B is ", b.text(), " and the output is ", d.text(),
-                  ", but they must be M x K, K x N and M x N",
-                  batched ? ", and a batched input must have the output's counts" : ""});
-}
-
 // The matrices of a call, with their types.
-template <class A, Order OrderA, class B, Order OrderB, class C, Order OrderC, class D,
-          Order OrderD, class Fusion, Grouping G>
+template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class C,
+          Order OrderC, class D, Order OrderD, class Fusion>
 struct GemmViews {
+  static constexpr Grouping grouping = FormA.by_expert ? Grouping::experts : Grouping::none;
+  static constexpr bool gated = FormB.gating != Gating::none;
   static constexpr bool fused = !std::is_same_v<Fusion, Linear>;
   static constexpr DataType input = common_input(data_type<A>, data_type<B>);
-  static constexpr GemmProblem types{.input = input,
-                                     .output = data_type<D>,
-                                     .a = {OrderA},
-                                     .b = {OrderB},
-                                     .d = {OrderD},
-                                     .stored_a = data_type<A>,
-                                     .stored_b = data_type<B>,
-                                     .fused = fused};
-  static_assert(input != DataType::i32 && converts_to(data_type<A>, input) &&
-                    converts_to(data_type<B>, input),
-                "give A and B one element type, two fp8 types, or an 8-bit and a 16-bit type");
+  static constexpr GemmProblem types{
+      .input = input,
+      .output = data_type<D>,
+      .a = {OrderA},
+      .b = {OrderB},
+      .d = {OrderD},
+      .stored_a = data_type<A>,
+      .stored_b = data_type<B>,
+      .fused = fused,
+      .a_scales = {scale_format_of(FormA, true)},
+      .b_scales = {scale_format_of(FormB, false)},
+      .source_rows = FormA.gathered ? std::optional<std::int64_t>(0) : std::nullopt,
+      .gated = gated,
+      .b_in_halves = is_in_halves(FormB)};
+  static_assert(
+      input != DataType::i32 && converts_to(data_type<A>, input) &&
+          converts_to(data_type<B>, input),
+      "give A and B one element type, two fp8 or E2M1 types, or a 16-bit type and a narrower one");
+  static_assert(
+      can_scale(types.a_scales.format, data_type<A>, input) &&
+          can_scale(types.b_scales.format, data_type<B>, input),
+      "make a block of scales at least 32 long along K, and scale an int8 product with ck::times");
+  static_assert(FormA.gating == Gating::none && !FormB.gathered && !FormB.by_expert,
+                "give ck::gated as B, and ck::gathered and ck::by_expert as A");
+  static_assert(!FormA.gathered || (OrderA == Order::row_major && OrderD == Order::row_major),
+                "with gathered rows, make A and the output row-major");
+  static_assert(!gated || (fused && OrderD == Order::row_major && can_gate(input)),
+                "give a gated layer an epilogue such as ck::silu(), a row-major output, and "
+                "floating-point inputs of at most 16 bits");
   static_assert(data_type<C> == data_type<D> && !std::is_const_v<D>,
                 "give C and D the same, writable type");
   static_assert(OrderC == OrderD, "give C and D the same order, or add C with ck::plus");
@@ -114,21 +93,22 @@ struct GemmViews {
   Matrix<C, OrderC> c;
   Matrix<D, OrderD> d;
   Fusion fusion;
-  const std::int32_t* expert_rows;
+  ViewParts of_a, of_b;
 
   // It points into these views.
   [[nodiscard]] GemmCall call(const GemmOptions& options) const {
-    GemmCall call{{input, data_type<D>, d.rows, d.cols, a.cols, d.batch, storage_of(a),
-                   storage_of(b), storage_of(c), storage_of(d), options.alpha, options.beta,
-                   options.precision, data_type<A>, data_type<B>, fused},
-                  a.data,
-                  b.data,
-                  c.data,
-                  d.data,
-                  options.split_k,
-                  options.workspace,
-                  options.workspace_bytes,
-                  options.stream};
+    GemmCall call{
+        {input, data_type<D>, d.rows, gated ? stride_times(d.cols, 2) : d.cols, a.cols, d.batch,
+         storage_of(a), storage_of(b), storage_of(c), storage_of(d), options.alpha, options.beta,
+         options.precision, data_type<A>, data_type<B>, fused},
+        a.data,
+        b.data,
+        c.data,
+        d.data,
+        options.split_k,
+        options.workspace,
+        options.workspace_bytes,
+        options.stream};
     call.problem.outer_batch = d.outer_batch;
     call.may_allocate = options.may_allocate;
     call.batch_invariant = options.batch_invariant;
@@ -139,8 +119,23 @@ struct GemmViews {
         call.problem.extras[call.problem.extra_count++] = extra_of(tensor);
       });
     }
-    if constexpr (G == Grouping::experts) {
-      call.expert_rows = expert_rows;
+    if constexpr (signature.has_scales()) {
+      call.problem.a_scales = {types.a_scales.format, of_a.scales.storage, of_a.zeros.storage};
+      call.problem.b_scales = {types.b_scales.format, of_b.scales.storage, of_b.zeros.storage};
+      call.a_scales = {of_a.scales.data, of_a.zeros.data};
+      call.b_scales = {of_b.scales.data, of_b.zeros.data};
+    }
+    if constexpr (FormA.gathered) {
+      call.problem.source_rows = a.rows;
+      call.row_indices = of_a.indices;
+    }
+    if constexpr (gated) {
+      call.problem.gated = true;
+      call.problem.b_in_halves = types.b_in_halves;
+      Halves(FormB, data_type<B>, b, of_b).add_to(call);
+    }
+    if constexpr (grouping == Grouping::experts) {
+      call.expert_rows = of_a.expert_rows;
       call.problem.experts = b.batch;
       if (b.batch == 0) call.problem.m = 0;
     }
@@ -152,6 +147,9 @@ struct GemmViews {
     int levels =
         max_of(max_of(a.batch_levels, b.batch_levels), max_of(c.batch_levels, d.batch_levels));
     for_each_tensor([&](const auto& tensor) { levels = max_of(levels, tensor.batch_levels); });
+    for (const ViewParts* parts : {&of_a, &of_b}) {
+      levels = max_of(levels, max_of(parts->scales.batch_levels, parts->zeros.batch_levels));
+    }
     if (levels > 2)
       return failure({"a matrix has ", levels, " levels of batches, but at most 2 can be"});
     if constexpr (fused && input == DataType::i8) {
@@ -161,16 +159,31 @@ struct GemmViews {
              "operator(), which takes its sum as float"});
       }
     }
-    if (G == Grouping::experts && b.batch == 1 && b.batch_stride == 0 && b.rows != 0 &&
+    if (grouping == Grouping::experts && b.batch == 1 && b.batch_stride == 0 && b.rows != 0 &&
         b.cols != 0) {
       return failure({"with experts, give B a matrix for each: b.batched(experts, stride)"});
     }
-    const std::int64_t batch_of_b = G == Grouping::experts ? b.batch : d.batch;
-    if (!shape_of(a).serves({d.outer_batch, d.batch, d.rows, a.cols}) ||
-        !shape_of(b).serves({d.outer_batch, batch_of_b, a.cols, d.cols})) {
-      return no_product(shape_of(a), shape_of(b), shape_of(d));
+    const std::int64_t batch_of_b = grouping == Grouping::experts ? b.batch : d.batch;
+    if constexpr (gated) {
+      if (Status status = Halves(FormB, data_type<B>, b, of_b).check(); !status) return status;
+    }
+    // The shapes of the product are those of one half of a gated layer.
+    BatchShape as_a = shape_of(a), as_b = shape_of(b);
+    if (FormA.gathered) as_a.rows = of_a.gathered_rows;
+    if (gated && FormB.gating != Gating::apart) as_b.cols /= 2;
+    if (!as_a.serves({d.outer_batch, d.batch, d.rows, a.cols}) ||
+        !as_b.serves({d.outer_batch, batch_of_b, a.cols, d.cols})) {
+      return no_product(as_a, as_b, shape_of(d));
     }
     Status status = expect_shape("C", shape_of(c), shape_of(d));
+    if constexpr (signature.has_scales()) {
+      if (status)
+        status = check_scales("A", FormA, {d.outer_batch, d.batch, a.rows, a.cols}, of_a.scales,
+                              of_a.zeros);
+      if (status)
+        status = check_scales("B", FormB, {d.outer_batch, batch_of_b, b.rows, b.cols}, of_b.scales,
+                              of_b.zeros);
+    }
     for_each_tensor([&](const auto& tensor) {
       if (!status) return;
       status = tensor.conjugate
@@ -203,15 +216,15 @@ struct GemmViews {
   // Tuning tables apply only where the caller names no config.
   template <GemmConfig... Config>
   [[nodiscard]] Dispatch dispatch(const GemmOptions& options, UnusedRow* unused = nullptr) const {
-    const Dispatch untuned{instances<G, Config...>(), call_for<Config...>(options)};
+    const Dispatch untuned{instances<grouping, Config...>(), call_for<Config...>(options)};
     return sizeof...(Config) == 0 ? apply_tuning(untuned, chain, unused) : untuned;
   }
 
  private:
   static LinearEpilogueFor<input, signature.output>* epilogue_for(Linear);
   template <class F, class... T, Order... Orders>
-  static FusedEpilogue<AccumulatorOf<TypeOf<input>>, F, OwnType<D>, OwnType<T>...>* epilogue_for(
-      Epilogue<F, Matrix<T, Orders>...>);
+  static FusedEpilogue<AccumulatorOf<TypeOf<input>>, GatedIf<gated, F>, OwnType<D>, OwnType<T>...>*
+      epilogue_for(Epilogue<F, Matrix<T, Orders>...>);
   using KernelEpilogue = std::remove_pointer_t<decltype(epilogue_for(std::declval<Fusion>()))>;
 
   template <class F>
@@ -225,25 +238,27 @@ inline constexpr bool is_supported<Epilogue<F, Matrix<T, Orders>...>> = (is_supp
 template <>
 inline constexpr bool is_supported<Linear> = true;
 
-template <Grouping G = Grouping::none, class A, Order OrderA, class B, Order OrderB, class C,
+template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class C,
           Order OrderC, class D, Order OrderD, class Fusion>
-auto views(Matrix<A, OrderA> a, Matrix<B, OrderB> b, Matrix<C, OrderC> c, Matrix<D, OrderD> d,
-           const Fusion& fusion, const std::int32_t* expert_rows = nullptr) {
-  constexpr bool supported = is_supported<A> && is_supported<B> && is_supported<C> &&
+auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, OrderB, FormB>& b,
+                 Matrix<C, OrderC> c, Matrix<D, OrderD> d, const Fusion& fusion) {
+  constexpr bool supported = type_index<A> >= 0 && type_index<B> >= 0 && is_supported<C> &&
                              is_supported<D> && is_supported<Fusion>;
   if constexpr (supported) {
-    return GemmViews<A, OrderA, B, OrderB, C, OrderC, D, OrderD, Fusion, G>{a, b,      c,
-                                                                            d, fusion, expert_rows};
+    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, C, OrderC, D, OrderD, Fusion>{
+        a.matrix, b.matrix, c, d, fusion, a.parts, b.parts};
   } else {
     // After this error, valid views keep any others from following.
     require_supported<supported>();
-    return GemmViews<half_t, OrderA, half_t, OrderB, half_t, OrderD, half_t, OrderD, Linear, G>{};
+    constexpr ViewForm plain;
+    return GemmViews<half_t, OrderA, plain, half_t, OrderB, plain, half_t, OrderD, half_t, OrderD,
+                     Linear>{};
   }
 }
 
-template <class A, Order OrderA, class... Rest>
-auto views(ExpertRows<A, OrderA> a, const Rest&... rest) {
-  return detail::views<Grouping::experts>(a.matrix, rest..., a.rows);
+template <class A, class B, class... Rest>
+auto views(const A& a, const B& b, const Rest&... rest) {
+  return detail::typed_views(detail::operand_view(a), detail::operand_view(b), rest...);
 }
 
 // Instantiating the kernels checks a config too, but with a far longer trail of notes.

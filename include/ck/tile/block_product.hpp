@@ -26,16 +26,29 @@ concept Mma = requires {
 
 }  // namespace concepts
 
-template <concepts::Mma Mma, concepts::Fragment FragmentA, concepts::Fragment FragmentB, int WavesK>
+// A thread's lane, and its wave's place in a grid of waves.
+template <int WaveSize, int WavesM, int WavesN, int WavesK>
+struct WavePlace {
+  int lane, wave_m, wave_n, wave_k;
+
+  CK_DEVICE explicit WavePlace(unsigned thread)
+      : lane(static_cast<int>(thread % WaveSize)),
+        wave_m(static_cast<int>(thread / WaveSize / WavesN % WavesM)),
+        wave_n(static_cast<int>(thread / WaveSize % WavesN)),
+        wave_k(static_cast<int>(thread / WaveSize / (WavesN * WavesM) % WavesK)) {}
+};
+
+// With VectorSums, ordinary vector instructions add to the accumulators: see scaled_product.hpp.
+template <concepts::Mma Mma, concepts::Fragment FragmentA, concepts::Fragment FragmentB, int WavesK,
+          bool VectorSums = false>
 class BlockProduct {
-  using T = typename FragmentA::Tile::Element;
+  using T = typename FragmentA::Element;
   static constexpr int wave_size = mma_info(Mma::id).wave();
   static constexpr int waves_m = FragmentA::waves, waves_n = FragmentB::waves;
   static constexpr int mma_rows = instruction_rows(Mma::id, Side::a);
   static constexpr int mma_cols = instruction_rows(Mma::id, Side::b);
   static constexpr int planes = FragmentA::Tile::planes;
   static constexpr int parts = is_complex_v<T> ? 2 : 1;  // Real and imaginary.
-  static constexpr int n_repeats = FragmentB::repeats;
   static constexpr int reads_of_b = requires { FragmentB::bypasses_lds; } ? 0 : FragmentB::reads;
 
   // Where each lane's accumulators lie in an instruction's block of the output. Rows and columns
@@ -51,7 +64,10 @@ class BlockProduct {
              chunk_bytes / int{sizeof(AccumulatorOf<T>)});
 
  public:
+  using Instruction = Mma;
   using Accumulator = AccumulatorOf<T>;
+  using Place = WavePlace<wave_size, waves_m, waves_n, WavesK>;
+  static constexpr int waves_k = WavesK, n_repeats = FragmentB::repeats;
   // Each sum is spread over so many waves and lanes, which write a layer of the epilogue tile each.
   static constexpr int lanes_along_k = mma_info(Mma::id).lanes_along_k();
   // A wave's steps in one K tile. Waves along K take the tile's steps round-robin.
@@ -68,7 +84,7 @@ class BlockProduct {
   // With at most four waves, each has a SIMD's VGPRs and AGPRs to itself. Large accumulators then
   // go to the AGPRs, which leaves the VGPRs to the fragments.
   static constexpr bool fills_matrix_registers =
-      Mma::family == Family::xdl && waves_m * waves_n * WavesK <= 4 && planes == 1 &&
+      !VectorSums && Mma::family == Family::xdl && waves_m * waves_n * WavesK <= 4 && planes == 1 &&
       sizeof(typename Mma::D) * parts * m_repeats * n_repeats >= 96 * sizeof(float);
 
   struct Fragments {
@@ -143,39 +159,74 @@ class BlockProduct {
       arch::multiply_one<Mma::id>(
           accumulators_[term % 2][i][j], fragments.b[0].template input<along_k, part_b>(j),
           fragments.a[0].template input<along_k, part_a, part_a + part_b == 2>(i));
-      if constexpr (fills_matrix_registers) {
-        constexpr int index = (term % 2 * m_repeats + i) * n_repeats + j;
-        arch::keep_in_matrix_registers_at<index>(accumulators_[term % 2][i][j]);
-      }
+      hold<term % 2, i, j>();
       multiply_in_order<First + 1, Last>(fragments);
     }
   }
 
-  // Writes the accumulators of one M repeat to an epilogue tile that holds whole repeats. Floats
-  // that were multiplied as doubles are rounded here.
-  template <EpilogueTile Tile, int Repeat>
+  // Multiplies the real (0) or imaginary (1) part of A by such a part of B. A complex product is
+  // four of these, and that of the two imaginary parts is subtracted.
+  template <int First, int Last, int PartA, int PartB>
+  CK_DEVICE static void multiply_parts(typename Mma::D (*accumulators)[n_repeats],
+                                       const FragmentA& of_a, const FragmentB& of_b) {
+    typename FragmentA::Input a[FragmentA::instructions][Last - First];
+    typename FragmentB::Input b[FragmentB::instructions][n_repeats];
+    static_for<FragmentA::instructions>([&](auto along_k) CK_INLINE {
+      constexpr int s = decltype(along_k)::value;
+      CK_UNROLL
+      for (int i = First; i < Last; ++i) {
+        a[s][i - First] = of_a.template input<s, PartA, PartA + PartB == 2>(i);
+      }
+      CK_UNROLL
+      for (int j = 0; j < n_repeats; ++j) b[s][j] = of_b.template input<s, PartB>(j);
+    });
+    arch::outer_product<Mma::id>(accumulators, b, a);
+  }
+
+  // These two serve the products that apply scales. hold() must follow an MMA's write.
+  CK_DEVICE typename Mma::D& accumulators(int m_repeat, int n_repeat) {
+    return accumulators_[0][m_repeat][n_repeat];
+  }
+
+  template <int Part, int I, int J>
+  CK_DEVICE void hold() {
+    if constexpr (fills_matrix_registers) {
+      arch::keep_in_matrix_registers_at<(Part * m_repeats + I) * n_repeats + J>(
+          accumulators_[Part][I][J]);
+    }
+  }
+
+  // Writes the accumulators of one M repeat to an epilogue tile that holds whole repeats, times a
+  // Factor. Floats that were multiplied as doubles are rounded here. If B comes in halves, their
+  // columns alternate in that tile.
+  template <EpilogueTile Tile, int Repeat, int Factor = 1>
   CK_DEVICE void write_m_repeat(std::byte* lds) const {
+    constexpr int halves = requires { FragmentB::Tile::in_halves; } ? 2 : 1;
+    constexpr int together = parts * halves, width = max_of(vector_size / halves, 1);
     // Worked out anew, or it would take up registers all through the main loop.
     const auto [lane, wave_m, wave_n, wave_k] = Place(arch::opaque_on_amd(thread_));
     constexpr int first_row = Repeat * rows_per_m_repeat % Tile.rows;
-    const int own = epilogue_tile_offset<Tile>(wave_m * mma_rows + apply<lane_row>(lane),
-                                               wave_n * mma_cols + apply<lane_col>(lane));
+    const int own =
+        epilogue_tile_offset<Tile>(wave_m * mma_rows + apply<lane_row>(lane),
+                                   halves * (wave_n * mma_cols + apply<lane_col>(lane)));
     const int layer = wave_k * lanes_along_k + lane / (wave_size / lanes_along_k) % lanes_along_k;
     CK_UNROLL
-    for (int j = 0; j < n_repeats; ++j) {
+    for (int j = 0; j < n_repeats / halves; ++j) {
       CK_UNROLL
-      for (int first = 0; first < Mma::d_values; first += vector_size) {
-        Vec<typename Mma::Accumulator, vector_size * parts> values;
+      for (int first = 0; first < Mma::d_values; first += width) {
+        Vec<typename Mma::Accumulator, width * together> values;
         CK_UNROLL
-        for (int i = 0; i < vector_size * parts; ++i) {
-          values[i] = accumulators_[i % parts][Repeat][j][first + i / parts];
+        for (int i = 0; i < width * together; ++i) {
+          values[i] = accumulators_[i % parts][Repeat][j + i % halves * n_repeats / 2]
+                                   [first + i / together];
+          if constexpr (Factor != 1) values[i] *= Factor;
           // Adding 0 forces a copy. A vector store needs aligned registers, and if DL's fp32
           // accumulators had to be those, they would share register banks with the FMAs' inputs.
           if (Mma::family == Family::dl && sizeof(typename Mma::Input) == 4) values[i] += 0;
         }
-        const int offset =
-            advance_in_epilogue_tile<Tile>(own, first_row + apply<value_row>(first),
-                                           j * waves_n * mma_cols + apply<value_col>(first));
+        const int offset = advance_in_epilogue_tile<Tile>(
+            own, first_row + apply<value_row>(first),
+            halves * (j * waves_n * mma_cols + apply<value_col>(first)));
         write_epilogue_tile<Tile>(lds, layer, offset, converted<RealOf<AccumulatorOf<T>>>(values));
       }
     }
@@ -198,17 +249,6 @@ class BlockProduct {
   }
 
  private:
-  // A thread's lane, and its wave's place in the grid of waves.
-  struct Place {
-    int lane, wave_m, wave_n, wave_k;
-
-    CK_DEVICE explicit Place(unsigned thread)
-        : lane(static_cast<int>(thread % wave_size)),
-          wave_m(static_cast<int>(thread / wave_size / waves_n % waves_m)),
-          wave_n(static_cast<int>(thread / wave_size % waves_n)),
-          wave_k(static_cast<int>(thread / wave_size / (waves_n * waves_m) % WavesK)) {}
-  };
-
   CK_DEVICE void place_accumulators() {
     if constexpr (fills_matrix_registers) {
       CK_UNROLL
@@ -234,25 +274,6 @@ class BlockProduct {
         }
       }
     }
-  }
-
-  // Multiplies the real (0) or imaginary (1) part of A by such a part of B. A complex product is
-  // four of these, and that of the two imaginary parts is subtracted.
-  template <int First, int Last, int PartA, int PartB>
-  CK_DEVICE static void multiply_parts(typename Mma::D (*accumulators)[n_repeats],
-                                       const FragmentA& of_a, const FragmentB& of_b) {
-    typename FragmentA::Input a[FragmentA::instructions][Last - First];
-    typename FragmentB::Input b[FragmentB::instructions][n_repeats];
-    static_for<FragmentA::instructions>([&](auto along_k) CK_INLINE {
-      constexpr int s = decltype(along_k)::value;
-      CK_UNROLL
-      for (int i = First; i < Last; ++i) {
-        a[s][i - First] = of_a.template input<s, PartA, PartA + PartB == 2>(i);
-      }
-      CK_UNROLL
-      for (int j = 0; j < n_repeats; ++j) b[s][j] = of_b.template input<s, PartB>(j);
-    });
-    arch::outer_product<Mma::id>(accumulators, b, a);
   }
 
   // In split precision, a step's six products go to temporary accumulators first. The running total

@@ -12,18 +12,21 @@ namespace ck::inline v1::detail {
 // GCC 12 crashes if the usual map is the default argument.
 template <concepts::Tile LdsTile, Operand Op, int Threads, bool Direct = false,
           class OtherMap = void>
-  requires(Op.is_plain() && Op.order != Major::run_time)
+  requires(Op.order != Major::run_time)
 class ChunkCopy {
  public:
   using Tile = LdsTile;
   using Source = ElementOf<Op>;
+  using Panel = detail::Panel<Source>;
 
  private:
   static constexpr bool k_major = Op.order == Major::k;
-  static constexpr int element_bytes = Op.bits / 8;
+  // Here an element is a Source, which may be a pair of 4-bit ones. Only callers count those
+  // singly.
+  static constexpr int element_bytes = sizeof(Source), pack = 8 * element_bytes / Op.bits;
   using Map = std::conditional_t<std::is_void_v<OtherMap>,
                                  ChunkMap<Tile, Source, k_major, Threads, Direct>, OtherMap>;
-  static_assert(!Direct || !Op.is_converted_for(data_type<typename Tile::Element>),
+  static_assert(!Direct || std::is_same_v<Source, typename Tile::Element>,
                 "a direct load cannot convert");
 
   static constexpr int loads = Map::chunks;
@@ -43,7 +46,7 @@ class ChunkCopy {
   };
 
   // Works out each load's offset once. An offset that is out of range switches the load off.
-  CK_DEVICE ChunkCopy(const Panel<Source>& panel, int thread)
+  CK_DEVICE ChunkCopy(const Panel& panel, int thread)
       : panel_(panel),
         thread_(thread),
         next_(reinterpret_cast<const std::byte*>(panel.origin) -
@@ -51,10 +54,14 @@ class ChunkCopy {
     if constexpr (Direct) direct_place_ = arch::direct_place(Map::first_stack_of_thread(thread));
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
-      const auto [row, k] = Map::coord_of(thread, i);
+      auto [row, k] = Map::coord_of(thread, i);
+      bool wanted = row < panel.rows && Map::has(thread, i);
+      if constexpr (Op.gathered) {
+        row = panel.gather.source_of(row, wanted ? panel.rows : 0);
+        wanted = row >= 0;
+      }
       const auto ld = static_cast<std::uint32_t>(panel.ld);
       const std::uint32_t element = k_major ? row * ld + k : k * ld + row;
-      const bool wanted = row < panel.rows && Map::has(thread, i);
       offsets_[i] = wanted ? element * element_bytes : arch::out_of_range;
     }
   }
@@ -66,6 +73,8 @@ class ChunkCopy {
 
   // The last tile may end the allocation, within a chunk.
   CK_DEVICE void load(Staged& staged, int first_k, int depth) const {
+    first_k /= pack;
+    depth = (depth + pack - 1) / pack;
     const arch::Buffer buffer{
         reinterpret_cast<const std::byte*>(panel_.origin + elements_to(first_k)),
         arch::out_of_range, next_.non_temporal};
@@ -88,10 +97,12 @@ class ChunkCopy {
 
   // Chunks wholly past K arrived as zeros. Only a K-major chunk can straddle the end of K.
   CK_DEVICE void finish(Staged& staged, int depth) const {
-    if (k_major && depth * element_bytes % chunk_bytes != 0) {
+    if (k_major && depth * element_bytes % (pack * chunk_bytes) != 0) {
       CK_UNROLL
       for (int i = 0; i < loads; ++i) {
-        staged.chunks[i] = keep_first<element_bytes>(staged.chunks[i], bytes_within(i, depth));
+        Chunk& chunk = staged.chunks[i];
+        chunk = pack == 1 ? keep_first<element_bytes>(chunk, bytes_within(i, depth))
+                          : keep_first_codes(chunk, depth - pack * Map::coord_of(thread_, i).k);
       }
     }
   }
@@ -128,6 +139,11 @@ class ChunkCopy {
     const int in_patterns = max_of(first_moves - opening_moves, 0);
     return min_of(in_patterns / pattern * pattern_loads + max_of(in_patterns % pattern - 1, 0),
                   Map::whole_rounds);
+  }
+
+  // One of the chunks that a BypassMap gives a thread, in the tile's type.
+  CK_DEVICE static Chunk chunk_of(const Staged& staged, int step, int piece, int pieces) {
+    return to_tile_type<Tile, Source>(staged.chunks[step * pieces + piece])[0];
   }
 
   // Direct loads cannot conjugate, so with them the fragments do, for this tile too.
@@ -187,7 +203,7 @@ class ChunkCopy {
   // as GemmInstance::refusal() does.
   CK_DEVICE void advance() { next_.advance(elements_to(Tile::depth) * element_bytes); }
 
-  Panel<Source> panel_;
+  Panel panel_;
   int thread_;
   int direct_place_ = 0;
   arch::SlidingBuffer next_;  // At the next whole tile.

@@ -6,11 +6,9 @@
 
 #include "ck/arch/arch.hpp"
 #include "ck/tile/lds_tile.hpp"
+#include "ck/tile/widen.hpp"
 
 namespace ck::inline v1::detail {
-
-template <int N>
-using Words = Vec<std::uint32_t, N>;
 
 struct PlanePair {
   int a, b;
@@ -50,43 +48,6 @@ CK_DEVICE Vec<Words<N / 2>, split_planes> split_floats(const Words<N>& floats) {
   return planes;
 }
 
-// Converts four fp8 numbers to halves. An E5M2 is a half's upper byte already. An E4M3's bits move
-// into a half's fields, and a multiplication then corrects the exponent's bias, for subnormals too.
-template <class T>
-CK_DEVICE Words<2> as_halves(std::uint32_t bytes) {
-  std::uint32_t lower = 0, upper = bytes;
-  if constexpr (T::mantissa_bits == 3) {
-    constexpr std::uint32_t signs = 0x80808080U;
-    const std::uint32_t magnitudes = bytes & ~signs;
-    const std::uint32_t nans =
-        (T::fnuz ? bytes & ~(magnitudes + ~signs) : magnitudes + 0x01010101U) & signs;
-    lower = bytes << 7 & signs;
-    upper = (bytes & signs) | (bytes >> 1 & 0x3f3f3f3fU) | (nans - (nans >> 6));
-  }
-  Words<2> pairs{arch::permute_bytes<0x5140>(lower, upper),
-                 arch::permute_bytes<0x7362>(lower, upper)};
-  if constexpr (T::mantissa_bits == 3) {
-    CK_UNROLL
-    for (std::uint32_t& pair : pairs.values) pair = arch::scale_halves<15 - T::bias>(pair);
-  }
-  return pairs;
-}
-
-// Converts four 8-bit numbers to a 16-bit type, which holds them exactly.
-template <class To, class T>
-CK_DEVICE Words<2> widen_bytes(std::uint32_t word) {
-  const auto bytes = bit_cast<Vec<T, 4>>(word);
-  if constexpr (std::is_same_v<To, bfloat16_t>) {
-    const auto floats = bit_cast<Words<4>>(converted<float>(bytes));
-    return {arch::permute_bytes<0x7632>(floats[0], floats[1]),
-            arch::permute_bytes<0x7632>(floats[2], floats[3])};
-  } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, float8_e5m2_fnuz_t>) {
-    return bit_cast<Words<2>>(converted<To>(bytes));
-  } else {
-    return as_halves<T>(word);
-  }
-}
-
 // Converts a vector of T to the tile's element type. The result has a vector for each plane.
 template <concepts::Tile Tile, class T, int N>
 CK_DEVICE auto to_tile_type(const Words<N>& vector) {
@@ -95,10 +56,12 @@ CK_DEVICE auto to_tile_type(const Words<N>& vector) {
     return split_floats(vector);
   } else if constexpr (std::is_same_v<Element, T>) {
     return Vec<Words<N>, 1>{vector};
+  } else if constexpr (sizeof(T) == 1 && sizeof(Element) == 1) {
+    return Vec<Words<N>, 1>{as_halved_fnuz(vector)};
   } else if constexpr (sizeof(T) == 1 && sizeof(Element) == 2) {
     Vec<Words<2>, N> wide;
     CK_UNROLL
-    for (int i = 0; i < N; ++i) wide[i] = widen_bytes<Element, T>(vector[i]);
+    for (int i = 0; i < N; ++i) wide[i] = widen_word<Element, T>(vector[i]);
     return bit_cast<Vec<Words<2 * N>, 1>>(wide);
   } else {
     const auto values = converted<Element>(bit_cast<Vec<T, 4 * N / int{sizeof(T)}>>(vector));

@@ -9,7 +9,20 @@
 
 namespace ck::inline v1::detail {
 
-// The rows of A, or of B's transpose, that one workgroup multiplies, from its first k on.
+// Which rows of a matrix a gathered operand has, from one workgroup's first on.
+struct RowIndices {
+  const std::int32_t* indices = nullptr;
+  int source_rows = 0;
+
+  // Negative for an index that is out of range, and for a row that is not among so many.
+  [[nodiscard]] CK_DEVICE int source_of(int row, int rows) const {
+    const int index = row < rows ? arch::global_load(indices + row) : -1;
+    return index < source_rows ? index : -1;
+  }
+};
+
+// The rows of A, or of B's transpose, that one workgroup multiplies, from its first k on. If they
+// are gathered, the origin lies in the matrix's first row. 4-bit elements are counted in pairs.
 template <class T>
 struct Panel {
   const T* origin;
@@ -21,6 +34,7 @@ struct Panel {
   // strides relate, it would factor each address anew, and spend a 64-bit product on every load.
   arch::Extent extent;
   std::int64_t ld_bytes;
+  RowIndices gather{};
 
   [[nodiscard]] CK_DEVICE Chunk conjugated_if_asked(Chunk chunk) const {
     if constexpr (is_complex_v<T>) {
@@ -42,7 +56,7 @@ template <class C>
 concept Copy = requires {
   requires Tile<typename C::Tile>;
   typename C::Staged;  // A thread's share of one K tile in registers, not an LDS stage.
-  requires std::is_constructible_v<C, const Panel<typename C::Source>&, int>;
+  requires std::is_constructible_v<C, const typename C::Panel&, int>;
   // load(staged, first_k, depth) loads a tile, of which only `depth` may lie within K.
   { &C::load } -> Method<C, void(typename C::Staged&, int, int) const>;
   // finish(staged, depth) must follow. It waits for the loads, and zeros what lies past K.
@@ -60,6 +74,16 @@ CK_DEVICE Chunk keep_first(Chunk chunk, int bytes) {
   for (int word = 0; word < 4; ++word) {
     const int kept = max_of(bytes - 4 * word, 0);
     if (kept < 4) chunk[word] &= Unit < 4 ? (1U << 8 * kept) - 1 : 0;
+  }
+  return chunk;
+}
+
+// The same for so many 4-bit elements.
+CK_DEVICE Chunk keep_first_codes(Chunk chunk, int codes) {
+  CK_UNROLL
+  for (int word = 0; word < 4; ++word) {
+    const int kept = max_of(codes - 8 * word, 0);
+    if (kept < 8) chunk[word] &= (1U << 4 * kept) - 1;
   }
   return chunk;
 }

@@ -26,10 +26,11 @@ namespace concepts {
 template <class F>
 concept Fragment = requires(F fragment) {
   requires Tile<typename F::Tile>;
+  typename F::Element;         // What is multiplied.
   typename F::Input;           // The registers that one instruction takes.
   { F::waves } -> Value<int>;  // That share the tile's rows.
   { F::repeats } -> Value<int>;
-  { F::depth } -> Value<int>;         // The K of one step.
+  { F::depth } -> Value<int>;         // The K of one step, in the tile's elements.
   { F::instructions } -> Value<int>;  // Along K, in one step.
   requires sizeof(fragment.pieces) == F::reads * sizeof(typename F::Piece);
 };
@@ -62,7 +63,8 @@ constexpr int chunk_step_depth(const Mma& mma, int element_bytes) {
 // The fragment of a K-major tile, read in chunks along K. It derives all of its addresses from the
 // instruction's lane map. With an Interleave of 2, the lanes of a row take every other chunk, and
 // the next step takes the chunks between.
-template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int Interleave = 1>
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int Interleave = 1,
+          int Depth = chunk_step_depth(mma_info(Id), sizeof(typename LdsTile::Element))>
 class ChunkFragment {
   using T = typename LdsTile::Element;
   static constexpr LaneMap map = lane_map_of(Id, S);
@@ -85,11 +87,12 @@ class ChunkFragment {
 
  public:
   using Tile = LdsTile;
+  using Element = T;
   using Piece = Chunk;
   using Input = Vec<std::uint32_t, words>;
   static constexpr int waves = Waves;
   static constexpr int repeats = Tile::rows / (Waves * mma_rows);
-  static constexpr int depth = chunk_step_depth(mma_info(Id), element_bytes);
+  static constexpr int depth = Depth;
   static constexpr int instructions = depth / mma_k;
   static constexpr int chunks_per_row = instructions * k_per_lane / per_chunk;
   static constexpr int reads = repeats * rows_per_lane * chunks_per_row;

@@ -84,6 +84,21 @@ struct KMajorTile : DenseTile<T, Rows, Depth, true, Planes> {
   using With = KMajorTile<T, Rows, Depth, Planes, Other>;
 };
 
+// Two tiles as one of twice the rows, for an operand in halves. Half::rows must be a power of two.
+template <concepts::Tile Half>
+struct HalvesTile {
+  using Element = typename Half::Element;
+  static constexpr bool in_halves = true, k_major = Half::k_major;
+  static constexpr int rows = 2 * Half::rows, depth = Half::depth, planes = 1,
+                       k_pack = Half::k_pack;
+  static constexpr int element_bytes = sizeof(Element), bytes = 2 * Half::bytes;
+  static constexpr SwizzledLayout layout = [] {
+    SwizzledLayout both = Half::layout;
+    (k_major ? both.line : both.position).modes[1] = {2, Half::bytes};
+    return both;
+  }();
+};
+
 // Rows of accumulators on their way to the epilogue. The tile is row-major, and swizzled so that
 // the chunks of one column fall in different banks. epilogue_tile.hpp reads and writes it.
 struct EpilogueTile {

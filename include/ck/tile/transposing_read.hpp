@@ -52,6 +52,7 @@ class TransposingFragment {
 
  public:
   using Tile = LdsTile;
+  using Element = typename Tile::Element;
   using Piece = Vec<std::uint32_t, 2>;
   using Input = Chunk;
   static constexpr bool transposes = true;
@@ -81,8 +82,8 @@ class TransposingFragment {
 };
 
 // The fragment with which a matrix instruction reads a tile of either order.
-template <concepts::Tile T, MmaId Id, Side S, int Waves>
-using MatrixFragment = std::conditional_t<T::k_major, ChunkFragment<T, Id, S, Waves>,
+template <concepts::Tile T, MmaId Id, Side S, int Waves, int Depth>
+using MatrixFragment = std::conditional_t<T::k_major, ChunkFragment<T, Id, S, Waves, 1, Depth>,
                                           TransposingFragment<T, Id, S, Waves>>;
 
 }  // namespace ck::inline v1::detail

@@ -12,11 +12,12 @@
 namespace ck::inline v1::detail {
 
 template <concepts::Tile LdsTile, Operand Op, int Threads>
-  requires(Op.is_plain())
+  requires(Op.bits >= 8)
 class UnalignedCopy {
  public:
   using Tile = LdsTile;
   using Source = ElementOf<Op>;
+  using Panel = detail::Panel<Source>;
 
  private:
   static constexpr int element_bytes = Op.bits / 8;
@@ -33,12 +34,20 @@ class UnalignedCopy {
     Chunk low[chunks], high[is_narrow ? chunks : 1];
   };
 
-  CK_DEVICE UnalignedCopy(const Panel<Source>& panel, int thread)
+  CK_DEVICE UnalignedCopy(const Panel& panel, int thread)
       : panel_(panel),
         thread_(thread),
         is_aligned_(in_whole_chunks(panel.origin, panel.ld, element_bytes)),
         own_(k_major() ? AlongK::coord_of(thread, 0) : AlongRows::coord_of(thread, 0)),
-        own_bytes_(bytes_to(own_, k_major())) {}
+        own_bytes_(bytes_to({Op.gathered ? 0 : own_.row, own_.k}, k_major())) {
+    if constexpr (Op.gathered) {
+      CK_UNROLL
+      for (int i = 0; i < chunks; ++i) {
+        source_rows_[i] = panel.gather.source_of(AlongK::coord_of(thread, i).row,
+                                                 AlongK::has(thread, i) ? panel.rows : 0);
+      }
+    }
+  }
 
   CK_DEVICE void load(Staged& staged, int first_k, int depth) const {
     const std::byte* const corner = origin() + bytes_to({0, first_k}, k_major());
@@ -74,7 +83,7 @@ class UnalignedCopy {
             staged.low[i] = shifted(staged.low[i], staged.high[i], shift);
           }
         }
-        if (depth == Tile::depth) return;
+        if (depth == Tile::depth && !Op.gathered) return;
         CK_UNROLL
         for (int i = 0; i < Map::chunks; ++i) {
           staged.low[i] = keep_first<unit>(staged.low[i], bytes_within<Map>(i, depth));
@@ -113,14 +122,20 @@ class UnalignedCopy {
   // a thread keeps the place of its first chunk alone.
   template <class Map>
   [[nodiscard]] CK_DEVICE const std::byte* address_of(const std::byte* corner, int chunk) const {
-    const auto [row, k] = Map::coord_of(0, chunk);
+    auto [row, k] = Map::coord_of(0, chunk);
+    if constexpr (Op.gathered) row = max_of(source_rows_[chunk], 0);
     return corner + own_bytes_ + stride_times(panel_.ld_bytes, Map::k_major ? row : k) +
            (Map::k_major ? k : row) * element_bytes;
   }
 
   template <class Map>
+  [[nodiscard]] CK_DEVICE bool has(int chunk) const {
+    return Op.gathered ? source_rows_[Op.gathered ? chunk : 0] >= 0 : Map::has(thread_, chunk);
+  }
+
+  template <class Map>
   [[nodiscard]] CK_DEVICE int bytes_within(int chunk, int depth) const {
-    if (!Map::has(thread_, chunk)) return 0;
+    if (!has<Map>(chunk)) return 0;
     return element_bytes *
            Map::elements_within(Map::coord_of(0, chunk), panel_.rows - own_.row, depth - own_.k);
   }
@@ -137,7 +152,7 @@ class UnalignedCopy {
       for (int j = 0; j < chunk_bytes / Bytes; ++j) {
         TileCoord at = Map::coord_of(0, i);
         (Map::k_major ? at.k : at.row) += j * Bytes / element_bytes;
-        if (Map::has(thread_, i) && at.row < panel_.rows - own_.row && at.k < depth - own_.k) {
+        if (has<Map>(i) && at.row < panel_.rows - own_.row && at.k < depth - own_.k) {
           pieces[j] = arch::global_load(from + j);
         }
       }
@@ -149,7 +164,8 @@ class UnalignedCopy {
   // which needs no branch.
   template <class Map>
   CK_DEVICE void load_around(Staged& staged, const std::byte* corner, int depth) const {
-    const TileCoord last{min_of(panel_.rows, Tile::rows) - 1, depth - 1};
+    const int rows = Op.gathered ? panel_.gather.source_rows : min_of(panel_.rows, Tile::rows);
+    const TileCoord last{rows - 1, depth - 1};
     const std::byte* const end = corner + bytes_to(last, Map::k_major) + element_bytes;
     const std::byte* low[Map::chunks];
     int to_high[Map::chunks];
@@ -169,11 +185,12 @@ class UnalignedCopy {
     });
   }
 
-  Panel<Source> panel_;
+  Panel panel_;
   int thread_;
   bool is_aligned_;
-  TileCoord own_;           // Where the thread's first chunk lies in a tile,
-  std::int64_t own_bytes_;  // and how far from its corner in memory.
+  TileCoord own_;                                // Where the thread's first chunk lies in a tile,
+  std::int64_t own_bytes_;                       // and how far from its corner in memory.
+  int source_rows_[Op.gathered ? chunks : 1]{};  // Of each chunk, if rows are gathered.
 };
 
 }  // namespace ck::inline v1::detail

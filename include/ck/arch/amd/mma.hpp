@@ -63,6 +63,23 @@ CK_DEVICE void mfma(typename Op::D& d, typename Op::A a, typename Op::B b) {
 }
 #undef CK_MFMA
 
+// Each scale is its word's lowest byte.
+template <class A, class B, class D, int WordsOfA, int WordsOfB>
+CK_DEVICE void multiply_mx(D& d, const Vec<std::uint32_t, WordsOfA>& a,
+                           const Vec<std::uint32_t, WordsOfB>& b, int scale_a, int scale_b) {
+  constexpr auto format = [](DataType type) {
+    return type == DataType::e4m3 ? 0 : type == DataType::e5m2 ? 1 : 4;
+  };
+  constexpr int format_a = format(data_type<A>), format_b = format(data_type<B>);
+  Registers<int, 8> x{}, y{};
+  CK_UNROLL
+  for (int i = 0; i < WordsOfA; ++i) x[i] = static_cast<int>(a[i]);
+  CK_UNROLL
+  for (int i = 0; i < WordsOfB; ++i) y[i] = static_cast<int>(b[i]);
+  d = __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(x, y, d, format_a, format_b, 0, scale_a, 0,
+                                                       scale_b);
+}
+
 // Each family has builtins of its own, for operands of its own length. The flags before the
 // integer operands say that they are signed; all other flags and modifiers are off.
 template <MmaId Id, class Op = Instruction<Id>>

@@ -168,6 +168,59 @@ class WaveProduct {
   }
 };
 
+// CDNA 4's scaled MFMA.
+template <class A, class B>
+struct MxProduct {
+  struct Operands {
+    float* d;
+    const void *a, *b;
+    int scale_a, scale_b;
+  };
+
+  static void run(std::span<const Lane> wave) {
+    const auto of = [&](int lane) -> const Operands& {
+      return *static_cast<const Operands*>(wave[lane].operands);
+    };
+    float a[16 * 128], b[16 * 128];
+    for (int lane = 0; lane < 64; ++lane) {
+      gather<A>(of(lane).a, lane, a);
+      gather<B>(of(lane).b, lane, b);
+    }
+    const auto scale = [](int word) {
+      return double{float(float8_e8m0_t{static_cast<std::uint8_t>(word)})};
+    };
+    constexpr LaneMap d_map = mma_info(find_mma(Target::cdna4, DataType::e4m3, Family::xdl, 16)).d;
+    for (int i = 0; i < 64 * 4; ++i) {
+      const int element = apply<d_map.lanes>(i / 4) + apply<d_map.values>(i % 4);
+      const int row = element / 16, col = element % 16;
+      double sum = of(i / 4).d[i % 4];
+      for (int block = 0; block < 4; ++block) {
+        float part = 0;
+        for (int k = 32 * block; k < 32 * block + 32; ++k)
+          part += a[128 * row + k] * b[128 * col + k];
+        sum += part * scale(of(16 * block + row).scale_a) * scale(of(16 * block + col).scale_b);
+      }
+      of(i / 4).d[i % 4] = static_cast<float>(sum);
+    }
+  }
+
+ private:
+  template <class T>
+  static void gather(const void* registers, int lane, float* matrix) {
+    constexpr LaneMap map = mx_lane_map(data_type<T>);
+    for (int v = 0; v < 32; ++v) {
+      float& to = matrix[apply<map.lanes>(lane) + apply<map.values>(v)];
+      if constexpr (is_4_bit(data_type<T>)) {
+        constexpr float magnitudes[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+        const int code = static_cast<const std::uint8_t*>(registers)[v / 2] >> 4 * (v % 2);
+        to = (code & 8) != 0 ? -magnitudes[code & 7] : magnitudes[code & 7];
+      } else {
+        to = widen(static_cast<const T*>(registers)[v]);
+      }
+    }
+  }
+};
+
 }  // namespace ck::inline v1::detail::emu
 
 namespace ck::inline v1::detail::arch {
@@ -188,6 +241,16 @@ void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I],
     const emu::ProductOperands operands{d, a, b, Steps, I, J};
     workgroup.join_wave(emu::WaveProduct<Id>::run, &operands, site);
   }
+}
+
+template <class A, class B, class D, class OfA, class OfB>
+void multiply_mx(D& d, const OfA& a, const OfB& b, int scale_a, int scale_b,
+                 emu::Site site = emu::Site::current()) {
+  emu::Workgroup& workgroup = *emu::Workgroup::running;
+  if (!targets::mx_products.has(workgroup.launch->target))
+    workgroup.fail("the chip has no scaled MFMA", site);
+  const typename emu::MxProduct<A, B>::Operands operands{&d[0], &a, &b, scale_a, scale_b};
+  workgroup.join_wave(emu::MxProduct<A, B>::run, &operands, site);
 }
 
 template <MmaId Id, class D, class A, class B>

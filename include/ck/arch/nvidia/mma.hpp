@@ -32,6 +32,10 @@ CK_DEVICE void multiply_one(typename Op::D& d, typename Op::A a, typename Op::B 
 }
 #undef CK_MMA_SYNC
 
+// No plan for NVIDIA has it.
+template <class A, class B, class... Operands>
+CK_DEVICE void multiply_mx(Operands&...) = delete;
+
 template <MmaId Id, class D, class A, class B, int Steps, int I, int J>
 CK_DEVICE void outer_product(D (*d)[J], const A (&a)[Steps][J], const B (&b)[Steps][I]) {
   if constexpr (Instruction<Id>::family == Family::dl) {

@@ -43,6 +43,15 @@ constexpr std::int64_t span_of(const Storage& storage, std::int64_t batch, std::
   return storage.offset(batch - 1, rows - 1, cols - 1) + 1;
 }
 
+// An operand's scales, and any zero points. They are matrices that lie as it does: those of B have
+// a row for each block of K.
+struct Scales {
+  ScaleFormat format{};
+  Storage storage{}, zeros{};
+
+  friend constexpr bool operator==(const Scales&, const Scales&) = default;
+};
+
 // D = alpha * A * B + beta * C for each matrix of a batch. C and D have one type and one order.
 struct GemmProblem {
   DataType input = DataType::f16;
@@ -69,6 +78,18 @@ struct GemmProblem {
   std::int64_t outer_batch = 1;  // So many batches of `batch` matrices.
   bool wraps = false;  // As in Composable Kernel, an int8 output keeps the low bits of its result.
 
+  Scales a_scales{}, b_scales{};
+  // If set, the rows of A are gathered from a matrix of so many.
+  std::optional<std::int64_t> source_rows{};
+  // If gated, the problem is fused, and each even column of the product and the next give one
+  // column of D. So `n` is twice D's width. If B comes in halves, its even and its odd columns are
+  // two matrices with the same strides.
+  bool gated = false, b_in_halves = false;
+
+  [[nodiscard]] constexpr std::int64_t cols_of_d() const { return gated ? n / 2 : n; }
+  // These two are of the matrices in memory.
+  [[nodiscard]] constexpr std::int64_t rows_of_a() const { return source_rows.value_or(m); }
+  [[nodiscard]] constexpr std::int64_t cols_of_b() const { return b_in_halves ? n / 2 : n; }
   [[nodiscard]] constexpr DataType type_a() const { return stored_a.value_or(input); }
   [[nodiscard]] constexpr DataType type_b() const { return stored_b.value_or(input); }
   [[nodiscard]] constexpr std::int64_t batch_of_b() const { return experts != 0 ? experts : batch; }
@@ -78,10 +99,10 @@ struct GemmProblem {
   }
   // Through both levels of batches, for a problem that reads its inputs.
   [[nodiscard]] constexpr std::int64_t span_of_a() const {
-    return (outer_batch - 1) * a.outer_stride + span_of(a, batch, m, k);
+    return (outer_batch - 1) * a.outer_stride + span_of(a, batch, rows_of_a(), k);
   }
   [[nodiscard]] constexpr std::int64_t span_of_b() const {
-    return (outer_batch - 1) * b.outer_stride + span_of(b, batch_of_b(), k, n);
+    return (outer_batch - 1) * b.outer_stride + span_of(b, batch_of_b(), k, cols_of_b());
   }
   [[nodiscard]] constexpr bool wraps_int8() const { return wraps && output == DataType::i8; }
   [[nodiscard]] bool has_whole_factors() const { return is_int32(alpha) && is_int32(beta); }
@@ -91,15 +112,31 @@ struct GemmProblem {
   [[nodiscard]] constexpr Signature signature() const {
     const DataType narrow =
         fused || output == info(input).accumulator ? usual_output(input) : output;
-    if (d.order == Order::row_major) return {input, a.order, b.order, type_a(), type_b(), narrow};
-    return {input, flipped(b.order), flipped(a.order), type_b(), type_a(), narrow};
+    const OperandForm of_a{.scales = a_scales.format, .gathered = source_rows.has_value()};
+    const OperandForm of_b{.scales = b_scales.format, .halves = b_in_halves};
+    if (d.order == Order::row_major)
+      return {input, a.order, b.order, type_a(), type_b(), narrow, of_a, of_b};
+    return {input, flipped(b.order), flipped(a.order), type_b(), type_a(), narrow, of_b, of_a};
   }
   [[nodiscard]] constexpr bool empty() const {
     return m == 0 || n == 0 || batch == 0 || outer_batch == 0;
   }
-  [[nodiscard]] constexpr bool reads_inputs() const { return !empty() && k != 0 && alpha != 0; }
+  [[nodiscard]] constexpr bool reads_inputs() const {
+    return !empty() && k != 0 && alpha != 0 && rows_of_a() != 0;
+  }
   [[nodiscard]] constexpr bool reads_c() const { return !empty() && beta != 0; }
   friend constexpr bool operator==(const GemmProblem&, const GemmProblem&) = default;
+};
+
+struct ScalePointers {
+  const void* scales = nullptr;
+  const void* zeros = nullptr;
+};
+
+// Of A, of B, and of B's second half if it has two.
+struct InputPointers {
+  const void* data[3]{};
+  ScalePointers scales[3]{};
 };
 
 struct GemmCall {
@@ -120,6 +157,15 @@ struct GemmCall {
   bool batch_invariant = false;
   bool dry_run = false;  // Goes through every check, and launches nothing.
 
+  ScalePointers a_scales{}, b_scales{};
+  const std::int32_t* row_indices = nullptr;  // If A's rows are gathered.
+  const void* up = nullptr;                   // If B comes in halves: that of its odd columns.
+  ScalePointers up_scales{};
+
+  [[nodiscard]] InputPointers inputs() const {
+    return {{a, b, up}, {a_scales, b_scales, up_scales}};
+  }
+
   // Without a workspace K is not split, unless the launch finds that the slices meet on the chip.
   [[nodiscard]] int split() const { return workspace_bytes == 0 || split_k == 0 ? 1 : split_k; }
 };
@@ -136,7 +182,12 @@ inline GemmCall canonical(GemmCall call) {
     p.stored_a = type_b;
     std::swap(call.a, call.b);
     for (Extra& extra : p.extras) std::swap(extra.row_stride, extra.col_stride);
-    for (Storage* storage : {&p.a, &p.b, &p.c, &p.d}) storage->order = flipped(storage->order);
+    std::swap(p.a_scales, p.b_scales);
+    std::swap(call.a_scales, call.b_scales);
+    for (Storage* storage : {&p.a, &p.b, &p.c, &p.d, &p.a_scales.storage, &p.a_scales.zeros,
+                             &p.b_scales.storage, &p.b_scales.zeros}) {
+      storage->order = flipped(storage->order);
+    }
   }
   if (!p.reads_inputs()) {
     p.k = 0;
@@ -152,6 +203,71 @@ inline GemmCall canonical(GemmCall call) {
   clear_unused_strides(p.b, p.batch_of_b());
   for (Extra& extra : p.extras) clear_unused_strides(extra, p.batch_of_b());
   return call;
+}
+
+// One of the matrices in memory that make up A or B.
+struct InputMatrix {
+  const char* name;
+  const void* data;
+  DataType type;
+  const Storage& storage;
+  std::int64_t batch, rows, cols;
+  bool is_operand = false;  // If not, it holds scales or zero points.
+};
+
+// Calls visit(InputMatrix) for A and for B, and for each matrix of scales or zero points.
+template <class F>
+void for_each_input(const GemmProblem& p, const InputPointers& pointers, const F& visit) {
+  for (int i = 0; i < (p.b_in_halves ? 3 : 2); ++i) {
+    const bool is_a = i == 0;
+    const InputMatrix operand =
+        is_a
+            ? InputMatrix{"A", pointers.data[i], p.type_a(), p.a, p.batch, p.rows_of_a(), p.k, true}
+            : InputMatrix{"B", pointers.data[i], p.type_b(), p.b, p.batch_of_b(),
+                          p.k, p.cols_of_b(),    true};
+    visit(operand);
+    const auto& [format, storage, zeros] = is_a ? p.a_scales : p.b_scales;
+    if (format.empty()) continue;
+    const std::int64_t rows = blocks_in(operand.rows, is_a ? format.rows : format.k);
+    const std::int64_t cols = blocks_in(operand.cols, is_a ? format.k : format.rows);
+    visit({is_a ? "A's matrix of scales" : "B's matrix of scales", pointers.scales[i].scales,
+           format.type, storage, operand.batch, rows, cols});
+    if (!format.has_zeros) continue;
+    visit({is_a ? "A's matrix of zero points" : "B's matrix of zero points",
+           pointers.scales[i].zeros, DataType::i4, zeros, operand.batch, rows, cols});
+  }
+}
+
+// The elements from an input's first to just past its last, with all of any word that it reaches
+// into, unless its packing is plain.
+constexpr std::int64_t span_of(const InputMatrix& matrix, std::int64_t outer_batch) {
+  const Storage& storage = matrix.storage;
+  const auto [lines, length] = lines_of(storage.order, matrix.rows, matrix.cols);
+  const std::int64_t in_one =
+      storage.packing == Packing::gptq
+          ? (lines - 1) / 8 * 8 * storage.ld + 8 * length
+          : (lines - 1) * storage.ld + round_up(length, storage.packing == Packing::awq ? 8 : 1);
+  return (outer_batch - 1) * storage.outer_stride + (matrix.batch - 1) * storage.batch_stride +
+         in_one;
+}
+
+// Whether an aligned kernel can load an operand as it is.
+inline bool is_aligned(const void* data, DataType type, const Storage& storage, Order k_major) {
+  if (!is_4_bit(type)) return in_whole_chunks(data, storage, info(type).bytes);
+  return storage.order == k_major && storage.packing == Packing::plain &&
+         in_whole_chunks(data, 0, 1) &&
+         (storage.ld | storage.batch_stride | storage.outer_stride) %
+                 (2 * std::int64_t{chunk_bytes}) ==
+             0;
+}
+
+inline bool is_a_aligned(const GemmCall& call) {
+  return is_aligned(call.a, call.problem.type_a(), call.problem.a, Order::row_major);
+}
+
+inline bool is_b_aligned(const GemmCall& call) {
+  return is_aligned(call.b, call.problem.type_b(), call.problem.b, Order::col_major) &&
+         in_whole_chunks(call.up, 0, 1);
 }
 
 // The largest size or count. It leaves room to round a size up to whole tiles in an int.

@@ -56,6 +56,8 @@ namespace detail {
   RULE(wave_tile,                                                                                  \
        "give each wave whole instructions: make .tile's M and N multiples of 16 times those of "   \
        ".waves, or of 32 times for DL and an .xdl_size of 32")                                     \
+  RULE(halves,                                                                                     \
+       "give each wave whole instructions of both matrices of a gated layer: double .tile's N")    \
   RULE(tile_depth,                                                                                 \
        "make .tile's K a larger power of two: each lane of each wave reads 16 bytes of it")        \
   RULE(stages, "set .stages to 1 or 2 (up to 4 if loads are .direct; with wgmma, 2 or more)")      \
@@ -70,6 +72,8 @@ namespace detail {
       "128 if A and B are both int8, e4m3 or e5m2 and contiguous along K); and 1 to 3 warpgroups " \
       "in .waves, none along K, each with a multiple of 64 rows and of 16 columns (or the "        \
       "reverse, if A and B are contiguous along K and not converted)")                             \
+  RULE(wgmma_operands,                                                                             \
+       "wgmma does not take these scales, or this form of A or B: leave .family unset")            \
   RULE(wgmma_registers, "give each of three warpgroups at most 192 rows and columns of .tile")     \
   RULE(wgmma_cluster,                                                                              \
        "use a .cluster of 1, 2 or 4 workgroups in all, none along K, and make .tile's N a "        \
@@ -118,22 +122,43 @@ struct Signature {
   DataType type_a{};
   DataType type_b{};
   DataType output{};  // The same kernels write the accumulator's type too.
+  OperandForm form_a{}, form_b{};
 
   constexpr Signature() = default;
   constexpr Signature(DataType type, Order of_a, Order of_b)
       : Signature(type, of_a, of_b, type, type, usual_output(type)) {}
   constexpr Signature(DataType type, Order of_a, Order of_b, DataType in_a, DataType in_b,
-                      DataType out)
-      : input(type), a(of_a), b(of_b), type_a(in_a), type_b(in_b), output(out) {}
+                      DataType out, OperandForm a_form = {}, OperandForm b_form = {})
+      : input(type),
+        // Aligned kernels take 4-bit elements only along K. Others are first copied to that order.
+        a(is_4_bit(in_a) ? Order::row_major : of_a),
+        b(is_4_bit(in_b) ? Order::col_major : of_b),
+        type_a(in_a),
+        type_b(in_b),
+        output(out),
+        form_a(a_form),
+        form_b(b_form) {}
 
+  [[nodiscard]] constexpr bool has_scales() const {
+    return !form_a.scales.empty() || !form_b.scales.empty();
+  }
+  // Whether both operands are nothing but matrices of whole bytes.
+  [[nodiscard]] constexpr bool is_plain() const {
+    return operand_a().is_plain() && operand_b().is_plain();
+  }
+  // The most of K over which no scale changes.
+  [[nodiscard]] constexpr int scale_depth() const {
+    const auto depth = [](ScaleFormat scales) { return scales.empty() ? whole : scales.k; };
+    return min_of(depth(form_a.scales), depth(form_b.scales));
+  }
   [[nodiscard]] constexpr bool mixed() const { return type_a != input || type_b != input; }
   [[nodiscard]] constexpr bool a_k_major() const { return a == Order::row_major; }
   [[nodiscard]] constexpr bool b_k_major() const { return b == Order::col_major; }
   [[nodiscard]] constexpr Operand operand_a() const {
-    return plain_operand(type_a, a_k_major() ? Major::k : Major::mn, input);
+    return operand_of(type_a, a_k_major() ? Major::k : Major::mn, input, form_a);
   }
   [[nodiscard]] constexpr Operand operand_b() const {
-    return plain_operand(type_b, b_k_major() ? Major::k : Major::mn, input);
+    return operand_of(type_b, b_k_major() ? Major::k : Major::mn, input, form_b);
   }
   friend constexpr bool operator==(const Signature&, const Signature&) = default;
 };

@@ -137,6 +137,18 @@ using Common = std::conditional_t<is_complex_v<T> || is_complex_v<U>, complex<Re
 template <class T>
 using Exact = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
 
+// Whether a functor has a single operator(), which takes both sums of a gated layer.
+template <class Functor, class... T>
+inline constexpr bool takes_both_sums = [] {
+  if constexpr (requires { &Functor::operator(); }) {
+    return requires(const Functor functor, float sum, T... elements) {
+      functor(sum, sum, elements...);
+    };
+  } else {
+    return false;
+  }
+}();
+
 // Users hold objects of these types. The namespace has no functions, which argument-dependent
 // lookup would offer to users' own calls.
 namespace held {
@@ -181,9 +193,44 @@ struct Then {
   }
 };
 
+// Makes a functor that of a gated layer, which gets two sums for each output. Unless the functor
+// takes both, it gets the gate's, and its result is multiplied by the other.
+template <class Functor>
+struct Gated {
+  Functor functor;
+
+  explicit Gated(const Functor& given) : functor(given) {}
+
+  template <class... T>
+  CK_DEVICE auto operator()(float gate, float up, T... elements) const {
+    if constexpr (takes_both_sums<Functor, T...>) {
+      return functor(gate, up, elements...);
+    } else {
+      return Times{}(apply_functor(functor, gate, elements...), up);
+    }
+  }
+};
+
 }  // namespace held
 
 using held::Linear;
+
+template <bool IsGated, class Functor>
+using GatedIf = std::conditional_t<IsGated, held::Gated<Functor>, Functor>;
+
+// The functor as a call points to it, without the Gated.
+template <class Functor>
+Functor ungated(const Functor&);
+template <class Functor>
+Functor ungated(const held::Gated<Functor>&);
+template <class Functor>
+using GivenFunctor = decltype(detail::ungated(std::declval<Functor>()));
+
+// How many of a row's neighbouring accumulators a functor turns into one output.
+template <class Functor>
+inline constexpr int sums_per_output = 1;
+template <class Functor>
+inline constexpr int sums_per_output<held::Gated<Functor>> = 2;
 
 // Whether a functor gets the int32 accumulators of int8 inputs in a wider type: see Scaling.
 struct SumWidening {

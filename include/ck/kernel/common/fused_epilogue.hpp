@@ -49,21 +49,28 @@ class ExtraTensor {
   bool in_chunks_ = false;
 };
 
-// D = functor(alpha * accumulator, extras...), rounded once.
+// D = functor(alpha * accumulator, extras...), rounded once. A gated functor takes two neighbouring
+// accumulators, so that a kernel's columns are twice those of D and of the extras.
 template <class Acc, class Functor, class Out, class... Extras>
 class FusedEpilogue {
   using Indices = std::make_integer_sequence<int, sizeof...(Extras)>;
 
-  // A vector fills a chunk of the output, but has at most 8 elements, and whole chunks of Acc.
-  // A complex tile may be just 4 wide.
-  static constexpr int vector_size = min_of(
-      max_of(chunk_bytes / min_of(int{sizeof(Out)}, sizeof(Acc)), 1), is_complex_v<Acc> ? 4 : 8);
+ public:
+  static constexpr int sums = sums_per_output<Functor>;
 
+ private:
+  // A vector fills a chunk of the output, but has at most 8 accumulators, in whole chunks. A
+  // complex tile may be just 4 wide.
+  static constexpr int vector_size =
+      min_of(max_of(chunk_bytes / min_of(int{sizeof(Out)}, sizeof(Acc)), 1),
+             (is_complex_v<Acc> ? 4 : 8) / sums);
+
+  // For vectors of Size outputs.
   template <int Size>
   struct Sink {
     using Accumulator = Acc;
     using Fetched = Slots<Packed<Extras, Size>...>;
-    static constexpr int size = Size;
+    static constexpr int size = Size * sums;
     static constexpr int at_once = sizeof(Fetched) > 64 ? 1 : sizeof(Fetched) > 16 ? 2 : 4;
     const FusedEpilogue& epilogue;
 
@@ -72,6 +79,7 @@ class FusedEpilogue {
       Out* d;
     };
     [[nodiscard]] CK_DEVICE Origin locate(BatchIndex batch, int row, int col) const {
+      col /= sums;
       Origin origin{{}, epilogue.d_.template at<Out>(batch, row, col)};
       static_for<sizeof...(Extras)>([&](auto i) {
         using T = typename TypeList<Extras...>::template Nth<decltype(i)::value>;
@@ -82,22 +90,22 @@ class FusedEpilogue {
 
     CK_DEVICE void fetch(Fetched& fetched, const Origin& origin, int rows, int cols) const {
       static_for<sizeof...(Extras)>([&](auto i) {
-        slot<i.value>(fetched) =
-            epilogue.extras_[i.value].template load<Size>(slot<i.value>(origin.extras), rows, cols);
+        slot<i.value>(fetched) = epilogue.extras_[i.value].template load<Size>(
+            slot<i.value>(origin.extras), rows, cols / sums);
       });
     }
 
     template <class Group>
-    CK_DEVICE void finish(const Vec<Acc, Size>* values, const Fetched* fetched,
+    CK_DEVICE void finish(const Vec<Acc, size>* values, const Fetched* fetched,
                           const Origin& origin, const Group& group) const {
       // A branch for each single element would take longer than its store.
       constexpr bool shortcut = Size == 1 && Group::count > 2;
       group.template for_each_stored<shortcut>([&](int i, int rows, int cols) CK_INLINE {
-        epilogue.d_.store(results_of(values[i], fetched[i]), origin.d, rows, cols);
+        epilogue.d_.store(results_of(values[i], fetched[i]), origin.d, rows, cols / sums);
       });
     }
 
-    [[nodiscard]] CK_DEVICE Vec<Out, Size> results_of(const Vec<Acc, Size>& values,
+    [[nodiscard]] CK_DEVICE Vec<Out, Size> results_of(const Vec<Acc, size>& values,
                                                       const Fetched& fetched) const {
       Vec<Out, Size> results;
       epilogue.scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
@@ -120,7 +128,7 @@ class FusedEpilogue {
   using Prefetched = Slots<Packed<Extras, vector_size>...>;
 
   explicit FusedEpilogue(const GemmCall& call)
-      : functor_(*static_cast<const Functor*>(call.functor)),
+      : functor_(*static_cast<const GivenFunctor<Functor>*>(call.functor)),
         d_(call.d, call.problem.d, sizeof(Out)),
         n_(static_cast<int>(call.problem.n)),
         scaling_(call.problem, widening.needed),
@@ -139,7 +147,7 @@ class FusedEpilogue {
   template <class F>
   CK_DEVICE void with_sink(int end_col, const F& use) const {
     if constexpr (vector_size > 1) {
-      if (d_.aligned() && min_of(end_col, n_) % vector_size == 0) {
+      if (d_.aligned() && min_of(end_col, n_) % (vector_size * sums) == 0) {
         return use(Sink<vector_size>{*this});
       }
     }
@@ -157,21 +165,32 @@ class FusedEpilogue {
   }
 
  private:
+  template <class T, int N, class Elements>
+  CK_DEVICE static AccumulatorOf<T> element_of(const Elements& elements, int i) {
+    return convert<AccumulatorOf<T>>(bit_cast<Vec<T, N>>(elements)[i]);
+  }
+
   template <class T, int N, class Elements, int... I>
   [[nodiscard]] CK_DEVICE auto apply_to(T alpha, const Vec<T, N>& values,
                                         [[maybe_unused]] const Elements& extras,
                                         std::integer_sequence<int, I...> /*all*/) const {
-    Vec<decltype(apply_functor(functor_, T{}, AccumulatorOf<Extras>{}...)), N> results;
-    CK_UNROLL
-    for (int i = 0; i < N; ++i) {
+    const auto result_at = [&](int i) CK_INLINE {
       // Real numbers are scaled even if alpha is 1. That is exact, saves a branch, and folds into
       // an FMA if the functor begins by adding.
-      const T scaled =
-          std::is_floating_point_v<T> || scales_ ? held::Times{}(alpha, values[i]) : values[i];
-      results[i] = apply_functor(
-          functor_, scaled,
-          convert<AccumulatorOf<Extras>>(bit_cast<Vec<Extras, N>>(slot<I>(extras))[i])...);
-    }
+      const auto scaled = [&](T value) -> T {
+        return std::is_floating_point_v<T> || scales_ ? held::Times{}(alpha, value) : value;
+      };
+      if constexpr (sums == 1) {
+        return apply_functor(functor_, scaled(values[i]),
+                             element_of<Extras, N>(slot<I>(extras), i)...);
+      } else {
+        return functor_(scaled(values[2 * i]), scaled(values[2 * i + 1]),
+                        element_of<Extras, N / 2>(slot<I>(extras), i)...);
+      }
+    };
+    Vec<decltype(result_at(0)), N / sums> results;
+    CK_UNROLL
+    for (int i = 0; i < N / sums; ++i) results[i] = result_at(i);
     return results;
   }
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "ck/arch/registers.hpp"
-#include "ck/core/matrix.hpp"
+#include "ck/core/packed_matrix.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -18,6 +18,17 @@ struct OperandCopy {
   std::int64_t ld = 0;
   BatchStrides batch_strides{};
   Divisor chunks_per_line{}, lines{}, batch{};
+};
+
+// The same for 4-bit elements, which the copy packs plainly along K, whatever their order and their
+// packing were.
+struct Repacking {
+  PackedMatrix from{};
+  BatchStrides batch_strides{};  // In elements.
+  std::byte* to = nullptr;
+  std::int64_t to_ld = 0;  // These are in bytes.
+  BatchStrides to_batch_strides{};
+  int rows = 0, k = 0, batch = 1, outer_batch = 1;  // Without rows, the operand is not copied.
 };
 
 }  // namespace ck::inline v1::detail

@@ -15,8 +15,8 @@ class RealignKernel {
   static constexpr int lds_bytes = 0;
   static constexpr int occupancy = 1;
 
-  explicit RealignKernel(const OperandCopy (&copies)[2])
-      : a_(copies[0]), b_(copies[1]), workgroups_of_a_(workgroups_for(a_)) {}
+  RealignKernel(const OperandCopy& a, const OperandCopy& b)
+      : a_(a), b_(b), workgroups_of_a_(workgroups_for(a_)) {}
 
   [[nodiscard]] int workgroups() const { return workgroups_of_a_ + workgroups_for(b_); }
 

@@ -141,7 +141,8 @@ constexpr HopperPlan hopper_plan(const Plan& plan) {
 // wgmma takes only the OCP types of fp8, and cannot transpose them.
 constexpr bool wgmma_multiplies_float8(Signature signature) {
   return (signature.input == DataType::e4m3 || signature.input == DataType::e5m2) &&
-         !signature.mixed() && signature.a_k_major() && signature.b_k_major();
+         !signature.mixed() && signature.scale_depth() >= 128 && signature.a_k_major() &&
+         signature.b_k_major();
 }
 
 constexpr Plan resolve_for_hopper_kernel(const GemmConfig& config, Signature signature,

@@ -28,7 +28,8 @@ namespace ck::inline v1::detail {
 // wherever its is_aligned() allows. Any other goes through an epilogue tile, as in the wave kernel.
 template <class E>
 inline constexpr bool runs_in_registers =
-    std::is_same_v<typename E::Accumulator, float> && sizeof(typename E::Output) == 2;
+    std::is_same_v<typename E::Accumulator, float> && sizeof(typename E::Output) == 2 &&
+    !requires { requires E::sums == 2; };
 
 // A LinearEpilogue. It has nothing to load, since any C is the StagedTensor.
 template <class Epilogue>

@@ -41,6 +41,7 @@ constexpr Rule first_broken_hopper_rule(const Plan& given, Target target) {
   if (plan.ping_pong && plan.consumers_per_tile() != 1) return Rule::two_halves;
   if (given.config.prefetch < 1 || given.config.prefetch > max_prefetch) return Rule::prefetch;
   if (!given.config.aligned || !has_wgmma_shape(plan)) return Rule::wgmma_shape;
+  if (!given.signature.is_plain()) return Rule::wgmma_operands;
   if (plan.consumers_per_tile() >= 3 && plan.wgmma_cols() > max_wgmma_n_with_four_warpgroups) {
     return Rule::wgmma_registers;
   }

@@ -26,7 +26,7 @@ constexpr bool reads_weights_once(const WavePlan& plan, const GemmProblem& p) {
                             (p.outer_batch > 1 && weights.outer_stride == 0);
   const double lines = static_cast<double>(b ? p.n * experts : p.m);
   const double bytes = lines * static_cast<double>(p.k) * static_cast<double>(p.matrices()) *
-                       info(b ? p.type_b() : p.type_a()).bytes;
+                       info(b ? p.type_b() : p.type_a()).bits() / 8;
   return spans_short_side && !is_broadcast && bytes > least_bytes;
 }
 

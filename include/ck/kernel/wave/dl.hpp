@@ -46,6 +46,7 @@ class DotFragment {
 
  public:
   using Tile = LdsTile;
+  using Element = typename Tile::Element;
   using Piece = Chunk;
   using Input = Chunk;
   static constexpr int waves = Waves;
@@ -83,8 +84,8 @@ class DotFragment {
 struct Dl {
   template <WavePlan P, Operand Op, int Rows>
   using Tile = DotTile<TypeOf<P.lds_type>, Rows, P.tile.k>;
-  template <concepts::Tile T, MmaId Id, Side S, int Waves>
-  using Fragment = DotFragment<T, Id, S, Waves>;
+  template <WavePlan P, concepts::Tile T, Side S, int Waves>
+  using Fragment = DotFragment<T, P.mma, S, Waves>;
   static constexpr int step_depth(const WavePlan& plan) { return mma_info(plan.mma).k; }
 
   // A chunk of global memory is also one of the tile if it holds rows, and a K pack is one element.
@@ -120,6 +121,11 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {64, 64, 16}, .waves = {2, 2}, .stages = 1}},
     {.inputs = converted, .targets = no_matrix_unit,
      .config = {.tile = {64, 32, 16}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+
+    {.inputs = widened, .targets = no_matrix_unit,
+     .config = {.tile = {64, 32, 32}, .waves = {2, 1}, .stages = 1, .aligned = false}},
+    {.inputs = widened, .targets = no_matrix_unit,
+     .config = {.tile = {8, 32, 128}, .waves = {1, 1, 4}, .stages = 1, .aligned = false}},
 
     {.inputs = int8, .targets = no_matrix_unit,
      .config = {.tile = {64, 128, 32}, .waves = {2, 2}, .stages = 1}},

@@ -38,6 +38,7 @@ class WaveKernel {
   static constexpr EpilogueTile epilogue_tile = P.epilogue_tile();
   static constexpr int rows_per_pass = epilogue_tile.rows, passes = P.tile.m / rows_per_pass;
   static constexpr int tile_threads = P.threads(), tile_lds_bytes = P.lds_bytes();
+  static constexpr int factor_of_sums = P.factor_of_sums();
   static constexpr bool prefetches = P.prefetches_epilogue();
   static constexpr bool can_read_once = has_weights(P) && !arch::is_unoptimised &&
                                         compiling_for_any(detail::targets::non_temporal_loads);
@@ -78,9 +79,8 @@ class WaveKernel {
     if (Scheduler::by_expert && work.end_row == 0) return;
     std::byte* lds = arch::shared_memory<lds_bytes>() + own * tile_lds_bytes;
     ProductFor<P> product(thread);
-    typename MainLoop<P>::Loader loader(operands_.a.panel(work.batch, work.row, work.first_k),
-                                        operands_.b.panel(work.batch, work.col, work.first_k), lds,
-                                        thread);
+    if constexpr (P.a.gathered) arch::await_previous_kernel();  // The loader reads the indices.
+    typename MainLoop<P>::Loader loader(operands_, work, lds, thread);
     arch::begin_kernel();  // Waits for the previous kernel, and lets the next one start early.
     Store store(epilogue_, {work.batch, work.row, work.col, work.end_row, epilogue_.cols()}, lds,
                 thread);
@@ -118,7 +118,7 @@ class WaveKernel {
   CK_DEVICE static void write_accumulators(const Product& product, int pass, std::byte* lds) {
     static_for<Product::m_repeats>([&](auto repeat) {
       if (repeat.value / (Product::m_repeats / passes) != pass) return;
-      product.template write_m_repeat<epilogue_tile, repeat.value>(lds);
+      product.template write_m_repeat<epilogue_tile, repeat.value, factor_of_sums>(lds);
       // Merged branches would index the accumulators, which would move them to scratch memory.
       arch::keep_branch_apart();
     });

@@ -92,6 +92,10 @@ class InterleavedLoop {
     if constexpr (first == 0 && Schedule::read_cover >= 4) product.await(fragments[now]);
 
     if constexpr (S.frees_stage) arch::barrier();
+    // The compiler's wait for the scales also waits for all direct loads, so it precedes the new
+    // ones.
+    if constexpr (tiles_ahead == P.stages ? S.frees_stage : Index == 0)
+      loader.scales.move(tile + 1);
     if constexpr (S.from.moves < S.to.moves) {
       loader.template move<S.from.moves, S.to.moves>(tile + tiles_ahead, end);
     }
@@ -144,6 +148,7 @@ class BurstLoop {
       }
       // With one stage, all waves must have read it before it is rewritten.
       if (stages == 1) arch::barrier();
+      loader.scales.move(tile + 1);
       if (!direct) loader.move_all(tile + 1, end);
       multiply<0, half>(product, fragments[now]);
       loader.template wait_for_direct_loads<max_of(stages - 2, 0) * Loader::moves>();
@@ -192,6 +197,7 @@ class PingPongLoop {
         if (step == 0 && direct) loader.move_all(tile + 1, end);
         loader.read(product, fragments, tile, step);
         if (step == Product::steps - 1) {
+          loader.scales.move(tile + 1);
           if (!direct) loader.move_all(tile + 1, end);
           loader.wait_for_direct_loads();
         }
@@ -221,18 +227,24 @@ class PlainLoop {
   using Product = ProductFor<P>;
   using CopyA = typename OperandParts<P, Side::a>::Copy;
   using CopyB = typename OperandParts<P, Side::b>::Copy;
-  static constexpr int depth = P.tile.k, stages = P.stages, stage_bytes = P.stage_bytes();
+  static constexpr int depth = P.tile.k, stages = P.stages,
+                       stage_bytes = P.stage_bytes() - P.scale_bytes();
+  static constexpr bool has_scales = P.has_scales();
   static constexpr bool is_one_of_several = P.tiles_per_workgroup() > 1;
 
  public:
   struct Loader {
     CopyA a;
     CopyB b;
+    ScaleLoader<P> scales;
     std::byte* lds;
 
-    CK_DEVICE Loader(const Panel<typename CopyA::Source>& of_a,
-                     const Panel<typename CopyB::Source>& of_b, std::byte* stages_lds, int thread)
-        : a(of_a, thread), b(of_b, thread), lds(stages_lds) {}
+    template <class Operands>
+    CK_DEVICE Loader(const Operands& operands, const Work& work, std::byte* stages_lds, int thread)
+        : a(operands.a.panel(work.batch, work.row, work.first_k), thread),
+          b(operands.b.panel(work.batch, work.col, work.first_k), thread),
+          scales(operands, work, stages_lds, thread),
+          lds(stages_lds) {}
   };
 
   // Each iteration loads a tile, multiplies the one before, and stores the new one to LDS.
@@ -240,6 +252,7 @@ class PlainLoop {
     const int whole_tiles = (k - 1) / depth;
     typename CopyA::Staged a{};
     typename CopyB::Staged b{};
+    typename ScaleLoader<P>::Staged scales{};
     CK_NO_UNROLL
     for (int tile = 0;; ++tile) {
       const int first_k = (tile == 0 ? whole_tiles : tile - 1) * depth;
@@ -247,10 +260,10 @@ class PlainLoop {
       if (tile <= whole_tiles) {
         loader.a.load(a, first_k, own_depth);
         loader.b.load(b, first_k, own_depth);
+        loader.scales.load(scales, first_k);
       }
       if (tile > 0) {
-        multiply(product, loader.lds + (tile - 1) % stages * stage_bytes,
-                 tile == 1 ? k - whole_tiles * depth : depth);
+        multiply(loader, product, tile - 1, tile == 1 ? k - whole_tiles * depth : depth);
       }
       if (tile > whole_tiles) return;
 
@@ -261,6 +274,7 @@ class PlainLoop {
       loader.a.store(a, stage);
       loader.b.finish(b, own_depth);
       loader.b.store(b, stage + CopyA::Tile::bytes);
+      loader.scales.store(scales, tile);
       team_barrier<is_one_of_several>();
     }
   }
@@ -268,20 +282,24 @@ class PlainLoop {
  private:
   // It leaves out each quarter of the tile that lies wholly past `own_depth`, and so holds zeros.
   // A quarter has at least two steps, since a fragment may interleave the k of two.
-  CK_DEVICE static void multiply(Product& product, const std::byte* stage, int own_depth) {
+  CK_DEVICE static void multiply(const Loader& loader, Product& product, int tile, int own_depth) {
+    const std::byte* const stage = loader.lds + tile % stages * stage_bytes;
     constexpr int steps = Product::steps, quarter = max_of(steps / 4, 2);
     CK_UNROLL
     for (int step = 0; step < steps; ++step) {
       if (step > 0 && step % quarter == 0 && step * (depth / steps) >= own_depth) return;
       typename Product::Fragments fragments;
+      if constexpr (has_scales)
+        loader.scales.template read<0, Product::reads_per_step>(product, fragments, tile, step);
       product.read(fragments, stage, stage + CopyA::Tile::bytes, step);
       product.template multiply<0, Product::m_repeats>(fragments);
     }
   }
 };
 
-// A loop's Loader is made from the two panels, the LDS and the thread. run(loader, product, k) adds
-// the products over `k` to the accumulators. Other waves may still be reading LDS when it returns.
+// A loop's Loader is made from the operands, the job, the LDS and the thread. run(loader, product,
+// k) adds the products over `k` to the accumulators. Other waves may still be reading LDS when it
+// returns.
 template <WavePlan P>
 using MainLoop =
     std::conditional_t<!P.aligned, PlainLoop<P>,

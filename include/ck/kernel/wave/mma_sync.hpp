@@ -47,6 +47,7 @@ class ElementFragment {
 
  public:
   using Tile = LdsTile;
+  using Element = typename Tile::Element;
   using Piece = Vec<std::uint32_t, sizeof(typename Tile::Element) / 4>;
   using Input = Vec<std::uint32_t, 2 * values>;
   static constexpr int waves = Waves;
@@ -101,10 +102,15 @@ struct MmaSync {
 
   // For a 16-byte read, LDS serves two rows at once, four lanes each. If one row spans all banks,
   // its lanes take every other chunk, and the swizzle sends the second row to the chunks between.
-  template <concepts::Tile T, MmaId Id, Side S, int Waves>
-  using Fragment = std::conditional_t<
-      multiplies_doubles(Id), ElementFragment<T, Id, S, Waves>,
-      ChunkFragment<T, Id, S, Waves, (T::depth * T::element_bytes >= 128 ? 2 : 1)>>;
+  // Scales and narrow fragments need a step's k to be consecutive.
+  static constexpr int interleave(const WavePlan& plan) {
+    const bool is_plain = !plan.has_scales() && !plan.a.stays_narrow && !plan.b.stays_narrow;
+    return is_plain && plan.tile.k * info(plan.lds_type).bytes >= 128 ? 2 : 1;
+  }
+  template <WavePlan P, concepts::Tile T, Side S, int Waves>
+  using Fragment =
+      std::conditional_t<multiplies_doubles(P.mma), ElementFragment<T, P.mma, S, Waves>,
+                         ChunkFragment<T, P.mma, S, Waves, interleave(P), P.step>>;
   static constexpr int step_depth(const WavePlan& plan) {
     const int bytes = info(plan.lds_type).bytes;
     return multiplies_doubles(plan.mma) ? mma_info(plan.mma).k
@@ -147,6 +153,16 @@ inline constexpr TableRow table[] = {
 
     {.inputs = converted, .targets = sm_90,
      .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = widened, .targets = sm_90,
+     .config = {.tile = {64, 128, 64}, .waves = {1, 4}, .stages = 3, .direct = true, .occupancy = 2}},
+    {.inputs = widened, .targets = sm_90,
+     .config = {.tile = {16, 64, 256}, .waves = {1, 2, 2}, .stages = 3, .direct = true, .occupancy = 3}},
+    {.inputs = widened, .targets = sm_90,
+     .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = scaled_float8, .targets = sm_90,
+     .config = {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
     {.inputs = float8, .targets = sm_90,
      .config = {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},

@@ -5,6 +5,7 @@
 
 #include "ck/kernel/common/config.hpp"
 #include "ck/kernel/common/costs.hpp"
+#include "ck/tile/scale_tile.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -13,7 +14,7 @@ inline constexpr int most_direct_stages = 4;
 // script/isa/kernel.py reads these fields, in this order, from the kernels' symbols.
 struct WavePlan {
   Operand a, b;
-  DataType lds_type;  // What both are converted to on their way into LDS.
+  DataType lds_type;  // What is multiplied. LDS holds that, unless an operand stays narrow.
   int planes;         // 3 in split precision, and otherwise 1.
   Family family;
   MmaId mma;
@@ -28,6 +29,14 @@ struct WavePlan {
   int wave_size;
   int lds_banks;
   TargetSet targets;
+  int step;         // The K that a wave reads into its fragments at once.
+  bool scaled_mma;  // Whether the instruction applies the scales: see mx_lane_map().
+
+  [[nodiscard]] constexpr bool has_scales() const { return !a.scales.empty() || !b.scales.empty(); }
+  // OCP's E4M3 is worth half as much in LDS if that holds FNUZ: see as_halved_fnuz().
+  [[nodiscard]] constexpr int factor_of_sums() const {
+    return a.input == DataType::e4m3 && lds_type == DataType::e4m3_fnuz ? 4 : 1;
+  }
 
   // The threads that share a tile.
   [[nodiscard]] constexpr int threads() const { return waves.m * waves.n * waves.k * wave_size; }
@@ -47,16 +56,30 @@ struct WavePlan {
   // each cache line that it touches. Two K tiles of B must fit in 64 registers.
   [[nodiscard]] constexpr bool b_bypasses_lds() const {
     return family == Family::xdl && aligned && !direct && !ping_pong && stages == 2 &&
-           copies_unchanged() && b.order == Major::k && waves.m == 1 && waves.k == 1 &&
-           min_of(tile.m, tile.n) >= 128 && tile_bytes(tile.n) <= 8 * chunk_bytes * threads();
+           (copies_unchanged() || factor_of_sums() != 1) && !b.stays_narrow &&
+           b.order == Major::k && waves.m == 1 && waves.k == 1 && min_of(tile.m, tile.n) >= 128 &&
+           tile_bytes(b, tile.n) <= 8 * chunk_bytes * threads();
   }
 
-  // The LDS of one operand's tile, and of a stage, which holds a K tile of both.
-  [[nodiscard]] constexpr int tile_bytes(int rows) const {
-    return rows * tile.k * info(lds_type).bytes * planes;
+  // An unaligned kernel's copy subtracts any zero points itself.
+  [[nodiscard]] constexpr ScaleTile scale_tile(bool of_a) const {
+    Operand operand = of_a ? a : b;
+    operand.scales.has_zeros = operand.scales.has_zeros && operand.stays_narrow;
+    const int mma_rows = of_a ? mma_info(mma).n : mma_info(mma).m;
+    return scale_tile_for(operand, of_a ? tile.m : tile.n, tile.k, mma_rows, scaled_mma);
+  }
+
+  // The LDS of one operand's tile, and of a stage, which holds a K tile of both and of their
+  // scales.
+  [[nodiscard]] constexpr int tile_bytes(Operand operand, int rows) const {
+    return rows * tile.k * (operand.stays_narrow ? operand.bits : info(lds_type).bits()) / 8 *
+           planes;
+  }
+  [[nodiscard]] constexpr int scale_bytes() const {
+    return scale_tile(true).bytes() + scale_tile(false).bytes();
   }
   [[nodiscard]] constexpr int stage_bytes() const {
-    return tile_bytes(tile.m) + (b_bypasses_lds() ? 0 : tile_bytes(tile.n));
+    return tile_bytes(a, tile.m) + (b_bypasses_lds() ? 0 : tile_bytes(b, tile.n)) + scale_bytes();
   }
 
   // After this many K tiles, the LDS stages and the prefetch registers are both back at their

@@ -29,8 +29,14 @@ constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
     return Rule::wave_tile;
   }
 
+  const int half = tile.n / 2;
+  if (plan.b.halves && (!is_power_of_two(half) || half % least_rows(plan.b) != 0 ||
+                        half % (waves.n * instruction_rows(plan.mma, Side::b)) != 0)) {
+    return Rule::halves;
+  }
+
   // A row of each operand's K tile must hold a whole chunk, and each wave along K a whole step.
-  const int step = visit_family(plan.family, [&](auto family) { return family.step_depth(plan); });
+  const int step = plan.step;
   const int k_per_chunk = 8 * chunk_bytes / min_of(plan.a.bits, plan.b.bits);
   if (!is_power_of_two(tile.k) || tile.k < k_per_chunk || tile.k < waves.k * step) {
     return Rule::tile_depth;

@@ -15,7 +15,7 @@
 //   bypassing LDS      They start to load tile t into one of two sets of registers.
 #pragma once
 
-#include "ck/kernel/wave/operand_parts.hpp"
+#include "ck/kernel/wave/scale_loader.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -33,7 +33,7 @@ class OperandLoader {
 
   Copy copy;
 
-  CK_DEVICE OperandLoader(const Panel<typename Copy::Source>& panel, std::byte* lds, int thread)
+  CK_DEVICE OperandLoader(const typename Copy::Panel& panel, std::byte* lds, int thread)
       : copy(panel, thread), lds_(lds) {}
 
   [[nodiscard]] CK_DEVICE static int stage_of(int tile) {
@@ -73,7 +73,7 @@ class OperandLoader {
     if constexpr (bypasses) {
       CK_UNROLL
       for (int i = 0; i < Fragment::reads; ++i) {
-        fragment.pieces[i] = registers_[tile % sets].chunks[step * Fragment::reads + i];
+        fragment.pieces[i] = Copy::chunk_of(registers_[tile % sets], step, i, Fragment::reads);
       }
     } else if constexpr (P.direct && is_complex_v<typename Copy::Source>) {
       // A direct load cannot conjugate, so the fragment's input() flips the signs instead.
@@ -95,7 +95,7 @@ class TileLoader {
   using CopyB = typename OperandParts<P, Side::b>::Copy;
   static constexpr int depth = P.tile.k;
   static constexpr int prefetch = A::prefetch;
-  static constexpr bool direct = P.direct;
+  static constexpr bool direct = P.direct, has_scales = P.has_scales();
   static constexpr bool b_goes_first = B::bypasses;
   static constexpr int before_a = b_goes_first ? B::moves : 0;
   // All stages of A come before those of B. An LDS read's immediate offset reaches 64 KiB. Where B
@@ -106,10 +106,15 @@ class TileLoader {
  public:
   static constexpr int moves = A::moves + B::moves;
 
-  CK_DEVICE TileLoader(const Panel<typename CopyA::Source>& a,
-                       const Panel<typename CopyB::Source>& b, std::byte* lds, int thread)
-      : a_(a, lds, thread),
-        b_(b, lds + A::lds_bytes, thread),
+  // A loop moves each tile's scales while the tile before is multiplied, however far ahead the
+  // operands' own moves are.
+  ScaleLoader<P> scales;
+
+  template <class Operands>
+  CK_DEVICE TileLoader(const Operands& operands, const Work& work, std::byte* lds, int thread)
+      : scales(operands, work, lds, thread),
+        a_(operands.a.panel(work.batch, work.row, work.first_k), lds, thread),
+        b_(operands.b.panel(work.batch, work.col, work.first_k), lds + A::lds_bytes, thread),
         lds_(lds),
         start_of_b_(hides_start_of_b ? arch::opaque_on_amd(A::lds_bytes) : A::lds_bytes) {}
 
@@ -130,6 +135,9 @@ class TileLoader {
     typename B::Staged residue_of_b;
     a_.copy.load(residue_of_a, whole_tiles * depth, last_depth);
     b_.copy.load(residue_of_b, whole_tiles * depth, last_depth);
+    typename ScaleLoader<P>::Staged first_scales;
+    scales.load(first_scales, whole_tiles * depth);
+    scales.start();
     CK_UNROLL
     for (int tile = 1; tile <= prefetch; ++tile) {
       // Loads complete in order. The fence keeps them in the order of their tiles, so that the
@@ -142,6 +150,7 @@ class TileLoader {
     arch::schedule_fence();
     a_.place_first_tile(residue_of_a, last_depth);
     b_.place_first_tile(residue_of_b, last_depth);
+    scales.store(first_scales, 0);
     return tiles;
   }
 
@@ -181,6 +190,7 @@ class TileLoader {
   template <int First = 0, int Last = Product::reads_per_step>
   CK_DEVICE void read(const Product& product, typename Product::Fragments& fragments, int tile,
                       int step) const {
+    if constexpr (has_scales) scales.template read<First, Last>(product, fragments, tile, step);
     product.template read<First, Last>(fragments, lds_ + A::stage_of(tile),
                                        lds_ + start_of_b_ + B::stage_of(tile), step);
     if constexpr (Last == Product::reads_per_step) {

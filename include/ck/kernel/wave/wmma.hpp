@@ -18,8 +18,8 @@ struct Wmma {
   using Tile = KMajorTile<TypeOf<P.lds_type>, Rows, P.tile.k, P.planes>;
 
   // A lane reads its k of a row in whole chunks: for f16, two on RDNA 3 and one on RDNA 4.
-  template <concepts::Tile T, MmaId Id, Side S, int Waves>
-  using Fragment = ChunkFragment<T, Id, S, Waves>;
+  template <WavePlan P, concepts::Tile T, Side S, int Waves>
+  using Fragment = ChunkFragment<T, P.mma, S, Waves, 1, P.step>;
   static constexpr int step_depth(const WavePlan& plan) {
     return chunk_step_depth(mma_info(plan.mma), info(plan.lds_type).bytes);
   }
@@ -62,6 +62,18 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {32, 64, 128}, .waves = {2, 2}, .stages = 1}},
     {.inputs = converted, .targets = with_wmma,
      .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = widened, .targets = with_wmma,
+     .config = {.tile = {64, 256, 32}, .waves = {1, 8}}},
+    {.inputs = widened, .targets = with_wmma,
+     .config = {.tile = {16, 64, 256}, .waves = {1, 2, 4}, .prefetch = 2}},
+    {.inputs = widened, .targets = with_wmma,
+     .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = scaled_float8, .targets = gfx12, .config = {.tile = {128, 128, 64}, .waves = {4, 2}}},
+    {.inputs = scaled_float8, .targets = gfx12, .config = {.tile = {32, 64, 128}, .waves = {2, 2}}},
+    {.inputs = scaled_float8, .targets = gfx12,
+     .config = {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
     {.inputs = float8, .targets = gfx12, .config = {.tile = {128, 128, 64}, .waves = {4, 2}}},
     {.inputs = float8, .targets = gfx12, .config = {.tile = {32, 64, 128}, .waves = {2, 2}}},

@@ -32,8 +32,8 @@ struct Xdl {
                                   KMajorTile<T, Rows, P.tile.k, P.planes>>;
 
   // A lane holds its entry of that picture for each of its wave's groups of rows.
-  template <concepts::Tile T, MmaId Id, Side S, int Waves>
-  using Fragment = MatrixFragment<T, Id, S, Waves>;
+  template <WavePlan P, concepts::Tile T, Side S, int Waves>
+  using Fragment = MatrixFragment<T, P.mma, S, Waves, P.step>;
   static constexpr int step_depth(const WavePlan& plan) {
     return chunk_step_depth(mma_info(plan.mma), info(plan.lds_type).bytes);
   }
@@ -42,8 +42,9 @@ struct Xdl {
   // only CDNA 4 has its 16-byte form. A config's .direct is a request: where it cannot be met,
   // loads go through registers.
   static constexpr bool can_load_directly(const WavePlan& plan) {
-    const bool reads_can_transpose =
-        info(plan.lds_type).bytes == 2 && mma_info(plan.mma).m == 16 && plan.stages > 1;
+    const bool reads_can_transpose = info(plan.lds_type).bytes == 2 && mma_info(plan.mma).m == 16 &&
+                                     plan.stages > 1 && !plan.has_scales() &&
+                                     !plan.a.stays_narrow && !plan.b.stays_narrow;
     return plan.copies_unchanged() &&
            (reads_can_transpose || (plan.a.order == Major::k && plan.b.order == Major::k));
   }
@@ -143,6 +144,47 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {16, 64, 128}, .waves = {1, 2, 2}, .prefetch = 2}},
     {.inputs = converted, .targets = cdna,
      .config = {.tile = {64, 64, 32}, .waves = {2, 2}, .aligned = false}},
+
+    // Vector instructions apply the scales, and reach only half of a SIMD's registers. So the large
+    // tiles have two waves on each SIMD, of which one may multiply while the other scales.
+    {.inputs = widened, .targets = cdna,
+     .config = {.tile = {128, 256, 64}, .waves = {2, 4}, .stages = 1}},
+    {.inputs = widened, .targets = cdna,
+     .config = {.tile = {64, 128, 128}, .waves = {1, 4}, .stages = 1, .prefetch = 2}},
+    {.inputs = widened, .targets = cdna,
+     .config = {.tile = {32, 64, 256}, .waves = {1, 4}, .stages = 1, .prefetch = 2}},
+    {.inputs = widened, .targets = cdna,
+     .config = {.tile = {16, 64, 512}, .waves = {1, 2, 2}, .stages = 1, .prefetch = 2}},
+    {.inputs = widened, .targets = cdna,
+     .config = {.tile = {16, 64, 128}, .waves = {1, 4}, .prefetch = 2}},
+    {.inputs = widened, .targets = cdna,
+     .config = {.tile = {32, 64, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = scaled_float8, .targets = cdna4,
+     .config = {.tile = {256, 128, 128}, .waves = {4, 2}, .direct = true}},
+    {.inputs = scaled_float8, .targets = cdna3,
+     .config = {.tile = {256, 128, 128}, .waves = {4, 2}, .stages = 1}},
+    {.inputs = scaled_float8, .targets = cdna3 | cdna4,
+     .config = {.tile = {64, 128, 128}, .waves = {2, 4}, .prefetch = 2}},
+    {.inputs = scaled_float8, .targets = cdna3 | cdna4,
+     .config = {.tile = {32, 64, 256}, .waves = {1, 4}, .prefetch = 2}},
+    {.inputs = scaled_float8, .targets = cdna3 | cdna4,
+     .config = {.tile = {16, 32, 512}, .waves = {1, 1, 4}, .stages = 1, .prefetch = 2}},
+    {.inputs = scaled_float8, .targets = cdna3 | cdna4,
+     .config = {.tile = {32, 32, 128}, .waves = {2, 2}, .stages = 1, .aligned = false}},
+
+    {.inputs = mx, .targets = cdna4,
+     .config = {.tile = {256, 256, 256}, .waves = {2, 2}, .direct = true}},
+    {.inputs = mx, .targets = cdna4,
+     .config = {.tile = {256, 128, 128}, .waves = {2, 2}, .direct = true}},
+    {.inputs = mx, .targets = cdna4,
+     .config = {.tile = {128, 128, 256}, .waves = {2, 2}, .direct = true}},
+    {.inputs = mx, .targets = cdna4,
+     .config = {.tile = {64, 64, 256}, .waves = {2, 2}, .prefetch = 2}},
+    {.inputs = mx, .targets = cdna4,
+     .config = {.tile = {16, 64, 512}, .waves = {1, 2, 2}, .stages = 1, .prefetch = 2}},
+    {.inputs = mx, .targets = cdna4,
+     .config = {.tile = {32, 64, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
     // The fragments of 16 x 16 x 128 MFMAs would overfill the registers.
     {.inputs = float8, .targets = cdna4, .layouts = both_k_major,

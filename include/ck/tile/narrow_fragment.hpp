@@ -1,0 +1,122 @@
+// The fragments of a K-major tile that holds 8-bit or 4-bit elements as they are in memory. The
+// tile's Element is a byte, so its depth counts bytes, and so does a fragment's.
+#pragma once
+
+#include "ck/tile/fragment.hpp"
+#include "ck/tile/widen.hpp"
+
+namespace ck::inline v1::detail {
+
+// For an instruction on a 16-bit type. A lane reads the same elements as a ChunkFragment would in a
+// step of so much K, and widens them in its registers.
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int StepK, bool HasZeros>
+class WideningFragment {
+  using Stored = typename LdsTile::Element;
+  static constexpr int pack = info(data_type<Stored>).pack;
+  static constexpr LaneMap map = lane_map_of(Id, S);
+  static constexpr int mma_rows = instruction_rows(Id, S), mma_k = mma_info(Id).k;
+  // These are as in ChunkFragment.
+  static constexpr Layout lane_row = map.lanes.row(mma_k);
+  static constexpr Layout lane_k_rank = map.lanes.col(mma_k).compact();
+  static constexpr Layout value_row = map.values.row(mma_k);
+  static constexpr Layout value_row_index = value_row.compact();
+  static constexpr Layout value_k_index = map.values.col(mma_k).compact();
+  static constexpr int rows_per_lane = value_row.distinct_offsets();
+  static constexpr int second_row = value_row(map.values.size() - 1);
+  static constexpr int k_per_lane = value_k_index.distinct_offsets();
+  // What a lane reads of one row in a step.
+  static constexpr int row_bytes = StepK / mma_k * k_per_lane / pack;
+  static constexpr int piece_bytes = min_of(row_bytes, chunk_bytes),
+                       pieces_per_row = row_bytes / piece_bytes;
+
+ public:
+  using Tile = LdsTile;
+  using Element = TypeOf<mma_info(Id).input>;
+  using Piece = Words<piece_bytes / 4>;
+  using Input = Words<map.values.size() / 2>;
+  static constexpr int waves = Waves;
+  static constexpr int repeats = Tile::rows / (Waves * mma_rows);
+  static constexpr int depth = StepK / pack;
+  static constexpr int instructions = StepK / mma_k;
+  static constexpr int reads = repeats * rows_per_lane * pieces_per_row;
+
+  Piece pieces[reads];
+  std::uint32_t zeros[HasZeros ? repeats * rows_per_lane : 1];  // Of each of the lane's rows.
+
+  // From a ScaleFragment whose values are those rows.
+  template <class Zeros>
+  CK_DEVICE void set_zeros(const Zeros& given) {
+    CK_UNROLL
+    for (int i = 0; i < repeats * rows_per_lane; ++i)
+      zeros[i] = given.of(i / rows_per_lane, i % rows_per_lane);
+  }
+
+  CK_HOST_DEVICE static constexpr int first_offset(int lane, int wave, int step) {
+    return tile_offset<Tile>(wave * mma_rows + apply<lane_row>(lane),
+                             step * depth + apply<lane_k_rank>(lane) * row_bytes);
+  }
+
+  CK_HOST_DEVICE static constexpr int offset(int first_offset, int step, int piece) {
+    const int row = piece / pieces_per_row;
+    return advance_offset<Tile>(
+        first_offset, row / rows_per_lane * Waves * mma_rows + row % rows_per_lane * second_row,
+        step * depth + piece % pieces_per_row * piece_bytes);
+  }
+
+  template <int Instruction, int Part, bool Negate = false>
+  [[nodiscard]] CK_DEVICE Input input(int repeat) const {
+    Input result;
+    static_for<sizeof(Input) / 4>([&](auto word) CK_INLINE {
+      constexpr int element = Instruction * k_per_lane + apply<value_k_index>(2 * word.value);
+      constexpr int own_row = apply<value_row_index>(2 * word.value), byte = element / pack;
+      const Piece& piece =
+          pieces[(repeat * rows_per_lane + own_row) * pieces_per_row + byte / piece_bytes];
+      result[word.value] = widen_pair<Element, Stored, element / 2 % (2 * pack)>(
+          piece[byte % piece_bytes / 4],
+          HasZeros ? zeros[repeat * rows_per_lane + own_row] : default_zero_point);
+    });
+    return result;
+  }
+};
+
+// For CDNA 4's scaled MFMA, which takes the elements as they are. A step is one instruction deep.
+template <concepts::Tile LdsTile, int Waves>
+class MxFragment {
+  static constexpr DataType type = data_type<typename LdsTile::Element>;
+  static constexpr int pack = info(type).pack, mma_rows = 16, mma_k = 128, chunks = 2 / pack;
+  static constexpr Layout lane_element = mx_lane_map(type).lanes,
+                          value_element = mx_lane_map(type).values;
+
+ public:
+  using Tile = LdsTile;
+  using Element = typename Tile::Element;
+  using Piece = Chunk;
+  using Input = Words<4 * chunks>;
+  static constexpr int waves = Waves;
+  static constexpr int repeats = Tile::rows / (Waves * mma_rows);
+  static constexpr int depth = mma_k / pack;
+  static constexpr int instructions = 1;
+  static constexpr int reads = repeats * chunks;
+
+  Piece pieces[reads];
+
+  CK_HOST_DEVICE static constexpr int first_offset(int lane, int wave, int step) {
+    const int element = apply<lane_element>(lane);
+    return tile_offset<Tile>(wave * mma_rows + element / mma_k,
+                             step * depth + element % mma_k / pack);
+  }
+
+  CK_HOST_DEVICE static constexpr int offset(int first_offset, int step, int piece) {
+    return advance_offset<Tile>(first_offset, piece / chunks * Waves * mma_rows,
+                                step * depth + apply<value_element>(piece % chunks * chunk_bytes));
+  }
+
+  [[nodiscard]] CK_DEVICE Input input(int repeat) const {
+    Input result;
+    CK_UNROLL
+    for (int i = 0; i < 4 * chunks; ++i) result[i] = pieces[repeat * chunks + i / 4][i % 4];
+    return result;
+  }
+};
+
+}  // namespace ck::inline v1::detail

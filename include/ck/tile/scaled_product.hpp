@@ -1,0 +1,156 @@
+// The block product of operands that have scales. The main loops use it as they do a BlockProduct.
+//
+// No step of it spans two blocks of scales. Its instructions multiply the elements unscaled, into
+// temporary accumulators, and vector instructions add those to the totals, times the scales. So no
+// element is rounded, whatever its scale. CDNA 4's scaled MFMA does all of that by itself.
+#pragma once
+
+#include "ck/tile/block_product.hpp"
+#include "ck/tile/scale_fragment.hpp"
+
+namespace ck::inline v1::detail {
+
+// OfA and OfB each name the ScaleFragments of an operand's Scales and Zeros, and the offsets of
+// their tiles in a stage of scales.
+template <class Product, class OfA, class OfB, bool Mx>
+class ScaledProduct {
+  using Mma = typename Product::Instruction;
+  using D = typename Mma::D;
+  static constexpr int n_repeats = Product::n_repeats, waves_k = Product::waves_k;
+
+ public:
+  static constexpr int steps = Product::steps, m_repeats = Product::m_repeats;
+  static constexpr int reads_per_step = Product::reads_per_step,
+                       mmas_per_step = Product::mmas_per_step;
+  static constexpr bool fills_matrix_registers = Product::fills_matrix_registers;
+
+  struct Fragments : Product::Fragments {
+    typename OfA::Scales scales_a;
+    typename OfB::Scales scales_b;
+  };
+
+  CK_DEVICE explicit ScaledProduct(int thread) : product_(thread) {
+    const auto [lane, wave_m, wave_n, wave_k] = typename Product::Place(thread);
+    a_ = offsets_of<OfA>(lane, wave_m, wave_k);
+    b_ = offsets_of<OfB>(lane, wave_n, wave_k);
+  }
+
+  // Reads the share of a step's scales that goes with the same pieces of its fragments.
+  template <int First = 0, int Last = reads_per_step>
+  CK_DEVICE void read_scales(Fragments& fragments, const std::byte* stage, int step) const {
+    read_side<OfB, First, Last>(fragments.scales_b, fragments.b[0], stage, b_, step * waves_k);
+    read_side<OfA, First, Last>(fragments.scales_a, fragments.a[0], stage, a_, step * waves_k);
+  }
+
+  template <int First = 0, int Last = reads_per_step>
+  CK_DEVICE void read(Fragments& fragments, const std::byte* a, const std::byte* b,
+                      int step) const {
+    product_.template read<First, Last>(fragments, a, b, step);
+  }
+
+  CK_DEVICE static void await(const Fragments& fragments) { Product::await(fragments); }
+
+  template <int First, int Last>
+  CK_DEVICE void multiply(const Fragments& fragments) {
+    if constexpr (Mx) {
+      multiply_in_order<First * n_repeats, Last * n_repeats>(fragments);
+    } else if constexpr (First < Last) {
+      D sums[1][n_repeats] = {};
+      Product::template multiply_parts<First, First + 1, 0, 0>(sums, fragments.a[0],
+                                                               fragments.b[0]);
+      CK_UNROLL
+      for (int j = 0; j < n_repeats; ++j)
+        add_scaled<0, Mma::d_values>(fragments, First, j, sums[0][j]);
+      multiply<First + 1, Last>(fragments);
+    }
+  }
+
+  // Each accumulator takes all of its step's MMAs in a row. Its sums are scaled in the gaps between
+  // later MMAs, once they are complete.
+  template <int First, int Last>
+  CK_DEVICE void multiply_in_order(const Fragments& fragments) {
+    static_for<Last - First>([&](auto index) CK_INLINE {
+      constexpr int mma = First + index.value, pair = mma / per_pair;
+      constexpr int i = pair / n_repeats, j = pair % n_repeats;
+      const auto& a = fragments.a[0];
+      const auto& b = fragments.b[0];
+      if constexpr (Mx) {
+        using A = typename std::remove_cvref_t<decltype(a)>::Element;
+        using B = typename std::remove_cvref_t<decltype(b)>::Element;
+        arch::multiply_mx<B, A>(product_.accumulators(i, j), b.input(j), a.input(i),
+                                fragments.scales_b.of(j, 0), fragments.scales_a.of(i, 0));
+        product_.template hold<0, i, j>();
+      } else {
+        D& sums = sums_[pair % in_flight];
+        if constexpr (mma % per_pair == 0) sums = D{};
+        arch::multiply_one<Mma::id>(sums, b.template input<mma % per_pair, 0>(j),
+                                    a.template input<mma % per_pair, 0>(i));
+        arch::schedule_fence();
+        constexpr int end = mma + 1 == mmas_per_step ? mmas_per_step : mma - lag + 1;
+        add_shares<max_of(mma - lag, 0), end>(fragments);
+        arch::schedule_fence();
+      }
+    });
+  }
+
+  template <EpilogueTile Tile, int Repeat, int Factor>
+  CK_DEVICE void write_m_repeat(std::byte* lds) const {
+    product_.template write_m_repeat<Tile, Repeat, Factor>(lds);
+  }
+
+ private:
+  // The MMAs of one accumulator in a step. With each goes a share of the accumulator's values,
+  // which is scaled `lag` MMAs later.
+  static constexpr int per_pair = mmas_per_step / (m_repeats * n_repeats);
+  static constexpr int lag = per_pair + 1, in_flight = 3;
+
+  struct Offsets {
+    int scales, zeros;
+  };
+
+  template <class Of>
+  CK_DEVICE static Offsets offsets_of(int lane, int wave, int step) {
+    return {Of::scales_offset + Of::Scales::first_offset(lane, wave, step),
+            Of::zeros_offset + Of::Zeros::first_offset(lane, wave, step)};
+  }
+
+  template <class Of, int First, int Last, class Fragment>
+  CK_DEVICE static void read_side(typename Of::Scales& scales, [[maybe_unused]] Fragment& fragment,
+                                  const std::byte* stage, Offsets offsets, int step) {
+    constexpr int reads = Of::Scales::reads;
+    scales.template read<First * reads / reads_per_step, Last * reads / reads_per_step>(
+        stage + offsets.scales, step);
+    if constexpr (Of::Zeros::reads != 0 && First == 0) {
+      typename Of::Zeros zeros;
+      zeros.template read<0, Of::Zeros::reads>(stage + offsets.zeros, step);
+      fragment.set_zeros(zeros);
+    }
+  }
+
+  template <int First, int Last>
+  CK_DEVICE void add_shares([[maybe_unused]] const Fragments& fragments) {
+    if constexpr (First < Last) {
+      constexpr int pair = First / per_pair, share = First % per_pair;
+      add_scaled<share * Mma::d_values / per_pair, (share + 1) * Mma::d_values / per_pair>(
+          fragments, pair / n_repeats, pair % n_repeats, sums_[pair % in_flight]);
+      add_shares<First + 1, Last>(fragments);
+    }
+  }
+
+  // The scales are multiplied first, so that a very large and a very small one can cancel.
+  template <int First, int Last>
+  CK_DEVICE void add_scaled(const Fragments& fragments, int i, int j, const D& sums) {
+    D& totals = product_.accumulators(i, j);
+    CK_UNROLL
+    for (int value = First; value < Last; ++value) {
+      const float scale = fragments.scales_a.of(i, value) * fragments.scales_b.of(j, value);
+      totals[value] = arch::unpaired(multiply_add<float>(sums[value], scale, totals[value]));
+    }
+  }
+
+  Product product_;
+  Offsets a_, b_;
+  D sums_[in_flight];
+};
+
+}  // namespace ck::inline v1::detail
