@@ -16,6 +16,7 @@ from isa.loops import Loop
 # In the order of the library's enums.
 TYPE_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8, "int8": 1, "int32": 4, "c32": 8, "c64": 16}
 TYPE_BYTES |= {"tf32": 4, "e4m3": 1, "e5m2": 1, "e4m3fnuz": 1, "e5m2fnuz": 1}
+TYPE_BYTES |= {"int4": 1, "e2m1": 1, "e8m0": 1}
 TYPES = list(TYPE_BYTES)
 FAMILIES = ["automatic", "xdl", "wmma", "mma", "dl", "wgmma"]
 MAJORS = ["k", "mn", "run_time"]
@@ -72,6 +73,10 @@ def plan_of(name: str) -> Plan:
     type_b, _, order_b = [*b, 0][:3]
     operands = [TYPES[type_a], TYPES[type_b]]
     variants = [word for mark, word in VARIANTS.items() if mark in name]
+    for operand in (a, b):
+        scales, gathered, halves = [*operand[4:], [], [], []][:3]
+        marks = {"scaled": scales, "gathered": gathered, "gated": halves}
+        variants += [word for word, is_set in marks.items() if is_set and word not in variants]
     if not type_a == type_b == input_type:
         variants.insert(0, "from " + "x".join(operands))
     return Plan(

@@ -41,9 +41,9 @@ CK_DEVICE void have_ready([[maybe_unused]] std::uint32_t word) {
 #endif
 }
 
-// Keeps the instruction that gave a value from being paired with another. On CDNA, an instruction
-// on two floats cannot run beside an MFMA, as one on a single float can.
-CK_DEVICE float unpaired(float value) {
+// Keeps CDNA's compiler from merging the instruction that gave a value with any other.
+template <class T>
+CK_DEVICE T as_it_is(T value) {
 #if defined(__HIP_DEVICE_COMPILE__)
   if constexpr (compiling_for_any(targets::cdna2_up)) asm("" : "+v"(value));
 #endif

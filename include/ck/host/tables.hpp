@@ -51,15 +51,19 @@ constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Ta
   return config;
 }
 
-// Calls visit(config) for each config of the tables for a signature on a target. Only a plain
-// signature is promised all of its rows. For others, those that do not fit are left out.
+// Calls visit(config) for each config of the tables for a signature on a target. All rows must be
+// legal for a plain signature that the chip takes as it is. For others, those that do not fit are
+// left out.
 template <class F>
 constexpr void for_each_table_config(Signature signature, Target target, Grouping grouping,
                                      bool fused, const F& visit) {
   for_each_table_row(
       inputs_of(signature, target), target, grouping, fused, [&](const TableRow& row) {
         if (!row.serves_layout(signature)) return;
-        if (signature.is_plain()) return visit(row.config);
+        const bool is_halved =
+            native_float8(signature, target, Family::automatic).value_or(signature.input) !=
+            signature.input;
+        if (signature.is_plain() && !is_halved) return visit(row.config);
         const GemmConfig config = adapted(row, signature, target);
         if (first_broken_rule(make_plan(config, signature, target), target) == Rule::none)
           visit(config);

@@ -141,9 +141,9 @@ class ChunkCopy {
                   Map::whole_rounds);
   }
 
-  // One of the chunks that a BypassMap gives a thread, in the tile's type.
+  // One of the chunks that a BypassMap gives a thread.
   CK_DEVICE static Chunk chunk_of(const Staged& staged, int step, int piece, int pieces) {
-    return to_tile_type<Tile, Source>(staged.chunks[step * pieces + piece])[0];
+    return staged.chunks[step * pieces + piece];
   }
 
   // Direct loads cannot conjugate, so with them the fragments do, for this tile too.

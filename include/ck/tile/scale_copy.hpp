@@ -39,18 +39,25 @@ class ScaleCopy {
     }
   }
 
-  CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
+  // The tile begins at Offset in a stage. A thread that has no scale to store in a round writes to
+  // its own word from Spare on, which is quicker than a branch.
+  template <int Offset, int Spare>
+  CK_DEVICE void store(const Staged& staged, std::byte* stage) const {
     CK_UNROLL
     for (int i = 0; i < rounds; ++i) {
-      if (!has_item<items, Threads>(thread_, i)) return;
-      std::byte* const to = tile + block_of(i) * pitch + entry_of(i) * Tile.entry_bytes;
+      const auto place = [&](int first) {
+        const int offset = first + block_of(i) * pitch + entry_of(i) * Tile.entry_bytes;
+        return stage + (has_item<items, Threads>(thread_, i)
+                            ? offset
+                            : Spare + 4 * static_cast<int>(thread_));
+      };
       if constexpr (Tile.entry_bytes == 1) {
-        arch::lds_store(to, staged.scales[i]);
+        arch::lds_store(place(Offset), staged.scales[i]);
       } else {
-        arch::lds_store(to, static_cast<float>(staged.scales[i]));
+        arch::lds_store(place(Offset), static_cast<float>(staged.scales[i]));
       }
       if constexpr (Tile.has_zeros)
-        arch::lds_store(to + zeros_offset, panel_.zero_of(staged.zeros[i]));
+        arch::lds_store(place(Offset + zeros_offset), panel_.zero_of(staged.zeros[i]));
     }
   }
 
@@ -84,9 +91,10 @@ class HalvesScaleCopy {
     up_.load(staged.up, k);
   }
 
-  CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
-    gate_.store(staged.gate, tile);
-    up_.store(staged.up, tile + Tile.entries / 2 * Tile.entry_bytes);
+  template <int Offset, int Spare>
+  CK_DEVICE void store(const Staged& staged, std::byte* stage) const {
+    gate_.template store<Offset, Spare>(staged.gate, stage);
+    up_.template store<Offset + Tile.entries / 2 * Tile.entry_bytes, Spare>(staged.up, stage);
   }
 
  private:
@@ -100,7 +108,8 @@ struct NoScaleCopy {
   template <class Panel>
   CK_DEVICE NoScaleCopy(const Panel& /*panel*/, int /*thread*/) {}
   CK_DEVICE static void load(Staged& /*staged*/, int /*k*/) {}
-  CK_DEVICE static void store(const Staged& /*staged*/, std::byte* /*tile*/) {}
+  template <int Offset, int Spare>
+  CK_DEVICE static void store(const Staged& /*staged*/, std::byte* /*stage*/) {}
 };
 
 template <ScaleTile Tile, Operand Op, int Threads>

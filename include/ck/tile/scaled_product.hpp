@@ -52,8 +52,9 @@ class ScaledProduct {
 
   template <int First, int Last>
   CK_DEVICE void multiply(const Fragments& fragments) {
-    if constexpr (Mx) {
-      multiply_in_order<First * n_repeats, Last * n_repeats>(fragments);
+    if constexpr (Mx || (arch::needs_interleaving && !arch::is_unoptimised &&
+                         Mma::family != Family::dl)) {
+      multiply_in_order<First * n_repeats * per_pair, Last * n_repeats * per_pair>(fragments);
     } else if constexpr (First < Last) {
       D sums[1][n_repeats] = {};
       Product::template multiply_parts<First, First + 1, 0, 0>(sums, fragments.a[0],
@@ -99,10 +100,11 @@ class ScaledProduct {
   }
 
  private:
-  // The MMAs of one accumulator in a step. With each goes a share of the accumulator's values,
-  // which is scaled `lag` MMAs later.
+  // The MMAs of one accumulator in a step. With each of the first few goes a share of its values,
+  // which is scaled `lag` MMAs later. Fewer shares free its temporary registers sooner.
   static constexpr int per_pair = mmas_per_step / (m_repeats * n_repeats);
-  static constexpr int lag = per_pair + 1, in_flight = 3;
+  static constexpr int shares = per_pair >= 8 ? per_pair - 2 : per_pair;
+  static constexpr int lag = per_pair + 2, in_flight = ceil_div(lag, per_pair) + 1;
 
   struct Offsets {
     int scales, zeros;
@@ -131,20 +133,23 @@ class ScaledProduct {
   CK_DEVICE void add_shares([[maybe_unused]] const Fragments& fragments) {
     if constexpr (First < Last) {
       constexpr int pair = First / per_pair, share = First % per_pair;
-      add_scaled<share * Mma::d_values / per_pair, (share + 1) * Mma::d_values / per_pair>(
+      constexpr int values = Mma::d_values;
+      add_scaled<min_of(share * values / shares, values),
+                 min_of((share + 1) * values / shares, values)>(
           fragments, pair / n_repeats, pair % n_repeats, sums_[pair % in_flight]);
       add_shares<First + 1, Last>(fragments);
     }
   }
 
-  // The scales are multiplied first, so that a very large and a very small one can cancel.
+  // The scales are multiplied first, so that a very large and a very small one can cancel. The FMAs
+  // must not be paired: on CDNA, an instruction on two floats cannot run beside an MFMA.
   template <int First, int Last>
   CK_DEVICE void add_scaled(const Fragments& fragments, int i, int j, const D& sums) {
     D& totals = product_.accumulators(i, j);
     CK_UNROLL
     for (int value = First; value < Last; ++value) {
       const float scale = fragments.scales_a.of(i, value) * fragments.scales_b.of(j, value);
-      totals[value] = arch::unpaired(multiply_add<float>(sums[value], scale, totals[value]));
+      totals[value] = arch::as_it_is(multiply_add<float>(sums[value], scale, totals[value]));
     }
   }
 

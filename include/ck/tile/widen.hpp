@@ -125,13 +125,15 @@ CK_DEVICE Words<Pairs> widen_word(std::uint32_t word, std::uint32_t zero = defau
 template <int N>
 CK_DEVICE Words<N> as_halved_fnuz(const Words<N>& ocp) {
   constexpr std::uint32_t signs = 0x80808080U;
-  Words<N> fnuz;
+  Words<N> magnitudes, fnuz;
+  // The compiler would otherwise rewrite the and-or below as two instructions.
+  CK_UNROLL
+  for (int i = 0; i < N; ++i) magnitudes[i] = arch::as_it_is(ocp[i] & ~signs);
   std::uint32_t nans = 0;
   CK_UNROLL
   for (int i = 0; i < N; ++i) {
-    const std::uint32_t magnitudes = ocp[i] & ~signs;
-    fnuz[i] = (ocp[i] & (magnitudes + ~signs)) | magnitudes;
-    nans |= magnitudes + 0x01010101U;
+    fnuz[i] = (ocp[i] & (magnitudes[i] + ~signs)) | magnitudes[i];
+    nans |= magnitudes[i] + 0x01010101U;
   }
   if ((nans & signs) != 0) fnuz[0] = signs;
   return fnuz;

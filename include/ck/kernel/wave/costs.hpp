@@ -51,8 +51,7 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
   constexpr double unaligned_staging = 0.017, shifting = 0.051, clearing_and_adding = 0.02;
 
   // That InterleavedLoop hides its memory instructions is an estimate, and was not measured.
-  const bool hides_loads =
-      plan.aligned && visit_family(plan.family, [](auto one) { return one.spreads_accesses; });
+  const bool hides_loads = is_interleaved(plan);
   const int k_tiles_in_flight = plan.direct ? plan.stages - 1 : plan.aligned ? plan.prefetch : 1;
   const double latency = load_latency / max_of(k_tiles_in_flight, 1);
   // The AMD cards' rates of stores were fitted to whole epilogues, with one layer of accumulators.

@@ -95,6 +95,15 @@ constexpr WavePlan wave_plan(const Plan& plan) {
   return result;
 }
 
+// Whether the main loop spreads its accesses among its MMAs. The wait for a tile's scales is also
+// one for all direct loads, which in a K tile of one step would have had no time to arrive.
+constexpr bool is_interleaved(const WavePlan& plan) {
+  const bool waits_too_soon =
+      plan.direct && plan.has_scales() && plan.tile.k == plan.step * plan.waves.k;
+  return plan.aligned && !waits_too_soon &&
+         visit_family(plan.family, [](auto family) { return family.spreads_accesses; });
+}
+
 // For two plans with the same instruction and the same K tile.
 constexpr bool reads_k_in_same_order(const WavePlan& x, const WavePlan& y) {
   return x.step == y.step &&

@@ -81,6 +81,17 @@ class InterleavedLoop {
                                            .loads_directly = P.direct}>;
   static constexpr Schedule schedule{arch::needs_interleaving};
   static constexpr int stretches = schedule.count;
+  // The compiler's wait for the scales is one for all direct loads too, so it precedes the new
+  // ones. Otherwise they move once a few MMAs are under way.
+  static constexpr int moves_scales_at = [] {
+    int index = 0;
+    const auto is_due = [&](const Stretch& stretch) {
+      return tiles_ahead == P.stages ? stretch.frees_stage
+                                     : P.direct || stretch.fills_stage || index == 2;
+    };
+    while (!is_due(schedule.stretches[index])) ++index;
+    return index;
+  }();
 
   // The stretch is a default argument because nvcc lets no device function read `schedule`.
   template <int Index, Stretch S = schedule.stretches[Index]>
@@ -92,10 +103,7 @@ class InterleavedLoop {
     if constexpr (first == 0 && Schedule::read_cover >= 4) product.await(fragments[now]);
 
     if constexpr (S.frees_stage) arch::barrier();
-    // The compiler's wait for the scales also waits for all direct loads, so it precedes the new
-    // ones.
-    if constexpr (tiles_ahead == P.stages ? S.frees_stage : Index == 0)
-      loader.scales.move(tile + 1);
+    if constexpr (Index == moves_scales_at) loader.scales.move(tile + 1);
     if constexpr (S.from.moves < S.to.moves) {
       loader.template move<S.from.moves, S.to.moves>(tile + tiles_ahead, end);
     }
@@ -148,10 +156,10 @@ class BurstLoop {
       }
       // With one stage, all waves must have read it before it is rewritten.
       if (stages == 1) arch::barrier();
-      loader.scales.move(tile + 1);
       if (!direct) loader.move_all(tile + 1, end);
       multiply<0, half>(product, fragments[now]);
       loader.template wait_for_direct_loads<max_of(stages - 2, 0) * Loader::moves>();
+      loader.scales.move(tile + 1);
       arch::barrier();
       if (direct) loader.move_all(tile + stages, end);
       loader.read(product, fragments[now ^ 1], tile + 1, 0);
@@ -197,9 +205,9 @@ class PingPongLoop {
         if (step == 0 && direct) loader.move_all(tile + 1, end);
         loader.read(product, fragments, tile, step);
         if (step == Product::steps - 1) {
-          loader.scales.move(tile + 1);
           if (!direct) loader.move_all(tile + 1, end);
           loader.wait_for_direct_loads();
+          loader.scales.move(tile + 1);
         }
         switch_phase<multiplying_priority>();
         product.template multiply<0, Product::m_repeats>(fragments);
@@ -301,11 +309,10 @@ class PlainLoop {
 // k) adds the products over `k` to the accumulators. Other waves may still be reading LDS when it
 // returns.
 template <WavePlan P>
-using MainLoop =
-    std::conditional_t<!P.aligned, PlainLoop<P>,
-                       std::conditional_t<P.ping_pong, PingPongLoop<P>,
-                                          std::conditional_t<FamilyOf<P.family>::spreads_accesses &&
-                                                                 !arch::is_unoptimised,
-                                                             InterleavedLoop<P>, BurstLoop<P>>>>;
+using MainLoop = std::conditional_t<
+    !P.aligned, PlainLoop<P>,
+    std::conditional_t<P.ping_pong, PingPongLoop<P>,
+                       std::conditional_t<is_interleaved(P) && !arch::is_unoptimised,
+                                          InterleavedLoop<P>, BurstLoop<P>>>>;
 
 }  // namespace ck::inline v1::detail

@@ -56,8 +56,8 @@ struct WavePlan {
   // each cache line that it touches. Two K tiles of B must fit in 64 registers.
   [[nodiscard]] constexpr bool b_bypasses_lds() const {
     return family == Family::xdl && aligned && !direct && !ping_pong && stages == 2 &&
-           (copies_unchanged() || factor_of_sums() != 1) && !b.stays_narrow &&
-           b.order == Major::k && waves.m == 1 && waves.k == 1 && min_of(tile.m, tile.n) >= 128 &&
+           copies_unchanged() && !b.stays_narrow && b.order == Major::k && waves.m == 1 &&
+           waves.k == 1 && min_of(tile.m, tile.n) >= 128 &&
            tile_bytes(b, tile.n) <= 8 * chunk_bytes * threads();
   }
 
@@ -75,8 +75,8 @@ struct WavePlan {
     return rows * tile.k * (operand.stays_narrow ? operand.bits : info(lds_type).bits()) / 8 *
            planes;
   }
-  [[nodiscard]] constexpr int scale_bytes() const {
-    return scale_tile(true).bytes() + scale_tile(false).bytes();
+  [[nodiscard]] constexpr int scale_bytes() const {  // With ScaleCopy's spare word for each thread.
+    return has_scales() ? scale_tile(true).bytes() + scale_tile(false).bytes() + 4 * threads() : 0;
   }
   [[nodiscard]] constexpr int stage_bytes() const {
     return tile_bytes(a, tile.m) + (b_bypasses_lds() ? 0 : tile_bytes(b, tile.n)) + scale_bytes();

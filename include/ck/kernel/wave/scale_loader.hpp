@@ -12,7 +12,7 @@ class ScaleLoader {
   using A = ScaleParts<P, Side::a>;
   using B = ScaleParts<P, Side::b>;
   static constexpr int stages = P.stages, stage_bytes = P.scale_bytes(), depth = P.tile.k;
-  static constexpr int prefetch = P.aligned ? P.prefetch : 1;
+  static constexpr int threads = P.threads(), prefetch = P.aligned ? P.prefetch : 1;
 
  public:
   struct Staged {
@@ -34,8 +34,9 @@ class ScaleLoader {
   }
 
   CK_DEVICE void store(const Staged& staged, int tile) const {
-    a_.store(staged.a, stage_of(tile) + A::scales_offset);
-    b_.store(staged.b, stage_of(tile) + B::scales_offset);
+    constexpr int spare = stage_bytes - 4 * threads;
+    a_.template store<A::scales_offset, spare>(staged.a, stage_of(tile));
+    b_.template store<B::scales_offset, spare>(staged.b, stage_of(tile));
   }
 
   // Starts to load the scales of the first tiles after tile 0.

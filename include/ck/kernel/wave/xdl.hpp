@@ -161,9 +161,9 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {32, 64, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
     {.inputs = scaled_float8, .targets = cdna4,
-     .config = {.tile = {256, 128, 128}, .waves = {4, 2}, .direct = true}},
+     .config = {.tile = {256, 128, 128}, .waves = {4, 2}}},
     {.inputs = scaled_float8, .targets = cdna3,
-     .config = {.tile = {256, 128, 128}, .waves = {4, 2}, .stages = 1}},
+     .config = {.tile = {256, 128, 128}, .waves = {4, 2}, .stages = 1, .xdl_size = 32}},
     {.inputs = scaled_float8, .targets = cdna3 | cdna4,
      .config = {.tile = {64, 128, 128}, .waves = {2, 4}, .prefetch = 2}},
     {.inputs = scaled_float8, .targets = cdna3 | cdna4,
