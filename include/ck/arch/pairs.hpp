@@ -36,6 +36,17 @@ CK_DEVICE std::uint32_t subtract_pairs(std::uint32_t x, std::uint32_t y) {
 #endif
 }
 
+// The bits of `word` that Mask has, and those of Bits. ptxas would take two instructions for that.
+template <std::uint32_t Mask, std::uint32_t Bits>
+CK_DEVICE std::uint32_t masked_or(std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(word) : "n"(Mask), "n"(Bits));
+  return word;
+#else
+  return (word & Mask) | Bits;
+#endif
+}
+
 // Two halves, each times 2^Exponent.
 template <int Exponent>
 CK_DEVICE std::uint32_t scale_halves(std::uint32_t pair) {

@@ -71,6 +71,10 @@ struct ViewParts {
   const std::int32_t* indices = nullptr;
   std::int64_t gathered_rows = 0;
   const std::int32_t* expert_rows = nullptr;
+
+  [[nodiscard]] constexpr int scale_batch_levels() const {
+    return max_of(scales.batch_levels, zeros.batch_levels);
+  }
 };
 
 }  // namespace detail

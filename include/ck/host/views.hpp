@@ -147,9 +147,7 @@ struct GemmViews {
     int levels =
         max_of(max_of(a.batch_levels, b.batch_levels), max_of(c.batch_levels, d.batch_levels));
     for_each_tensor([&](const auto& tensor) { levels = max_of(levels, tensor.batch_levels); });
-    for (const ViewParts* parts : {&of_a, &of_b}) {
-      levels = max_of(levels, max_of(parts->scales.batch_levels, parts->zeros.batch_levels));
-    }
+    levels = max_of(levels, max_of(of_a.scale_batch_levels(), of_b.scale_batch_levels()));
     if (levels > 2)
       return failure({"a matrix has ", levels, " levels of batches, but at most 2 can be"});
     if constexpr (fused && input == DataType::i8) {
@@ -168,11 +166,11 @@ struct GemmViews {
       if (Status status = Halves(FormB, data_type<B>, b, of_b).check(); !status) return status;
     }
     // The shapes of the product are those of one half of a gated layer.
-    BatchShape as_a = shape_of(a), as_b = shape_of(b);
-    if (FormA.gathered) as_a.rows = of_a.gathered_rows;
-    if (gated && FormB.gating != Gating::apart) as_b.cols /= 2;
-    if (!as_a.serves({d.outer_batch, d.batch, d.rows, a.cols}) ||
-        !as_b.serves({d.outer_batch, batch_of_b, a.cols, d.cols})) {
+    constexpr bool gathered = FormA.gathered, has_both = gated && FormB.gating != Gating::apart;
+    const BatchShape as_a{a.outer_batch, a.batch, gathered ? of_a.gathered_rows : a.rows, a.cols};
+    const BatchShape as_b{b.outer_batch, b.batch, b.rows, has_both ? b.cols / 2 : b.cols};
+    if (!as_a.serves(BatchShape{d.outer_batch, d.batch, d.rows, a.cols}) ||
+        !as_b.serves(BatchShape{d.outer_batch, batch_of_b, a.cols, d.cols})) {
       return no_product(as_a, as_b, shape_of(d));
     }
     Status status = expect_shape("C", shape_of(c), shape_of(d));
@@ -250,7 +248,7 @@ auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, Or
   } else {
     // After this error, valid views keep any others from following.
     require_supported<supported>();
-    constexpr ViewForm plain;
+    constexpr ViewForm plain{};
     return GemmViews<half_t, OrderA, plain, half_t, OrderB, plain, half_t, OrderD, half_t, OrderD,
                      Linear>{};
   }

@@ -31,7 +31,7 @@ template <class To, int Pair>
 CK_DEVICE std::uint32_t widen_int4(std::uint32_t word, std::uint32_t zero) {
   if constexpr (arch::subtracts_pairs<To>) {
     const std::uint32_t codes = arch::permute_bytes<0x4400 + Pair * 0x1111>(word, word >> 4);
-    return arch::subtract_pairs<To>((codes & 0x000f000f) | integer_base<To>,
+    return arch::subtract_pairs<To>(arch::masked_or<0x000f000f, integer_base<To>>(codes),
                                     zero * 0x10001 + integer_base<To>);
   } else {
     const auto value = [zero](std::uint32_t bytes) {

@@ -65,22 +65,24 @@ struct SwizzledTile<Parts> {
   using type = typename Parts::Tile::template With<swizzles>;
 };
 
-template <class Tile, Operand Op, int Threads, bool Direct, bool InChunks,
-          bool Is4Bit = Op.bits == 4>
-struct CopyFor : std::type_identity<ChunkCopy<Tile, Op, Threads, Direct>> {};
-
-template <class Tile, Operand Op, int Threads, bool Direct>
-struct CopyFor<Tile, Op, Threads, Direct, false, false>
-    : std::type_identity<UnalignedCopy<Tile, Op, Threads>> {};
-
-template <class Tile, Operand Op, int Threads, bool Direct>
-struct CopyFor<Tile, Op, Threads, Direct, false, true>
-    : std::type_identity<PackedCopy<Tile, Op, Threads>> {};
+template <class Tile, Operand Op, int Threads, bool Direct, bool InChunks>
+constexpr auto copy_for() {
+  if constexpr (InChunks) {
+    return std::type_identity<ChunkCopy<Tile, Op, Threads, Direct>>{};
+  } else if constexpr (Op.bits == 4) {
+    return std::type_identity<PackedCopy<Tile, Op, Threads>>{};
+  } else {
+    return std::type_identity<UnalignedCopy<Tile, Op, Threads>>{};
+  }
+}
 
 // The copy of one matrix.
 template <WavePlan P, bool Bypasses, class Given>
-struct MatrixCopy : CopyFor<typename SwizzledTile<Given>::type, Given::operand, P.threads(),
-                            P.direct, P.aligned> {};
+struct MatrixCopy {
+  static constexpr Operand operand = Given::operand;
+  using Tile = typename SwizzledTile<Given>::type;
+  using type = typename decltype(copy_for<Tile, operand, P.threads(), P.direct, P.aligned>())::type;
+};
 
 template <WavePlan P, class Given>
 struct MatrixCopy<P, true, Given> {
