@@ -159,6 +159,11 @@ struct Mbarrier {
         : "memory");
   }
 
+  CK_DEVICE void expect(int bytes) const {
+    asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(bytes)
+                 : "memory");
+  }
+
   CK_DEVICE void arrive_expecting(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
                  : "memory");

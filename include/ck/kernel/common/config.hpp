@@ -73,11 +73,18 @@ namespace detail {
       "in .waves, none along K, each with a multiple of 64 rows and of 16 columns (or the "        \
       "reverse, if A and B are contiguous along K and not converted)")                             \
   RULE(wgmma_operands,                                                                             \
-       "wgmma does not take these scales, or this form of A or B: leave .family unset")            \
-  RULE(wgmma_registers, "give each of three warpgroups at most 192 rows and columns of .tile")     \
+       "wgmma takes scales that change along K only for fp8 in blocks of at least 128, or for "    \
+       "weights that are contiguous along K, in the activations' type: leave .family unset")       \
+  RULE(wgmma_halves,                                                                               \
+       "for a gated layer, give each warpgroup a multiple of 64 rows, and all columns of a .tile " \
+       "whose N is a multiple of 32")                                                              \
+  RULE(wgmma_registers,                                                                            \
+       "give each of three warpgroups at most 192 rows and columns of .tile, and leave registers " \
+       "for any scales")                                                                           \
   RULE(wgmma_cluster,                                                                              \
        "use a .cluster of 1, 2 or 4 workgroups in all, none along K, and make .tile's N a "        \
-       "multiple of 8 times the cluster's M; or leave it unset if the inputs are converted or "    \
+       "multiple of 8 times the cluster's M; or leave it unset if the inputs are gathered, "       \
+       "converted or "                                                                             \
        "split")                                                                                    \
   RULE(wgmma_occupancy,                                                                            \
        "leave .occupancy at 1: several warpgroups share out all of a multiprocessor's registers")  \

@@ -28,7 +28,7 @@ struct PanelCorner {
 // Takes no room in the arguments of a kernel that does not need it.
 struct Unused {
   template <class T>
-  explicit Unused(const T& /*given*/) {}
+  CK_HOST_DEVICE explicit Unused(const T& /*given*/) {}
 };
 
 template <bool IsUsed, class T>

@@ -4,11 +4,12 @@
 // "pingpong" schedule, as against "cooperative"), the next tile's wgmmas overlap it too.
 //
 // plan.hpp says how the threads, registers and shared memory are divided, producer.hpp has the
-// loads, and store.hpp the epilogue.
+// loads, wgmma_product.hpp the multiplications, and store.hpp the epilogue.
 #pragma once
 
 #include "ck/kernel/hopper/producer.hpp"
 #include "ck/kernel/hopper/store.hpp"
+#include "ck/kernel/hopper/wgmma_product.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -64,20 +65,21 @@ class HopperKernel {
   static constexpr int rows = P.consumer_rows(), cols = P.consumer_cols();
   static constexpr bool transposes = P.transposes();
   static constexpr int strips = P.strips(), per_strip = P.wgmma_cols() / 2;  // Accumulators.
-  static constexpr int mma_k = 32 / sizeof(typename R::Element);  // One wgmma takes 32 bytes of K.
+  static constexpr bool scales_sums = P.scale_bytes() != 0;
   static constexpr bool promotes_each_stage = P.promotes_each_stage();
   static constexpr bool ping_pong = P.ping_pong, adds_slices_on_chip = P.adds_slices_on_chip();
   static constexpr bool reallocates_registers = P.reallocates_registers();
   static constexpr int consumer_registers = P.consumer_registers();
   static constexpr int producer_registers = P.producer_registers();
 
-  // In a converting kernel, each thread arrives at the ring's barriers itself. One lane arriving
-  // for its warp would be no faster, and compute-sanitizer's racecheck reports that as a race.
-  static constexpr bool each_lane_releases = P.converts();
+  // Where the producers copy an operand, each thread arrives at the ring's barriers itself. One
+  // lane arriving for its warp would be no faster, and compute-sanitizer's racecheck reports that
+  // as a race.
+  static constexpr bool each_lane_releases = P.copied_operands() > 0;
   static constexpr bool may_lack_rows = !ping_pong && (P.warpgroups.m > 1 || P.cluster.m > 1);
 
   using Store = WarpStore<P, Epilogue, Scheduler::by_expert>;
-  using Accumulator = typename Epilogue::Accumulator;
+  using Product = WgmmaProduct<P>;
   using Accumulators = typename Store::Accumulators;
 
  public:
@@ -186,10 +188,10 @@ class HopperKernel {
     }
   }
 
-  CK_DEVICE void produce(int block, const Work& first, std::byte* ring, Cursor at) const {
-    if (cluster_size == 1 && starts_early_) producer_.warm_cache(first);
+  CK_DEVICE void produce(int block, const Work& first, std::byte* lds, Cursor at) const {
+    if (cluster_size == 1 && starts_early_ && Producer::leads()) producer_.warm_cache(first);
     for_each_work(block, first, [&](const Work& work, bool last) {
-      producer_.produce(work, last, ring, at);
+      producer_.produce(work, last, lds, at);
       output_.staged.load(work, at, Producer::leads());
     });
     // The cluster's other blocks signal this block's barriers, so it must not exit before they
@@ -202,19 +204,11 @@ class HopperKernel {
 
   CK_DEVICE void consume(int block, std::byte* lds, Cursor at, int warp) const {
     const int lane = arch::thread_index() % 32;
-    // This warpgroup's share of each tile starts here. Its descriptors are those of stage 0.
+    // This warpgroup's share of each tile starts here.
     const int first_row = warp / 4 % consumers_per_tile / consumers_n * rows;
     const int first_col = warp / 4 % consumers_n * cols;
-    const std::uint32_t ring = arch::shared_address(lds);
-    const std::uint64_t a = descriptor<typename R::A>(ring + R::A::descriptor_offset(first_row, 0));
-    const std::uint64_t b =
-        descriptor<typename R::B>(ring + R::A::bytes + R::B::descriptor_offset(first_col, 0));
+    const Product product(arch::shared_address(lds), first_row, first_col);
     Store store(output_, lds + ring_bytes + warp * store_bytes, lane);
-    const auto multiply_next = [&](Accumulators& into, int accumulate) {
-      at.full().wait(at.phase);
-      multiply(into, arch::advance_descriptor(a, at.offset()),
-               arch::advance_descriptor(b, at.offset()), accumulate);
-    };
     // Each warp tells the producer of every block in the cluster that it has finished with a stage.
     const auto release = [lane](arch::Mbarrier empty) {
       if (each_lane_releases || lane < cluster_size)
@@ -240,35 +234,53 @@ class HopperKernel {
                                 output_.epilogue.cols()};
       store.before_main_loop(work, corner);
       Accumulators accumulators;
+      WgmmaScales<P> scales(own_row, own_col, lane);
       order.wait_for_other();
       if constexpr (!promotes_each_stage) {
         // wgmma is asynchronous. A stage is released once the next one's wgmmas are under way and
         // its own are done. At k = 0, the wgmmas overwrite the accumulators.
         arch::Mbarrier in_use{};
+        const std::byte* its_scales = nullptr;
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
-          multiply_next(accumulators, k);
+          at.full().wait(at.phase);
+          product.template multiply<0, strips>(accumulators, at, k);
           arch::wgmma_wait<1>();
           if (k > 0) release(in_use);
           in_use = at.empty();
+          its_scales = R::scales_of(lds, at);
           store.store_one_deferred();
         }
         if (ping_pong) output_.staged.wait(at);
         order.signal_other();
         store.during_last_wgmma(corner);
-        wait_for_wgmma(accumulators);
+        scales.read(its_scales);
+        Product::template wait<strips>(accumulators);
         release(in_use);
+        if constexpr (scales_sums) {
+          for_each_sum<0, strips>(
+              [&](int strip, int i) { accumulators[strip][i] *= scales.of(strip, i); });
+        }
       } else {
-        for_each_accumulator(accumulators, accumulators, [](float& total, float) { total = 0; });
+        for_each_sum<0, strips>([&](int strip, int i) { accumulators[strip][i] = 0; });
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
-          Accumulators of_stage;
-          multiply_next(of_stage, 0);
-          store.store_one_deferred();
-          wait_for_wgmma(of_stage);
-          release(at.empty());
-          for_each_accumulator(accumulators, of_stage,
-                               [](float& total, float part) { total += part; });
+          at.full().wait(at.phase);
+          static_for<strips>([&](auto index) CK_INLINE {
+            constexpr int own = decltype(index)::value;
+            typename Product::Strip sums;
+            product.template multiply<own, 1>(&sums, at, 0);
+            if (own == 0) {
+              scales.read(R::scales_of(lds, at));
+              store.store_one_deferred();
+            }
+            Product::template wait<1>(&sums);
+            if (own == strips - 1) release(at.empty());
+            for_each_sum<own, 1>([&](int strip, int i) {
+              accumulators[strip][i] =
+                  multiply_add(sums[i], scales.of(strip, i), accumulators[strip][i]);
+            });
+          });
         }
         if (ping_pong) output_.staged.wait(at);
         order.signal_other();
@@ -288,52 +300,11 @@ class HopperKernel {
     arch::wait_for_stores<0>();
   }
 
-  template <class Tile>
-  CK_DEVICE static std::uint64_t descriptor(std::uint32_t address) {
-    return arch::wgmma_descriptor(address, Tile::line_bytes,
-                                  Tile::k_major ? 0 : Tile::subtile_bytes);
-  }
-
-  // Starts one stage's wgmmas. If `accumulate` is 0, they overwrite the accumulators.
-  CK_DEVICE static void multiply(Accumulators& accumulators, std::uint64_t a, std::uint64_t b,
-                                 int accumulate) {
-    using A = typename R::A;
-    using B = typename R::B;
-    arch::wgmma_begin();
+  // Calls visit(strip, index) for each accumulator of Count strips from First on.
+  template <int First, int Count, class F>
+  CK_DEVICE static void for_each_sum(const F& visit) {
     CK_UNROLL
-    for (int product = 0; product < (A::planes == 1 ? 1 : split_products); ++product) {
-      const PlanePair planes = A::planes == 1 ? PlanePair{} : split_product(product);
-      CK_UNROLL
-      for (int k = 0; k < R::tile_k; k += mma_k) {
-        CK_UNROLL
-        for (int i = 0; i < strips; ++i) {
-          const int row = transposes ? 0 : i * wgmma_rows, col = transposes ? i * wgmma_rows : 0;
-          const auto of_a =
-              arch::advance_descriptor(a, planes.a * A::plane_bytes + A::descriptor_offset(row, k));
-          const auto of_b =
-              arch::advance_descriptor(b, planes.b * B::plane_bytes + B::descriptor_offset(col, k));
-          arch::wgmma<typename R::Element, !A::k_major, !B::k_major>(
-              accumulators[i], transposes ? of_b : of_a, transposes ? of_a : of_b,
-              product + k == 0 ? accumulate : 1);
-        }
-      }
-    }
-    arch::wgmma_commit();
-  }
-
-  CK_DEVICE static void wait_for_wgmma(Accumulators& accumulators) {
-    arch::wgmma_wait<0>();
-    for_each_accumulator(accumulators, accumulators,
-                         [](Accumulator& one, Accumulator) { arch::pin(one); });
-  }
-
-  template <class F>
-  CK_DEVICE static void for_each_accumulator(Accumulators& accumulators, const Accumulators& others,
-                                             const F& visit) {
-    CK_UNROLL
-    for (int i = 0; i < strips * per_strip; ++i) {
-      visit(accumulators[i / per_strip][i % per_strip], others[i / per_strip][i % per_strip]);
-    }
+    for (int i = 0; i < Count * per_strip; ++i) visit(First + i / per_strip, i % per_strip);
   }
 
   Producer producer_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ck/kernel/common/config.hpp"
+#include "ck/tile/scale_tile.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -23,15 +24,43 @@ struct HopperPlan {
   GemmShape tile;
   GemmShape warpgroups;  // How consumers share one tile: the config's `waves`.
   int ring_stages;
+  int prefetch;    // K tiles in the producers' registers, of what TMA does not load.
   bool ping_pong;  // Whether two consumers work on alternate tiles.
   int occupancy;
   GemmShape cluster;
   TargetSet targets;
 
-  // Whether the operands must pass through the producers' registers, because TMA cannot convert.
   [[nodiscard]] constexpr bool converts() const {
     return a.is_converted_for(lds_type) || b.is_converted_for(lds_type);
   }
+  // TMA can neither convert nor gather. Other operands pass through the producers' registers.
+  [[nodiscard]] constexpr bool by_tma(Operand operand) const {
+    return !operand.is_converted_for(lds_type) && !operand.gathered;
+  }
+  [[nodiscard]] constexpr int copied_operands() const {
+    return (by_tma(a) ? 0 : 1) + (by_tma(b) ? 0 : 1);
+  }
+  [[nodiscard]] constexpr bool needs_only_tma() const {
+    return copied_operands() == 0 && scale_bytes() == 0;
+  }
+  [[nodiscard]] constexpr int matrices_of_b() const { return b.halves ? 2 : 1; }
+
+  // Scales are applied to the sums, as in the wave kernel, if those are promoted anyway or if the
+  // scales never change along K. Other scales are folded into the elements as they are widened,
+  // since waiting for the wgmmas of every block would halve the speed.
+  [[nodiscard]] constexpr bool folds_scales(Operand operand) const {
+    return !operand.scales.empty() && !is_float8(lds_type) &&
+           (operand.scales.k != whole || operand.scales.has_zeros);
+  }
+  [[nodiscard]] constexpr bool decodes(Operand operand) const {
+    return operand.bits == 4 || folds_scales(operand);
+  }
+  [[nodiscard]] constexpr ScaleTile scale_tile(bool of_a) const {
+    constexpr int least_group = 16;
+    if (folds_scales(of_a ? a : b)) return {};
+    return scale_tile_for(of_a ? a : b, of_a ? tile.m : tile.n, tile.k, least_group, false);
+  }
+
   // wgmma takes 8-bit types only like this, since it cannot transpose them.
   [[nodiscard]] constexpr bool is_plain_k_major() const {
     return !converts() && a.order == Major::k && b.order == Major::k;
@@ -50,13 +79,17 @@ struct HopperPlan {
   [[nodiscard]] constexpr int consumers() const {
     return consumers_per_tile() * (ping_pong ? 2 : 1);
   }
-  // One warpgroup cannot convert as fast as two multiply.
+  // One warpgroup cannot convert both operands as fast as two multiply.
   [[nodiscard]] constexpr int producers() const {
-    return converts() && consumers() == 2 && wgmma_cols() <= max_wgmma_n_with_four_warpgroups ? 2
-                                                                                              : 1;
+    return copied_operands() == 2 && consumers() == 2 &&
+                   wgmma_cols() <= max_wgmma_n_with_four_warpgroups
+               ? 2
+               : 1;
   }
   [[nodiscard]] constexpr int consumer_rows() const { return tile.m / warpgroups.m; }
   [[nodiscard]] constexpr int consumer_cols() const { return tile.n / warpgroups.n; }
+  // Of those, the ones in each of B's halves, whose pairs give one column of the output.
+  [[nodiscard]] constexpr int cols_per_matrix() const { return consumer_cols() / matrices_of_b(); }
 
   // wgmma's rows come in 64s, but its columns in 16s. So a consumer whose rows do not come in 64s
   // computes the transpose of its share, as B' A'. That wastes less on a ragged M.
@@ -77,12 +110,23 @@ struct HopperPlan {
   }
 
   // The registers below are those of one thread. setmaxnreg moves them in multiples of 8.
+  [[nodiscard]] constexpr int temporary_registers() const {
+    return promotes_each_stage() ? wgmma_cols() / 2 : 0;
+  }
   [[nodiscard]] constexpr int accumulator_registers() const {
-    return consumer_rows() * consumer_cols() / warpgroup_threads * (promotes_each_stage() ? 2 : 1);
+    return consumer_rows() * consumer_cols() / warpgroup_threads + temporary_registers();
   }
   // Large accumulators need the producers' registers, which only whole warpgroups can give up.
   [[nodiscard]] constexpr bool reallocates_registers() const {
-    return consumers() > 1 && accumulator_registers() > 64 && (!converts() || producers() > 1);
+    return consumers() > 1 && accumulator_registers() > 64 &&
+           (copied_operands() < 2 || producers() > 1);
+  }
+  // A lane has two of each strip's rows, and a quarter of the columns.
+  [[nodiscard]] constexpr int scale_registers() const {
+    const ScaleTile of_rows = scale_tile(!transposes()), of_cols = scale_tile(transposes());
+    const int in_cols = of_cols.group == 1 ? 4 : std::gcd(of_cols.group, wgmma_cols());
+    return (of_rows.entries == 0 ? 0 : 2 * strips()) +
+           (of_cols.entries == 0 ? 0 : wgmma_cols() / in_cols);
   }
   [[nodiscard]] constexpr int registers_at_start() const {
     constexpr int register_file = 65536;
@@ -91,7 +135,9 @@ struct HopperPlan {
   [[nodiscard]] constexpr int consumer_registers() const {
     constexpr int most = 232;
     if (!reallocates_registers()) return min_of(registers_at_start() / occupancy, most);
-    const int producer_needs = converts() ? 80 : accumulator_registers() < 192 ? 32 : 24;
+    const int producer_needs = copied_operands() > 0                                ? 80
+                               : accumulator_registers() < 192 || !needs_only_tma() ? 32
+                                                                                    : 24;
     return registers_at_start() +
            producers() * (registers_at_start() - producer_needs) / consumers() / 8 * 8;
   }
@@ -100,25 +146,34 @@ struct HopperPlan {
            (consumer_registers() - registers_at_start()) * consumers() / producers();
   }
 
-  // Shared memory holds the ring, then each consumer warp's store buffers, and then the barriers.
+  // Shared memory holds the ring, each consumer warp's store buffers, the stages' scales, and the
+  // barriers.
   [[nodiscard]] constexpr int stage_bytes() const {
     return (tile.m + tile.n) * tile.k * info(lds_type).bytes * planes;
   }
   [[nodiscard]] constexpr int ring_bytes() const { return ring_stages * stage_bytes(); }
+  [[nodiscard]] constexpr int scale_bytes() const {  // With ScaleCopy's spare word for each thread.
+    const int bytes = scale_tile(true).bytes() + scale_tile(false).bytes();
+    return bytes == 0 ? 0 : bytes + 4 * warpgroup_threads * producers();
+  }
   // A warp stores its output in TMA boxes of 16 rows of 16-bit elements, and has two buffers for
   // them. A box has 64 columns if the ring leaves room for that, and if they divide the tile.
   static constexpr int store_bytes_for(int cols) { return 2 * warp_rows * cols * 2; }
   [[nodiscard]] constexpr int box_cols() const {
-    const int room = info(Target::sm_90).lds_bytes - ring_bytes() - barrier_bytes();
+    const int room = info(Target::sm_90).lds_bytes - ring_bytes() - ring_stages * scale_bytes() -
+                     barrier_bytes();
     const bool wide = room >= consumers() * warpgroup_warps * store_bytes_for(64);
     const int most = wide ? 64 : 32;
     // TMA stores no transposed box, so the last of those may be partial.
-    return transposes() ? most : min_of(largest_pow2_divisor(consumer_cols()), most);
+    return transposes() ? most : min_of(largest_pow2_divisor(cols_per_matrix()), most);
   }
   [[nodiscard]] constexpr int boxes_per_strip() const { return ceil_div(wgmma_cols(), box_cols()); }
   [[nodiscard]] constexpr int store_bytes() const { return store_bytes_for(box_cols()); }
-  [[nodiscard]] constexpr int barriers_offset() const {
+  [[nodiscard]] constexpr int scales_offset() const {
     return ring_bytes() + consumers() * warpgroup_warps * store_bytes();
+  }
+  [[nodiscard]] constexpr int barriers_offset() const {
+    return scales_offset() + ring_stages * scale_bytes();
   }
   [[nodiscard]] constexpr int barrier_bytes() const { return 2 * 8 * ring_stages; }
   [[nodiscard]] constexpr int lds_bytes() const { return barriers_offset() + barrier_bytes(); }
@@ -132,6 +187,7 @@ constexpr HopperPlan hopper_plan(const Plan& plan) {
           .tile = plan.config.tile,
           .warpgroups = plan.config.waves,
           .ring_stages = plan.config.stages,
+          .prefetch = plan.config.prefetch,
           .ping_pong = plan.config.ping_pong,
           .occupancy = plan.config.occupancy,
           .cluster = plan.config.cluster,

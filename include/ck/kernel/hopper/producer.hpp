@@ -1,199 +1,132 @@
-// The producers of the Hopper kernel, which keep the ring of stages in shared memory full. There
-// are two kinds: one uses TMA, and one converts the operands in its registers.
+// The producers of the Hopper kernel, which keep the ring of stages full. If TMA can load all of a
+// stage, one thread is enough. Otherwise whole warpgroups move the rest through their registers.
 #pragma once
 
 #include "ck/kernel/common/arguments.hpp"
-#include "ck/kernel/hopper/plan.hpp"
-#include "ck/kernel/hopper/tma_copy.hpp"
-#include "ck/kernel/hopper/wgmma_tile.hpp"
-#include "ck/tile/chunk_copy.hpp"
+#include "ck/kernel/hopper/producer_parts.hpp"
+#include "ck/kernel/hopper/tma_loads.hpp"
 
 namespace ck::inline v1::detail {
 
-// A position in the ring. Each stage holds a K tile of A and of B, and has two mbarriers: producers
-// signal "full", and consumers signal "empty". A wait names the parity of the barrier's phase,
-// which flips with each trip round the ring. Producers wait on the opposite parity, so that all
-// stages count as empty on the first trip.
-template <int Stages, int StageBytes, int BarriersOffset>
-struct RingCursor {
-  std::uint32_t ring;  // Its address in shared memory.
-  int stage = 0;
-  int phase = 0;
+// With programmatic dependent launch, the next kernel may start so many K tiles before this one's
+// loads end, and sets itself up while those are multiplied.
+inline constexpr int k_tiles_beside_next_kernel = 8;
 
-  [[nodiscard]] CK_DEVICE int offset() const { return stage * StageBytes; }
-  [[nodiscard]] CK_DEVICE arch::Mbarrier full() const {
-    return {ring + BarriersOffset + 8 * stage};
-  }
-  [[nodiscard]] CK_DEVICE arch::Mbarrier empty() const { return {full().address + 8 * Stages}; }
-
-  CK_DEVICE void advance() {
-    if (++stage == Stages) {
-      stage = 0;
-      phase ^= 1;
-    }
-  }
-
-  CK_DEVICE void skip(unsigned count) {
-    phase ^= (stage + count) / Stages % 2;
-    stage = (stage + count) % Stages;
-  }
-};
-
-// The tiles that a stage holds, and where this thread block sits in its cluster.
 template <HopperPlan P>
-struct Ring {
-  using Element = TypeOf<P.lds_type>;
-  using Cursor = RingCursor<P.ring_stages, P.stage_bytes(), P.barriers_offset()>;
-  static constexpr int tile_m = P.tile.m, tile_n = P.tile.n, tile_k = P.tile.k;
-  static constexpr int cluster_m = P.cluster.m, cluster_n = P.cluster.n;
-  static constexpr int cluster_size = P.cluster_size();
-  using A = WgmmaTile<Element, tile_m, tile_k, wgmma_rows, P.a.order == Major::k, P.planes>;
-  using B = WgmmaTile<Element, tile_n, tile_k, P.consumer_cols(), P.b.order == Major::k, P.planes>;
-
-  CK_DEVICE static int rank_m() { return static_cast<unsigned>(arch::block_index()) % cluster_m; }
-  CK_DEVICE static int rank_n() {
-    return static_cast<unsigned>(arch::block_index()) / cluster_m % cluster_n;
-  }
-};
-
-// One thread issues all of the TMA loads.
-template <HopperPlan P>
-  requires(P.a.is_plain() && P.b.is_plain())
-class TmaProducer {
+class TmaProducer : public TmaLoads<P> {
   using R = Ring<P>;
 
  public:
   static constexpr int warps = 1;
   static constexpr int threads = 1;  // How many threads arrive at a stage's "full" barrier.
 
-  explicit TmaProducer(const GemmCall& call)
-      : prefetchers_{
-            static_cast<int>(min_of<std::int64_t>(ceil_div(call.problem.m, R::tile_m), 8)),
-            static_cast<int>(min_of<std::int64_t>(ceil_div(call.problem.n, R::tile_n), 8))} {}
-
-  Status prepare(const GemmCall& call) {
-    const GemmProblem& p = call.problem;
-    if (Status s = a_.prepare(call.a, p.a, p.m, p.k, p.batch, p.outer_batch, p.experts == 0); !s)
-      return s;
-    return b_.prepare(call.b, p.b, p.n, p.k, p.batch_of_b(), p.outer_batch);
-  }
+  using TmaLoads<P>::TmaLoads;
 
   CK_DEVICE static bool takes_part(int warp) { return warp == 0 && arch::elected(); }
-  CK_DEVICE static bool leads() { return true; }  // Whether this is the producer's first thread.
-
-  template <class F>
-  CK_DEVICE void for_each_map(const F& visit) const {
-    a_.for_each_map(visit);
-    b_.for_each_map(visit);
-  }
-
-  // Prefetches a job's first K tiles into L2. Unlike loads, prefetches are safe while the previous
-  // kernel still runs. The blocks that need the same rows share out the K tiles round-robin,
-  // because repeated prefetches would cost more than they save.
-  CK_DEVICE void warm_cache(const Work& work) const {
-    constexpr int k_tiles = 16, step = R::tile_k;
-    const int depth = min_of(work.depth, k_tiles * step);
-    const auto a = a_.share(work.batch, work.row, 0);
-    const auto b = b_.share(work.batch, work.col, 0);
-    CK_NO_UNROLL
-    for (int k = work.col / R::tile_n % prefetchers_.n * step; k < depth;
-         k += prefetchers_.n * step) {
-      a_.prefetch(a, work.first_k + k);
-    }
-    CK_NO_UNROLL
-    for (int k = work.row / R::tile_m % prefetchers_.m * step; k < depth;
-         k += prefetchers_.m * step) {
-      b_.prefetch(b, work.first_k + k);
-    }
-  }
+  CK_DEVICE static bool leads() { return true; }  // Whether this thread issues the TMA loads.
 
   // Loads all K tiles of a job. `last` says that the launch is about to end.
-  CK_DEVICE void produce(const Work& work, bool last, std::byte* /*ring*/,
+  CK_DEVICE void produce(const Work& work, bool last, std::byte* /*lds*/,
                          typename R::Cursor& at) const {
-    // These are multicast masks: the blocks of the cluster's first column, and of its first row.
-    constexpr int every_row = (1 << R::cluster_m) - 1;
-    constexpr int every_col = ((1 << R::cluster_size) - 1) / every_row;
-    // With programmatic dependent launch, the next kernel may start this far before the end, and
-    // sets itself up while the last K tiles are multiplied.
-    constexpr int lead = 8 * R::tile_k;
+    constexpr int lead = k_tiles_beside_next_kernel * R::tile_k;
     const int signal_k =
         last ? work.first_k + max_of(work.depth - lead, 0) / R::tile_k * R::tile_k : -1;
-    const auto a = a_.share(work.batch, work.row, R::rank_n());
-    const auto b = b_.share(work.batch, work.col, R::rank_m());
+    const auto shares = this->shares_of(work);
     // With small tiles this loop limits the kernel's speed, so every instruction in it counts.
     CK_NO_UNROLL
     for (int k = work.first_k; k < work.first_k + work.depth; k += R::tile_k, at.advance()) {
       if (k == signal_k) arch::start_next_kernel();
-      const std::uint32_t stage = at.ring + at.offset();
       at.empty().wait(at.phase ^ 1);
-      at.full().arrive_expecting(a.bytes + b.bytes);
-      a_.load(stage, a, k, at.full(), every_col << R::rank_m());
-      b_.load(stage + R::A::bytes, b, k, at.full(), every_row << R::rank_n() * R::cluster_m);
+      at.full().arrive_expecting(shares.bytes());
+      this->load(shares, k, at);
     }
   }
-
- private:
-  TmaCopy<typename R::A, R::cluster_n, (R::cluster_size > 1)> a_;
-  TmaCopy<typename R::B, R::cluster_m, (R::cluster_size > 1)> b_;
-  GemmShape
-      prefetchers_;  // How many blocks along M and N share out the prefetches of warm_cache().
 };
 
-// For inputs that wgmma cannot take as they are. Whole warpgroups load them with the wave kernel's
-// copies, which convert them in registers.
+// It takes the wave kernel's copies for the scales, and for an operand that is gathered or
+// converted. P.prefetch K tiles of those are on their way at any time.
 template <HopperPlan P>
-class ConvertingProducer {
+class CopyingProducer : public TmaLoads<P> {
   using R = Ring<P>;
+  using A = ProducerParts<P, Side::a>;
+  using B = ProducerParts<P, Side::b>;
+  static constexpr int prefetch = P.prefetch, depth = R::tile_k, copied = P.copied_operands();
+  static constexpr int scales_of_b = A::scale_tile.bytes(),
+                       spare_words = scales_of_b + B::scale_tile.bytes();
 
  public:
   static constexpr int threads = P.producers() * warpgroup_threads, warps = threads / 32;
 
-  explicit ConvertingProducer(const GemmCall& call) : operands_(call) {}
+  explicit CopyingProducer(const GemmCall& call) : TmaLoads<P>(call), operands_(call) {}
 
-  static Status prepare(const GemmCall& /*call*/) { return {}; }
   CK_DEVICE static bool takes_part(int /*warp*/) { return true; }
   CK_DEVICE static bool leads() { return arch::thread_index() % threads == 0; }
-  template <class F>
-  CK_DEVICE static void for_each_map(const F& /*visit*/) {}
-  CK_DEVICE static void warm_cache(const Work& /*work*/) {}
 
   // The last K tile in memory, which alone can be partial, goes first, so that the loop has no edge
   // case.
-  CK_DEVICE void produce(const Work& work, bool last, std::byte* ring,
+  CK_DEVICE void produce(const Work& work, bool last, std::byte* lds,
                          typename R::Cursor& at) const {
-    if (last) arch::start_next_kernel();
     const int thread = static_cast<unsigned>(arch::thread_index()) % threads;
-    CopyA a(operands_.a.panel(work.batch, work.row, work.first_k), thread);
-    CopyB b(operands_.b.panel(work.batch, work.col, work.first_k), thread);
-    typename CopyA::Staged from_a;
-    typename CopyB::Staged from_b;
-    const int whole_tiles = (work.depth - 1) / R::tile_k;
-    const int last_depth = work.depth - whole_tiles * R::tile_k;
-    a.load(from_a, whole_tiles * R::tile_k, last_depth);
-    b.load(from_b, whole_tiles * R::tile_k, last_depth);
-    a.finish(from_a, last_depth);
-    b.finish(from_b, last_depth);
+    auto a = A::copy(operands_.a, work.batch, work.row, work.first_k, thread);
+    auto b = B::copy(operands_.b, work.batch, work.col, work.first_k, thread);
+    const typename A::Scales a_scales(operands_.a.scales(work.batch, work.row, work.first_k),
+                                      thread);
+    const typename B::Scales b_scales(operands_.b.scales(work.batch, work.col, work.first_k),
+                                      thread);
+    const auto shares = this->shares_of(work);
+    struct {
+      typename decltype(a)::Staged a;
+      typename decltype(b)::Staged b;
+      typename A::Scales::Staged a_scales;
+      typename B::Scales::Staged b_scales;
+    } staged[prefetch];
+
+    const int whole_tiles = (work.depth - 1) / depth, last_k = whole_tiles * depth;
+    // These count the whole tiles, which follow that last one.
+    const auto load_whole_tile = [&](auto& into, int tile) CK_INLINE {
+      a.load_next(into.a, whole_tiles - tile);
+      b.load_next(into.b, whole_tiles - tile);
+      a_scales.load(into.a_scales, tile * depth);
+      b_scales.load(into.b_scales, tile * depth);
+    };
+    a.load(staged[0].a, last_k, work.depth - last_k);
+    b.load(staged[0].b, last_k, work.depth - last_k);
+    a_scales.load(staged[0].a_scales, last_k);
+    b_scales.load(staged[0].b_scales, last_k);
+    CK_UNROLL
+    for (int i = 1; i < prefetch; ++i) load_whole_tile(staged[i], i - 1);
+    a.finish(staged[0].a, work.depth - last_k);
+    b.finish(staged[0].b, work.depth - last_k);
+
+    const int signal_tile = last ? max_of(whole_tiles - k_tiles_beside_next_kernel, 0) - 1 : -2;
     CK_NO_UNROLL
-    for (int left = whole_tiles; left >= 0; --left, at.advance()) {
-      std::byte* stage = ring + at.offset();
-      at.empty().wait(at.phase ^ 1);
-      a.store(from_a, stage);
-      a.load_next(from_a, left);
-      b.store(from_b, stage + R::A::bytes);
-      b.load_next(from_b, left);
-      arch::fence_for_copies();
-      at.full().arrive();
+    for (int tile = -1;;) {
+      CK_UNROLL
+      for (auto& now : staged) {
+        if (tile == signal_tile) arch::start_next_kernel();
+        at.empty().wait(at.phase ^ 1);
+        if (copied < 2 && leads()) {
+          at.full().expect(shares.bytes());
+          this->load(shares, work.first_k + (tile < 0 ? last_k : tile * depth), at);
+        }
+        a.store(now.a, lds + at.offset());
+        b.store(now.b, lds + at.offset() + R::A::bytes);
+        a_scales.template store<0, spare_words>(now.a_scales, R::scales_of(lds, at));
+        b_scales.template store<scales_of_b, spare_words>(now.b_scales, R::scales_of(lds, at));
+        if constexpr (copied > 0) arch::fence_for_copies();
+        at.full().arrive();
+        load_whole_tile(now, tile + prefetch);
+        at.advance();
+        if (++tile == whole_tiles) return;
+      }
     }
   }
 
  private:
-  using CopyA = ChunkCopy<typename R::A, P.a, threads>;
-  using CopyB = ChunkCopy<typename R::B, P.b, threads>;
-
-  OperandArguments<P.a, P.b> operands_;
+  OperandArguments<A::operand, B::operand> operands_;
 };
 
 template <HopperPlan P>
-using ProducerFor = std::conditional_t<P.converts(), ConvertingProducer<P>, TmaProducer<P>>;
+using ProducerFor = std::conditional_t<P.needs_only_tma(), TmaProducer<P>, CopyingProducer<P>>;
 
 }  // namespace ck::inline v1::detail

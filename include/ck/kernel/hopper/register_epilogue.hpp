@@ -26,10 +26,11 @@ namespace ck::inline v1::detail {
 
 // Whether an epilogue, which must then be a LinearEpilogue or a FusedEpilogue, is run in registers
 // wherever its is_aligned() allows. Any other goes through an epilogue tile, as in the wave kernel.
-template <class E>
+// A gated layer's two sums must come from B's two Halves, since a lane then has pairs of outputs.
+template <class E, int Halves>
 inline constexpr bool runs_in_registers =
     std::is_same_v<typename E::Accumulator, float> && sizeof(typename E::Output) == 2 &&
-    !requires { requires E::sums == 2; };
+    (requires { requires E::sums == 2; } ? 2 : 1) == Halves;
 
 // A LinearEpilogue. It has nothing to load, since any C is the StagedTensor.
 template <class Epilogue>
@@ -79,7 +80,8 @@ class FusedInRegisters;
 template <int Cols, int SpareRegisters, bool Early, class Functor, class Out, class... Extras>
 class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, SpareRegisters, Early> {
   using Epilogue = FusedEpilogue<float, Functor, Out, Extras...>;
-  static constexpr int side = warp_rows, per_lane = side * side / 32, fragments = Cols / side;
+  static constexpr int side = warp_rows, per_lane = side * side / 32, sums = Epilogue::sums,
+                       fragments = Cols / sums / side;
 
   template <class T>
   using Rows = Vec<const T*, 2>;  // Where a lane's top and bottom pairs begin.
@@ -103,13 +105,13 @@ class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, Spar
 
   // Rows past the output's edge repeat its last, and nothing is loaded for columns past it.
   CK_DEVICE void start(OutputCorner at) {
-    const int cols = epilogue_.is_aligned() ? at.end_col - at.col : 0;
+    const int cols = epilogue_.is_aligned() ? (at.end_col - at.col) / sums : 0;
     for_each_extra([&]<int I, class T>(Rows<T>& rows) {
       const ExtraTensor& extra = epilogue_.extra(I);
       CK_UNROLL
       for (int i = 0; i < 2; ++i) {
         const int row = min_of(at.row + 8 * i + lane_ / 4, at.end_row - 1);
-        rows[i] = extra.at<T>(at.batch, row, at.col + lane_ % 4 * 2);
+        rows[i] = extra.at<T>(at.batch, row, at.col / sums + lane_ % 4 * 2);
       }
       cols_to_load_[I] = extra.in_chunks() && !is_staged<I, T>() ? cols : 0;
       // A tensor with one value for each row is loaded once, and stays in all the registers.
@@ -129,7 +131,7 @@ class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, Spar
   CK_DEVICE void before_main_loop(OutputCorner at) {
     if (early) return start(at);
     const int row = min_of(at.row + lane_ % side, at.end_row - 1);
-    const int col = min_of(at.col + lane_ * Cols / 32, at.end_col - 1);
+    const int col = min_of(at.col + lane_ * Cols / 32, at.end_col - 1) / sums;
     for_each_extra([&]<int I, class T>(Rows<T>& /*rows*/) {
       if (!is_staged<I, T>())
         arch::prefetch_line(epilogue_.extra(I).template at<T>(at.batch, row, col));
@@ -142,9 +144,10 @@ class FusedInRegisters<FusedEpilogue<float, Functor, Out, Extras...>, Cols, Spar
   template <class F>
   CK_DEVICE void with_fragment_epilogue(const F& use) {
     use([this](auto fragment, const float* accumulators, [[maybe_unused]] auto read_staged) {
-      Vec<float, per_lane> own;
+      Vec<float, sums * per_lane> own;
       CK_UNROLL
-      for (int i = 0; i < per_lane; ++i) own[i] = accumulators[i];
+      for (int i = 0; i < sums * per_lane; ++i)
+        own[i] = accumulators[i / sums + i % sums * Cols / 4];
       Slots<Vec<Extras, per_lane>...> given;
       for_each_extra([&]<int I, class T>(Rows<T>& /*rows*/) {
         slot<I>(given) = bit_cast<Vec<T, per_lane>>(slot<I>(inputs_[fragment.value % ahead]));

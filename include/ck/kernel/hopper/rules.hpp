@@ -27,8 +27,31 @@ constexpr bool has_wgmma_shape(const HopperPlan& plan) {
 constexpr bool cluster_divides_tile(const HopperPlan& plan) {
   const GemmShape tile = plan.tile, cluster = plan.cluster;
   return is_power_of_two(cluster.m) && is_power_of_two(cluster.n) && cluster.k == 1 &&
-         plan.cluster_size() <= (plan.converts() ? 1 : 4) && tile.m % (8 * cluster.n) == 0 &&
-         tile.n % (8 * cluster.m) == 0;
+         plan.cluster_size() <= (plan.copied_operands() > 0 ? 1 : 4) &&
+         tile.m % (8 * cluster.n) == 0 && tile.n % (8 * cluster.m * plan.matrices_of_b()) == 0;
+}
+
+// A folded scale rounds each element to the wide type, as the makers of these formats do. That type
+// must hold the scale itself.
+constexpr bool wgmma_takes(const HopperPlan& plan, Operand operand) {
+  if (plan.decodes(operand) && operand.order != Major::k) return false;
+  const DataType scale = operand.scales.type;
+  return !plan.folds_scales(operand) ||
+         (!is_float8(operand.input) &&
+          (scale == plan.lds_type || (scale == DataType::e8m0 && plan.lds_type == DataType::bf16)));
+}
+
+// A lane must hold the sums of both halves of B.
+constexpr bool wgmma_takes_halves(const HopperPlan& plan) {
+  return plan.warpgroups.n == 1 && !plan.transposes() && plan.tile.n % 32 == 0;
+}
+
+constexpr bool has_wgmma_registers(const HopperPlan& plan) {
+  constexpr int besides_sums = 24;
+  if (plan.consumers() == 3 && plan.wgmma_cols() > max_wgmma_n_with_four_warpgroups) return false;
+  return plan.scale_bytes() == 0 ||
+         plan.accumulator_registers() + plan.scale_registers() + besides_sums <=
+             plan.consumer_registers();
 }
 
 // Each rule may assume that those before it hold.
@@ -41,10 +64,9 @@ constexpr Rule first_broken_hopper_rule(const Plan& given, Target target) {
   if (plan.ping_pong && plan.consumers_per_tile() != 1) return Rule::two_halves;
   if (given.config.prefetch < 1 || given.config.prefetch > max_prefetch) return Rule::prefetch;
   if (!given.config.aligned || !has_wgmma_shape(plan)) return Rule::wgmma_shape;
-  if (!given.signature.is_plain()) return Rule::wgmma_operands;
-  if (plan.consumers_per_tile() >= 3 && plan.wgmma_cols() > max_wgmma_n_with_four_warpgroups) {
-    return Rule::wgmma_registers;
-  }
+  if (!wgmma_takes(plan, plan.a) || !wgmma_takes(plan, plan.b)) return Rule::wgmma_operands;
+  if (plan.b.halves && !wgmma_takes_halves(plan)) return Rule::wgmma_halves;
+  if (!has_wgmma_registers(plan)) return Rule::wgmma_registers;
   if (!cluster_divides_tile(plan)) return Rule::wgmma_cluster;
   if (plan.occupancy != 1 && plan.consumers() != 1) return Rule::wgmma_occupancy;
   return plan.lds_bytes() <= info(target).lds_bytes ? Rule::none : Rule::lds;

@@ -2,7 +2,8 @@
 // or two further stages, so that it arrives while the last K tiles are multiplied.
 #pragma once
 
-#include "ck/kernel/hopper/producer.hpp"
+#include "ck/kernel/common/scheduler.hpp"
+#include "ck/kernel/hopper/ring.hpp"
 #include "ck/kernel/hopper/rules.hpp"
 
 namespace ck::inline v1::detail {
@@ -17,7 +18,7 @@ class StagedTensor {
   static constexpr int stage_count = ceil_div(boxes, boxes_per_stage);
   // A consumer holds all of the stages at once, and knows at compile time which holds a column.
   static constexpr bool is_possible =
-      P.warpgroups.n == 1 && !P.transposes() && stage_count < P.ring_stages;
+      P.warpgroups.n == 1 && !P.transposes() && !P.b.halves && stage_count < P.ring_stages;
 
  public:
   // For an epilogue whose tensors are aligned. It takes C, or else the first tensor that has 16

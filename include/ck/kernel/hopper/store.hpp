@@ -29,8 +29,8 @@ struct HopperOutput {
   Status prepare(const GemmCall& call) {
     const GemmProblem& p = call.problem;
     // TMA clips a row only at a whole chunk, so the map leaves out any columns past the last one.
-    const std::int64_t cols = p.n / 8 * 8;
-    if constexpr (runs_in_registers<Epilogue> && !P.transposes()) {
+    const std::int64_t cols = p.cols_of_d() / 8 * 8;
+    if constexpr (runs_in_registers<Epilogue, P.matrices_of_b()> && !P.transposes()) {
       by_tma = epilogue.is_aligned() && cols > 0 && p.d.ld > 0 &&
                (p.d.ld | p.d.batch_stride | p.d.outer_stride) < tensor_map_stride_limit;
     }
@@ -40,7 +40,8 @@ struct HopperOutput {
       by_tma = false;
       return {};
     }
-    tma_cols = cols == p.n ? std::numeric_limits<int>::max() : static_cast<int>(cols);
+    tma_cols = cols == p.cols_of_d() ? std::numeric_limits<int>::max()
+                                     : static_cast<int>(cols) * P.matrices_of_b();
     return arch::encode(map, {call.d, cols, p.m, p.batch, p.outer_batch, p.d.ld, p.d.batch_stride,
                               p.d.outer_stride, P.box_cols(), warp_rows});
   }
@@ -57,25 +58,27 @@ class WarpStore {
   using Staged = typename StagedTensor<P>::Reader;
   static constexpr int strips = P.strips(), wgmma_cols = P.wgmma_cols();
   static constexpr bool transposes = P.transposes();
-  static constexpr int box_cols = P.box_cols();
+  static constexpr int box_cols = P.box_cols(), halves = P.matrices_of_b();
   static constexpr bool adds_slices_on_chip = P.adds_slices_on_chip() && !ByExpert;
   // What a consumer has left in the main loop, after its accumulators, addresses and indices,
-  static constexpr int spare_registers =
-      P.consumer_registers() - P.accumulator_registers() - (ByExpert ? 64 : 48);
+  static constexpr int spare_registers = P.consumer_registers() - P.accumulator_registers() -
+                                         (P.promotes_each_stage() ? P.scale_registers() : 0) -
+                                         (ByExpert ? 64 : 48);
   // and after that loop, which frees any temporary accumulators.
-  static constexpr int late_registers =
-      spare_registers + (P.promotes_each_stage() ? P.accumulator_registers() / 2 : 0);
+  static constexpr int late_registers = spare_registers + P.temporary_registers();
   // The main loop of a small tile has no time to spare for stores, and ping-pong hides them anyway.
   static constexpr bool defers = P.reallocates_registers() && !P.ping_pong;
   static constexpr bool is_linear = requires(Epilogue epilogue) { epilogue.factors(); };
-  static constexpr bool has_tma_path = runs_in_registers<Epilogue> && !transposes;
+  static constexpr bool has_tma_path = runs_in_registers<Epilogue, halves> && !transposes;
   using InRegisters =
       std::conditional_t<is_linear || !has_tma_path, LinearInRegisters<Epilogue>,
                          FusedInRegisters<Epilogue, wgmma_cols,
                                           defers ? late_registers - 24 : spare_registers, !defers>>;
   static constexpr int fragments_per_box = box_cols / 16;
-  static constexpr int boxes_per_strip = P.boxes_per_strip();
-  static constexpr int boxes = strips * boxes_per_strip;
+  // Each pass through the epilogue tile takes a box of accumulators. TMA stores boxes of outputs.
+  static constexpr int passes_per_strip = P.boxes_per_strip(), passes = strips * passes_per_strip;
+  static constexpr int boxes_per_strip = passes_per_strip / halves,
+                       boxes = strips * boxes_per_strip;
   static constexpr int deferred_boxes =
       defers && has_tma_path
           ? max_of(min_of(spare_registers / (4 * fragments_per_box), boxes - 1), 0)
@@ -118,7 +121,7 @@ class WarpStore {
   // Stores or defers a finished tile. The accumulators are then free for the next one.
   CK_DEVICE void store_tile(const Accumulators& accumulators, const Work& work, OutputCorner at,
                             const Staged& staged) {
-    origin_ = {at.col, at.row, ByExpert ? BatchIndex{} : at.batch};
+    origin_ = {at.col / halves, at.row, ByExpert ? BatchIndex{} : at.batch};
     if constexpr (has_tma_path) {
       if (by_tma_) return store_by_tma(accumulators, at, staged);
     }
@@ -162,7 +165,7 @@ class WarpStore {
       Box box;
       static_for<boxes * fragments_per_box>([&](auto fragment) CK_INLINE {
         constexpr int index = fragment.value / fragments_per_box,
-                      in_strip = fragment.value % (wgmma_cols / 16);
+                      in_strip = fragment.value % (wgmma_cols / halves / 16);
         constexpr int strip = index / boxes_per_strip;
         // A fused epilogue has already started its first strip, during the main loop.
         if (in_strip == 0 && strip > 0) in_registers_.start(strip_at(at, strip));
@@ -222,8 +225,8 @@ class WarpStore {
     const bool on_chip = adds_slices_on_chip && output_.cluster_sum.is_used();
     if (late_registers >= 96 && !on_chip) store.prefetch();
     const auto part_of = [](int pass) {
-      const int strip = pass / boxes_per_strip * wgmma_rows,
-                box = pass % boxes_per_strip * box_cols;
+      const int strip = pass / passes_per_strip * wgmma_rows,
+                box = pass % passes_per_strip * box_cols;
       return typename Store::Part{transposes ? box : strip, transposes ? strip : box};
     };
     const auto write = [&](int pass, OutputCorner& part) CK_INLINE {
@@ -234,26 +237,29 @@ class WarpStore {
     };
     Work seen = work;  // On the chip, write() leaves complete sums, as of a whole tile.
     if (on_chip) seen.slice = -1;
-    store.run(output_.partials, seen, boxes, part_of, write);
+    store.run(output_.partials, seen, passes, part_of, write);
   }
 
-  // Registers cannot be indexed, so branches select a box's accumulators.
+  // Registers cannot be indexed, so branches select a box's accumulators. The columns of B's halves
+  // alternate in the epilogue tile.
   CK_DEVICE void write_box(const Accumulators& accumulators, int box, int lane) const {
-    const int own_row = lane / 4, own_col = lane % 4 * 2;
+    const int own_row = lane / 4, own_col = lane % 4 * 2 * halves;
     const int own = epilogue_tile_offset<epilogue_tile>(transposes ? own_col : own_row,
                                                         transposes ? own_row : own_col);
-    static_for<boxes>([&](auto index) {
+    static_for<passes>([&](auto index) {
       if (index.value != box) return;
-      constexpr int first_col = index.value % boxes_per_strip * box_cols;
-      const Accumulator* from = accumulators[index.value / boxes_per_strip] + first_col / 2;
+      constexpr int first_col = index.value % passes_per_strip * box_cols;
+      const Accumulator* from =
+          accumulators[index.value / passes_per_strip] + first_col / halves / 2;
       // A lane has pairs of neighbouring columns, which transposing takes apart.
       constexpr int width = transposes ? 1 : 2;
       CK_UNROLL
-      for (int i = 0; i < min_of(wgmma_cols - first_col, box_cols) / 2; i += width) {
-        Vec<Accumulator, width> values;
+      for (int i = 0; i < min_of(wgmma_cols - first_col, box_cols) / halves / 2; i += width) {
+        Vec<Accumulator, width * halves> values;
         CK_UNROLL
-        for (int j = 0; j < width; ++j) values[j] = from[i + j];
-        const int row = i / 2 % 2 * 8, col = i / 4 * 8 + i % 2;
+        for (int j = 0; j < width * halves; ++j)
+          values[j] = from[i + j / halves + j % halves * wgmma_cols / 4];
+        const int row = i / 2 % 2 * 8, col = (i / 4 * 8 + i % 2) * halves;
         write_epilogue_tile<epilogue_tile>(buffers_, 0,
                                            advance_in_epilogue_tile<epilogue_tile>(
                                                own, transposes ? col : row, transposes ? row : col),

@@ -87,6 +87,18 @@ inline constexpr TableRow table[] = {
     {.inputs = converted, .targets = sm_90,
      .config = {.tile = {64, 64, 64}, .waves = {1, 1}, .stages = 12, .family = wgmma}},
 
+    {.inputs = widened, .targets = sm_90,
+     .config = {.tile = {256, 128, 64}, .waves = {2, 1}, .stages = 4, .prefetch = 2, .family = wgmma}},
+    {.inputs = widened, .targets = sm_90,
+     .config = {.tile = {128, 64, 64}, .waves = {2, 1}, .stages = 8, .prefetch = 3, .family = wgmma}},
+
+    {.inputs = scaled_float8, .targets = sm_90,
+     .config = {.tile = {256, 128, 128}, .waves = {2, 1}, .stages = 4, .prefetch = 2, .family = wgmma, .cluster = {1, 2}}},
+    {.inputs = scaled_float8, .targets = sm_90,
+     .config = {.tile = {128, 96, 128}, .waves = {2, 1}, .stages = 6, .prefetch = 2, .family = wgmma}},
+    {.inputs = scaled_float8, .targets = sm_90,
+     .config = {.tile = {16, 64, 128}, .stages = 16, .prefetch = 4, .family = wgmma}},
+
     {.inputs = float8, .targets = sm_90,
      .config = {.tile = {128, 192, 128}, .waves = {2, 1}, .stages = 4, .family = wgmma, .cluster = {2, 1}}},
     {.inputs = float8, .targets = sm_90,
