@@ -65,7 +65,8 @@ class HopperKernel {
   static constexpr int rows = P.consumer_rows(), cols = P.consumer_cols();
   static constexpr bool transposes = P.transposes();
   static constexpr int strips = P.strips(), per_strip = P.wgmma_cols() / 2;  // Accumulators.
-  static constexpr bool scales_sums = P.scale_bytes() != 0;
+  static constexpr bool scales_sums = P.scale_bytes() != 0,
+                        is_copied_into = P.copied_operands() > 0;
   static constexpr bool promotes_each_stage = P.promotes_each_stage();
   static constexpr bool ping_pong = P.ping_pong, adds_slices_on_chip = P.adds_slices_on_chip();
   static constexpr bool reallocates_registers = P.reallocates_registers();
@@ -75,7 +76,7 @@ class HopperKernel {
   // Where the producers copy an operand, each thread arrives at the ring's barriers itself. One
   // lane arriving for its warp would be no faster, and compute-sanitizer's racecheck reports that
   // as a race.
-  static constexpr bool each_lane_releases = P.copied_operands() > 0;
+  static constexpr bool each_lane_releases = is_copied_into;
   static constexpr bool may_lack_rows = !ping_pong && (P.warpgroups.m > 1 || P.cluster.m > 1);
 
   using Store = WarpStore<P, Epilogue, Scheduler::by_expert>;
@@ -234,6 +235,10 @@ class HopperKernel {
                                 output_.epilogue.cols()};
       store.before_main_loop(work, corner);
       Accumulators accumulators;
+      // Sums that are scaled are cleared too, or ptxas would keep the old ones beside the products.
+      if constexpr (promotes_each_stage || scales_sums) {
+        for_each_sum<0, strips>([&](int strip, int i) { accumulators[strip][i] = 0; });
+      }
       WgmmaScales<P> scales(own_row, own_col, lane);
       order.wait_for_other();
       if constexpr (!promotes_each_stage) {
@@ -243,7 +248,7 @@ class HopperKernel {
         const std::byte* its_scales = nullptr;
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
-          at.full().wait(at.phase);
+          await_stage(at);
           product.template multiply<0, strips>(accumulators, at, k);
           arch::wgmma_wait<1>();
           if (k > 0) release(in_use);
@@ -262,10 +267,9 @@ class HopperKernel {
               [&](int strip, int i) { accumulators[strip][i] *= scales.of(strip, i); });
         }
       } else {
-        for_each_sum<0, strips>([&](int strip, int i) { accumulators[strip][i] = 0; });
         CK_NO_UNROLL
         for (int k = 0; k < work.depth; k += R::tile_k, at.advance()) {
-          at.full().wait(at.phase);
+          await_stage(at);
           static_for<strips>([&](auto index) CK_INLINE {
             constexpr int own = decltype(index)::value;
             typename Product::Strip sums;
@@ -298,6 +302,13 @@ class HopperKernel {
     order.finish();
     store.store_all_deferred();
     arch::wait_for_stores<0>();
+  }
+
+  // wgmma sees what producers have stored only after a fence. In a producer, that fence would also
+  // wait for the loads of the later K tiles.
+  CK_DEVICE static void await_stage(Cursor at) {
+    at.full().wait(at.phase);
+    if constexpr (is_copied_into) arch::fence_for_copies();
   }
 
   // Calls visit(strip, index) for each accumulator of Count strips from First on.

@@ -100,9 +100,12 @@ class CopyingProducer : public TmaLoads<P> {
 
     const int signal_tile = last ? max_of(whole_tiles - k_tiles_beside_next_kernel, 0) - 1 : -2;
     CK_NO_UNROLL
-    for (int tile = -1;;) {
+    for (int first = -1; first < whole_tiles; first += prefetch) {
       CK_UNROLL
-      for (auto& now : staged) {
+      for (int i = 0; i < prefetch; ++i, at.advance()) {
+        const int tile = first + i;
+        if (i > 0 && tile == whole_tiles) return;
+        auto& now = staged[i];
         if (tile == signal_tile) arch::start_next_kernel();
         at.empty().wait(at.phase ^ 1);
         if (copied < 2 && leads()) {
@@ -113,11 +116,8 @@ class CopyingProducer : public TmaLoads<P> {
         b.store(now.b, lds + at.offset() + R::A::bytes);
         a_scales.template store<0, spare_words>(now.a_scales, R::scales_of(lds, at));
         b_scales.template store<scales_of_b, spare_words>(now.b_scales, R::scales_of(lds, at));
-        if constexpr (copied > 0) arch::fence_for_copies();
         at.full().arrive();
         load_whole_tile(now, tile + prefetch);
-        at.advance();
-        if (++tile == whole_tiles) return;
       }
     }
   }
