@@ -78,9 +78,9 @@ constexpr auto epilogue_of(std::integer_sequence<int, Step...> /*steps*/) {
   if constexpr (K.kind == Key::Kind::fused) {
     using Functor = FormulaFunctor<K.activation,
                                    StepOperator<K.steps[Step].multiplies, K.steps[Step].scaled>...>;
-    return std::type_identity<
-        detail::FusedEpilogue<detail::AccumulatorOf<TypeOf<input>>, Functor, TypeOf<K.output>,
-                              TypeOf<K.steps[Step].type>...>>{};
+    return std::type_identity<detail::FusedEpilogue<
+        detail::AccumulatorOf<TypeOf<input>>, detail::GatedIf<K.gated, Functor>, TypeOf<K.output>,
+        TypeOf<K.steps[Step].type>...>>{};
   } else if constexpr (K.kind == Key::Kind::interpreted) {
     return std::type_identity<InterpretedEpilogue<input>>{};
   } else {
@@ -109,7 +109,7 @@ template <Key K, TargetSet Targets, GemmConfig Config>
 Kernels instantiate_config() {
   constexpr DataType output = K.kind == Key::Kind::fused ? K.output : K.signature.output;
   return {detail::tuned_instances<detail::tuned_plans<Config, K.signature, Targets>, output,
-                                  chain_of(K), K.grouping>()};
+                                  chain_of(K), K.grouping, K.gated>()};
 }
 
 }  // namespace ck::inline v1::runtime

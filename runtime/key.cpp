@@ -1,5 +1,6 @@
 #include "runtime/key.hpp"
 
+#include <charconv>
 #include <sstream>
 #include <vector>
 
@@ -26,13 +27,60 @@ DataType type_named(std::string_view name) {
   return DataType::tf32;
 }
 
+std::vector<std::string> words_of(std::string_view text, char separator) {
+  std::vector<std::string> words;
+  std::istringstream stream{std::string(text)};
+  for (std::string word; std::getline(stream, word, separator);) words.push_back(word);
+  return words;
+}
+
+// Such as "a_1x128_f32", "b_wholex1_f32" or "b_32x1_f16_zeros".
+std::string name_of(const ScaleFormat& scales, bool of_a) {
+  const auto side = [](int size) { return size == whole ? "whole" : std::to_string(size); };
+  return joined({of_a ? "a_" : "b_", side(of_a ? scales.rows : scales.k), "x",
+                 side(of_a ? scales.k : scales.rows), "_", info(scales.type).name,
+                 scales.has_zeros ? "_zeros" : ""});
+}
+
+ScaleFormat scales_named(std::string_view name) {
+  const std::vector<std::string> words = words_of(name, '_');
+  if (words.size() < 3) return {};
+  const std::vector<std::string> sides = words_of(words[1], 'x');
+  if (sides.size() != 2) return {};
+  const auto side = [](const std::string& text) {
+    int size = whole;
+    std::from_chars(text.data(), text.data() + text.size(), size);
+    return size;
+  };
+  const int along_k = words[0] == "a" ? 1 : 0;
+  return {side(sides[1 - along_k]), side(sides[along_k]), type_named(words[2]), words.size() > 3};
+}
+
+// These are the conditions that ck::scaled asserts.
+Status validate_scales(const ScaleFormat& scales, DataType stored) {
+  if (scales == ScaleFormat{}) return {};
+  for (const int side : {scales.rows, scales.k}) {
+    if (side != whole && (side <= 0 || !detail::is_power_of_two(side))) {
+      return failure({"each side of a block of scales must be a power of two, or whole"});
+    }
+  }
+  if (scales.type != DataType::f32 && scales.type != DataType::e8m0 &&
+      info(scales.type).bytes != 2) {
+    return failure({"scales must be f32, f16, bf16 or e8m0"});
+  }
+  if (scales.has_zeros && stored != DataType::i4) return failure({"only int4 has zero points"});
+  return {};
+}
+
 // These are the conditions that the library's functors assert.
 Status validate_formula(const Key& key) {
   bool is_complex_result = is_complex(key.signature.input);
   bool is_double_result = key.signature.input == DataType::f64;
   for (int i = 0; i < key.step_count; ++i) {
     const DataType type = key.steps[i].type;
-    if (type == DataType::tf32) return failure({"no tensor of an epilogue can be tf32"});
+    if (type == DataType::tf32 || !is_number(type)) {
+      return failure({"no tensor of an epilogue can be ", info(type).name});
+    }
     is_complex_result = is_complex_result || is_complex(type);
     is_double_result = is_double_result || type == DataType::f64;
   }
@@ -52,6 +100,11 @@ Status validate_formula(const Key& key) {
 void read_word(std::string_view word, Key& key) {
   const DataType last = type_named(word.substr(word.rfind('_') + 1));
   if (word.starts_with("as_")) key.signature.input = last;
+  if (word.starts_with("a_")) key.signature.form_a.scales = scales_named(word);
+  if (word.starts_with("b_")) key.signature.form_b.scales = scales_named(word);
+  if (word == "gathered") key.signature.form_a.gathered = true;
+  if (word == "gated") key.signature.form_b.halves = true;
+  if (word == "gated" || word == "gated_interleaved") key.gated = true;
   if (word == "interpreted") key.kind = Kind::interpreted;
   if (word == "fused") key.kind = Kind::fused;
   const bool multiplies = word.starts_with("times_");
@@ -84,6 +137,27 @@ Key gemm_key_of(const std::vector<std::string>& words) {
 
 }  // namespace
 
+GemmProblem problem_of(const Key& key) {
+  const Signature& s = key.signature;
+  const bool fused = key.kind == Kind::fused;
+  GemmProblem p{.input = s.input,
+                .output = fused ? key.output : s.output,
+                .a = {s.a},
+                .b = {s.b},
+                .stored_a = s.type_a,
+                .stored_b = s.type_b,
+                .fused = fused,
+                .extra_count = key.step_count,
+                .experts = key.grouping == Grouping::experts ? 1 : 0,
+                .a_scales = {s.form_a.scales},
+                .b_scales = {s.form_b.scales},
+                .gated = key.gated,
+                .b_in_halves = s.form_b.halves};
+  for (int i = 0; i < key.step_count; ++i) p.extras[i].type = key.steps[i].type;
+  if (s.form_a.gathered) p.source_rows = 0;
+  return p;
+}
+
 Status validate(const Key& key) {
   const Signature& s = key.signature;
   const bool fused = key.kind == Kind::fused;
@@ -91,13 +165,19 @@ Status validate(const Key& key) {
   if (s.input == DataType::tf32 || output == DataType::tf32) {
     return failure({"no matrix can be stored as tf32"});
   }
-  if (key.kind == Kind::permute) return {};
-  const GemmProblem types{.input = s.input,
-                          .output = output,
-                          .stored_a = s.type_a,
-                          .stored_b = s.type_b,
-                          .fused = fused};
-  if (Status status = validate(types); !status) return status;
+  if (key.kind == Kind::permute) {
+    return is_number(s.input) ? Status{} : failure({"there is no permute of ", info(s.input).name});
+  }
+  if (Status status = validate_scales(s.form_a.scales, s.type_a); !status) return status;
+  if (Status status = validate_scales(s.form_b.scales, s.type_b); !status) return status;
+  if (s.form_a.halves || s.form_b.gathered) {
+    return failure({"with gathered rows or a gated layer, the output is row-major"});
+  }
+  if (s.form_b.halves && !key.gated) return failure({"only a gated layer's B has halves"});
+  if (Status status = validate(problem_of(key)); !status) return status;
+  if (key.kind == Kind::interpreted && !s.is_plain()) {
+    return failure({"interpreted kernels take only plain matrices"});
+  }
   if (key.kind == Kind::interpreted && (is_complex(s.input) || s.input == DataType::f64)) {
     return failure({"interpreted kernels compute in fp32"});
   }
@@ -113,6 +193,10 @@ std::string name_of(const Key& key) {
                              letter(s.a), letter(s.b)});
   const auto add = [&name](std::string_view word) { name.append("-").append(word); };
   if (s.input != detail::common_input(s.type_a, s.type_b)) add(joined({"as_", info(s.input).name}));
+  if (!s.form_a.scales.empty()) add(name_of(s.form_a.scales, true));
+  if (!s.form_b.scales.empty()) add(name_of(s.form_b.scales, false));
+  if (s.form_a.gathered) add("gathered");
+  if (key.gated) add(s.form_b.halves ? "gated" : "gated_interleaved");
   if (key.grouping != Grouping::none) add(grouping_names[static_cast<int>(key.grouping)]);
   if (key.kind != Kind::plain) add(key.kind == Kind::fused ? "fused" : "interpreted");
   for (int i = 0; i < key.step_count; ++i) add(name_of(key.steps[i]));
@@ -121,9 +205,7 @@ std::string name_of(const Key& key) {
 }
 
 std::optional<Key> key_named(std::string_view name) {
-  std::vector<std::string> words;
-  std::istringstream text{std::string(name)};
-  for (std::string word; std::getline(text, word, '-');) words.push_back(word);
+  const std::vector<std::string> words = words_of(name, '-');
   std::optional<Key> key;
   if (words.size() == 2) key = permute_key(type_named(words[1]));
   if (words.size() >= 4 && words[3].size() == 2) key = gemm_key_of(words);
@@ -140,17 +222,39 @@ std::string expression_of(const Key& key) {
   const auto cast = [](const char* type, auto value) {
     return joined({type, "(", static_cast<int>(value), "), "});
   };
+  const auto form = [&cast](const OperandForm& of) {
+    const ScaleFormat& scales = of.scales;
+    return joined({"{{", scales.rows, ", ", scales.k, ", ", cast("DataType", scales.type),
+                   cast("bool", scales.has_zeros), "}, ", cast("bool", of.gathered),
+                   cast("bool", of.halves), "}"});
+  };
   const Signature& s = key.signature;
   std::string steps;
   for (const Key::Step& step : key.steps) {
     steps += joined({"{", cast("DataType", step.type), cast("bool", step.multiplies),
                      cast("bool", step.scaled), "}, "});
   }
-  return joined({"Key{{", cast("DataType", s.input), cast("ck::Order", s.a), cast("ck::Order", s.b),
-                 cast("DataType", s.type_a), cast("DataType", s.type_b), cast("DataType", s.output),
-                 "}, ", cast("Grouping", key.grouping), cast("Key::Kind", key.kind),
-                 cast("DataType", key.output), key.step_count, ", {{", steps, "}}, ",
-                 cast("Activation", key.activation), "}"});
+  return joined({"Key{{",
+                 cast("DataType", s.input),
+                 cast("ck::Order", s.a),
+                 cast("ck::Order", s.b),
+                 cast("DataType", s.type_a),
+                 cast("DataType", s.type_b),
+                 cast("DataType", s.output),
+                 form(s.form_a),
+                 ", ",
+                 form(s.form_b),
+                 "}, ",
+                 cast("Grouping", key.grouping),
+                 cast("Key::Kind", key.kind),
+                 cast("DataType", key.output),
+                 key.step_count,
+                 ", {{",
+                 steps,
+                 "}}, ",
+                 cast("Activation", key.activation),
+                 cast("bool", key.gated),
+                 "}"});
 }
 
 }  // namespace ck::inline v1::runtime

@@ -15,6 +15,8 @@ using detail::DataType;
 using detail::GemmInstance;
 using detail::GemmProblem;
 using detail::Grouping;
+using detail::OperandForm;
+using detail::ScaleFormat;
 using detail::Signature;
 using detail::TargetSet;
 
@@ -45,6 +47,7 @@ struct Key {
   int step_count = 0;
   std::array<Step, detail::max_extras> steps{};
   Activation activation = Activation::none;
+  bool gated = false;  // The Formula gets the gate's sum, and the other sum multiplies its result.
 
   friend constexpr bool operator==(const Key&, const Key&) = default;
 };
@@ -62,6 +65,7 @@ constexpr Key key_of(const GemmProblem& p, const Formula& formula = Formula(),
     key.steps[i] = {p.extras[i].type, formula.steps[i].multiplies, formula.steps[i].factor != 1};
   }
   key.activation = formula.activation;
+  key.gated = p.gated;
   return key;
 }
 
@@ -79,7 +83,7 @@ constexpr Key permute_key(DataType type) {
 }
 
 // The interpreted kernels of two operand types serve every layout and output, so those are left
-// out of their key.
+// out of their key. They take only plain matrices.
 constexpr Key interpreted_key(const Signature& s, Grouping grouping) {
   const Signature any_layout{s.input,  Order::row_major, Order::col_major,
                              s.type_a, s.type_b,         detail::usual_output(s.input)};
@@ -108,11 +112,15 @@ constexpr detail::PlanList plans_of(const Key& key, TargetSet targets) {
   return kept;
 }
 
+// An empty problem that has a GEMM key's types, orders and forms, and one expert if it needs any.
+GemmProblem problem_of(const Key& key);
+
 // Fails, with the reason, if a program's call with these types would not compile.
 Status validate(const Key& key);
 
-// Such as "f16-f16-f16-RC-fused-plus_f16-relu": A, B, the output, the orders of A and B, and then
-// what else there is to say. It is safe in a file's name and in a shell.
+// Such as "f16-f16-f16-RC-fused-plus_f16-relu" or "f16-int4-f16-RC-b_128x1_f16_zeros": A, B, the
+// output, the orders of A and B, and then what else there is to say. A block of scales has the rows
+// and columns that ck::scaled is given. It is safe in a file's name and in a shell.
 std::string name_of(const Key& key);
 
 // The inverse of name_of(), for valid keys.

@@ -52,6 +52,8 @@ class Package {
     add(fused({mixed(bf16, i8), Grouping::list}, bf16, {times(bf16), plus(bf16)}));
     ++group_;
 
+    add_quantised();
+
     for (const DataType type : {f16, bf16, f32, i8}) add_interpreted({type, row, col});
     for (const DataType type : {f16, bf16}) {
       add_interpreted(mixed(type, i8));
@@ -91,6 +93,37 @@ class Package {
     for (const Key::Step& step : steps) key.steps[key.step_count++] = step;
     key.activation = activation;
     return key;
+  }
+
+  static constexpr Key scaled(DataType a, ScaleFormat of_a, DataType b, ScaleFormat of_b,
+                              DataType output, Grouping grouping = Grouping::none) {
+    return {{detail::common_input(a, b), row, col, a, b, output, {of_a}, {of_b}}, grouping};
+  }
+
+  // Each format once. Those that Composable Kernel's commands run stand alone, and the others each
+  // bring further forms. Checkpoints hold OCP's fp8 whatever the chip.
+  constexpr void add_quantised() {
+    using enum DataType;
+    constexpr ScaleFormat none{}, mx{1, 32, e8m0};
+    add(scaled(e4m3, {1, 128, f32}, e4m3, {128, 128, f32}, bf16));
+    add(scaled(f16, none, i4, {1, 128, f16}, f16));
+    add(scaled(bf16, none, i8, {1, whole, bf16}, bf16, Grouping::list));
+    ++group_;
+    add(scaled(e4m3, mx, e4m3, mx, bf16));
+    add(scaled(e2m1, mx, e2m1, mx, f16));
+    add(scaled(e4m3, {1, whole, f32}, f16, none,
+               f16));  // Weights as a column-major output has them.
+    ++group_;
+
+    Key layer =
+        fused(scaled(bf16, none, i4, {1, 32, bf16, true}, bf16), bf16, {}, Activation::silu);
+    layer.gated = layer.signature.form_b.halves = true;
+    add(layer);
+    Key experts = fused(scaled(bf16, none, e2m1, mx, bf16, Grouping::experts), bf16, {plus(bf16)},
+                        Activation::silu);
+    experts.gated = experts.signature.form_a.gathered = true;
+    add(experts);
+    ++group_;
   }
 
   constexpr void add_float8(DataType e4m3, DataType e5m2, TargetSet targets) {

@@ -142,6 +142,7 @@ std::optional<Kernels> obtain(const Key& key, const Device& device, Slot& slot) 
 // Whether InterpretedEpilogue can do a key's work.
 bool can_interpret(const Key& key) {
   if (key.kind != Key::Kind::plain && key.kind != Key::Kind::fused) return false;
+  if (!key.signature.is_plain() || key.gated) return false;
   const auto is_taken = [&key](DataType type) {
     return type == DataType::f16 || type == DataType::bf16 || type == DataType::f32 ||
            type == key.signature.input;

@@ -64,13 +64,14 @@ inline constexpr PlanList tuned_plans = [] {
 }();
 
 // `ckProfiler tune` compiles its candidates through this too, so a program gets what was timed.
-template <const PlanList& List, DataType Output, Chain C, Grouping G>
+template <const PlanList& List, DataType Output, Chain C, Grouping G, bool Gated>
 std::span<const GemmInstance> tuned_instances() {
   static_assert(!C.is_other, "write a row's epilogue as in \"times(f32) | plus(f16) | gelu()\"");
   if constexpr (List.count == 0 || C.is_other) {
     return {};
   } else {
-    return legal_instances_of<List, ChainEpilogue<List.plans[0].signature.input, Output, C>, G>();
+    return legal_instances_of<List, ChainEpilogue<List.plans[0].signature.input, Output, C, Gated>,
+                              G>();
   }
 }
 
@@ -91,7 +92,7 @@ TunedRow tuned_row() {
           range.sizes(),
           epilogue,
           row.chip,
-          tuned_instances<list, key.output, epilogue, key.grouping()>(),
+          tuned_instances<list, key.output, epilogue, key.grouping(), key.gated>(),
           max_of(config.precision, row.calls.precision),
           row.split_k,
           advice_for(list.broken)};

@@ -30,13 +30,43 @@ Key random_key(std::mt19937& random) {
   return key_of(p, formula, random() % 4 == 0);
 }
 
+Key random_quantised_key(std::mt19937& random) {
+  const auto one_of = [&]<class T>(std::initializer_list<T> all) {
+    return all.begin()[random() % all.size()];
+  };
+  const auto scales = [&]() -> ck::detail::Scales {
+    if (random() % 2 == 0) return {};
+    return {{one_of({1, 1, 16, 128, ck::whole}), one_of({32, 64, 128, ck::whole}),
+             one_of({f32, f16, bf16, e8m0}), random() % 4 == 0}};
+  };
+  const auto order = [&] { return ck::detail::Storage{ck::Order(random() % 2)}; };
+  const auto operand = [&] { return one_of({f16, bf16, i8, e4m3, e5m2, e4m3_fnuz, i4, e2m1}); };
+  const DataType a = operand(), b = operand();
+  GemmProblem p{.input = ck::detail::common_input(a, b),
+                .output = one_of({f16, bf16, f32}),
+                .a = order(),
+                .b = order(),
+                .d = order(),
+                .stored_a = a,
+                .stored_b = b,
+                .fused = random() % 2 == 0,
+                .experts = one_of({0, 0, 3}),
+                .a_scales = scales(),
+                .b_scales = scales()};
+  if (random() % 4 == 0) p.source_rows = 5;
+  p.gated = p.fused && random() % 2 == 0;
+  p.b_in_halves = p.gated && random() % 2 == 0;
+  return key_of(p, {.activation = Activation::silu}, random() % 4 == 0);
+}
+
 TEST(KernelKey, EachValidOneHasItsOwnNameAndKernelsForEveryProblem) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): tests must repeat.
-  int valid = 0;
-  for (int i = 0; i < 5000; ++i) {
-    const Key key = random_key(random);
+  int valid = 0, quantised = 0;
+  for (int i = 0; i < 7000; ++i) {
+    const Key key = i < 5000 ? random_key(random) : random_quantised_key(random);
     if (!validate(key)) continue;
-    ++valid;
+    ++(key.signature.is_plain() ? valid : quantised);
+    EXPECT_EQ(key_of(problem_of(key)).signature, key.signature) << name_of(key);
     EXPECT_EQ(key_named(name_of(key)), key) << name_of(key);
     ck::detail::for_each_built_target([&](ck::detail::Target target) {
       EXPECT_THAT(describe(key, target), testing::Contains(testing::Truly([](const auto& one) {
@@ -46,6 +76,29 @@ TEST(KernelKey, EachValidOneHasItsOwnNameAndKernelsForEveryProblem) {
     });
   }
   EXPECT_GT(valid, 200);
+  EXPECT_GT(quantised, 100);
+}
+
+TEST(KernelKey, ANameGivesBlocksOfScalesAsTheViewsDo) {
+  const Key key =
+      key_named("e4m3-int4-bf16-RC-as_bf16-a_1x128_f32-b_wholex16_f16_zeros-gathered-gated-fused")
+          .value();
+  EXPECT_EQ(key.signature.form_a, (OperandForm{{.rows = 1, .k = 128, .type = f32}, true, false}));
+  EXPECT_EQ(key.signature.form_b, (OperandForm{{16, ck::whole, f16, true}, false, true}));
+  EXPECT_TRUE(key.gated);
+}
+
+TEST(KernelKey, AWrongNameOfAQuantisedTableIsNoKey) {
+  for (const char* name :
+       {"permute-int4", "f16-int4-f16-RR", "int4-int4-f16-RC", "f16-e8m0-f16-RC",
+        "f16-f16-f16-RC-b_32x1_f16", "f16-int4-f16-RC-b_16x1_f16", "f16-int4-f16-RC-b_96x1_f16",
+        "f16-int4-f16-RC-b_32x0_f16", "f16-int4-f16-RC-b_32x1_f64", "f16-int4-f16-RC-b_32_f16",
+        "f16-int4-f16-RC-b_", "f16-int8-f16-RC-b_32x1_f16_zeros", "f16-f16-f16-CC-gathered",
+        "f16-f16-f16-RC-gated", "f32-f32-f32-RC-gated-fused-relu", "f16-int4-f16-RC-interpreted",
+        "f16-int8-f16-RC-b_32x1_f16-interpreted", "f16-f16-f16-RC-fused-plus_int4",
+        "e4m3-e4m3-bf16-RC-a_128x128_f32-experts"}) {
+    EXPECT_FALSE(key_named(name)) << name;
+  }
 }
 
 TEST(KernelKey, ThePackageHoldsValidOnesOnceForEachTarget) {

@@ -63,19 +63,20 @@ constexpr auto functor_of() {
   }
 }
 
-template <DataType Input, DataType Output, Chain C, int... Step>
+template <DataType Input, DataType Output, Chain C, bool Gated, int... Step>
 constexpr auto chain_epilogue(std::integer_sequence<int, Step...> /*steps*/) {
   if constexpr (C.empty()) {
     return std::type_identity<LinearEpilogueFor<Input, Output>>{};
   } else {
-    return std::type_identity<FusedEpilogue<AccumulatorOf<TypeOf<Input>>, decltype(functor_of<C>()),
-                                            TypeOf<Output>, TypeOf<C.steps[Step].type>...>>{};
+    return std::type_identity<
+        FusedEpilogue<AccumulatorOf<TypeOf<Input>>, GatedIf<Gated, decltype(functor_of<C>())>,
+                      TypeOf<Output>, TypeOf<C.steps[Step].type>...>>{};
   }
 }
 
 // The epilogue of a kernel that runs a chain, or alpha and beta if the chain is empty.
-template <DataType Input, DataType Output, Chain C>
-using ChainEpilogue = typename decltype(chain_epilogue<Input, Output, C>(
+template <DataType Input, DataType Output, Chain C, bool Gated>
+using ChainEpilogue = typename decltype(chain_epilogue<Input, Output, C, Gated>(
     std::make_integer_sequence<int, C.count>{}))::type;
 
 }  // namespace ck::inline v1::detail
