@@ -84,6 +84,8 @@ class BlockGemm {
     template <bool IsA>
     using Tile = typename detail::OperandParts<wave, IsA ? detail::Side::a : detail::Side::b>::Tile;
     using Product = detail::ProductFor<wave>;
+    // It is 4 if LDS holds half of each element: see as_halved_fnuz().
+    static constexpr int factor_of_sums = wave.factor_of_sums();
   };
 
   template <bool IsA>
@@ -135,8 +137,12 @@ class BlockGemm {
       on_this_chip([&](auto chip) CK_INLINE {
         using LdsTile = typename On<decltype(chip)::value>::template Tile<IsA>;
         using Element = typename LdsTile::Element;
-        arch::lds_store(bytes_ + tile_offset<LdsTile>(IsA ? row : col, IsA ? col : row),
-                        convert<Element>(convert<T>(value)));
+        std::byte* const to = bytes_ + tile_offset<LdsTile>(IsA ? row : col, IsA ? col : row);
+        if constexpr (On<decltype(chip)::value>::factor_of_sums == 1) {
+          arch::lds_store(to, convert<Element>(convert<T>(value)));
+        } else {
+          arch::lds_store(to, convert<Element>(convert<float>(convert<T>(value)) / 2));
+        }
       });
     }
 
@@ -161,8 +167,8 @@ class BlockGemm {
       for (int i = 0; i < target_count; ++i) {
         const auto target = static_cast<Target>(i);
         if (!chips.has(target)) continue;
-        most = max_of(most,
-                      wave_plan(block_plan(data_type<T>, Shape, Threads, target)).tile_bytes(rows));
+        const WavePlan plan = wave_plan(block_plan(data_type<T>, Shape, Threads, target));
+        most = max_of(most, plan.tile_bytes(IsA ? plan.a : plan.b, rows));
       }
       return most;
     }();
@@ -194,7 +200,9 @@ class BlockGemm {
   template <class F>
   CK_DEVICE void for_each(const F& visit) const {
     detail::on_this_chip([&](auto chip) CK_INLINE {
-      detail::slot<decltype(chip)::value>(products_).for_each_accumulator(visit);
+      detail::slot<decltype(chip)::value>(products_).for_each_accumulator(
+          [&](int row, int col, auto sum)
+              CK_INLINE { visit(row, col, sum * On<decltype(chip)::value>::factor_of_sums); });
     });
   }
 
