@@ -199,7 +199,9 @@ inline GemmCall canonical(GemmCall call) {
     if (batch <= 1) tensor.batch_stride = 0;
     if (p.outer_batch <= 1) tensor.outer_stride = 0;
   };
-  for (Storage* storage : {&p.a, &p.c, &p.d}) clear_unused_strides(*storage, p.batch);
+  // With experts, kernels index A and its scales by the expert too.
+  for (Storage* storage : {&p.a, &p.a_scales.storage, &p.a_scales.zeros, &p.c, &p.d})
+    clear_unused_strides(*storage, p.batch);
   clear_unused_strides(p.b, p.batch_of_b());
   for (Extra& extra : p.extras) clear_unused_strides(extra, p.batch_of_b());
   return call;
