@@ -97,6 +97,14 @@ inline Status check_forms(const GemmProblem& p) {
       p.a_scales.format.rows != whole) {
     return failure({"an A that is gathered or by expert needs scales for each row, or for all"});
   }
+  const auto has_words_along_k = [](const Storage& zeros, Order k_major) {
+    return zeros.packing == Packing::gptq && zeros.order != k_major;
+  };
+  if (has_words_along_k(p.a_scales.zeros, Order::row_major) ||
+      has_words_along_k(p.b_scales.zeros, Order::col_major)) {
+    return failure(
+        {"zero points with Packing::gptq must be row-major for A, and column-major for B"});
+  }
   if (p.source_rows && p.type_a() == DataType::i4) return failure({"int4 rows cannot be gathered"});
   if (p.source_rows && (p.a.order != Order::row_major || p.d.order != Order::row_major)) {
     return failure({"with gathered rows, A and the output are row-major"});
@@ -124,9 +132,8 @@ inline Status check_forms(const GemmProblem& p) {
   }
   if (storage.packing == Packing::plain) return {};
   if (!is_4_bit(input.type)) return failure({input.name, " has a packing, but no 4-bit elements"});
-  if (storage.packing == (is_operand ? Packing::minus_one : Packing::gptq)) {
-    return failure(
-        {input.name, " has a packing that is only for ", is_operand ? "zero points" : "weights"});
+  if (is_operand && storage.packing == Packing::minus_one) {
+    return failure({input.name, " has a packing that is only for zero points"});
   }
   const std::int64_t in_words = storage.batch_stride | storage.outer_stride |
                                 (storage.packing == Packing::awq ? storage.ld : 0);

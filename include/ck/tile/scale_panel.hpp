@@ -61,8 +61,10 @@ struct ScalePanel {
 
   [[nodiscard]] CK_DEVICE LoadedZero load_zero(int block_row, int block) const {
     if (Op.gathered && block_row < 0) return {};
+    const int in_word = zero_packing == Packing::gptq ? block_row & 7 : 0;
     const std::uint32_t place =
-        shuffled(first_zero + zero_strides.offset(block_row, block), places_in_word(zero_packing));
+        shuffled(first_zero + in_word + zero_strides.offset(block_row - in_word, block),
+                 places_in_word(zero_packing));
     return {arch::global_load(zeros + place / 2), place};
   }
 

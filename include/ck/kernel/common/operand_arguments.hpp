@@ -67,6 +67,8 @@ class ScalesArgument {
  private:
   static typename Panel::Strides strides_of(const Storage& storage, Order k_major) {
     const auto ld = static_cast<std::uint32_t>(storage.ld);
+    // Each block of K then takes a word, which eight rows share.
+    if (storage.packing == Packing::gptq) return {ld, 8};
     return storage.order == k_major ? typename Panel::Strides{ld, 1}
                                     : typename Panel::Strides{1, ld};
   }
