@@ -38,10 +38,11 @@ inline BatchShape shape_of(const AnyMatrix& matrix) {
 }
 
 // Any of the three may be the one at fault.
-[[gnu::noinline, gnu::cold]] inline Status no_product(BatchShape a, BatchShape b, BatchShape d) {
+[[gnu::noinline, gnu::cold]] inline Status no_product(BatchShape a, BatchShape b, BatchShape d,
+                                                      bool gated) {
   const bool batched = a.is_batched() || b.is_batched();
-  return failure({"A is ", a.text(), ", B is ", b.text(), " and the output is ", d.text(),
-                  ", but they must be M x K, K x N and M x N",
+  return failure({"A is ", a.text(), gated ? ", each half of B is " : ", B is ", b.text(),
+                  " and the output is ", d.text(), ", but they must be M x K, K x N and M x N",
                   batched ? ", and a batched input must have the output's counts" : ""});
 }
 

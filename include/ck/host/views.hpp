@@ -171,7 +171,7 @@ struct GemmViews {
     const BatchShape as_b{b.outer_batch, b.batch, b.rows, has_both ? b.cols / 2 : b.cols};
     if (!as_a.serves(BatchShape{d.outer_batch, d.batch, d.rows, a.cols}) ||
         !as_b.serves(BatchShape{d.outer_batch, batch_of_b, a.cols, d.cols})) {
-      return no_product(as_a, as_b, shape_of(d));
+      return no_product(as_a, as_b, shape_of(d), gated);
     }
     Status status = expect_shape("C", shape_of(c), shape_of(d));
     if constexpr (signature.has_scales()) {
