@@ -42,7 +42,8 @@ class DotFragment {
   static constexpr Layout lane_row = lane_map_of(Id, S).lanes.row(mma_info(Id).k);
   static constexpr Layout lane_k = lane_map_of(Id, S).lanes.col(mma_info(Id).k);
   static constexpr int parts = is_complex_v<typename LdsTile::Element> ? 2 : 1;
-  static constexpr int part_words = LdsTile::pack_bytes / parts / 4;
+  static constexpr int pack_bytes = LdsTile::k_pack * LdsTile::element_bytes;
+  static constexpr int part_words = pack_bytes / parts / 4;
 
  public:
   using Tile = LdsTile;
@@ -63,7 +64,7 @@ class DotFragment {
   }
 
   CK_DEVICE static int offset(int first_offset, int step, int piece) {
-    constexpr int rows_per_chunk = chunk_bytes / Tile::pack_bytes;
+    constexpr int rows_per_chunk = chunk_bytes / pack_bytes;
     const int row = piece / parts * Waves * mma_rows + piece % parts * rows_per_chunk;
     return advance_offset<Tile>(first_offset, row, step * depth);
   }
