@@ -34,7 +34,7 @@ add_library(ck_profiler_loops OBJECT
   support/parallel.cpp lists/commands.cpp lists/fields.cpp lists/log.cpp lists/text.cpp
   verify/fixture.cpp verify/numbers.cpp verify/operands.cpp verify/reference.cpp
   model/prediction.cpp time/candidates.cpp selftest/plain_loops.cpp selftest/trial.cpp
-  tune/search.cpp tune/space.cpp)
+  selftest/formats.cpp tune/search.cpp tune/space.cpp)
 target_include_directories(ck_profiler_loops PUBLIC .)
 target_include_directories(ck_profiler_loops SYSTEM PUBLIC ${CK_SQLITE_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR})
 target_link_libraries(ck_profiler_loops PUBLIC ck_runtime Boost::headers fmt::fmt)

@@ -6,6 +6,7 @@
 #include "ck/arch/emu/settings.hpp"
 #include "problem/text.hpp"
 #include "runtime/package.hpp"
+#include "selftest/formats.hpp"
 
 namespace profiler::selftest {
 namespace {
@@ -13,12 +14,43 @@ namespace {
 using enum DataType;
 using ck::detail::Signature;
 
+// What a problem's own text leaves out of an operand with scales or a packing.
+std::string describe_format(const char* name, const StoredOperand& operand, int scale_shift) {
+  const auto text = [](const Storage& storage) {
+    constexpr const char* packings[] = {"", " awq", " gptq", " minus_one"};
+    return fmt::format("{}{} with the strides {},{},{}", letter_of(storage.order),
+                       packings[static_cast<int>(storage.packing)], storage.ld,
+                       storage.batch_stride, storage.outer_stride);
+  };
+  if (operand.block_rows == 0 && !is_4_bit(operand.type)) return {};
+  std::string line = fmt::format("\n    {} is {}", name, text(operand.storage));
+  if (operand.block_rows != 0) {
+    line +=
+        fmt::format(", its scales {}, shifted by {}", text(operand.scales.storage), scale_shift);
+  }
+  if (operand.scales.format.has_zeros) line += ", its zero points " + text(operand.scales.zeros);
+  return line;
+}
+
+void lay_out_scales(ck::detail::Scales& scales, const StoredOperand& operand, Order order) {
+  if (scales.format.empty()) return;
+  scales.storage = lay_out(order, operand.scale_rows(), operand.scale_cols());
+  if (scales.format.has_zeros) scales.zeros = scales.storage;
+}
+
+// Gathered rows come from a matrix of 11, and scales are K-major.
 Case packed(const Signature& s, std::int64_t m, std::int64_t n, std::int64_t k) {
   const Storage output = lay_out(Order::row_major, m, n);
   GemmProblem p{.m = m, .n = n, .k = k, .c = output, .d = output};
-  p.a = lay_out(s.a, m, k);
-  p.b = lay_out(s.b, k, n);
   set_types(p, {s.type_a, s.type_b, s.output, s.input});
+  if (s.form_a.gathered) p.source_rows = 11;
+  p.b_in_halves = s.form_b.halves;
+  p.a = lay_out(s.a, p.rows_of_a(), k);
+  p.b = lay_out(s.b, k, p.cols_of_b());
+  p.a_scales.format = s.form_a.scales;
+  p.b_scales.format = s.form_b.scales;
+  lay_out_scales(p.a_scales, stored_a(p), Order::row_major);
+  lay_out_scales(p.b_scales, stored_b(p), Order::col_major);
   Case gemm(p);
   gemm.in_place = true;
   return gemm;
@@ -70,16 +102,21 @@ std::string describe(const Case& any) {
   for (std::size_t i = 0; i < any.shifts.size(); ++i) {
     const Problem one{any.is_list() ? any.gemms()[i] : any.what, any.in_place, any.split_k,
                       any.formula, any.expert_rows};
-    const auto& [a, b, c, d, extras] = any.shifts[i];
+    const auto& [a, b, c, d, extras, up, a_scales, b_scales] = any.shifts[i];
     text += fmt::format("\n  {}\n    {}shifted by {},{},{},{} and {} bytes", describe(one),
                         any.in_place ? "in place, " : "", a, b, c, d, fmt::join(extras, ","));
     if (one.is_permute()) continue;
     const GemmProblem& p = one.gemm();
     if (p.wraps_int8()) text += ", wrapping";
     if (p.experts != 0) text += fmt::format(", stride_b={}", p.b.batch_stride);
-    if (p.outer_batch == 1) continue;
-    text += fmt::format(", in {} batches with the strides {},{},{},{}", p.outer_batch,
-                        p.a.outer_stride, p.b.outer_stride, p.c.outer_stride, p.d.outer_stride);
+    if (p.source_rows) text += fmt::format(", gathered from {} rows", *p.source_rows);
+    if (p.b_in_halves) text += fmt::format(", with B's second half shifted by {}", up);
+    if (p.outer_batch != 1) {
+      text += fmt::format(", in {} batches with the strides {},{},{},{}", p.outer_batch,
+                          p.a.outer_stride, p.b.outer_stride, p.c.outer_stride, p.d.outer_stride);
+    }
+    text +=
+        describe_format("A", stored_a(p), a_scales) + describe_format("B", stored_b(p), b_scales);
   }
   return text;
 }
@@ -131,13 +168,21 @@ Case fitted_to(const GemmInstance& instance, std::int64_t m, std::int64_t n, std
   return instance.plan.config.aligned ? with_aligned_inputs(gemm) : gemm;
 }
 
+Case case_for(const Subject& subject, std::int64_t m, std::int64_t n, std::int64_t k) {
+  const Case gemm = fitted_to(*subject.instance, m, n, k);
+  const bool is_fused = subject.key.kind == Key::Kind::fused;
+  return grouped_for(subject, is_fused ? with_epilogue(gemm, subject.key) : gemm, false);
+}
+
 Case with_epilogue(Case gemm, const Key& key, int first) {
   GemmProblem& p = gemm.gemm();
   p.fused = true;
+  p.gated = key.gated;
   p.output = key.output;
   gemm.formula.activation = key.activation;
+  const std::int64_t n = p.cols_of_d();
   for (const auto [type, multiplies, scaled] : std::span(key.steps).first(key.step_count)) {
-    const Extra tensors[] = {{type, 1, 0}, {type, 0, 1, p.n}, {type, p.n, 1}, {type, 0, 0}};
+    const Extra tensors[] = {{type, 1, 0}, {type, 0, 1, n}, {type, n, 1}, {type, 0, 0}};
     add_step(gemm, tensors[first++ % 4], {multiplies, scaled ? -1.0 : 1.0});
   }
   return gemm;
@@ -147,15 +192,15 @@ Case with_aligned_inputs(Case gemm) {
   GemmProblem& p = gemm.gemm();
   const auto align = [&p](Storage& storage, DataType type, std::int64_t rows, std::int64_t cols) {
     const std::int64_t ld = ck::detail::round_up(lay_out(storage.order, rows, cols).ld,
-                                                 ck::detail::chunk_bytes / info(type).bytes);
+                                                 8 * ck::detail::chunk_bytes / info(type).bits());
     const Storage padded = lay_out(storage.order, rows, cols, ld);
     storage.ld = padded.ld;
     if (storage.batch_stride != 0) storage.batch_stride = padded.batch_stride;
     if (storage.outer_stride != 0) storage.outer_stride = padded.batch_stride * p.batch;
   };
-  align(p.a, p.type_a(), p.m, p.k);
-  align(p.b, p.type_b(), p.k, p.n);
-  gemm.shifts[0].a = gemm.shifts[0].b = 0;
+  align(p.a, p.type_a(), p.rows_of_a(), p.k);
+  align(p.b, p.type_b(), p.k, p.cols_of_b());
+  gemm.shifts[0].a = gemm.shifts[0].b = gemm.shifts[0].up = 0;
   return gemm;
 }
 
@@ -183,9 +228,16 @@ Case transposed(Case any) {
     std::swap(p.a, p.b);
     std::swap(p.stored_a, p.stored_b);
     for (Extra& extra : p.extras) std::swap(extra.row_stride, extra.col_stride);
-    for (Storage* one : {&p.a, &p.b, &p.c, &p.d}) one->order = ck::detail::flipped(one->order);
+    std::swap(p.a_scales, p.b_scales);
+    for (Storage* one : {&p.a, &p.b, &p.c, &p.d, &p.a_scales.storage, &p.a_scales.zeros,
+                         &p.b_scales.storage, &p.b_scales.zeros}) {
+      one->order = ck::detail::flipped(one->order);
+    }
   }
-  for (Shifts& shifts : any.shifts) std::swap(shifts.a, shifts.b);
+  for (Shifts& shifts : any.shifts) {
+    std::swap(shifts.a, shifts.b);
+    std::swap(shifts.a_scales, shifts.b_scales);
+  }
   return any;
 }
 
@@ -193,8 +245,9 @@ std::array<Case, brief_case_count> brief_cases_for(const Subject& subject) {
   const auto& [instance, key] = subject;
   const auto [m, n, k] = instance->plan.worker_tile();
   Case whole = fitted_to(*instance, m, n, 2 * k);
-  Case ragged = split(fitted_to(*instance, m + 3, n - 3, 2 * k - 1), 2);
-  Case corner = fitted_to(*instance, 5, 11, k - 1);
+  const int per_output = key.gated ? 2 : 1;
+  Case ragged = split(fitted_to(*instance, m + 3, n - 3 * per_output, 2 * k - 1), 2);
+  Case corner = fitted_to(*instance, 5, 11 * per_output, k - 1);
   ragged.gemm().alpha = -2;
   corner.gemm().alpha = key.signature.input == i8 ? -0.5 : -2;
   if (key.kind == Key::Kind::plain) {

@@ -50,6 +50,7 @@ inline constexpr int as_queried = 0;
 struct Shifts {
   int a = 0, b = 0, c = 0, d = 0;
   int extras[ck::detail::max_extras]{};
+  int up = 0, a_scales = 0, b_scales = 0;  // Zero points are shifted as their scales are.
 };
 
 // What a workspace holds when the call gets it.
@@ -112,6 +113,9 @@ Case packed(DataType type, std::int64_t m, std::int64_t n, std::int64_t k, int l
 // The same, for one instance, with strides that it accepts.
 Case fitted_to(const GemmInstance& instance, std::int64_t m, std::int64_t n, std::int64_t k);
 
+// The same, with the epilogue and the grouping of a subject's table.
+Case case_for(const Subject& subject, std::int64_t m, std::int64_t n, std::int64_t k);
+
 // Gives a GEMM a fused key's output and epilogue. From the `first` of these on, its tensors have a
 // value for each row, for each column of each matrix, for each element, and one for all.
 Case with_epilogue(Case gemm, const Key& key, int first = 0);
@@ -121,7 +125,7 @@ Case split(Case gemm, int slices);
 Case by_experts(Case gemm, Rows rows);  // Of a case with one matrix.
 Case as_list(Case gemm, int count);     // So many copies of its GEMM.
 
-// The same products with transposed outputs: (A B)' = B' A'.
+// The same products with transposed outputs: (A B)' = B' A'. Not for gathered rows or gated layers.
 Case transposed(Case any);
 
 // Few enough tiles for an ISA emulator: a whole one; ragged ones with all that the epilogue can do,

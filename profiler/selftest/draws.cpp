@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "selftest/cases.hpp"
+#include "selftest/formats.hpp"
 
 namespace profiler::selftest {
 namespace {
@@ -95,7 +96,7 @@ struct Freedom {
 // attention's tensors do.
 Storage draw_storage(Draws& draws, const GemmProblem& p, Order order, std::int64_t rows,
                      std::int64_t cols, DataType type, Freedom freedom) {
-  const int unit = freedom.aligned ? chunk_bytes / info(type).bytes : 1;
+  const int unit = freedom.aligned ? 8 * chunk_bytes / info(type).bits() : 1;
   const auto [lines, length] = lines_of(order, rows, cols);
   Storage storage{order};
   std::array levels{std::pair{&storage.ld, lines}, std::pair{&storage.batch_stride, p.batch_of_b()},
@@ -117,6 +118,33 @@ Storage draw_storage(Draws& draws, const GemmProblem& p, Order order, std::int64
 // A complex number need only be aligned as its parts are.
 int draw_shift(Draws& draws, DataType type, bool aligned) {
   return draws.among({0, 0, 1, 2, 3, 7}) * (aligned ? chunk_bytes : part_bytes(type));
+}
+
+// Of 4-bit elements. Words begin at multiples of 8 of them.
+void pack_in_words(Storage& storage, ck::Packing packing) {
+  storage.packing = packing;
+  if (packing != ck::Packing::awq && packing != ck::Packing::gptq) return;
+  if (packing == ck::Packing::awq) storage.ld = round_up(storage.ld, 8);
+  storage.batch_stride = round_up(storage.batch_stride, 8);
+  storage.outer_stride = round_up(storage.outer_stride, 8);
+}
+
+// Every kernel takes scales and zero points in any order and with any strides.
+void draw_scales(Draws& draws, const GemmProblem& p, const StoredOperand& operand, Order k_major,
+                 ck::detail::Scales& scales, int& shift) {
+  using enum ck::Packing;
+  if (scales.format.empty()) return;
+  const Freedom freedom{.aligned = draws.one_in(2), .overlapping = true};
+  const auto place = [&](DataType type) {
+    return draw_storage(draws, p, draws.among({k_major, ck::detail::flipped(k_major)}),
+                        operand.scale_rows(), operand.scale_cols(), type, freedom);
+  };
+  scales.storage = place(scales.format.type);
+  shift = draw_shift(draws, scales.format.type, freedom.aligned);
+  if (!scales.format.has_zeros) return;
+  scales.zeros = place(i4);
+  const ck::Packing across_lines = scales.zeros.order == k_major ? gptq : plain;
+  pack_in_words(scales.zeros, draws.among({plain, minus_one, awq, across_lines}));
 }
 
 // Halves up to 2, which keep the result exact. A large whole number may overflow an int32.
@@ -159,7 +187,7 @@ void draw_split(Draws& draws, int many_slices, Case& gemm) {
 
 // The strides of an epilogue's tensor: full, or broadcast along rows, columns or both.
 void draw_extra(Draws& draws, const GemmProblem& p, Extra& extra, int& shift) {
-  const std::int64_t rows = draws.one_in(2) ? p.m : 1, cols = draws.one_in(3) ? 1 : p.n;
+  const std::int64_t rows = draws.one_in(2) ? p.m : 1, cols = draws.one_in(3) ? 1 : p.cols_of_d();
   const Order order = draws.one_in(4) ? Order::col_major : Order::row_major;
   const Freedom freedom{.aligned = !draws.one_in(3), .overlapping = true};
   extra = extra_of(extra.type, draw_storage(draws, p, order, rows, cols, extra.type, freedom));
@@ -233,6 +261,8 @@ void draw_around(const Subject& subject, bool aligned_inputs, int many_slices, C
     draw_sizes(draws, plan, budget, p);
     if (draws.one_in(10)) draw_thinness(draws, p);
   }
+  if (p.gated) p.n = round_up(p.n, 2);
+  if (p.source_rows) p.source_rows = 1 + draws.below(2 * p.m);
   if (draws.one_in(2)) p.alpha = draw_scalar(draws, p);
   if (draws.one_in(3) && !p.fused) p.beta = draw_scalar(draws, p);
   if (subject.key.grouping == Grouping::experts) {
@@ -247,10 +277,18 @@ void draw_around(const Subject& subject, bool aligned_inputs, int many_slices, C
     return draw_shift(draws, type, freedom.aligned);
   };
   const Freedom input{.aligned = aligned_inputs, .overlapping = true};
-  shifts.a = place(p.a, p.m, p.k, p.type_a(), input);
-  shifts.b = place(p.b, p.k, p.n, p.type_b(), input);
-  shifts.c = place(p.c, p.m, p.n, p.output, {.aligned = !draws.one_in(3), .overlapping = true});
-  shifts.d = place(p.d, p.m, p.n, p.output, {.aligned = !draws.one_in(3), .overlapping = false});
+  // An unaligned kernel takes 4-bit elements in either order.
+  if (!aligned_inputs && is_4_bit(p.type_a()) && !p.source_rows && draws.one_in(2))
+    p.a.order = Order::col_major;
+  if (!aligned_inputs && is_4_bit(p.type_b()) && draws.one_in(2)) p.b.order = Order::row_major;
+  const std::int64_t n = p.cols_of_d();
+  shifts.a = place(p.a, p.rows_of_a(), p.k, p.type_a(), input);
+  shifts.b = place(p.b, p.k, p.cols_of_b(), p.type_b(), input);
+  shifts.c = place(p.c, p.m, n, p.output, {.aligned = !draws.one_in(3), .overlapping = true});
+  shifts.d = place(p.d, p.m, n, p.output, {.aligned = !draws.one_in(3), .overlapping = false});
+  if (p.b_in_halves) shifts.up = draw_shift(draws, p.type_b(), aligned_inputs);
+  draw_scales(draws, p, stored_a(p), Order::row_major, p.a_scales, shifts.a_scales);
+  draw_scales(draws, p, stored_b(p), Order::col_major, p.b_scales, shifts.b_scales);
   if (p.experts != 0) p.a.batch_stride = 0;
   p.a.conjugate = draws.one_in(3);
   p.b.conjugate = draws.one_in(3);
@@ -268,6 +306,7 @@ void draw_emptiness(Draws& draws, GemmProblem& p) {
 void draw_degeneracy(Draws& draws, GemmProblem& p, bool in_place) {
   if (draws.one_in(8)) draw_emptiness(draws, p);
   if (draws.one_in(16)) p.alpha = 0;
+  if (p.source_rows && draws.one_in(16)) p.source_rows = 0;
   if (draws.one_in(6)) draws.among({&p.a, &p.b, in_place ? &p.a : &p.c})->ld = 0;
 }
 
@@ -275,11 +314,18 @@ void draw_degeneracy(Draws& draws, GemmProblem& p, bool in_place) {
 void draw_misalignment(Draws& draws, GemmProblem& p, Shifts& shifts) {
   if (draws.one_in(3)) {
     const bool of_a = !draws.one_in(2);
-    (of_a ? shifts.a : shifts.b) += part_bytes(of_a ? p.type_a() : p.type_b());
+    int& of_b = p.b_in_halves && draws.one_in(2) ? shifts.up : shifts.b;
+    (of_a ? shifts.a : of_b) += part_bytes(of_a ? p.type_a() : p.type_b());
   } else {
     ++*draws.among({&p.a.ld, &p.b.ld, p.experts == 0 ? &p.a.batch_stride : &p.a.ld,
                     &p.b.batch_stride, &p.a.outer_stride, &p.b.outer_stride});
   }
+}
+
+void draw_packings(Draws& draws, GemmProblem& p) {
+  using enum ck::Packing;
+  if (is_4_bit(p.type_a())) pack_in_words(p.a, draws.among({plain, plain, awq, gptq}));
+  if (is_4_bit(p.type_b())) pack_in_words(p.b, draws.among({plain, plain, awq, gptq}));
 }
 
 // Unless `pinned` to the subject, the library chooses a kernel, and the case may be any valid one.
@@ -303,13 +349,16 @@ Case draw_with(const Subject& subject, bool pinned, Draws& draws) {
     GemmProblem& p = any.gemms()[i];
     if (!pinned && draws.one_in(4)) draw_misalignment(draws, p, any.shifts[i]);
     if (!pinned) draw_degeneracy(draws, p, any.in_place);
+    if (!aligned || (!pinned && draws.one_in(3))) draw_packings(draws, p);
     if (any.is_list() && draws.one_in(5)) draw_emptiness(draws, p);
   }
-  return subject.key.grouping != Grouping::experts && draws.one_in(3) ? transposed(any) : any;
+  const GemmProblem& first = any.gemm();
+  const bool is_row_major = first.experts != 0 || first.source_rows || first.gated;
+  return !is_row_major && draws.one_in(3) ? transposed(any) : any;
 }
 
 // Half are plain, and of those the 16-bit types have the most instances. The other half is shared
-// evenly between compiled and interpreted epilogues.
+// evenly between quantised operands, interpreted epilogues and the rest.
 Key draw_table(Draws& draws) {
   if (!draws.one_in(2)) {
     const DataType type = draws.among({f16, f16, bf16, bf16, f32, i8, f64, c32, c64});
@@ -317,8 +366,9 @@ Key draw_table(Draws& draws) {
     return {{type, a_order(layout), b_order(layout)}};
   }
   std::vector<Key> keys = tables_here();
-  std::erase_if(keys, [interpreted = draws.one_in(2)](const Key& key) {
-    return is_plain(key) || (key.kind == Key::Kind::interpreted) != interpreted;
+  std::erase_if(keys, [third = draws.below(3)](const Key& key) {
+    const int its = !key.signature.is_plain() ? 2 : key.kind == Key::Kind::interpreted ? 1 : 0;
+    return is_plain(key) || its != third;
   });
   return keys[draws.below(std::ssize(keys))];
 }

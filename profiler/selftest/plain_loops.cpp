@@ -62,11 +62,89 @@ Values operand_at(const Offsets& offsets, DataType stored, DataType input, int b
   return values;
 }
 
+// Each is one of the choices, by its offset.
+Values choices_at(const Offsets& offsets, const Values& choices, std::uint64_t seed) {
+  Values values;
+  values.reserve(offsets.size());
+  for (const std::int64_t offset : offsets) {
+    values.push_back(choices[scramble(seed + offset) % choices.size()]);
+  }
+  return values;
+}
+
+Values codes_at(const Offsets& offsets, std::uint64_t seed) {
+  return choices_at(offsets, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, seed);
+}
+
+// Scales take two bits, and 4-bit elements take all of theirs. Other elements get what is left of
+// `bits`, but so few that a 16-bit type holds their products with the scales.
+Values elements_of(const StoredOperand& operand, DataType input, int bits, std::uint64_t seed) {
+  if (is_4_bit(operand.type)) return codes_at(operand.element_offsets(), seed);
+  if (operand.block_rows != 0) bits = std::min(bits, 6);
+  return operand_at(operand.element_offsets(), operand.type, input, bits, seed);
+}
+
+int fixed_bits_of(const StoredOperand& operand) {
+  return (is_4_bit(operand.type) ? 4 : 0) + (operand.block_rows != 0 ? 2 : 0);
+}
+
+ScaleValues scales_of(const StoredOperand& operand, std::uint64_t seed) {
+  const Values choices = operand.scales.format.type == DataType::e8m0
+                             ? Values{125, 126, 127}
+                             : Values{-1, -0.75, -0.5, -0.25, 0.25, 0.5, 0.75, 1};
+  return {choices_at(operand.scale_offsets(), choices, scramble(seed)),
+          codes_at(operand.zero_offsets(), scramble(seed + 1))};
+}
+
+// One in eight is out of range.
+std::vector<std::int32_t> random_row_indices(const GemmProblem& p, std::uint64_t seed) {
+  const auto rows = static_cast<std::int32_t>(p.rows_of_a());
+  const std::int32_t outside[] = {-1, rows, INT32_MIN, INT32_MAX};
+  std::vector<std::int32_t> indices(p.m);
+  for (std::int32_t& index : indices) {
+    seed = scramble(seed);
+    index = seed % 8 == 0 || rows == 0 ? outside[seed / 8 % 4]
+                                       : static_cast<std::int32_t>(seed / 8 % rows);
+  }
+  return indices;
+}
+
+// The numbers of A as it is multiplied, with M rows in each matrix.
+Values numbers_of_a(const GemmProblem& p, const GemmValues& values) {
+  // Only inputs that are multiplied as fp8 can be wider in memory.
+  Values source = stored_a(p).dequantised(
+      is_float8(p.input) ? rounded_to(p.input, values.a) : values.a, values.a_scales);
+  if (!p.source_rows) return source;
+  const std::int64_t length = p.k * parts_of(p.input);
+  Values gathered(p.matrices() * p.m * length);
+  for (std::int64_t row = 0; row < p.matrices() * p.m; ++row) {
+    const std::int64_t index = values.row_indices.at(row % p.m);
+    if (index < 0 || index >= *p.source_rows) continue;
+    std::copy_n(source.begin() + (row / p.m * *p.source_rows + index) * length, length,
+                gathered.begin() + row * length);
+  }
+  return gathered;
+}
+
+// The same of B. The columns of two halves alternate.
+Values numbers_of_b(const GemmProblem& p, const GemmValues& values) {
+  const auto numbers_of = [&p](const Values& elements, const ScaleValues& scales) {
+    return stored_b(p).dequantised(is_float8(p.input) ? rounded_to(p.input, elements) : elements,
+                                   scales);
+  };
+  Values gate = numbers_of(values.b, values.b_scales);
+  if (!p.b_in_halves) return gate;
+  const Values up = numbers_of(values.up, values.up_scales);
+  Values both;
+  for (std::size_t i = 0; i < gate.size(); ++i) both.insert(both.end(), {gate[i], up.at(i)});
+  return both;
+}
+
 // An epilogue tensor's batches, matrices, rows and columns.
 ck::detail::Dimensions lengths_of_extra(const GemmProblem& p, int index) {
   const Extra& extra = p.extras[index];
   return {extra.outer_stride == 0 ? 1 : p.outer_batch, extra.batch_stride == 0 ? 1 : p.batch_of_b(),
-          extra.row_stride == 0 ? 1 : p.m, extra.col_stride == 0 ? 1 : p.n};
+          extra.row_stride == 0 ? 1 : p.m, extra.col_stride == 0 ? 1 : p.cols_of_d()};
 }
 
 ck::detail::Dimensions strides_of(const Extra& x) {
@@ -110,7 +188,7 @@ void apply_formula(const Formula& formula, const GemmProblem& p, const GemmValue
     const std::int64_t first = (its_matrix * lengths[2] + row % lengths[2]) * lengths[3];
     const auto [multiplies, factor] = formula.steps[i];
     const int its_parts = parts_of(p.extras[i].type);
-    for (std::int64_t col = 0; col < p.n; ++col) {
+    for (std::int64_t col = 0; col < p.cols_of_d(); ++col) {
       const double* element = &values.extras[i][(first + col % lengths[3]) * its_parts];
       const Scalar term{factor * element[0], its_parts == 1 ? 0 : factor * element[1]};
       double result[] = {multiplies ? 0 : term.real, multiplies ? 0 : term.imag};
@@ -118,31 +196,12 @@ void apply_formula(const Formula& formula, const GemmProblem& p, const GemmValue
       std::copy_n(result, parts, line + col * parts);
     }
   }
-  for (std::int64_t col = 0; col < p.n; ++col) {
+  for (std::int64_t col = 0; col < p.cols_of_d(); ++col) {
     line[col] = plain_activation(formula.activation, line[col]);
   }
 }
 
 }  // namespace
-
-Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
-                   const ck::detail::Dimensions& strides) {
-  Offsets offsets{0};
-  for (int i = 0; i < rank; ++i) {
-    Offsets longer;
-    longer.reserve(offsets.size() * lengths[i]);
-    for (const std::int64_t offset : offsets) {
-      for (std::int64_t j = 0; j < lengths[i]; ++j) longer.push_back(offset + j * strides[i]);
-    }
-    offsets = std::move(longer);
-  }
-  return offsets;
-}
-
-Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows, std::int64_t cols,
-                   std::int64_t outer_batch) {
-  return offsets_of(4, {outer_batch, batch, rows, cols}, strides_of(extra_of({}, storage)));
-}
 
 Offsets offsets_of_extra(const GemmProblem& p, int index) {
   return offsets_of(4, lengths_of_extra(p, index), strides_of(p.extras[index]));
@@ -150,15 +209,21 @@ Offsets offsets_of_extra(const GemmProblem& p, int index) {
 
 GemmValues random_values(const GemmProblem& p, int seed) {
   const auto stream = [seed](int operand) { return scramble(8 * seed + operand); };
-  const int bits = bits_of_products(p);
+  const StoredOperand a = stored_a(p), b = stored_b(p);
+  const int bits = std::max(bits_of_products(p) - fixed_bits_of(a) - fixed_bits_of(b), 2);
   const int a_bits = is_integer(p.input) ? bits / 2 : 1 + static_cast<int>(stream(0) % (bits - 1));
   GemmValues values;
   if (p.alpha != 0) {
-    values.a = operand_at(offsets_of(p.a, p.batch, p.m, p.k, p.outer_batch), p.type_a(), p.input,
-                          a_bits, stream(1));
-    values.b = operand_at(offsets_of(p.b, p.batch_of_b(), p.k, p.n, p.outer_batch), p.type_b(),
-                          p.input, bits - a_bits, stream(2));
+    values.a = elements_of(a, p.input, a_bits, stream(1));
+    values.b = elements_of(b, p.input, bits - a_bits, stream(2));
+    values.a_scales = scales_of(a, stream(1));
+    values.b_scales = scales_of(b, stream(2));
   }
+  if (p.alpha != 0 && p.b_in_halves) {
+    values.up = elements_of(b, p.input, bits - a_bits, ~stream(2));
+    values.up_scales = scales_of(b, ~stream(2));
+  }
+  if (p.source_rows) values.row_indices = random_row_indices(p, ~stream(1));
   if (p.beta != 0) {
     values.c = values_at(offsets_of(p.c, p.batch, p.m, p.n, p.outer_batch), p.output,
                          is_integer(p.output) ? all_bits : bits, stream(3));
@@ -186,9 +251,8 @@ double plain_activation(Activation activation, double x) {
 
 Values plain_gemm(const GemmProblem& p, const GemmValues& values, const Formula& formula) {
   const int parts = parts_of(p.input);
-  // Only inputs that are multiplied as fp8 can be wider in memory.
-  const Values all_a = is_float8(p.input) ? rounded_to(p.input, values.a) : values.a;
-  const Values all_b = is_float8(p.input) ? rounded_to(p.input, values.b) : values.b;
+  const Values all_a = p.alpha == 0 ? Values{} : numbers_of_a(p, values);
+  const Values all_b = p.alpha == 0 ? Values{} : numbers_of_b(p, values);
   const std::vector<std::int64_t> matrices = matrices_by_row(p, values);
   const std::int64_t rows = std::ssize(matrices), count = rows * p.n;
   Values product(count * parts);
@@ -204,9 +268,20 @@ Values plain_gemm(const GemmProblem& p, const GemmValues& values, const Formula&
   Values d(product.size());
   add_scaled(d.data(), p.alpha, product.data(), count, parts);
   if (p.beta != 0) add_scaled(d.data(), p.beta, values.c.data(), count, parts);
-  for (std::int64_t row = 0; row < rows && p.fused && !p.empty(); ++row) {
-    apply_formula(formula, p, values, matrices[row], row % p.m, d.data() + row * p.n * parts);
+  // The formula of a gated layer gets the even columns, and the odd ones multiply its results.
+  Values factors;
+  if (p.gated) {
+    for (std::int64_t i = 0; i < count / 2; ++i) {
+      factors.push_back(d[2 * i + 1]);
+      d[i] = d[2 * i];
+    }
+    d.resize(count / 2);
   }
+  for (std::int64_t row = 0; row < rows && p.fused && !p.empty(); ++row) {
+    apply_formula(formula, p, values, matrices[row], row % p.m,
+                  d.data() + row * p.cols_of_d() * parts);
+  }
+  for (std::size_t i = 0; i < factors.size(); ++i) d[i] *= factors[i];
   if (wraps_around(p)) {
     for (double& value : d) value = low_bits(p.output, std::llround(value));
   }

@@ -2,18 +2,9 @@
 // rounding, by loops that share no code with the kernels or with the reference of a sweep.
 #pragma once
 
-#include "verify/numbers.hpp"
+#include "selftest/formats.hpp"
 
 namespace profiler::selftest {
-
-// Offsets and Values list elements with the last index fastest, whatever their order in memory. A
-// complex element is two values.
-using Offsets = std::vector<std::int64_t>;
-
-Offsets offsets_of(const Storage& storage, std::int64_t batch, std::int64_t rows, std::int64_t cols,
-                   std::int64_t outer_batch = 1);
-Offsets offsets_of(int rank, const ck::detail::Dimensions& lengths,
-                   const ck::detail::Dimensions& strides);
 
 // Of an epilogue's tensor, which lists what it broadcasts only once.
 Offsets offsets_of_extra(const GemmProblem& problem, int index);
@@ -23,6 +14,9 @@ struct GemmValues {
   Values a{}, b{}, c{};
   std::array<Values, ck::detail::max_extras> extras{};
   std::vector<std::int32_t> expert_rows{};
+  Values up{};  // The second half of a B that has two.
+  ScaleValues a_scales{}, b_scales{}, up_scales{};
+  std::vector<std::int32_t> row_indices{};
 };
 
 // Random values with as many bits as leave every partial sum exact in the accumulator, for an alpha

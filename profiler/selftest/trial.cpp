@@ -12,11 +12,15 @@ namespace {
 
 using ck::detail::GemmCall, ck::detail::ListCall;
 
+double largest_of(const Values& values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
 // Each step of a formula rounds, and adds at most 1 or shrinks. An activation is good to 1e-6,
 // but for GELU's tanh form.
-double slack_of_fusion(const Formula& formula, const Values& expected) {
-  double largest = 0;
-  for (const double value : expected) largest = std::max(largest, std::abs(value));
+double slack_of_fusion(const Formula& formula, double largest) {
   const bool by_tanh = formula.activation == Activation::fast_gelu;
   return 0x1p-20 * (ck::detail::max_extras + largest) + (by_tanh ? fast_gelu_error : 0);
 }
@@ -38,7 +42,8 @@ std::string fault_in_permute(const Case& permute, Fit fit) {
 DeviceTensor::DeviceTensor(DataType type, Offsets offsets, int shift_bytes, Fit fit)
     : type_(type), element_bytes_(info(type).bytes), offsets_(std::move(offsets)) {
   if (offsets_.empty()) return;
-  buffer_ = DeviceBuffer((std::ranges::max(offsets_) + 1) * element_bytes_, shift_bytes, fit);
+  const std::int64_t last = std::ranges::max(offsets_) / info(type).pack;
+  buffer_ = DeviceBuffer((last + 1) * element_bytes_, shift_bytes, fit);
   windows_ = {{buffer_.first(), buffer_.end(), 0}};
   if (buffer_.size() < DeviceBuffer::huge_bytes) return;
 
@@ -47,16 +52,16 @@ DeviceTensor::DeviceTensor(DataType type, Offsets offsets, int shift_bytes, Fit 
   std::sort(sorted.begin(), sorted.end());
   windows_[0].end = 0;
   for (const std::int64_t offset : sorted) {
-    const std::int64_t first = offset * element_bytes_ - margin;
-    if (const Window last = windows_.back(); first > last.end) {
-      windows_.push_back({first, first, last.in_image + last.end - last.first});
+    const std::int64_t first = offset * info(type).bits() / 8 - margin;
+    if (const Window open = windows_.back(); first > open.end) {
+      windows_.push_back({first, first, open.in_image + open.end - open.first});
     }
     windows_.back().end = std::min(first + 2 * margin + element_bytes_, buffer_.end());
   }
 }
 
 std::int64_t DeviceTensor::image_index(std::int64_t offset) const {
-  const std::int64_t byte = offset * element_bytes_;
+  const std::int64_t byte = offset * info(type_).bits() / 8;
   const auto window = std::partition_point(windows_.begin(), windows_.end() - 1,
                                            [byte](const Window& w) { return w.end <= byte; });
   return window->in_image + byte - window->first;
@@ -66,9 +71,20 @@ void DeviceTensor::write(const Values& values) {
   if (windows_.empty()) return;
   const Window& last = windows_.back();
   Image image(last.in_image + last.end - last.first, std::byte{poison_of(type_)});
-  const std::vector<std::byte> elements = encode(type_, values);
-  for (std::size_t i = 0; i < elements.size() / element_bytes_; ++i) {
-    std::memcpy(&image[image_index(offsets_.at(i))], &elements[i * element_bytes_], element_bytes_);
+  if (is_number(type_)) {
+    const std::vector<std::byte> elements = encode(type_, values);
+    for (std::size_t i = 0; i < elements.size() / element_bytes_; ++i) {
+      std::memcpy(&image[image_index(offsets_.at(i))], &elements[i * element_bytes_],
+                  element_bytes_);
+    }
+  } else {
+    const int bits = info(type_).bits();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto shift = offsets_.at(i) * bits % 8;
+      std::byte& byte = image[image_index(offsets_[i])];
+      byte &= ~static_cast<std::byte>(((1 << bits) - 1) << shift);
+      byte |= static_cast<std::byte>(static_cast<int>(values[i]) << shift);
+    }
   }
   for (const Window& window : windows_) {
     const std::size_t bytes = window.end - window.first;
@@ -153,7 +169,10 @@ std::string DeviceTensor::broken_guard() const {
 
 // A unit in the last place at each of K steps, on sums that grow as the root of K.
 double slack_for(const GemmProblem& p) {
-  const double largest_product = is_integer(p.type_a()) || is_integer(p.type_b()) ? 128 : 1;
+  const auto largest = [](DataType type) {
+    return is_integer(type) ? 128 : is_4_bit(type) ? 16 : 1;
+  };
+  const double largest_product = largest(p.type_a()) * largest(p.type_b());
   return device_may_round_exact_sums(p.input) ? 0x1p-21 * std::pow(p.k, 1.5) * largest_product : 0;
 }
 
@@ -181,19 +200,31 @@ Trial::Trial(const Case& gemm, const GemmValues& values, Fit fit) : case_(gemm) 
   write(values);
 }
 
+Trial::Input::Input(const StoredOperand& operand, int shift, int scale_shift, Fit fit)
+    : elements(operand.type, operand.element_offsets(), shift, fit),
+      scales(operand.scales.format.type, operand.scale_offsets(), scale_shift, fit),
+      zeros(DataType::i4, operand.zero_offsets(), scale_shift, fit) {}
+
+void Trial::Input::write(const Values& of_elements, const ScaleValues& of_scales) {
+  elements.write(of_elements);
+  scales.write(of_scales.scales);
+  zeros.write(of_scales.zeros);
+}
+
 void Trial::add_gemm(const GemmProblem& p, const Shifts& shifts, Fit fit) {
   const auto output = [&](const Storage& storage) {
-    return offsets_of(storage, p.batch, p.m, p.n, p.outer_batch);
+    return offsets_of(storage, p.batch, p.m, p.cols_of_d(), p.outer_batch);
   };
   Tensors& x = tensors_.emplace_back(
-      Tensors{{p.type_a(), offsets_of(p.a, p.batch, p.m, p.k, p.outer_batch), shifts.a, fit},
-              {p.type_b(), offsets_of(p.b, p.batch_of_b(), p.k, p.n, p.outer_batch), shifts.b, fit},
+      Tensors{{stored_a(p), shifts.a, shifts.a_scales, fit},
+              {stored_b(p), shifts.b, shifts.b_scales, fit},
               {p.output, case_.in_place ? Offsets{} : output(p.c), shifts.c, fit},
               {p.output, output(p.d), shifts.d, fit},
-              {DataType::i32, offsets_of(1, {p.experts}, {1}), 0, fit}});
+              {DataType::i32, offsets_of(1, {p.experts}, {1}), 0, fit},
+              {DataType::i32, offsets_of(1, {p.source_rows ? p.m : 0}, {1}), 0, fit}});
   GemmCall call{.problem = p,
-                .a = x.a.data(),
-                .b = x.b.data(),
+                .a = x.a.elements.data(),
+                .b = x.b.elements.data(),
                 .c = (case_.in_place ? x.d : x.c).data(),
                 .d = x.d.data(),
                 .split_k = case_.is_list() ? 1 : case_.split_k,
@@ -201,7 +232,14 @@ void Trial::add_gemm(const GemmProblem& p, const Shifts& shifts, Fit fit) {
                 .functor = &case_.formula,
                 .expert_rows = reinterpret_cast<const std::int32_t*>(x.expert_rows.data()),
                 .may_allocate = case_.may_allocate,
-                .batch_invariant = case_.batch_invariant};
+                .batch_invariant = case_.batch_invariant,
+                .a_scales = x.a.scale_pointers(),
+                .b_scales = x.b.scale_pointers(),
+                .row_indices = reinterpret_cast<const std::int32_t*>(x.row_indices.data())};
+  if (p.b_in_halves) {
+    call.up = x.up.emplace(stored_b(p), shifts.up, shifts.b_scales, fit).elements.data();
+    call.up_scales = x.up->scale_pointers();
+  }
   for (int i = 0; i < p.extra_count; ++i) {
     x.extras.emplace_back(p.extras[i].type, offsets_of_extra(p, i), shifts.extras[i], fit);
     call.extras[i] = x.extras.back().data();
@@ -225,12 +263,14 @@ std::size_t Trial::needed_workspace() const {
 void Trial::write(const GemmValues& values, int index) {
   Tensors& x = tensors_[index];
   x.values = values;
-  x.a.write(values.a);
-  x.b.write(values.b);
+  x.a.write(values.a, values.a_scales);
+  x.b.write(values.b, values.b_scales);
+  if (x.up) x.up->write(values.up, values.up_scales);
   x.c.write(values.c);
   x.d.write(case_.in_place ? values.c : Values{});
   for (std::size_t i = 0; i < x.extras.size(); ++i) x.extras[i].write(values.extras[i]);
   x.expert_rows.write({values.expert_rows.begin(), values.expert_rows.end()});
+  x.row_indices.write({values.row_indices.begin(), values.row_indices.end()});
   workspace_.fill(case_.garbage, case_.data_seed);
 }
 
@@ -252,9 +292,20 @@ std::string Trial::difference() const {
   return {};
 }
 
+double Trial::slack_of(const Values& expected, int index) const {
+  GemmProblem p = calls_[index].problem;
+  if (!p.fused) return slack_for(p);
+  if (!p.gated) return slack_for(p) + slack_of_fusion(case_.formula, largest_of(expected));
+  // The error of each of a gated layer's two factors is multiplied by the other.
+  p.fused = p.gated = false;
+  const double largest = largest_of(plain_gemm(p, tensors_[index].values));
+  return 2 * (ck::detail::max_extras + largest) *
+         (slack_for(p) + slack_of_fusion(case_.formula, largest));
+}
+
 std::string Trial::difference(const Values& expected, int index) const {
   const GemmProblem& p = calls_[index].problem;
-  const double slack = slack_for(p) + (p.fused ? slack_of_fusion(case_.formula, expected) : 0);
+  const double slack = slack_of(expected, index);
   // Rows that no expert has must keep their C.
   Values whole = case_.in_place && p.experts != 0 ? tensors_[index].values.c : Values{};
   whole.resize(std::max(whole.size(), expected.size()));

@@ -9,7 +9,8 @@ namespace profiler::selftest {
 inline constexpr Fit default_fit = emulated ? Fit::exact : Fit::guarded;
 
 // Elements at any offsets in device memory, with poison between and around them. Of a tensor that
-// spans many megabytes, only the surroundings of the elements are touched.
+// spans many megabytes, only the surroundings of the elements are touched. One of 4-bit or E8M0
+// elements can only be written.
 class DeviceTensor {
  public:
   DeviceTensor(DataType type, Offsets offsets, int shift_bytes = 0, Fit fit = default_fit);
@@ -78,8 +79,20 @@ class Trial {
   [[nodiscard]] const ck::detail::GemmCall& call() const { return calls_[0]; }
 
  private:
+  struct Input {
+    DeviceTensor elements, scales, zeros;
+
+    Input(const StoredOperand& operand, int shift, int scale_shift, Fit fit);
+    void write(const Values& of_elements, const ScaleValues& of_scales);
+    [[nodiscard]] ck::detail::ScalePointers scale_pointers() const {
+      return {scales.data(), zeros.data()};
+    }
+  };
+
   struct Tensors {
-    DeviceTensor a, b, c, d, expert_rows;
+    Input a, b;
+    DeviceTensor c, d, expert_rows, row_indices;
+    std::optional<Input> up{};
     std::vector<DeviceTensor> extras{};
     GemmValues values{};
   };
@@ -87,6 +100,7 @@ class Trial {
   void add_gemm(const GemmProblem& p, const Shifts& shifts, Fit fit);
   [[nodiscard]] std::span<const GemmInstance> candidates() const;
   [[nodiscard]] std::size_t needed_workspace() const;
+  [[nodiscard]] double slack_of(const Values& expected, int index) const;
 
   Case case_;
   std::vector<Tensors> tensors_;
