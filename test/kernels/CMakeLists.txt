@@ -3,13 +3,14 @@ find_package(rapidcheck REQUIRED)
 set(laws lane_maps_test.cpp layering_test.cpp layout_laws_test.cpp main_loop_test.cpp)
 set(results batch_invariant_test.cpp float8_test.cpp fusion_test.cpp groups_test.cpp
   huge_tensors_test.cpp instances_test.cpp int8_test.cpp known_faults_test.cpp precision_test.cpp
-  properties_test.cpp split_test.cpp unaligned_test.cpp)
+  properties_test.cpp quantised_test.cpp split_test.cpp unaligned_test.cpp)
 set(own_kernels api_test.cpp block_test.cpp configs_test.cpp fused_api_test.cpp scratch_test.cpp)
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
   list(APPEND results emulated_chips_test.cpp)
   list(APPEND own_kernels checks_can_fail_test.cpp concepts_test.cpp)
 
   ck_expect_errors(IllegalConfig.FailsWithOneSentence illegal_configs.cpp.in)
+  ck_expect_errors(IllegalView.FailsWithOneSentence illegal_views.cpp.in)
 
   foreach(backend HIP CUDA)
     add_test(NAME UnmarkedSource.NamesTheCure_${backend} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20
@@ -50,4 +51,14 @@ ck_add_test(test_kernel_api SOURCES ${own_kernels} LIBRARIES ck_kernel_test_supp
 ck_link_kernels(test_kernel_api)
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
   target_compile_options(test_kernel_api PRIVATE -O1)
+endif()
+
+# Each signature of these compiles kernels for every chip, so in the emulator they keep to a few.
+ck_kernel_sources(checkpoints_test.cpp quantised_views_test.cpp)
+ck_add_test(test_quantised_views SOURCES checkpoints_test.cpp quantised_views_test.cpp)
+if(CK_ACTIVE_BACKEND STREQUAL "emu")
+  target_compile_options(test_quantised_views PRIVATE -O0 -UCK_GPU_TARGETS)
+  ck_add_test(test_quantised_loops SOURCES quantised_loops_test.cpp)
+  target_compile_options(test_quantised_loops PRIVATE -O0 -UCK_GPU_TARGETS -DCK_EMU_INTERLEAVES
+    "-DCK_GPU_TARGETS=\"gfx942 gfx950 gfx1201\"")
 endif()

@@ -79,6 +79,7 @@ TEST_F(BatchInvariant, HoldsWithAnEpilogueAndWithExperts) {
     for (const Key& key : tables_here()) {
       const ck::detail::Signature& s = key.signature;
       if (key.kind != Key::Kind::fused || key.step_count != 1 || is_float8(s.input)) continue;
+      if (!s.is_plain()) continue;
       expect_invariant_rows([&](int m, int batch) {
         Case gemm =
             with_epilogue(invariant(s.input, m, invariant_n, 272, layout_code(s), batch), key, 2);

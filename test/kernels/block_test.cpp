@@ -56,7 +56,35 @@ __global__ void note_block_index(std::int32_t* out) {
   if (threadIdx.x == 0) out[blockIdx.y * 2 + blockIdx.x] = ck::block_index();
 }
 
+// The first row of A holds one number, and the first column of B a 1.
+__global__ __launch_bounds__(threads) void set_and_multiply(float number, float* product) {
+  using Product = ck::BlockGemm<ck::float8_e4m3_t, shape, threads>;
+  __shared__ Product::TileA tile_a;
+  __shared__ Product::TileB tile_b;
+  const int k = static_cast<int>(threadIdx.x);
+  for (int row = 0; row < shape.m; ++row) tile_a.set(row, k, row + k == 0 ? number : -0.0F);
+  for (int col = 0; col < shape.n; ++col) tile_b.set(k, col, col + k == 0 ? 1.0F : 0.0F);
+  ck::block_barrier();
+  Product sums;
+  sums.add(tile_a, tile_b);
+  sums.for_each([&](int row, int col, float sum) {
+    if (row + col == 0) *product = sum;
+  });
+}
+
 using BlockGemm = DeviceTest;
+
+// gfx942's own fp8 has neither the largest of OCP's numbers nor its negative zero.
+TEST_F(BlockGemm, SetsOcpFp8AtBothEndsOfItsRange) {
+  for_each_device([] {
+    for (const float number : {448.0F, -0x1p-9F}) {
+      const Array<float> out(Values{7});
+      hipLaunchKernelGGL(set_and_multiply, dim3(1), dim3(threads), 0, thread_stream(), number,
+                         out.get());
+      EXPECT_EQ(out.read(), Values{number});
+    }
+  });
+}
 
 TEST_F(BlockGemm, BlockIndexIsXOnAGridOfTwoDimensions) {
   const Array<std::int32_t> out(Values(6, 7));

@@ -40,13 +40,13 @@ static_assert(concepts::Copy<HalfCopy> && concepts::Copy<UnalignedCopy<HalfTile,
 static_assert(!concepts::Copy<LoadsWithoutADepth> && !concepts::Copy<HalfTile>);
 
 // No copy takes an operand that it would misread.
-template <Operand Op>
-concept CanBeCopied = requires { typename ChunkCopy<HalfTile, Op, 64>::Staged; } ||
-                      requires { typename UnalignedCopy<HalfTile, Op, 64>::Staged; };
-static_assert(CanBeCopied<halves>);
-static_assert(!CanBeCopied<Operand{.bits = 4}> &&
-              !CanBeCopied<Operand{.bits = 16, .gathered = true}>);
-static_assert(!CanBeCopied<Operand{.bits = 16, .scales = {.rows = 1, .k = 32}}>);
+template <template <class, Operand, int> class Copy, Operand Op>
+concept Copies = requires { typename Copy<HalfTile, Op, 64>::Staged; };
+constexpr Operand codes = operand_of(DataType::i4, Major::run_time, DataType::f16);
+static_assert(Copies<UnalignedCopy, halves> && !Copies<UnalignedCopy, codes>);
+static_assert(Copies<PackedCopy, codes> && !Copies<PackedCopy, halves>);
+static_assert(concepts::Copy<PackedCopy<HalfTile, codes, 64>> &&
+              concepts::Copy<HalvesCopy<HalfCopy>>);
 
 struct CannotAdvance : TileScheduler {
   using TileScheduler::TileScheduler;

@@ -24,12 +24,12 @@ TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
       const ck::GemmConfig& config = subject.instance->plan.config;
       const DataType input = subject.key.signature.input;
       // The loops for other epilogues are the same as these. So are those for bf16, except with DL,
-      // which widens it to fp32.
-      if (subject.key.kind != Key::Kind::plain || subject.key.grouping != Grouping::none ||
-          (input == DataType::bf16 && config.family != ck::Family::dl)) {
-        continue;
-      }
-      const Case problem = fitted_to(*subject.instance, 1, 1, config.tile.k + 1);
+      // which widens it to fp32. Each quantised table has loops of its own.
+      const bool is_repeated = subject.key.kind != Key::Kind::plain ||
+                               subject.key.grouping != Grouping::none ||
+                               (input == DataType::bf16 && config.family != ck::Family::dl);
+      if (subject.key.signature.is_plain() ? is_repeated : !config.aligned) continue;
+      const Case problem = case_for(subject, 1, subject.key.gated ? 2 : 1, config.tile.k + 1);
       emu::counters = {};
       ASSERT_TRUE(is_right(problem));
       for (const auto& [site, cycles] : emu::counters.bank_conflicts) {

@@ -106,6 +106,7 @@ TEST_F(Float8Gemm, MultipliesEveryByteAsItsTypeSays) {
   for_each_device([] {
     for (const Subject& subject : subjects_here()) {
       if (subject.key.kind == Key::Kind::fused || subject.key.grouping != Grouping::none) continue;
+      if (!subject.key.signature.is_plain()) continue;  // See quantised_test.cpp.
       if (layout_code(subject.instance->plan.signature) > 1) continue;
       for (const bool in_a : {true, false}) expect_every_byte(subject, in_a);
     }

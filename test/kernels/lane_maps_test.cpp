@@ -91,6 +91,19 @@ TEST(LaneMaps, OfGfx950FollowTheFormula) {
   EXPECT_GT(rows, 0);
 }
 
+// As the tables in Composable Kernel's test/mx_mfma_op have them, for the 16 x 16 x 128 form.
+TEST(LaneMaps, OfTheScaledMfmaFollowTheFormula) {
+  for (int lane = 0; lane < 64; ++lane) {
+    const int row = lane % 16, group = lane / 16;
+    for (int v = 0; v < 32; ++v) {
+      EXPECT_EQ(mx_lane_map(DataType::e2m1)(lane, v), 128 * row + 32 * group + v);
+      for (const DataType type : {DataType::e4m3, DataType::e5m2}) {
+        EXPECT_EQ(mx_lane_map(type)(lane, v), 128 * row + 16 * group + (v < 16 ? v : 64 + v - 16));
+      }
+    }
+  }
+}
+
 // The calculator predates gfx125x too. Each half of the wave has half of K, in any order that A and
 // B share, and D lies as on RDNA 4.
 TEST(LaneMaps, OfGfx125KeepTheRowsAndColumnsOfRdna4) {

@@ -160,6 +160,25 @@ TEST_F(Property, GeneratorGivesEveryKindOfFusionAndGroup) {
       note("an interpreted alpha and beta", any.interpreted && p.beta != 0);
       note("a compiled epilogue", !any.interpreted && p.fused);
       note("a complex epilogue", p.fused && is_complex(p.output));
+      for (const DataType type : {DataType::i4, DataType::e2m1, DataType::i8, DataType::e4m3}) {
+        note("scaled " + std::string(info(type).name),
+             p.type_b() == type && !p.b_scales.format.empty());
+      }
+      for (int i = 0; i < 4; ++i) {
+        const auto packing = static_cast<ck::Packing>(i);
+        note("zero points in packing " + std::to_string(i),
+             p.b_scales.format.has_zeros && p.b_scales.zeros.packing == packing);
+        if (packing == ck::Packing::minus_one) continue;
+        note("weights in packing " + std::to_string(i),
+             is_4_bit(p.type_b()) && p.b.packing == packing);
+      }
+      note("MX scales on both sides", p.a_scales.format.is_mx() && p.b_scales.format.is_mx());
+      note("scales in square blocks", p.b_scales.format.rows == 128);
+      note("scales and a split", p.signature().has_scales() && any.split_k > 1);
+      note("scales and a column-major output",
+           p.signature().has_scales() && p.d.order == Order::col_major);
+      note("a gated layer in halves", p.b_in_halves);
+      note("an interleaved layer on gathered rows", p.gated && !p.b_in_halves && p.source_rows);
       note("a wrapping int8 output", p.wraps_int8());
       note("a real factor of int8 sums", p.input == DataType::i8 && !p.has_whole_factors());
       if (p.output == DataType::i8 && !p.wraps) {
