@@ -165,6 +165,22 @@ TEST_F(Quantised, IsRightOnRandomCasesOfEveryFormat) {
   });
 }
 
+TEST(QuantisedProblems, AreRefusedIfTheirRowsCannotMoveAlone) {
+  GemmProblem p = packed(f16, 4, 4, 64).gemm();
+  p.source_rows = 9;
+  ASSERT_TRUE(succeeds(validate(p)));
+  p.stored_a = i4;
+  EXPECT_TRUE(contains(validate(p).message(), "int4 rows cannot be gathered"));
+  p.stored_a = e4m3;
+  p.a_scales.format = {128, 128, f32};
+  EXPECT_TRUE(contains(validate(p).message(), "needs scales for each row, or for all"));
+  p.source_rows.reset();
+  ASSERT_TRUE(succeeds(validate(p)));
+  p.experts = 2;
+  p.a.batch_stride = 0;
+  EXPECT_TRUE(contains(validate(p).message(), "needs scales for each row, or for all"));
+}
+
 // Every valid combination of the forms that a view can have, for some types.
 std::vector<ck::detail::Signature> signatures_of(DataType a, DataType b) {
   using ck::detail::ScaleFormat;

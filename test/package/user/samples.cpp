@@ -33,6 +33,8 @@ int main() {
   using T = ck::half_t;
   T *const pa = zeros<T>(), *const pb = zeros<T>(), *const pc = zeros<T>();
   T *const pbias = zeros<T>(), *const pup = zeros<T>(), *const in = pa, *const out = pc;
+  const ck::int4x2_t* const pcodes = zeros<ck::int4x2_t>();
+  const T* const pscales = zeros<T>();
   const float* const pscale = zeros<float>();
   const std::int32_t* const row_counts = zeros<std::int32_t>();
   const auto a = ck::row_major(pa, m, k), a0 = a, a1 = ck::row_major(pa, 5, 8);

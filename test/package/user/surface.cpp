@@ -199,4 +199,25 @@ static_assert(same_as<decltype(ck::emulator::active), const bool> &&
               same_as<decltype(ck::emulator::run_only({window})), void> &&
               same_as<decltype(ck::emulator::fraction_run()), double>);
 
+static_assert(sizeof(ck::int4x2_t{.bits = 0x21}) == 1 &&
+              sizeof(ck::float4_e2m1x2_t{.bits = 0x21}) == 1);
+static_assert(requires { static_cast<float>(ck::float8_e8m0_t{.bits = 127}); });
+static_assert(count_from_0<ck::Packing::plain, ck::Packing::awq, ck::Packing::gptq,
+                           ck::Packing::minus_one>());
+
+constexpr auto halves = ck::row_major<ck::half_t>(nullptr, 1, 1);
+constexpr auto codes = ck::col_major<ck::int4x2_t>(nullptr, 1, 1).packed_as(ck::Packing::awq);
+constexpr auto weights = ck::scaled<128, 1>(codes, halves, codes);
+static_assert(codes.batched(2, 8).packing == ck::Packing::awq);
+static_assert(requires(const std::int32_t* indices) {
+  { ck::gemm(halves, ck::scaled<ck::whole, 1>(codes, a), a) } -> same_as<Status>;
+  {
+    ck::gemm(ck::by_expert(ck::gathered(halves, indices, 1), indices), ck::gated(weights, weights),
+             a, ck::silu())
+  } -> same_as<Status>;
+  { ck::gemm(halves, ck::gated_joined(weights), a, ck::silu()) } -> same_as<Status>;
+  { ck::gemm(halves, ck::gated_interleaved(halves), a, ck::silu()) } -> same_as<Status>;
+  { ck::grouped_gemm(std::array{ck::GemmGroup{halves, weights, a}}) } -> same_as<Status>;
+});
+
 }  // namespace
