@@ -7,32 +7,81 @@
 
 namespace ck::inline v1::detail::arch {
 
-// Whether subtract_pairs() takes a 16-bit type. No AMD chip that it would help has it for bf16.
+// Whether a chip has instructions on pairs of a 16-bit type. No AMD chip that they would help has
+// them for bf16.
 #if defined(CK_BACKEND_CUDA)
 template <class T>
-inline constexpr bool subtracts_pairs = true;
+inline constexpr bool has_pair_arithmetic = true;
 #else
 template <class T>
-inline constexpr bool subtracts_pairs = std::is_same_v<T, half_t>;
+inline constexpr bool has_pair_arithmetic = std::is_same_v<T, half_t>;
+#endif
+
+#if defined(__CUDACC__)
+#define CK_ON_PAIRS(name, operands, ...)                      \
+  if constexpr (std::is_same_v<T, half_t>) {                  \
+    asm(name ".rn.f16x2 " operands : "+r"(x) : __VA_ARGS__);  \
+  } else {                                                    \
+    asm(name ".rn.bf16x2 " operands : "+r"(x) : __VA_ARGS__); \
+  }                                                           \
+  return x
+#else
+// Applies an operation to both numbers of some pairs. It must be exact in a float.
+template <class T, class F, class... Word>
+CK_DEVICE std::uint32_t on_pairs(const F& operation, Word... pairs) {
+#if defined(__HIP__)
+  if constexpr (std::is_same_v<T, half_t>) {
+    return bit_cast<std::uint32_t>(operation(bit_cast<Registers<half_t, 2> >(pairs)...));
+  }
+#endif
+  const auto at = [&](int i) {
+    return convert<T>(operation(convert<float>(bit_cast<Vec<T, 2> >(pairs)[i])...));
+  };
+  return bit_cast<std::uint32_t>(Vec<T, 2>{at(0), at(1)});
+}
 #endif
 
 template <class T>
-  requires subtracts_pairs<T>
 CK_DEVICE std::uint32_t subtract_pairs(std::uint32_t x, std::uint32_t y) {
-#if defined(__HIP__)
-  using Halves = Registers<half_t, 2>;
-  return bit_cast<std::uint32_t>(bit_cast<Halves>(x) - bit_cast<Halves>(y));
-#elif defined(__CUDACC__)
-  if constexpr (std::is_same_v<T, half_t>) {
-    asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  } else {
-    asm("sub.rn.bf16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  }
-  return x;
+#if defined(__CUDACC__)
+  CK_ON_PAIRS("sub", "%0, %0, %1;", "r"(y));
 #else
-  auto halves = bit_cast<Vec<half_t, 2> >(x);
-  for (int i = 0; i < 2; ++i) halves[i] -= bit_cast<Vec<half_t, 2> >(y)[i];
-  return bit_cast<std::uint32_t>(halves);
+  return on_pairs<T>([](auto a, auto b) { return a - b; }, x, y);
+#endif
+}
+
+template <class T>
+CK_DEVICE std::uint32_t multiply_pairs(std::uint32_t x, std::uint32_t y) {
+#if defined(__CUDACC__)
+  CK_ON_PAIRS("mul", "%0, %0, %1;", "r"(y));
+#else
+  return on_pairs<T>([](auto a, auto b) { return a * b; }, x, y);
+#endif
+}
+
+// For products that T holds exactly, so that it does not matter whether this is fused.
+template <class T>
+CK_DEVICE std::uint32_t multiply_add_pairs(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+#if defined(__CUDACC__)
+  CK_ON_PAIRS("fma", "%0, %0, %1, %2;", "r"(y), "r"(z));
+#else
+  return on_pairs<T>([](auto a, auto b, auto c) { return a * b + c; }, x, y, z);
+#endif
+}
+
+#undef CK_ON_PAIRS
+
+// The same byte of two words, each under a byte of zeros. The bytes must be below 128, since
+// NVIDIA's instruction can only repeat their signs.
+template <int Byte>
+CK_DEVICE std::uint32_t spread_bytes(std::uint32_t low, std::uint32_t high) {
+#if defined(__HIP__)
+  return __builtin_amdgcn_perm(high, low, 0x0c040c00 + Byte * 0x10001);
+#elif defined(__CUDACC__)
+  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "n"(0x8480 + Byte * 0x101));
+  return low;
+#else
+  return (low >> 8 * Byte & 0xff) | (high >> 8 * Byte & 0xff) << 16;
 #endif
 }
 
@@ -44,23 +93,6 @@ CK_DEVICE std::uint32_t masked_or(std::uint32_t word) {
   return word;
 #else
   return (word & Mask) | Bits;
-#endif
-}
-
-// Two halves, each times 2^Exponent.
-template <int Exponent>
-CK_DEVICE std::uint32_t scale_halves(std::uint32_t pair) {
-  constexpr std::uint32_t scales = (15 + Exponent) * 0x04000400U;
-#if defined(__HIP__)
-  using Halves = Registers<half_t, 2>;
-  return bit_cast<std::uint32_t>(bit_cast<Halves>(pair) * bit_cast<Halves>(std::uint32_t{scales}));
-#elif defined(__CUDACC__)
-  asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(scales));
-  return pair;
-#else
-  auto halves = bit_cast<Vec<half_t, 2> >(pair);
-  for (half_t& half : halves.values) half *= bit_cast<Vec<half_t, 2> >(scales)[0];
-  return bit_cast<std::uint32_t>(halves);
 #endif
 }
 
@@ -99,10 +131,12 @@ inline constexpr bool has_widening =
     false;
 #endif
 
-// Two neighbouring elements of a word, as a word of a 16-bit type.
+// Two neighbouring elements of a word, as a word of a 16-bit type. Only CDNA 4 takes a scale,
+// of which it uses the exponent.
 template <class To, class From, int Pair>
   requires has_widening<To, From>
-CK_DEVICE std::uint32_t widen_pair([[maybe_unused]] std::uint32_t word) {
+CK_DEVICE std::uint32_t widen_pair([[maybe_unused]] std::uint32_t word,
+                                   [[maybe_unused]] float scale = 1) {
   std::uint32_t pair = 0;
 #if defined(__CUDA_ARCH__)
   asm("cvt.rn.f16x2.e4m3x2 %0, %1;"
@@ -111,13 +145,15 @@ CK_DEVICE std::uint32_t widen_pair([[maybe_unused]] std::uint32_t word) {
 #elif defined(__gfx950__)
   constexpr bool to_half = std::is_same_v<To, half_t>;
   if constexpr (std::is_same_v<From, float8_e4m3_t>) {
-    pair = to_half
-               ? bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp8(word, 1, Pair))
-               : bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(word, 1, Pair));
+    pair =
+        to_half
+            ? bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp8(word, scale, Pair))
+            : bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(word, scale, Pair));
   } else {
-    pair = to_half
-               ? bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(word, 1, Pair))
-               : bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, 1, Pair));
+    pair =
+        to_half
+            ? bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(word, scale, Pair))
+            : bit_cast<std::uint32_t>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, scale, Pair));
   }
 #endif
   return pair;

@@ -17,7 +17,11 @@ constexpr Inputs inputs_of(Signature signature, Target target) {
   if (is_float8(signature.input)) {
     return multiplies_float8(signature, target) ? Inputs::float8 : Inputs::converted;
   }
-  if (signature.mixed()) return Inputs::converted;
+  if (signature.mixed()) {
+    const Operand a = signature.operand_a(), b = signature.operand_b();
+    const Operand weights = a.bits < b.bits ? a : b;
+    return weights.bits == 8 && weights.order == Major::k ? Inputs::widened : Inputs::converted;
+  }
   switch (signature.input) {
     case DataType::i8:
       return Inputs::int8;
@@ -58,17 +62,17 @@ constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Ta
 template <class F>
 constexpr void for_each_table_config(Signature signature, Target target, Grouping grouping,
                                      bool fused, const F& visit) {
-  for_each_table_row(
-      inputs_of(signature, target), target, grouping, fused, [&](const TableRow& row) {
-        if (!row.serves_layout(signature)) return;
-        const bool is_halved =
-            native_float8(signature, target, Family::automatic).value_or(signature.input) !=
-            signature.input;
-        if (signature.is_plain() && !is_halved) return visit(row.config);
-        const GemmConfig config = adapted(row, signature, target);
-        if (first_broken_rule(make_plan(config, signature, target), target) == Rule::none)
-          visit(config);
-      });
+  const Inputs inputs = inputs_of(signature, target);
+  for_each_table_row(inputs, target, grouping, fused, [&](const TableRow& row) {
+    if (!row.serves_layout(signature)) return;
+    const bool is_halved =
+        native_float8(signature, target, Family::automatic).value_or(signature.input) !=
+        signature.input;
+    if (signature.is_plain() && !is_halved && inputs != Inputs::widened) return visit(row.config);
+    const GemmConfig config = adapted(row, signature, target);
+    if (first_broken_rule(make_plan(config, signature, target), target) == Rule::none)
+      visit(config);
+  });
 }
 
 // The plans that ck::gemm chooses among, for some of the build's targets.

@@ -29,6 +29,7 @@ concept Mma = requires {
 // A thread's lane, and its wave's place in a grid of waves.
 template <int WaveSize, int WavesM, int WavesN, int WavesK>
 struct WavePlace {
+  static constexpr int waves_k = WavesK;
   int lane, wave_m, wave_n, wave_k;
 
   CK_DEVICE explicit WavePlace(unsigned thread)
@@ -37,6 +38,13 @@ struct WavePlace {
         wave_n(static_cast<int>(thread / WaveSize % WavesN)),
         wave_k(static_cast<int>(thread / WaveSize / (WavesN * WavesM) % WavesK)) {}
 };
+
+// A fragment's inputs may be so many times smaller than its elements.
+template <class F>
+inline constexpr int shrinkage_of = 1;
+template <class F>
+  requires(F::shrinkage > 1)
+inline constexpr int shrinkage_of<F> = F::shrinkage;
 
 // With VectorSums, ordinary vector instructions add to the accumulators: see scaled_product.hpp.
 template <concepts::Mma Mma, concepts::Fragment FragmentA, concepts::Fragment FragmentB, int WavesK,
@@ -49,6 +57,7 @@ class BlockProduct {
   static constexpr int mma_cols = instruction_rows(Mma::id, Side::b);
   static constexpr int planes = FragmentA::Tile::planes;
   static constexpr int parts = is_complex_v<T> ? 2 : 1;  // Real and imaginary.
+  static constexpr int reads_of_a = requires { FragmentA::bypasses_lds; } ? 0 : FragmentA::reads;
   static constexpr int reads_of_b = requires { FragmentB::bypasses_lds; } ? 0 : FragmentB::reads;
 
   // Where each lane's accumulators lie in an instruction's block of the output. Rows and columns
@@ -77,7 +86,7 @@ class BlockProduct {
   static constexpr int rows_per_m_repeat = waves_m * mma_rows;
   // The main loop needs these counts of one step's instructions, to interleave them. In split
   // precision, all of an M repeat's instructions count as one.
-  static constexpr int reads_per_step = planes * (FragmentA::reads + reads_of_b);
+  static constexpr int reads_per_step = planes * (reads_of_a + reads_of_b);
   static constexpr int mmas_per_step =
       m_repeats * (planes == 1 ? parts * parts * FragmentA::instructions * n_repeats : 1);
 
@@ -113,7 +122,7 @@ class BlockProduct {
       constexpr int of_b = plane * (reads_per_step / planes), of_a = of_b + reads_of_b;
       read_pieces<max_of(First - of_b, 0), min_of(Last - of_b, reads_of_b)>(
           fragments.b[plane], b, plane, b_offset_, step * WavesK);
-      read_pieces<max_of(First - of_a, 0), min_of(Last - of_a, FragmentA::reads)>(
+      read_pieces<max_of(First - of_a, 0), min_of(Last - of_a, reads_of_a)>(
           fragments.a[plane], a, plane, a_offset_, step * WavesK);
     });
   }
@@ -202,6 +211,7 @@ class BlockProduct {
   template <EpilogueTile Tile, int Repeat, int Factor = 1>
   CK_DEVICE void write_m_repeat(std::byte* lds) const {
     constexpr int halves = requires { FragmentB::Tile::in_halves; } ? 2 : 1;
+    constexpr int factor = Factor * shrinkage_of<FragmentA> * shrinkage_of<FragmentB>;
     constexpr int together = parts * halves, width = max_of(vector_size / halves, 1);
     // Worked out anew, or it would take up registers all through the main loop.
     const auto [lane, wave_m, wave_n, wave_k] = Place(arch::opaque_on_amd(thread_));
@@ -219,7 +229,7 @@ class BlockProduct {
         for (int i = 0; i < width * together; ++i) {
           values[i] = accumulators_[i % parts][Repeat][j + i % halves * n_repeats / 2]
                                    [first + i / together];
-          if constexpr (Factor != 1) values[i] *= Factor;
+          if constexpr (factor != 1) values[i] *= factor;
           // Adding 0 forces a copy. A vector store needs aligned registers, and if DL's fp32
           // accumulators had to be those, they would share register banks with the FMAs' inputs.
           if (Mma::family == Family::dl && sizeof(typename Mma::Input) == 4) values[i] += 0;

@@ -8,8 +8,9 @@
 namespace ck::inline v1::detail {
 
 // For an instruction on a 16-bit type. A lane reads the same elements as a ChunkFragment would in a
-// step of so much K, and widens them in its registers.
-template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int StepK, bool HasZeros>
+// step of so much K, and widens them in its registers. With HasTerms that takes a word for each of
+// the lane's rows: the zero point of int4, or the scale of MXFP4 as a float.
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int StepK, bool HasTerms>
 class WideningFragment {
   using Stored = typename LdsTile::Element;
   static constexpr int pack = info(data_type<Stored>).pack;
@@ -39,16 +40,17 @@ class WideningFragment {
   static constexpr int depth = StepK / pack;
   static constexpr int instructions = StepK / mma_k;
   static constexpr int reads = repeats * rows_per_lane * pieces_per_row;
+  static constexpr int shrinkage = subnormal_shrinkage<Element, Stored>;
 
   Piece pieces[reads];
-  std::uint32_t zeros[HasZeros ? repeats * rows_per_lane : 1];  // Of each of the lane's rows.
+  std::uint32_t terms[HasTerms ? repeats * rows_per_lane : 1];  // Of each of the lane's rows.
 
   // From a ScaleFragment whose values are those rows.
-  template <class Zeros>
-  CK_DEVICE void set_zeros(const Zeros& given) {
+  template <class Terms>
+  CK_DEVICE void set_terms(const Terms& given) {
     CK_UNROLL
     for (int i = 0; i < repeats * rows_per_lane; ++i)
-      zeros[i] = given.of(i / rows_per_lane, i % rows_per_lane);
+      terms[i] = given.of(i / rows_per_lane, i % rows_per_lane);
   }
 
   CK_HOST_DEVICE static constexpr int first_offset(int lane, int wave, int step) {
@@ -71,9 +73,17 @@ class WideningFragment {
       constexpr int own_row = apply<value_row_index>(2 * word.value), byte = element / pack;
       const Piece& piece =
           pieces[(repeat * rows_per_lane + own_row) * pieces_per_row + byte / piece_bytes];
-      result[word.value] = widen_pair<Element, Stored, element / 2 % (2 * pack)>(
-          piece[byte % piece_bytes / 4],
-          HasZeros ? zeros[repeat * rows_per_lane + own_row] : default_zero_point);
+      constexpr int pair = element / 2 % (2 * pack);
+      const std::uint32_t codes = piece[byte % piece_bytes / 4];
+      const std::uint32_t term =
+          HasTerms ? terms[repeat * rows_per_lane + own_row] : default_zero_point;
+      if constexpr (shrinkage > 1) {
+        result[word.value] = widen_through_subnormals<Element, Stored, pair>(codes, term);
+      } else if constexpr (HasTerms && std::is_same_v<Stored, float4_e2m1x2_t>) {
+        result[word.value] = widen_mxfp4<pair>(codes, bit_cast<float>(term));
+      } else {
+        result[word.value] = widen_pair<Element, Stored, pair>(codes, term);
+      }
     });
     return result;
   }

@@ -2,7 +2,8 @@
 //
 // No step of it spans two blocks of scales. Its instructions multiply the elements unscaled, into
 // temporary accumulators, and vector instructions add those to the totals, times the scales. So no
-// element is rounded, whatever its scale. CDNA 4's scaled MFMA does all of that by itself.
+// element is rounded, whatever its scale. CDNA 4's scaled MFMA does all of that by itself, and
+// scales that are folded into the elements leave nothing to do but read them.
 #pragma once
 
 #include "ck/tile/block_product.hpp"
@@ -10,13 +11,14 @@
 
 namespace ck::inline v1::detail {
 
-// OfA and OfB each name the ScaleFragments of an operand's Scales and Zeros, and the offsets of
+// OfA and OfB each name the ScaleFragments of an operand's Scales and Terms, and the offsets of
 // their tiles in a stage of scales.
 template <class Product, class OfA, class OfB, bool Mx>
 class ScaledProduct {
   using Mma = typename Product::Instruction;
   using D = typename Mma::D;
   static constexpr int n_repeats = Product::n_repeats, waves_k = Product::waves_k;
+  static constexpr bool is_folded = OfA::folds || OfB::folds;
 
  public:
   static constexpr int steps = Product::steps, m_repeats = Product::m_repeats;
@@ -52,8 +54,10 @@ class ScaledProduct {
 
   template <int First, int Last>
   CK_DEVICE void multiply(const Fragments& fragments) {
-    if constexpr (Mx || (arch::needs_interleaving && !arch::is_unoptimised &&
-                         Mma::family != Family::dl)) {
+    if constexpr (is_folded) {
+      product_.template multiply<First, Last>(fragments);
+    } else if constexpr (Mx || (arch::needs_interleaving && !arch::is_unoptimised &&
+                                Mma::family != Family::dl)) {
       multiply_in_order<First * n_repeats * per_pair, Last * n_repeats * per_pair>(fragments);
     } else if constexpr (First < Last) {
       D sums[1][n_repeats] = {};
@@ -81,6 +85,8 @@ class ScaledProduct {
         arch::multiply_mx<B, A>(product_.accumulators(i, j), b.input(j), a.input(i),
                                 fragments.scales_b.of(j, 0), fragments.scales_a.of(i, 0));
         product_.template hold<0, i, j>();
+      } else if constexpr (is_folded) {
+        product_.template multiply_in_order<mma, mma + 1>(fragments);
       } else {
         D& sums = sums_[pair % in_flight];
         if constexpr (mma % per_pair == 0) sums = D{};
@@ -107,25 +113,26 @@ class ScaledProduct {
   static constexpr int lag = per_pair + 2, in_flight = ceil_div(lag, per_pair) + 1;
 
   struct Offsets {
-    int scales, zeros;
+    int scales, terms;
   };
 
   template <class Of>
   CK_DEVICE static Offsets offsets_of(int lane, int wave, int step) {
     return {Of::scales_offset + Of::Scales::first_offset(lane, wave, step),
-            Of::zeros_offset + Of::Zeros::first_offset(lane, wave, step)};
+            Of::terms_offset + Of::Terms::first_offset(lane, wave, step)};
   }
 
   template <class Of, int First, int Last, class Fragment>
   CK_DEVICE static void read_side(typename Of::Scales& scales, [[maybe_unused]] Fragment& fragment,
                                   const std::byte* stage, Offsets offsets, int step) {
     constexpr int reads = Of::Scales::reads;
-    scales.template read<First * reads / reads_per_step, Last * reads / reads_per_step>(
-        stage + offsets.scales, step);
-    if constexpr (Of::Zeros::reads != 0 && First == 0) {
-      typename Of::Zeros zeros;
-      zeros.template read<0, Of::Zeros::reads>(stage + offsets.zeros, step);
-      fragment.set_zeros(zeros);
+    constexpr int last = Last == reads_per_step ? reads : Last * reads / max_of(reads_per_step, 1);
+    scales.template read<First * reads / max_of(reads_per_step, 1), last>(stage + offsets.scales,
+                                                                          step);
+    if constexpr (Of::Terms::reads != 0 && First == 0) {
+      typename Of::Terms terms;
+      terms.template read<0, Of::Terms::reads>(stage + offsets.terms, step);
+      fragment.set_terms(terms);
     }
   }
 

@@ -29,7 +29,7 @@ inline constexpr std::uint32_t integer_base = std::is_same_v<T, half_t> ? 0x6400
 
 template <class To, int Pair>
 CK_DEVICE std::uint32_t widen_int4(std::uint32_t word, std::uint32_t zero) {
-  if constexpr (arch::subtracts_pairs<To>) {
+  if constexpr (arch::has_pair_arithmetic<To>) {
     const std::uint32_t codes = arch::permute_bytes<0x4400 + Pair * 0x1111>(word, word >> 4);
     return arch::subtract_pairs<To>(arch::masked_or<0x000f000f, integer_base<To>>(codes),
                                     zero * 0x10001 + integer_base<To>);
@@ -59,7 +59,7 @@ CK_DEVICE std::uint32_t widen_int8(std::uint32_t word) {
   if constexpr (std::is_same_v<To, half_t>) {
     return arch::subtract_pairs<To>(interleave_bytes<Pair>(word ^ 0x80808080U, 0x64646464),
                                     base | 0x00800080);
-  } else if constexpr (arch::subtracts_pairs<To>) {
+  } else if constexpr (arch::has_pair_arithmetic<To>) {
     // bf16 has room for only seven bits. The sign bit doubles the base that is subtracted.
     const std::uint32_t bytes = interleave_bytes<Pair>(word, 0x43434343);
     return arch::subtract_pairs<To>(bytes & 0xff7fff7f, bytes & 0xff80ff80);
@@ -81,7 +81,8 @@ CK_DEVICE std::uint32_t float8_as_halves(std::uint32_t bytes) {
     const std::uint32_t nans =
         (T::fnuz ? bytes & ~(magnitudes + ~signs) : magnitudes + 0x01010101U) & signs;
     const std::uint32_t upper = (bytes & signs) | (bytes >> 1 & 0x3f3f3f3fU) | (nans - (nans >> 6));
-    return arch::scale_halves<15 - T::bias>(interleave_bytes<Pair>(bytes << 7 & signs, upper));
+    return arch::multiply_pairs<half_t>(interleave_bytes<Pair>(bytes << 7 & signs, upper),
+                                        (30 - T::bias) * 0x04000400U);
   }
 }
 
@@ -108,6 +109,40 @@ CK_DEVICE std::uint32_t widen_pair(std::uint32_t word,
     const auto halves = bit_cast<Vec<half_t, 2>>(widen_pair<half_t, From, Pair>(word));
     return as_bfloat16_pair(convert<float>(halves[0]), convert<float>(halves[1]));
   }
+}
+
+// To bf16, with the block's scale. Only a value that is too large for a float is not exact.
+template <int Pair>
+CK_DEVICE std::uint32_t widen_mxfp4(std::uint32_t word, float scale) {
+  if constexpr (arch::has_widening<bfloat16_t, float4_e2m1x2_t>) {
+    return arch::widen_pair<bfloat16_t, float4_e2m1x2_t, Pair>(word, scale);
+  } else {
+    return arch::multiply_pairs<bfloat16_t>(widen_e2m1<bfloat16_t, Pair>(word),
+                                            as_bfloat16_pair(scale, scale));
+  }
+}
+
+// A byte under a byte of zeros is a tiny float, in proportion to its code. One FMA with the type's
+// largest power of two subtracts the zero point too, and leaves the value so many times too small.
+// That takes fewer integer instructions, which limit a thin product. It is 1 where it saves none.
+template <class To, class From>
+inline constexpr int subnormal_shrinkage =
+    std::is_same_v<To, half_t> ? (std::is_same_v<From, int4x2_t> ? 512 : 1)
+    : arch::has_pair_arithmetic<To> &&
+            (std::is_same_v<From, int4x2_t> || std::is_same_v<From, std::int8_t>)
+        ? 64
+        : 1;
+
+template <class To, class From, int Pair>
+CK_DEVICE std::uint32_t widen_through_subnormals(std::uint32_t word, std::uint32_t zero) {
+  constexpr std::uint32_t largest = std::is_same_v<To, half_t> ? 0x78007800 : 0x7f007f00;
+  constexpr bool is_int4 = std::is_same_v<From, int4x2_t>;
+  constexpr std::uint32_t signs = 0x80008000, low = 0x0f0f0f0f;
+  const std::uint32_t codes = is_int4 ? arch::spread_bytes<Pair>(word & low, word >> 4 & low)
+                                      : interleave_bytes<Pair % 2>(word ^ 0x80808080U, 0);
+  const std::uint32_t offset =
+      arch::multiply_pairs<To>((is_int4 ? zero : 128) * 0x10001, largest | signs);
+  return arch::multiply_add_pairs<To>(codes, largest, offset);
 }
 
 // All of a word's elements.

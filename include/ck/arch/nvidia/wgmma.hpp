@@ -139,16 +139,6 @@ CK_DEVICE std::uint32_t pack_pair(float low, float high) {
   return pair;
 }
 
-template <class T>
-CK_DEVICE std::uint32_t multiply_pairs(std::uint32_t x, std::uint32_t y) {
-  if constexpr (std::is_same_v<T, half_t>) {
-    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  } else {
-    asm("mul.rn.bf16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  }
-  return x;
-}
-
 // Stores four 8 x 8 matrices that a warp holds as it does accumulators. Each lane names one row's
 // address.
 CK_DEVICE void store_matrices(std::uint32_t address, const Chunk& pairs) {

@@ -2,7 +2,6 @@
 // its way to shared memory, and if the plan folds the operand's scales, multiplied by its own.
 #pragma once
 
-#include "ck/arch/nvidia/wgmma.hpp"
 #include "ck/kernel/common/operand_arguments.hpp"
 #include "ck/tile/chunk_copy.hpp"
 

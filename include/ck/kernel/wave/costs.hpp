@@ -40,7 +40,8 @@ constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
   constexpr int accumulator_capacity = 128 << 10, lds_bytes_per_bank = 2048, most = 4;
   const int by_registers =
       accumulator_capacity / (plan.tile.m * plan.tile.n * plan.accumulator_bytes());
-  const int by_lds = lds_bytes_per_bank * plan.lds_banks / (plan.stages * plan.stage_bytes());
+  const int by_lds =
+      lds_bytes_per_bank * plan.lds_banks / max_of(plan.stages * plan.stage_bytes(), 1);
   return max_of(min_of(min_of(by_registers, by_lds), most), plan.occupancy);
 }
 

@@ -59,8 +59,11 @@ constexpr bool stays_narrow(const WavePlan& plan, Operand operand, int sharing_w
 constexpr int step_of(const WavePlan& plan, int scale_depth) {
   const int least = visit_family(plan.family, [&](auto family) { return family.step_depth(plan); });
   if (plan.family == Family::dl || plan.scaled_mma) return least;
-  const bool has_narrow = plan.a.stays_narrow || plan.b.stays_narrow;
-  const int wanted = plan.has_scales() ? min_of(scale_depth, 128) : has_narrow ? 64 : least;
+  const Operand narrower = plan.a.bits < plan.b.bits ? plan.a : plan.b;
+  if (plan.folds_scales(narrower)) return plan.chunk_depth(narrower);
+  int wanted = plan.has_scales() ? 128 : narrower.stays_narrow ? 64 : least;
+  if (plan.streams()) wanted = max_of(plan.chunk_depth(narrower), 64);
+  wanted = min_of(wanted, scale_depth);
   return max_of(min_of(wanted, plan.tile.k / max_of(plan.waves.k, 1)), least);
 }
 
@@ -100,7 +103,7 @@ constexpr WavePlan wave_plan(const Plan& plan) {
 constexpr bool is_interleaved(const WavePlan& plan) {
   const bool waits_too_soon =
       plan.direct && plan.has_scales() && plan.tile.k == plan.step * plan.waves.k;
-  return plan.aligned && !waits_too_soon &&
+  return plan.aligned && !plan.streams() && !waits_too_soon &&
          visit_family(plan.family, [](auto family) { return family.spreads_accesses; });
 }
 

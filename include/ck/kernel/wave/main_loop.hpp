@@ -1,5 +1,6 @@
 // The wave kernel's main loops, which walk along K. For aligned operands, one of three loops orders
-// a TileLoader's work among the MMAs. A fourth and plainer loop serves the unaligned kernels.
+// a TileLoader's work among the MMAs. A fourth and plainer loop serves the unaligned kernels, and
+// streaming_loop.hpp has the one for thin tiles of narrow weights.
 //
 // arch::barrier() also waits for the wave's LDS accesses, but global loads stay in flight.
 #pragma once
@@ -7,26 +8,10 @@
 #include <numeric>
 
 #include "ck/kernel/wave/k_tile_schedule.hpp"
+#include "ck/kernel/wave/streaming_loop.hpp"
 #include "ck/kernel/wave/tile_loader.hpp"
 
 namespace ck::inline v1::detail {
-
-// Calls multiply(tile, end) for each K tile, where `tile` runs from 0 to Unroll - 1 in each pass,
-// and `end` counts the tiles left at the start of that pass. After Unroll tiles all buffers are
-// back in their first roles, so the loop copies no registers and computes no addresses. With Pads,
-// the last pass is filled up with tiles of zeros, which saves branches.
-template <int Unroll, bool Pads = (Unroll <= 2), class F>
-CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
-  CK_NO_UNROLL
-  do {
-    CK_UNROLL
-    for (int tile = 0; tile < Unroll; ++tile) {
-      if (!Pads && tile > 0 && tile == tiles) return;
-      multiply(tile, tiles);
-    }
-    tiles -= Unroll;
-  } while (tiles > 0);
-}
 
 // With an odd number of steps, two sets of fragments trade roles from tile to tile.
 template <WavePlan P>
@@ -237,7 +222,6 @@ class PlainLoop {
   using CopyB = typename OperandParts<P, Side::b>::Copy;
   static constexpr int depth = P.tile.k, stages = P.stages,
                        stage_bytes = P.stage_bytes() - P.scale_bytes();
-  static constexpr bool has_scales = P.has_scales();
   static constexpr bool is_one_of_several = P.tiles_per_workgroup() > 1;
 
  public:
@@ -297,22 +281,25 @@ class PlainLoop {
     for (int step = 0; step < steps; ++step) {
       if (step > 0 && step % quarter == 0 && step * (depth / steps) >= own_depth) return;
       typename Product::Fragments fragments;
-      if constexpr (has_scales)
-        loader.scales.template read<0, Product::reads_per_step>(product, fragments, tile, step);
+      loader.scales.template read<0, Product::reads_per_step>(product, fragments, tile, step);
       product.read(fragments, stage, stage + CopyA::Tile::bytes, step);
       product.template multiply<0, Product::m_repeats>(fragments);
     }
   }
 };
 
+template <WavePlan P>
+using OverlappingLoop =
+    std::conditional_t<P.ping_pong, PingPongLoop<P>,
+                       std::conditional_t<is_interleaved(P) && !arch::is_unoptimised,
+                                          InterleavedLoop<P>, BurstLoop<P>>>;
+
 // A loop's Loader is made from the operands, the job, the LDS and the thread. run(loader, product,
 // k) adds the products over `k` to the accumulators. Other waves may still be reading LDS when it
 // returns.
 template <WavePlan P>
-using MainLoop = std::conditional_t<
-    !P.aligned, PlainLoop<P>,
-    std::conditional_t<P.ping_pong, PingPongLoop<P>,
-                       std::conditional_t<is_interleaved(P) && !arch::is_unoptimised,
-                                          InterleavedLoop<P>, BurstLoop<P>>>>;
+using MainLoop =
+    std::conditional_t<!P.aligned, PlainLoop<P>,
+                       std::conditional_t<P.streams(), StreamingLoop<P>, OverlappingLoop<P>>>;
 
 }  // namespace ck::inline v1::detail

@@ -21,6 +21,7 @@ struct FamilyParts {
   static constexpr Operand operand = S == Side::a ? P.a : P.b;
   static constexpr int rows = (S == Side::a ? P.tile.m : P.tile.n) / (operand.halves ? 2 : 1);
   static constexpr int waves = S == Side::a ? P.waves.m : P.waves.n;
+  static constexpr Side side = S;
   static constexpr bool is_narrow = operand.stays_narrow;
 
   using Tile =
@@ -32,7 +33,8 @@ struct FamilyParts {
   using FragmentOf = std::conditional_t<
       P.scaled_mma, MxFragment<T, waves>,
       std::conditional_t<is_narrow,
-                         WideningFragment<T, P.mma, S, waves, P.step, operand.scales.has_zeros>,
+                         WideningFragment<T, P.mma, S, waves, P.step,
+                                          operand.scales.has_zeros || P.folds_scales(operand)>,
                          typename FamilyOf<P.family>::template Fragment<P, T, S, waves>>>;
 
   // For a tile that takes swizzles. Direct loads write consecutive chunks, which never conflict.
@@ -86,11 +88,12 @@ struct MatrixCopy {
 
 template <WavePlan P, class Given>
 struct MatrixCopy<P, true, Given> {
-  using Map = BypassMap<typename Given::template FragmentOf<typename Given::Tile>, P.wave_size>;
+  using Map = BypassMap<typename Given::template FragmentOf<typename Given::Tile>,
+                        WavePlace<P.wave_size, P.waves.m, P.waves.n, P.waves.k>, Given::side>;
   using type = ChunkCopy<typename Given::Tile, Given::operand, P.threads(), false, Map>;
 };
 
-template <WavePlan P, Side S, bool Bypasses = S == Side::b && P.b_bypasses_lds(),
+template <WavePlan P, Side S, bool Bypasses = P.bypasses_lds(S == Side::a),
           class Given = FamilyParts<P, S>,
           class OfOne = typename MatrixCopy<P, Bypasses, Given>::type>
 struct OperandParts {
@@ -107,10 +110,11 @@ struct ScaleParts {
   static constexpr Operand operand = S == Side::a ? P.a : P.b;
   static constexpr ScaleTile tile = P.scale_tile(S == Side::a);
   static constexpr int scales_offset = S == Side::a ? 0 : P.scale_tile(true).bytes();
-  static constexpr int zeros_offset = scales_offset + tile.zeros_offset();
+  static constexpr bool folds = P.folds_scales(operand);
+  static constexpr int terms_offset = scales_offset + (folds ? 0 : tile.zeros_offset());
 
-  // A lane needs the scales of its accumulators' rows or columns. Zero points, and the scaled
-  // MFMA's scales, are those of the rows that it supplies.
+  // A lane needs the scales of its accumulators' rows or columns. The terms of a
+  // WideningFragment, and the scaled MFMA's scales, are those of the rows that it supplies.
   static constexpr ScaleMap map_for(bool accumulators) {
     const Mma& mma = mma_info(P.mma);
     const LaneMap supplied = lane_map_of(P.mma, S);
@@ -120,27 +124,26 @@ struct ScaleParts {
     return {
         .lane_row = accumulators ? across(mma.d.lanes) : supplied.lanes.row(mma.k),
         .value_row = accumulators ? across(mma.d.values) : supplied.values.row(mma.k).distinct(),
-        .lane_block = P.scaled_mma ? supplied.lanes.col(mma.k).compact() : Layout{},
+        .lane_block = P.scaled_mma || folds ? supplied.lanes.col(mma.k).compact() : Layout{},
         .mma_rows = instruction_rows(P.mma, S),
         .waves = S == Side::a ? P.waves.m : P.waves.n,
         .step_k = P.step,
         .block_k = operand.scales.k};
   }
-  static constexpr ScaleMap scale_map = map_for(!P.scaled_mma), zero_map = map_for(false);
+  static constexpr ScaleMap scale_map = map_for(!P.scaled_mma), term_map = map_for(false);
 
   using Copy = ScaleCopyFor<tile, operand, P.threads()>;
   using Scales = std::conditional_t<
-      tile.entries == 0, NoScaleFragment,
+      tile.entries == 0 || folds, NoScaleFragment,
       ScaleFragment<std::conditional_t<P.scaled_mma, std::uint8_t, float>, tile, scale_map>>;
-  using Zeros = std::conditional_t<tile.has_zeros, ScaleFragment<std::uint32_t, tile, zero_map>,
-                                   NoScaleFragment>;
+  using Terms = std::conditional_t<tile.has_zeros || folds,
+                                   ScaleFragment<std::uint32_t, tile, term_map>, NoScaleFragment>;
 };
 
 template <WavePlan P>
 using UnscaledProduct =
     BlockProduct<arch::Instruction<P.mma>, typename OperandParts<P, Side::a>::Fragment,
-                 typename OperandParts<P, Side::b>::Fragment, P.waves.k,
-                 P.has_scales() && !P.scaled_mma>;
+                 typename OperandParts<P, Side::b>::Fragment, P.waves.k, P.scales_sums()>;
 
 template <WavePlan P>
 using ProductFor = std::conditional_t<

@@ -50,15 +50,44 @@ struct WavePlan {
     return !is_complex(a.input) && !a.is_converted_for(lds_type) && !b.is_converted_for(lds_type);
   }
 
-  // Whether each wave loads its own fragments of B from global memory. That halves the writes to
-  // LDS, which on CDNA take longer than a 16 x 16 MFMA hides. It is done where all waves lie along
-  // N, so that none shares its part of B, and only on large tiles, since such a load takes half of
-  // each cache line that it touches. Two K tiles of B must fit in 64 registers.
-  [[nodiscard]] constexpr bool b_bypasses_lds() const {
-    return family == Family::xdl && aligned && !direct && !ping_pong && stages == 2 &&
-           copies_unchanged() && !b.stays_narrow && b.order == Major::k && waves.m == 1 &&
-           waves.k == 1 && min_of(tile.m, tile.n) >= 128 &&
+  // Thin tiles of narrow weights have a loop of their own: see streaming_loop.hpp.
+  [[nodiscard]] constexpr bool streams() const {
+    return (a.stays_narrow || b.stays_narrow) && !direct && !ping_pong &&
+           min_of(tile.m, tile.n) <= 32;
+  }
+  // The K over which each lane of an instruction takes one chunk of a row.
+  [[nodiscard]] constexpr int chunk_depth(Operand operand) const {
+    const Mma& info = mma_info(mma);
+    return 8 * chunk_bytes / operand.bits * info.k / info.a.values.col(info.k).distinct_offsets();
+  }
+
+  // Whether each wave loads its own fragments of an operand from global memory, which it can if no
+  // other wave shares them. A plan that streams does so wherever those are whole chunks.
+  //
+  // Other plans do it for B, since writes to LDS take longer on CDNA than a 16 x 16 MFMA hides, but
+  // only on large tiles: such a load takes half of each cache line that it touches. Two K tiles of
+  // B must fit in 64 registers.
+  [[nodiscard]] constexpr bool bypasses_lds(bool of_a) const {
+    const Operand operand = of_a ? a : b;
+    if ((of_a ? waves.n : waves.m) != 1 || operand.order != Major::k) return false;
+    if (streams()) return !operand.is_converted_for(lds_type) && step >= chunk_depth(operand);
+    return !of_a && family == Family::xdl && aligned && !direct && !ping_pong && stages == 2 &&
+           copies_unchanged() && !b.stays_narrow && waves.k == 1 && min_of(tile.m, tile.n) >= 128 &&
            tile_bytes(b, tile.n) <= 8 * chunk_bytes * threads();
+  }
+
+  // Whether an operand's scales go into its elements as those are widened, and not onto the sums.
+  // That is exact for MXFP4 in bf16, if each lane's chunk is one block. CDNA 4, whose instruction
+  // is 32 deep, scales as it converts, and NVIDIA multiplies pairs of bf16.
+  [[nodiscard]] constexpr bool folds_scales(Operand operand) const {
+    const bool can_scale =
+        family == Family::mma_sync || (family == Family::xdl && mma_info(mma).k == 32);
+    return can_scale && operand.stays_narrow && operand.type == DataType::e2m1 &&
+           operand.scales.is_mx() && lds_type == DataType::bf16 &&
+           tile.k >= waves.k * chunk_depth(operand);
+  }
+  [[nodiscard]] constexpr bool scales_sums() const {
+    return has_scales() && !scaled_mma && !folds_scales(a) && !folds_scales(b);
   }
 
   // An unaligned kernel's copy subtracts any zero points itself.
@@ -79,7 +108,8 @@ struct WavePlan {
     return has_scales() ? scale_tile(true).bytes() + scale_tile(false).bytes() + 4 * threads() : 0;
   }
   [[nodiscard]] constexpr int stage_bytes() const {
-    return tile_bytes(a, tile.m) + (b_bypasses_lds() ? 0 : tile_bytes(b, tile.n)) + scale_bytes();
+    return (bypasses_lds(true) ? 0 : tile_bytes(a, tile.m)) +
+           (bypasses_lds(false) ? 0 : tile_bytes(b, tile.n)) + scale_bytes();
   }
 
   // After this many K tiles, the LDS stages and the prefetch registers are both back at their

@@ -86,6 +86,8 @@ class ScaleLoader<P, false> {
   CK_DEVICE explicit ScaleLoader(const Ignored&... /*all*/) {}
   CK_DEVICE static void load(Staged& /*staged*/, int /*k*/) {}
   CK_DEVICE static void store(const Staged& /*staged*/, int /*tile*/) {}
+  template <int First, int Last, class... Ignored>
+  CK_DEVICE static void read(const Ignored&... /*all*/) {}
   CK_DEVICE static void start() {}
   CK_DEVICE static void move(int /*tile*/) {}
 };

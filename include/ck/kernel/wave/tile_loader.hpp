@@ -19,11 +19,28 @@
 
 namespace ck::inline v1::detail {
 
+// Calls multiply(tile, end) for each K tile, where `tile` runs from 0 to Unroll - 1 in each pass,
+// and `end` counts the tiles left at the start of that pass. After Unroll tiles all buffers are
+// back in their first roles, so the loop copies no registers and computes no addresses. With Pads,
+// the last pass is filled up with tiles of zeros, which saves branches.
+template <int Unroll, bool Pads = (Unroll <= 2), class F>
+CK_DEVICE void for_each_k_tile(int tiles, const F& multiply) {
+  CK_NO_UNROLL
+  do {
+    CK_UNROLL
+    for (int tile = 0; tile < Unroll; ++tile) {
+      if (!Pads && tile > 0 && tile == tiles) return;
+      multiply(tile, tiles);
+    }
+    tiles -= Unroll;
+  } while (tiles > 0);
+}
+
 // One operand's copy, with the registers that hold its K tiles in flight.
 template <WavePlan P, Side S, concepts::Copy Copy = typename OperandParts<P, S>::Copy>
 class OperandLoader {
  public:
-  static constexpr bool bypasses = S == Side::b && P.b_bypasses_lds();
+  static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
   static constexpr int stages = P.stages;
   static constexpr int prefetch = bypasses || P.direct ? 0 : P.prefetch;
   static constexpr int sets = bypasses ? 2 : max_of(prefetch, 1);
@@ -95,7 +112,7 @@ class TileLoader {
   using CopyB = typename OperandParts<P, Side::b>::Copy;
   static constexpr int depth = P.tile.k;
   static constexpr int prefetch = A::prefetch;
-  static constexpr bool direct = P.direct, has_scales = P.has_scales();
+  static constexpr bool direct = P.direct;
   static constexpr bool b_goes_first = B::bypasses;
   static constexpr int before_a = b_goes_first ? B::moves : 0;
   // All stages of A come before those of B. An LDS read's immediate offset reaches 64 KiB. Where B
@@ -190,7 +207,7 @@ class TileLoader {
   template <int First = 0, int Last = Product::reads_per_step>
   CK_DEVICE void read(const Product& product, typename Product::Fragments& fragments, int tile,
                       int step) const {
-    if constexpr (has_scales) scales.template read<First, Last>(product, fragments, tile, step);
+    scales.template read<First, Last>(product, fragments, tile, step);
     product.template read<First, Last>(fragments, lds_ + A::stage_of(tile),
                                        lds_ + start_of_b_ + B::stage_of(tile), step);
     if constexpr (Last == Product::reads_per_step) {

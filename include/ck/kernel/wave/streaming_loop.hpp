@@ -1,0 +1,130 @@
+// The main loop for thin tiles of narrow weights. Widening those takes about as long as memory
+// needs to deliver them, so every instruction and every register counts, and other waves are left
+// to hide a wave's waits. Operands go from memory straight to the fragments wherever they can, and
+// each of P.prefetch sets of registers is loaded anew as soon as its K tile has been multiplied.
+//
+// It takes the K tiles in TileLoader's order.
+#pragma once
+
+#include "ck/kernel/wave/tile_loader.hpp"
+
+namespace ck::inline v1::detail {
+
+// One operand's K tiles in flight, and its stages if it passes through LDS.
+template <WavePlan P, Side S>
+class OperandStream {
+  using Copy = typename OperandParts<P, S>::Copy;
+  static constexpr int sets = P.prefetch, stages = P.stages;
+
+ public:
+  static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
+  static constexpr int lds_bytes = bypasses ? 0 : stages * Copy::Tile::bytes;
+
+  Copy copy;
+
+  CK_DEVICE OperandStream(const typename Copy::Panel& panel, std::byte* lds, int thread)
+      : copy(panel, thread), lds_(lds) {}
+
+  CK_DEVICE void load_residue(int first_k, int depth) { copy.load(registers_[0], first_k, depth); }
+  CK_DEVICE void finish_residue(int depth) { copy.finish(registers_[0], depth); }
+  CK_DEVICE void load(int tile, int end) { copy.load_next(registers_[tile % sets], end - tile); }
+
+  [[nodiscard]] CK_DEVICE std::byte* stage_of(int tile) const {
+    return lds_ + tile % stages * Copy::Tile::bytes;
+  }
+
+  CK_DEVICE void store([[maybe_unused]] int tile) const {
+    if constexpr (!bypasses) copy.store(registers_[tile % sets], stage_of(tile));
+  }
+
+  // Gives a fragment what its LDS reads do not.
+  template <concepts::Fragment Fragment>
+  CK_DEVICE void complete([[maybe_unused]] Fragment& fragment, [[maybe_unused]] int tile,
+                          [[maybe_unused]] int step) const {
+    if constexpr (bypasses) {
+      CK_UNROLL
+      for (int i = 0; i < Fragment::reads; ++i) {
+        fragment.pieces[i] = Copy::chunk_of(registers_[tile % sets], step, i, Fragment::reads);
+      }
+    }
+  }
+
+ private:
+  std::byte* lds_;
+  typename Copy::Staged registers_[sets];
+};
+
+template <WavePlan P>
+class StreamingLoop {
+  using Product = ProductFor<P>;
+  using A = OperandStream<P, Side::a>;
+  using B = OperandStream<P, Side::b>;
+  static constexpr int depth = P.tile.k, sets = P.prefetch, stages = P.stages, unroll = P.unroll();
+  static constexpr bool uses_lds = P.stage_bytes() != 0;
+
+ public:
+  struct Loader {
+    A a;
+    B b;
+    ScaleLoader<P> scales;
+
+    template <class Operands>
+    CK_DEVICE Loader(const Operands& operands, const Work& work, std::byte* lds, int thread)
+        : a(operands.a.panel(work.batch, work.row, work.first_k), lds, thread),
+          b(operands.b.panel(work.batch, work.col, work.first_k), lds + A::lds_bytes, thread),
+          scales(operands, work, lds, thread) {}
+
+    template <Side S>
+    CK_DEVICE void read_once() {
+      S == Side::a ? a.copy.read_once() : b.copy.read_once();
+    }
+  };
+
+  CK_DEVICE static void run(Loader& loader, Product& product, int k) {
+    const int whole_tiles = (k - 1) / depth, tiles = whole_tiles + 1, last_k = whole_tiles * depth;
+    typename ScaleLoader<P>::Staged scales[sets];
+    int next_k = 0;
+    // What passes through LDS is needed first, and loads may complete in order.
+    const auto load = [&](int tile, int end) CK_INLINE {
+      arch::schedule_fence();
+      loader.scales.load(scales[tile % sets], next_k);
+      loader.a.load(tile, end);
+      loader.b.load(tile, end);
+      next_k += depth;
+      arch::schedule_fence();
+    };
+    loader.scales.load(scales[0], last_k);
+    loader.a.load_residue(last_k, k - last_k);
+    loader.b.load_residue(last_k, k - last_k);
+    CK_UNROLL
+    for (int tile = 1; tile < sets; ++tile) load(tile, tiles);
+    loader.a.finish_residue(k - last_k);
+    loader.b.finish_residue(k - last_k);
+
+    for_each_k_tile<unroll, false>(tiles, [&](int tile, int end) CK_INLINE {
+      // With one stage, all waves must have read it before it is rewritten.
+      if (uses_lds && stages == 1) arch::barrier();
+      loader.scales.store(scales[tile % sets], tile);
+      loader.a.store(tile);
+      loader.b.store(tile);
+      if (uses_lds) arch::barrier();
+      multiply(loader, product, tile);
+      load(tile + sets, end);
+    });
+  }
+
+ private:
+  CK_DEVICE static void multiply(const Loader& loader, Product& product, int tile) {
+    CK_UNROLL
+    for (int step = 0; step < Product::steps; ++step) {
+      typename Product::Fragments fragments;
+      loader.scales.template read<0, Product::reads_per_step>(product, fragments, tile, step);
+      product.read(fragments, loader.a.stage_of(tile), loader.b.stage_of(tile), step);
+      loader.a.complete(fragments.a[0], tile, step);
+      loader.b.complete(fragments.b[0], tile, step);
+      product.template multiply<0, Product::m_repeats>(fragments);
+    }
+  }
+};
+
+}  // namespace ck::inline v1::detail
