@@ -71,8 +71,8 @@ CK_DEVICE std::uint32_t multiply_add_pairs(std::uint32_t x, std::uint32_t y, std
 
 #undef CK_ON_PAIRS
 
-// The same byte of two words, each under a byte of zeros. The bytes must be below 128, since
-// NVIDIA's instruction can only repeat their signs.
+// The same byte of two words, each under a byte of zeros. That of `low` must be below 128, since
+// NVIDIA's instruction can only repeat its sign.
 template <int Byte>
 CK_DEVICE std::uint32_t spread_bytes(std::uint32_t low, std::uint32_t high) {
 #if defined(__HIP__)
@@ -107,10 +107,11 @@ CK_DEVICE std::uint32_t look_up(std::uint32_t word) {
       __builtin_amdgcn_perm(word >> 4, word, 0x05010400 + Half * 0x02020202);
   return __builtin_amdgcn_perm(high, low, spread & 0x07070707);
 #elif defined(__CUDACC__)
+  // The sum hides a constant that ptxas would otherwise copy to a register before each use.
   std::uint32_t bytes = 0;
   asm("prmt.b32 %0, %1, %2, %3;"
       : "=r"(bytes)
-      : "r"(low), "r"(high), "r"((word & 0x77777777) >> 16 * Half));
+      : "r"(low + threadIdx.z), "r"(high), "r"((word & 0x77777777) >> 16 * Half));
   return bytes;
 #else
   std::uint32_t bytes = 0;

@@ -135,14 +135,16 @@ inline constexpr int subnormal_shrinkage =
 
 template <class To, class From, int Pair>
 CK_DEVICE std::uint32_t widen_through_subnormals(std::uint32_t word, std::uint32_t zero) {
-  constexpr std::uint32_t largest = std::is_same_v<To, half_t> ? 0x78007800 : 0x7f007f00;
-  constexpr bool is_int4 = std::is_same_v<From, int4x2_t>;
-  constexpr std::uint32_t signs = 0x80008000, low = 0x0f0f0f0f;
-  const std::uint32_t codes = is_int4 ? arch::spread_bytes<Pair>(word & low, word >> 4 & low)
-                                      : interleave_bytes<Pair % 2>(word ^ 0x80808080U, 0);
+  constexpr bool to_half = std::is_same_v<To, half_t>, is_int4 = std::is_same_v<From, int4x2_t>;
+  constexpr std::uint32_t largest = to_half ? 0x78007800 : 0x7f007f00, signs = 0x80008000;
+  // An odd code stays in the upper half of its byte, and is multiplied by a sixteenth as much.
+  constexpr std::uint32_t factors = !is_int4 ? largest : to_half ? 0x68007800 : 0x7d007f00;
+  const std::uint32_t codes = is_int4
+                                  ? arch::spread_bytes<Pair>(word & 0x0f0f0f0f, word & 0xf0f0f0f0)
+                                  : interleave_bytes<Pair % 2>(word ^ 0x80808080U, 0);
   const std::uint32_t offset =
       arch::multiply_pairs<To>((is_int4 ? zero : 128) * 0x10001, largest | signs);
-  return arch::multiply_add_pairs<To>(codes, largest, offset);
+  return arch::multiply_add_pairs<To>(codes, factors, offset);
 }
 
 // All of a word's elements.

@@ -5,8 +5,16 @@
 
 namespace ck::inline v1::detail::arch {
 
+// A non-temporal load passes L1 by, and has L2 fetch all of its line, which another load will need.
 CK_DEVICE Chunk load_chunk(Buffer buffer, std::uint32_t offset) {
-  return load_chunk_if_in_range(buffer, offset);
+  if (!buffer.non_temporal) return load_chunk_if_in_range(buffer, offset);
+  Chunk chunk{};
+  if (offset < buffer.size) {
+    asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(chunk[0]), "=r"(chunk[1]), "=r"(chunk[2]), "=r"(chunk[3])
+                 : "l"(buffer.base + offset));
+  }
+  return chunk;
 }
 
 // The first `bytes` of a chunk, one by one.

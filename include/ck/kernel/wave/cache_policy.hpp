@@ -13,6 +13,11 @@ constexpr bool has_weights(const WavePlan& plan) {
 
 constexpr bool weights_are_b(const WavePlan& plan) { return plan.tile.n >= plan.tile.m; }
 
+// On NVIDIA the hint concerns only L1, which is of no use to weights that are streamed.
+constexpr bool always_reads_weights_once(const WavePlan& plan) {
+  return plan.family == Family::mma_sync && plan.streams();
+}
+
 // Each weight must be read by one workgroup alone. And they must be many: fewer may well stay in a
 // cache until the next call. The limit is that above which hipBLASLt's winners on gfx950 do this.
 constexpr bool reads_weights_once(const WavePlan& plan, const GemmProblem& p) {

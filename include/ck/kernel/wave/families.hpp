@@ -109,7 +109,7 @@ constexpr bool is_interleaved(const WavePlan& plan) {
 
 // For two plans with the same instruction and the same K tile.
 constexpr bool reads_k_in_same_order(const WavePlan& x, const WavePlan& y) {
-  return x.step == y.step &&
+  return x.step == y.step && x.streams() == y.streams() &&
          (x.family != Family::mma_sync || MmaSync::interleave(x) == MmaSync::interleave(y));
 }
 

@@ -42,6 +42,7 @@ class WaveKernel {
   static constexpr bool prefetches = P.prefetches_epilogue();
   static constexpr bool can_read_once = has_weights(P) && !arch::is_unoptimised &&
                                         compiling_for_any(detail::targets::non_temporal_loads);
+  static constexpr bool always_once = always_reads_weights_once(P);
   static constexpr Side weights = weights_are_b(P) ? Side::b : Side::a;
 
  public:
@@ -104,6 +105,7 @@ class WaveKernel {
   // These two are templates so that the plans of other chips instantiate none of their parts.
   template <class Loader, class Product>
   CK_DEVICE void multiply(Loader& loader, Product& product, int k) const {
+    if constexpr (always_once) loader.template read_once<weights>();
     if constexpr (can_read_once) {
       if (reads_once_) {
         loader.template read_once<weights>();

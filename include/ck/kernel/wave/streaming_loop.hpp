@@ -3,7 +3,7 @@
 // to hide a wave's waits. Operands go from memory straight to the fragments wherever they can, and
 // each of P.prefetch sets of registers is loaded anew as soon as its K tile has been multiplied.
 //
-// It takes the K tiles in TileLoader's order.
+// If the last K tile in memory is partial, it goes first, as in TileLoader.
 #pragma once
 
 #include "ck/kernel/wave/tile_loader.hpp"
@@ -14,10 +14,14 @@ namespace ck::inline v1::detail {
 template <WavePlan P, Side S>
 class OperandStream {
   using Copy = typename OperandParts<P, S>::Copy;
-  static constexpr int sets = P.prefetch, stages = P.stages;
+  static constexpr int stages = P.stages;
 
  public:
   static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
+  // Activations come from a cache. If they pass through LDS, they have just one set, which is
+  // loaded anew as soon as it has been stored.
+  static constexpr bool is_cached = !bypasses && !(S == Side::a ? P.a : P.b).stays_narrow;
+  static constexpr int sets = is_cached ? 1 : P.prefetch;
   static constexpr int lds_bytes = bypasses ? 0 : stages * Copy::Tile::bytes;
 
   Copy copy;
@@ -33,8 +37,9 @@ class OperandStream {
     return lds_ + tile % stages * Copy::Tile::bytes;
   }
 
-  CK_DEVICE void store([[maybe_unused]] int tile) const {
+  CK_DEVICE void store([[maybe_unused]] int tile, [[maybe_unused]] int end) {
     if constexpr (!bypasses) copy.store(registers_[tile % sets], stage_of(tile));
+    if constexpr (is_cached) load(tile + 1, end);
   }
 
   // Gives a fragment what its LDS reads do not.
@@ -81,32 +86,36 @@ class StreamingLoop {
   };
 
   CK_DEVICE static void run(Loader& loader, Product& product, int k) {
-    const int whole_tiles = (k - 1) / depth, tiles = whole_tiles + 1, last_k = whole_tiles * depth;
+    const int residue = static_cast<unsigned>(k) % depth, tiles = (k - 1) / depth + 1;
     typename ScaleLoader<P>::Staged scales[sets];
     int next_k = 0;
     // What passes through LDS is needed first, and loads may complete in order.
     const auto load = [&](int tile, int end) CK_INLINE {
       arch::schedule_fence();
       loader.scales.load(scales[tile % sets], next_k);
-      loader.a.load(tile, end);
-      loader.b.load(tile, end);
+      if (tile == 0 || !A::is_cached) loader.a.load(tile, end);
+      if (tile == 0 || !B::is_cached) loader.b.load(tile, end);
       next_k += depth;
       arch::schedule_fence();
     };
-    loader.scales.load(scales[0], last_k);
-    loader.a.load_residue(last_k, k - last_k);
-    loader.b.load_residue(last_k, k - last_k);
+    if (__builtin_expect(residue == 0, 1)) {
+      load(0, tiles);
+    } else {
+      loader.scales.load(scales[0], k - residue);
+      loader.a.load_residue(k - residue, residue);
+      loader.b.load_residue(k - residue, residue);
+      loader.a.finish_residue(residue);
+      loader.b.finish_residue(residue);
+    }
     CK_UNROLL
     for (int tile = 1; tile < sets; ++tile) load(tile, tiles);
-    loader.a.finish_residue(k - last_k);
-    loader.b.finish_residue(k - last_k);
 
     for_each_k_tile<unroll, false>(tiles, [&](int tile, int end) CK_INLINE {
       // With one stage, all waves must have read it before it is rewritten.
       if (uses_lds && stages == 1) arch::barrier();
       loader.scales.store(scales[tile % sets], tile);
-      loader.a.store(tile);
-      loader.b.store(tile);
+      loader.a.store(tile, end);
+      loader.b.store(tile, end);
       if (uses_lds) arch::barrier();
       multiply(loader, product, tile);
       load(tile + sets, end);
