@@ -11,6 +11,14 @@ namespace ck::inline v1::detail {
 template <concepts::Fragment Read>
 struct BypassFragment : Read {
   static constexpr bool bypasses_lds = true;
+
+  // From a K tile that a copy with a BypassMap has loaded.
+  template <class Copy>
+  CK_DEVICE void take(const typename Copy::Staged& staged, int step) {
+    CK_UNROLL
+    for (int i = 0; i < Read::reads; ++i)
+      this->pieces[i] = Copy::chunk_of(staged, step, i, Read::reads);
+  }
 };
 
 // This map replaces a ChunkMap. The fragment's tile exists only to give each chunk its row and

@@ -79,12 +79,12 @@ struct HopperPlan {
   [[nodiscard]] constexpr int consumers() const {
     return consumers_per_tile() * (ping_pong ? 2 : 1);
   }
-  // One warpgroup cannot convert both operands as fast as two multiply.
+  // One warpgroup cannot convert as fast as two multiply, unless each element serves many of their
+  // products.
   [[nodiscard]] constexpr int producers() const {
-    return copied_operands() == 2 && consumers() == 2 &&
-                   wgmma_cols() <= max_wgmma_n_with_four_warpgroups
-               ? 2
-               : 1;
+    const bool is_busy = (a.is_converted_for(lds_type) && (tile.n <= 128 || !by_tma(b))) ||
+                         (b.is_converted_for(lds_type) && (tile.m <= 128 || !by_tma(a)));
+    return is_busy && consumers() == 2 && wgmma_cols() <= max_wgmma_n_with_four_warpgroups ? 2 : 1;
   }
   [[nodiscard]] constexpr int consumer_rows() const { return tile.m / warpgroups.m; }
   [[nodiscard]] constexpr int consumer_cols() const { return tile.n / warpgroups.n; }

@@ -115,7 +115,11 @@ struct WavePlan {
   // After this many K tiles, the LDS stages and the prefetch registers are both back at their
   // first. The main loop is unrolled that far, or by most loops twice as far if both this and
   // the steps of a K tile are odd in number.
-  [[nodiscard]] constexpr int unroll() const { return aligned ? std::lcm(prefetch, stages) : 1; }
+  [[nodiscard]] constexpr int unroll() const {
+    const int of_bypasses =
+        streams() && (bypasses_lds(true) || bypasses_lds(false)) ? prefetch + 1 : 1;
+    return aligned ? std::lcm(std::lcm(prefetch, of_bypasses), stages) : 1;
+  }
 
   // The epilogue tile reuses the stages' LDS. It holds at least one M repeat, which is a row of
   // instructions for each wave, and as many more as fit.

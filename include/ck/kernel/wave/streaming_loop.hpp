@@ -1,27 +1,25 @@
 // The main loop for thin tiles of narrow weights. Widening those takes about as long as memory
 // needs to deliver them, so every instruction and every register counts, and other waves are left
-// to hide a wave's waits. Operands go from memory straight to the fragments wherever they can, and
-// each of P.prefetch sets of registers is loaded anew as soon as its K tile has been multiplied.
+// to hide a wave's waits. Operands go from memory straight to the fragments wherever they can.
 //
-// If the last K tile in memory is partial, it goes first, as in TileLoader.
+// P.prefetch K tiles are on their way while one is multiplied. On NVIDIA only one is of use, since
+// a wait for any of a loop's loads is one for all. If the last K tile in memory is partial, it goes
+// first, as in TileLoader.
 #pragma once
 
 #include "ck/kernel/wave/tile_loader.hpp"
 
 namespace ck::inline v1::detail {
 
-// One operand's K tiles in flight, and its stages if it passes through LDS.
+// One operand's K tiles in registers, and its stages if it passes through LDS.
 template <WavePlan P, Side S>
 class OperandStream {
   using Copy = typename OperandParts<P, S>::Copy;
-  static constexpr int stages = P.stages;
+  static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
+  // A tile that bypasses LDS keeps its registers until it has been multiplied.
+  static constexpr int sets = P.prefetch + (bypasses ? 1 : 0), stages = P.stages;
 
  public:
-  static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
-  // Activations come from a cache. If they pass through LDS, they have just one set, which is
-  // loaded anew as soon as it has been stored.
-  static constexpr bool is_cached = !bypasses && !(S == Side::a ? P.a : P.b).stays_narrow;
-  static constexpr int sets = is_cached ? 1 : P.prefetch;
   static constexpr int lds_bytes = bypasses ? 0 : stages * Copy::Tile::bytes;
 
   Copy copy;
@@ -37,21 +35,14 @@ class OperandStream {
     return lds_ + tile % stages * Copy::Tile::bytes;
   }
 
-  CK_DEVICE void store([[maybe_unused]] int tile, [[maybe_unused]] int end) {
+  CK_DEVICE void store([[maybe_unused]] int tile) const {
     if constexpr (!bypasses) copy.store(registers_[tile % sets], stage_of(tile));
-    if constexpr (is_cached) load(tile + 1, end);
   }
 
-  // Gives a fragment what its LDS reads do not.
   template <concepts::Fragment Fragment>
   CK_DEVICE void complete([[maybe_unused]] Fragment& fragment, [[maybe_unused]] int tile,
                           [[maybe_unused]] int step) const {
-    if constexpr (bypasses) {
-      CK_UNROLL
-      for (int i = 0; i < Fragment::reads; ++i) {
-        fragment.pieces[i] = Copy::chunk_of(registers_[tile % sets], step, i, Fragment::reads);
-      }
-    }
+    if constexpr (bypasses) fragment.template take<Copy>(registers_[tile % sets], step);
   }
 
  private:
@@ -64,7 +55,8 @@ class StreamingLoop {
   using Product = ProductFor<P>;
   using A = OperandStream<P, Side::a>;
   using B = OperandStream<P, Side::b>;
-  static constexpr int depth = P.tile.k, sets = P.prefetch, stages = P.stages, unroll = P.unroll();
+  static constexpr int depth = P.tile.k, prefetch = P.prefetch, stages = P.stages,
+                       unroll = P.unroll();
   static constexpr bool uses_lds = P.stage_bytes() != 0;
 
  public:
@@ -87,14 +79,14 @@ class StreamingLoop {
 
   CK_DEVICE static void run(Loader& loader, Product& product, int k) {
     const int residue = static_cast<unsigned>(k) % depth, tiles = (k - 1) / depth + 1;
-    typename ScaleLoader<P>::Staged scales[sets];
+    typename ScaleLoader<P>::Staged scales[prefetch];
     int next_k = 0;
-    // What passes through LDS is needed first, and loads may complete in order.
+    // Loads may complete in order, and the weights are needed last.
     const auto load = [&](int tile, int end) CK_INLINE {
       arch::schedule_fence();
-      loader.scales.load(scales[tile % sets], next_k);
-      if (tile == 0 || !A::is_cached) loader.a.load(tile, end);
-      if (tile == 0 || !B::is_cached) loader.b.load(tile, end);
+      loader.scales.load(scales[tile % prefetch], next_k);
+      loader.a.load(tile, end);
+      loader.b.load(tile, end);
       next_k += depth;
       arch::schedule_fence();
     };
@@ -108,17 +100,17 @@ class StreamingLoop {
       loader.b.finish_residue(residue);
     }
     CK_UNROLL
-    for (int tile = 1; tile < sets; ++tile) load(tile, tiles);
+    for (int tile = 1; tile < prefetch; ++tile) load(tile, tiles);
 
     for_each_k_tile<unroll, false>(tiles, [&](int tile, int end) CK_INLINE {
       // With one stage, all waves must have read it before it is rewritten.
       if (uses_lds && stages == 1) arch::barrier();
-      loader.scales.store(scales[tile % sets], tile);
-      loader.a.store(tile, end);
-      loader.b.store(tile, end);
+      loader.scales.store(scales[tile % prefetch], tile);
+      loader.a.store(tile);
+      loader.b.store(tile);
       if (uses_lds) arch::barrier();
+      load(tile + prefetch, end);
       multiply(loader, product, tile);
-      load(tile + sets, end);
     });
   }
 

@@ -88,10 +88,7 @@ class OperandLoader {
   CK_DEVICE void complete([[maybe_unused]] Fragment& fragment, [[maybe_unused]] int tile,
                           [[maybe_unused]] int step) const {
     if constexpr (bypasses) {
-      CK_UNROLL
-      for (int i = 0; i < Fragment::reads; ++i) {
-        fragment.pieces[i] = Copy::chunk_of(registers_[tile % sets], step, i, Fragment::reads);
-      }
+      fragment.template take<Copy>(registers_[tile % sets], step);
     } else if constexpr (P.direct && is_complex_v<typename Copy::Source>) {
       // A direct load cannot conjugate, so the fragment's input() flips the signs instead.
       fragment.conjugate = copy.conjugate();
