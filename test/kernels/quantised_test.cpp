@@ -11,7 +11,7 @@ namespace {
 using enum DataType;
 using Quantised = DeviceTest;
 
-// Calls test(subject) for each instance whose fp32 output is the product itself.
+// Calls test(subject) for each instance whose output is the product itself.
 void for_each_scaled_product(const std::function<void(const Subject&)>& test) {
   int tested = 0;
   for_each_device([&] {
@@ -25,9 +25,11 @@ void for_each_scaled_product(const std::function<void(const Subject&)>& test) {
   EXPECT_GT(tested, 0);
 }
 
+// With an fp32 output, if the subject's kernels write that too.
 Case product_for(const Subject& subject, std::int64_t m, std::int64_t n, std::int64_t k) {
   Case gemm = case_for(subject, m, n, k);
-  gemm.gemm().output = f32;
+  GemmProblem& p = gemm.gemm();
+  if (p.output == usual_output(p.input)) p.output = f32;
   return gemm;
 }
 
@@ -94,7 +96,7 @@ Values extreme_scales(const ck::detail::ScaleFormat& format) {
   return {format.type == bf16 ? 0x1p-133 : 0x1p-149, 0, -1, NAN, 0x1p127, INFINITY};
 }
 
-// Each of A's extreme scales meets each of B's, on a sum of 1. Such a result is as fp32 rounds it,
+// Each of A's extreme scales meets each of B's, on a sum of 1. Such a result is rounded once,
 // but for the last bits of a subnormal one. One that is out of range may be NaN.
 TEST_F(Quantised, AppliesExtremeScales) {
   for_each_scaled_product([](const Subject& subject) {
@@ -107,10 +109,11 @@ TEST_F(Quantised, AppliesExtremeScales) {
     GemmValues values = ones_for(gemm);
     values.a_scales.scales = extreme_scales(of_a);
     values.b_scales.scales = extreme_scales(of_b);
-    const Values output = output_of(gemm, values), expected = plain_gemm(gemm.gemm(), values);
+    const Values output = output_of(gemm, values);
+    const Values expected = rounded_to(gemm.gemm().output, plain_gemm(gemm.gemm(), values));
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const bool is_as_expected = std::isnan(expected[i]) ? std::isnan(output[i])
-                                  : std::abs(expected[i]) > FLT_MAX
+                                  : std::isinf(expected[i])
                                       ? !std::isfinite(output[i])
                                       : std::abs(output[i] - expected[i]) <= 2 * FLT_TRUE_MIN;
       ASSERT_TRUE(is_as_expected) << "output " << i << " is " << output[i] << ", not "
