@@ -47,9 +47,9 @@ target_link_libraries(ck_profiler_relu PRIVATE ckgemm)
 
 # All of ckProfiler but main(). The rest of it would take far longer to optimise than it runs.
 add_library(ck_profiler STATIC
-  support/files.cpp problem/problem.cpp problem/text.cpp
-  lists/broad.cpp lists/gemm_problem.cpp lists/lists.cpp lists/operation.cpp lists/tensile.cpp
-  lists/yaml.cpp verify/device.cpp peers/peer.cpp
+  support/files.cpp problem/problem.cpp problem/scaling.cpp problem/text.cpp
+  lists/broad.cpp lists/gemm_problem.cpp lists/lists.cpp lists/operation.cpp lists/scales.cpp
+  lists/tensile.cpp lists/yaml.cpp verify/device.cpp peers/peer.cpp
   time/default_call.cpp time/profile.cpp time/timer.cpp $<TARGET_OBJECTS:ck_profiler_relu>
   results/database.cpp results/page.cpp results/text.cpp results/versus.cpp ${build_info}
   selftest/cases.cpp selftest/draws.cpp selftest/selftest.cpp

@@ -4,6 +4,8 @@
 #include <sstream>
 #include <vector>
 
+#include "ck/host/tuning_text.hpp"
+
 namespace ck::inline v1::runtime {
 namespace {
 
@@ -56,20 +58,9 @@ ScaleFormat scales_named(std::string_view name) {
   return {side(sides[1 - along_k]), side(sides[along_k]), type_named(words[2]), words.size() > 3};
 }
 
-// These are the conditions that ck::scaled asserts.
 Status validate_scales(const ScaleFormat& scales, DataType stored) {
-  if (scales == ScaleFormat{}) return {};
-  for (const int side : {scales.rows, scales.k}) {
-    if (side != whole && (side <= 0 || !detail::is_power_of_two(side))) {
-      return failure({"each side of a block of scales must be a power of two, or whole"});
-    }
-  }
-  if (scales.type != DataType::f32 && scales.type != DataType::e8m0 &&
-      info(scales.type).bytes != 2) {
-    return failure({"scales must be f32, f16, bf16 or e8m0"});
-  }
-  if (scales.has_zeros && stored != DataType::i4) return failure({"only int4 has zero points"});
-  return {};
+  const char* fault = scales == ScaleFormat{} ? nullptr : fault_of(scales, stored);
+  return fault == nullptr ? Status{} : failure({fault});
 }
 
 // These are the conditions that the library's functors assert.

@@ -100,12 +100,16 @@ class Package {
     return {{detail::common_input(a, b), row, col, a, b, output, {of_a}, {of_b}}, grouping};
   }
 
+  static constexpr Key in_blocks(DataType fp8) {
+    return scaled(fp8, {1, 128, DataType::f32}, fp8, {128, 128, DataType::f32}, DataType::bf16);
+  }
+
   // Each format once. Those that Composable Kernel's commands run stand alone, and the others each
   // bring further forms. Checkpoints hold OCP's fp8 whatever the chip.
   constexpr void add_quantised() {
     using enum DataType;
     constexpr ScaleFormat none{}, mx{1, 32, e8m0};
-    add(scaled(e4m3, {1, 128, f32}, e4m3, {128, 128, f32}, bf16));
+    add(in_blocks(e4m3));
     add(scaled(f16, none, i4, {1, 128, f16}, f16));
     add(scaled(bf16, none, i8, {1, whole, bf16}, bf16, Grouping::list));
     ++group_;
@@ -137,6 +141,7 @@ class Package {
     add({mixed(e4m3, f16, row)});
     add(fused({{e4m3, row, col}}, bf16, {times(f32), times(f32)}));
     add(fused({{e4m3, row, col}, Grouping::experts}, e4m3, {times(f32)}, Activation::silu));
+    if (e4m3 != DataType::e4m3) add(in_blocks(e4m3));  // add_quantised() has OCP's.
 
     add_interpreted({e5m2, row, col});
     add_interpreted(mixed(e4m3, e5m2));

@@ -31,6 +31,8 @@ struct TunedCalls {
   std::int64_t experts = 0;     // The count of ck::by_expert's experts.
   std::int64_t list = 0;        // The count of ck::grouped_gemm's problems.
   Precision precision = Precision::full;  // What the calls allow, if more than the config needs.
+  // What goes round each matrix, with the scales' type: "scaled<128, 1>(f16) | gated()".
+  std::string_view a{}, b{};
 };
 
 struct TunedGemm {
@@ -49,6 +51,8 @@ constexpr GemmProblem problem_of(const TunedGemm& row) {
   GemmProblem p = tuned_problem(row.type, row.layout, row.m, row.n, row.k, row.batch,
                                 !chain_named(row.calls.epilogue).empty());
   p.experts = row.calls.experts;
+  if (!add_views(p, row.calls.a, true) || !add_views(p, row.calls.b, false))
+    p.input = DataType::i32;
   return p;
 }
 
@@ -57,7 +61,8 @@ constexpr GemmProblem problem_of(const TunedGemm& row) {
 template <GemmConfig Config, Signature S, TargetSet Targets>
 inline constexpr PlanList tuned_plans = [] {
   static_assert(S.input != DataType::i32,
-                "give each row of a tuning table a type such as f16 and a layout such as RCR");
+                "give each row of a tuning table a type such as f16, a layout such as RCR, and in "
+                ".a and .b only views that a call can have");
   PlanList list;
   if (S.input != DataType::i32) list.add(Config, Targets, S);
   return list;

@@ -36,8 +36,10 @@ std::string arguments_help(const Operation& operation) {
   if (operation.format == Format::permute) {
     return text + "  orders    the dimensions from slowest to fastest, counted from 0";
   }
-  text +=
-      "  layout    A and B are: 0 row, row; 1 row, column; 2 column, row; 3 column, column-major";
+  text += fmt::format(
+      "  layout    A and B are: 0 row, row; 1 row, column; 2 {}; 3 column, column-major",
+      operation.format == Format::mx ? "as 1" : "column, row");
+  if (!operation.block_help.empty()) text += fmt::format("\n  block     {}", operation.block_help);
   if (operation.format == Format::experts) {
     return text + "\n  Ms        each expert's rows, separated by commas; 0 is allowed";
   }
@@ -103,17 +105,27 @@ void add_run_options(CLI::App& command, RunOptions& options) {
 
 void add_overrides(CLI::App& command, Overrides& overrides) {
   static constexpr const char* types =
-      "f16|bf16|f32|f64|int8|int32|c32|c64|fp8|bf8|e4m3|e5m2|e4m3fnuz|e5m2fnuz";
-  const auto read_type = [&](const std::string& name) {
-    overrides.type = boost::to_lower_copy(name);
-    if (lists::is_one_of(overrides.type, "tf32 xf32 xf32_r x")) {
+      "f16|bf16|f32|f64|int8|int32|c32|c64|fp8|bf8|e4m3|e5m2|e4m3fnuz|e5m2fnuz|int4|e2m1";
+  const auto add_type = [&](const char* option, const char* shown, const char* help,
+                            std::string& type) {
+    add_parsed(command, option, shown, help, [option, &type](const std::string& name) {
+      type = boost::to_lower_copy(name);
+      if (lists::is_one_of(type, "tf32 xf32 xf32_r x")) {
+        throw UsageError(
+            fmt::format("{} is {}: give --type f32 --precision tf32", option, in_quotes(name)));
+      }
+      if (lists::is_type_name(type)) return;
       throw UsageError(
-          fmt::format("--type is {}: give --type f32 --precision tf32", in_quotes(name)));
-    }
-    if (lists::is_type_name(overrides.type)) return;
-    throw UsageError(fmt::format("--type is {}, but must be one of {}", in_quotes(name), types));
+          fmt::format("{} is {}, but must be one of {}", option, in_quotes(name), types));
+    });
   };
-  add_parsed(command, "--type", types, "Give every problem this type", read_type);
+  add_type("--type", types, "Give every problem this type", overrides.type);
+  add_type("--b-type", "TYPE", "Give every B this type instead", overrides.b_type);
+  add_type("--out-type", "TYPE", "Give every output this type instead", overrides.out_type);
+  add_choice(command, "--scaling", {std::begin(scaling_names), std::end(scaling_names)},
+             "Give every problem these scales",
+             [&](std::ptrdiff_t i) { overrides.scaling = static_cast<Scaling>(i); });
+  command.add_flag("--zero-points", overrides.zero_points, "Give int4 weights zero points");
   const auto read_layout = [&](const std::string& name) {
     overrides.layout = orders_named(name);
     if (overrides.layout) return;

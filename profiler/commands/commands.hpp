@@ -87,8 +87,11 @@ int run_report(const ReportOptions& options);
 int run_compare(const CompareOptions& options);
 int run_merge(const std::string& target, const std::vector<std::string>& sources);
 
-// An operation prints Composable Kernel's lines, which scripts parse by field position. These are
-// the first: "a_m_k: dim 2, lengths {384, 768}, strides {768, 1}", and so on.
+// An operation prints Composable Kernel's lines, which scripts parse by field position. Only
+// gemm_b_scale has these, which repeat its arguments.
+std::string opening_lines(const Request& request);
+
+// "a_m_k: dim 2, lengths {384, 768}, strides {768, 1}", and so on.
 std::string tensor_lines(const Problem& problem, Format format);
 
 // From the `found` line to the Best line.

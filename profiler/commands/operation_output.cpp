@@ -39,9 +39,25 @@ std::string log_lines(const Fixture::Contents& contents, Format format) {
          (format == Format::grouped ? device + host : host + device);
 }
 
+// As Composable Kernel counts it. Only gemm_mx counts the bytes of scales, and it adds flop for
+// them.
+Work printed_work(const Request& request) {
+  const Format format = request.operation->format;
+  Work work = work_of(request.problem);
+  if (format == Format::mx) return {work.flop + work.flop / 32, work.bytes};
+  for (const auto& [part, extent] : extents_of(request.problem).parts) {
+    work.bytes -= extent.bytes_of(extent.elements());
+  }
+  return work;
+}
+
+bool best_has_split_k(Format format) {
+  return format == Format::split_k || format == Format::b_scale || format == Format::mx;
+}
+
 // "0.0125 ms, 36.2388 TFlops, 188.744 GB/s", with the time right-aligned in `width` columns.
-std::string rates_text(const Problem& problem, double ms, int width = 0) {
-  const Work work = work_of(problem);
+std::string rates_text(const Request& request, double ms, int width = 0) {
+  const Work work = printed_work(request);
   return fmt::format("{:>{}} ms, {:g} TFlops, {:g} GB/s", fmt::format("{:g}", ms), width,
                      work.tflops(ms), work.gb_per_s(ms));
 }
@@ -59,8 +75,7 @@ std::string grouped_lines(const Request& request, const Result& result, const At
         fmt::format("Instance: {} verification {}\n", name, attempt.ok() ? "SUCCEED" : "FAILED");
   }
   if (!attempt.ok() || !request.method.time) return text;
-  return text + fmt::format("Perf: {}, {}, KBatch {}\n",
-                            rates_text(request.problem, attempt.ms, 10),
+  return text + fmt::format("Perf: {}, {}, KBatch {}\n", rates_text(request, attempt.ms, 10),
                             marked(name, attempt.outcome.share, result), attempt.candidate.split_k);
 }
 
@@ -73,12 +88,13 @@ std::string attempt_lines(const Request& request, const Result& result, const At
   std::string text;
   if (attempt.ok()) {
     text = fmt::format("Perf: {}, {}",
-                       rates_text(request.problem, attempt.ms, format == Format::batched ? 0 : 10),
+                       rates_text(request, attempt.ms, format == Format::batched ? 0 : 10),
                        marked(name, attempt.outcome.share, result));
   } else {
     text = name + (attempt.outcome.verdict == Verdict::wrong ? " gave a wrong result" : " failed");
   }
-  if (format == Format::split_k) text += fmt::format(", KBatch {}", attempt.candidate.split_k);
+  if (best_has_split_k(format) || format == Format::ab_scale)
+    text += fmt::format(", KBatch {}", attempt.candidate.split_k);
   return text + "\n" + (attempt.contents ? log_lines(*attempt.contents, format) : "");
 }
 
@@ -93,11 +109,11 @@ std::string best_line(const Request& request, const Result& result) {
     return fmt::format("Best perf = {:g} ms, {:g} GB/s, {}\n", best.ms,
                        work_of(request.problem).gb_per_s(best.ms), name);
   }
-  const std::string rates = rates_text(request.problem, best.ms);
+  const std::string rates = rates_text(request, best.ms);
   if (format == Format::grouped) {
     return fmt::format("Best Perf: {}, {}, KBatch = {}\n", rates, name, best.split_k);
   }
-  if (format != Format::gemm && format != Format::split_k) {
+  if (format != Format::gemm && format != Format::ab_scale && !best_has_split_k(format)) {
     return fmt::format("Best Perf: {}, {}\n", rates, name);
   }
 
@@ -105,23 +121,62 @@ std::string best_line(const Request& request, const Result& result) {
   const auto layout = [](const Storage& storage) {
     return storage.order == Order::row_major ? "RowMajor" : "ColumnMajor";
   };
+  const std::string layouts =
+      format == Format::mx ? fmt::format("ALayout = {} BLayout = {} CLayout = {}", layout(p.a),
+                                         layout(p.b), layout(p.d))
+                           : fmt::format("ALayout =  {} BLayout =  {}", layout(p.a), layout(p.b));
   return fmt::format(
-      "Best Perf for datatype = {} ALayout =  {} BLayout =  {} M = {} N = {} K = {} StrideA = {} "
+      "Best Perf for datatype = {} {} M = {} N = {} K = {} StrideA = {} "
       "StrideB = {} Stride{} = {}{} : {}, {}\n",
-      upstream_name(p.output), layout(p.a), layout(p.b), p.m, p.n, p.k, p.a.ld, p.b.ld,
-      p.extra_count != 0 ? 'E' : 'C', p.d.ld,
-      format == Format::split_k ? fmt::format(" KBatch = {}", best.split_k) : "", rates, name);
+      upstream_name(p.output), layouts, p.m, p.n, p.k, p.a.ld, p.b.ld,
+      p.extra_count != 0 || format == Format::ab_scale ? 'E' : 'C', p.d.ld,
+      best_has_split_k(format) ? fmt::format(" KBatch = {}", best.split_k) : "", rates, name);
 }
 
-std::string peer_line(const Problem& problem, const std::optional<Finalist>& peer,
+std::string peer_line(const Request& request, const std::optional<Finalist>& peer,
                       std::string_view role, const std::optional<Finalist>& ours) {
   const std::optional<double> speedup = ratio(ours, peer);
   if (!speedup) return {};
   return fmt::format("Peer: {}, {}; {}, {}, is {:.3f} times as fast\n",
-                     rates_text(problem, peer->ms), peer->name, role, ours->name, *speedup);
+                     rates_text(request, peer->ms), peer->name, role, ours->name, *speedup);
+}
+
+// Each of the operations with scales has labels of its own.
+std::string scaled_tensor_lines(const Extents& extents, Format format) {
+  const auto line = [](const char* name, const char* axes, const Extent& extent) {
+    return matrix_line(name, axes, extent, false);
+  };
+  const auto& [a, b, c, d, extras, parts] = extents;
+  const Extent& b_scales = parts.at(Part::b_scales);
+  if (format == Format::b_scale) {
+    return line("a", "m_k", a) + line("b", "k_n", b) + line("b1", "k_n", b_scales) +
+           line("c", "m_n", d);
+  }
+  const Extent& a_scales = parts.at(Part::a_scales);
+  if (format == Format::mx) {
+    return line("a", "m_k", a) + line("a", "m_k_scale", a_scales) + line("b", "k_n", b) +
+           line("b", "k_n_scale", b_scales) + line("c", "m_n", d);
+  }
+  return line("a0", "m_k", a) + line("a1", "m_k", a_scales) + line("b0", "k_n", b) +
+         line("b1", "k_n", b_scales) + line("e", "m_n", d);
 }
 
 }  // namespace
+
+std::string opening_lines(const Request& request) {
+  if (request.operation->format != Format::b_scale) return {};
+  const GemmProblem& p = request.problem.gemm();
+  std::string text = fmt::format(
+      "Start profiling\nM:{}, N:{}, K:{}, StrideA:{}, StrideB:{}, StrideC:{}, KBatch:{}\n", p.m,
+      p.n, p.k, p.a.ld, p.b.ld, p.d.ld, request.problem.split_k);
+  if (const auto [warmup, iterations, mib] = request.method.timer; warmup && iterations && mib) {
+    text += fmt::format("n_warmup:{}, n_iter:{}, rotating:{}\n", *warmup, *iterations,
+                        std::int64_t{*mib} << 20);
+  }
+  return text + fmt::format("F16_I{}_F16 {}_{}_MN K_{}\n", info(p.type_b()).bits(),
+                            p.a.order == Order::row_major ? "MK" : "KM",
+                            p.b.order == Order::row_major ? "KN" : "NK", p.b_scales.format.k);
+}
 
 std::string tensor_lines(const Problem& problem, Format format) {
   if (const auto* p = problem.permute()) {
@@ -131,7 +186,8 @@ std::string tensor_lines(const Problem& problem, Format format) {
   }
   if (format == Format::grouped) return {};
   const auto& p = problem.gemm();
-  const auto [a, b, c, d, extras] = extents_of(problem);
+  if (p.signature().has_scales()) return scaled_tensor_lines(extents_of(problem), format);
+  const auto [a, b, c, d, extras, parts] = extents_of(problem);
   const bool batched = format == Format::batched;
   std::string text = matrix_line("a", "m_k", a, batched) +
                      matrix_line("b", "k_n", b, batched || format == Format::experts);
@@ -150,6 +206,7 @@ std::string result_lines(const Request& request, const Result& result) {
 
   std::string text;
   if (request.operation->rotates()) text += fmt::format("rotating count: {}\n", result.copies);
+  if (request.operation->format == Format::mx) text += "finding op instances...\n";
   if (request.operation->format != Format::grouped) {
     const char* checked = request.method.verify ? ", with verification" : ", without verification";
     text += fmt::format("found {} instances{}\n", names.size(),
@@ -158,8 +215,8 @@ std::string result_lines(const Request& request, const Result& result) {
   for (const Attempt& attempt : result.attempts) text += attempt_lines(request, result, attempt);
   const std::string sample = sample_text(result.checked, "Sampled: ");
   if (!sample.empty()) text += sample + "; --full checks all of it\n";
-  text += peer_line(request.problem, result.peer, "our best", result.best);
-  text += peer_line(request.problem, result.plain_peer, "ck::gemm's pick", result.pick);
+  text += peer_line(request, result.peer, "our best", result.best);
+  text += peer_line(request, result.plain_peer, "ck::gemm's pick", result.pick);
   return result.best ? text + best_line(request, result) : text;
 }
 

@@ -91,7 +91,9 @@ class PredictionServer {
 
   static DataType type_in(const Json& json, const char* key, DataType otherwise) {
     if (!json.contains(key)) return otherwise;
-    if (const std::optional<DataType> type = lists::type_named(json[key])) return *type;
+    std::string name = json[key];
+    if (json.value("scaling", "") == "mx32") name = lists::as_ocp(name);
+    if (const std::optional<DataType> type = lists::type_named(name)) return *type;
     throw UsageError(fmt::format("{} is {}, which is no type", key, json[key].dump()));
   }
 
@@ -111,9 +113,16 @@ class PredictionServer {
     Problem problem{GemmProblem{
         .m = size("m", 0), .n = size("n", 0), .k = size("k", 0), .batch = size("batch", 1)}};
     GemmProblem& p = problem.gemm();
-    const DataType a = type_in(json, "a_type", DataType::f16);
-    set_types(p, {a, type_in(json, "b_type", a), type_in(json, "out_type", usual_output(a))});
     Overrides overrides;
+    overrides.scaling = scaling_named(json.value("scaling", "none"));
+    if (!overrides.scaling) {
+      throw UsageError(fmt::format("scaling must be one of {} in {}",
+                                   fmt::join(scaling_names, ", "), json.dump()));
+    }
+    overrides.zero_points = json.value("zero_points", false);
+    const DataType a = type_in(json, "a_type", DataType::f16), b = type_in(json, "b_type", a);
+    const DataType output = usual_output(default_output(a, b, overrides.scaling != Scaling::none));
+    set_types(p, {a, b, type_in(json, "out_type", output)});
     overrides.layout = orders_named(json.value("layout", "RCR"));
     if (!overrides.layout)
       throw UsageError(fmt::format("layout must be {} in {}", layout_names, json.dump()));

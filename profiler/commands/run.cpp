@@ -163,7 +163,8 @@ int run_operation(const Request& request, RunOptions options) {
   if (options.json) options.method.log = false;
   runtime::prepare(std::array{key_of(problem)});
 
-  if (!options.json) fmt::print("{}", tensor_lines(problem, request.operation->format));
+  if (!options.json)
+    fmt::print("{}{}", opening_lines(request), tensor_lines(problem, request.operation->format));
   const Result result = run(problem, request.operation->split_ks, options);
   // A run is stored before it is printed, as printing may fail.
   const Run stored = database.store(problem, result, method_of(options, problem));

@@ -20,12 +20,14 @@ constexpr std::string_view problem_fields = R"(
   c_type=out_type=out_dtype=output_type=dest_data_type  compute_type=compute_data_type
   compute_input_typea=mac_data_type_a  compute_input_typeb=mac_data_type_b  composite_compute_type
   bias=bias_vector=use_bias  bias_type  activation=activation_type  scalea  scaleb
-  scaleab=use_scale_ab  scalealpha_vector=use_scale_alpha_vec  math_mode=f32_xdl_math_op)";
+  scaleab=use_scale_ab  scalealpha_vector=use_scale_alpha_vec  math_mode=f32_xdl_math_op
+  scaling  zero_points=zero_point  gated  mx_block_a  mx_block_b  data_type_mxsa  data_type_mxsb
+  scalea_block_row_size  scalea_block_col_size  scaleb_block_row_size  scaleb_block_col_size)";
 
 // These ask for gradients, second outputs, other scales, or rearranged inputs.
 constexpr std::string_view unsupported_fields = R"(
   gradient  use_e  amaxd=output_amax_d  grouped_gemm  scalec  scaled  scalee  use_scale_cd
-  amaxscalea  amaxscaleb  mx_block_a  mx_block_b  bias_stride  stochastic_rounding  sparse
+  amaxscalea  amaxscaleb  bias_stride  stochastic_rounding  sparse
   b2b_gemm  sparse_a  swizzlea=swizzle_tensor_a  swizzleb=swizzle_tensor_b=bpreshuffle)";
 
 // Labels, results, settings of a benchmark or a kernel, and arguments that only other routines or
@@ -143,6 +145,11 @@ std::string bare_type_name(std::string word) {
 
 }  // namespace
 
+std::string as_ocp(const std::string& word) {
+  const std::string bare = bare_type_name(word);
+  return is_one_of(bare, own_e4m3) ? "e4m3" : is_one_of(bare, own_e5m2) ? "e5m2" : word;
+}
+
 bool is_type_name(const std::string& word) {
   const std::string bare = bare_type_name(word);
   return is_one_of(bare, own_e4m3) || is_one_of(bare, own_e5m2) || type_named(word);
@@ -163,6 +170,8 @@ std::optional<DataType> type_named(std::string word) {
       {e5m2, "e5m2 bf8_ocp_r float8_e5m2"},
       {e4m3_fnuz, "e4m3fnuz f8_fnuz_r float8_e4m3fnuz f8n"},
       {e5m2_fnuz, "e5m2fnuz bf8_fnuz_r float8_e5m2fnuz b8n"},
+      {i4, "int4 i4 i4_r"},
+      {e2m1, "e2m1 fp4 f4 f4_r float4_e2m1fn_x2"},
   };
   word = bare_type_name(std::move(word));
   if (is_one_of(word, own_e4m3)) return own_flavour(e4m3);
@@ -174,8 +183,9 @@ std::optional<DataType> type_named(std::string word) {
 }
 
 DataType Row::type(std::string_view key, std::optional<DataType> fallback) const {
-  if (const auto value = has(key) ? type_named(text(key)) : fallback) return *value;
-  refuse(key, "a supported type, such as f16, bf16, f32, f64, int8 or fp8");
+  const std::string name = has_mx_scales(*this) ? as_ocp(text(key)) : text(key);
+  if (const auto value = has(key) ? type_named(name) : fallback) return *value;
+  refuse(key, "a supported type, such as f16, bf16, f32, f64, int8, fp8, int4 or e2m1");
 }
 
 bool Row::is_off(std::string_view key) const {

@@ -28,13 +28,21 @@ void read_types(Row& row, GemmProblem& p) {
   Types types{row.type("a_type", precision), row.type("b_type", precision),
               row.type("c_type", precision)};
   if (row.type("d_type", precision) != types.output) row.refuse("d_type", "C and D one type");
+  if (types.a == DataType::i4 && types.b == DataType::i4) {
+    throw BadRow("int4 is for weights; give it as b_type, and f16 or bf16 as a_type");
+  }
   set_types(p, types);
   const DataType as_a = row.type("compute_input_typea", p.input);
   const DataType as_b = row.type("compute_input_typeb", p.input);
-  if (as_a == as_b) {
+  // E2M1 has a code in every fp8 type, so to name one for it changes nothing.
+  const auto is_unchanged = [](DataType as, DataType stored) {
+    return as == stored || (stored == DataType::e2m1 && is_float8(as));
+  };
+  const bool rounds = !is_unchanged(as_a, types.a) || !is_unchanged(as_b, types.b);
+  if (rounds && as_a == as_b) {
     types.multiplied = as_a;
     set_types(p, types);
-  } else if (as_a != types.a || as_b != types.b) {
+  } else if (rounds) {
     row.refuse("compute_input_typeb", "both inputs one type to be rounded to, or each its own");
   }
 
@@ -105,7 +113,7 @@ std::optional<Extra> scale_of(const Row& row, std::string_view key, const Extra&
   if (row.is_off(key)) return std::nullopt;
   const std::string form = row.text(key);
   if (to_integer(form) == 2 || is_one_of(form, "v vector")) return as_vector;
-  if (to_integer(form) > 2) row.refuse(key, "1 for one number or 2 for a vector, not block scales");
+  if (to_integer(form) > 2) row.refuse(key, "1 or 2, or block scales in scaleA and scaleB");
   return is_one_of(form, "s scalar") || row.is_on(key) ? std::optional(Extra{}) : std::nullopt;
 }
 
@@ -117,6 +125,7 @@ DataType bias_type(const Row& row, const GemmProblem& p) {
 
 Activation activation_of(const Row& row) {
   const std::string name = row.text("activation");
+  if (!row.has("activation") && !row.is_off("gated")) return Activation::silu;
   if (row.is_off("activation")) return Activation::none;
   if (name == "relu") return Activation::relu;
   if (is_one_of(name, "gelu fast_gelu")) return Activation::fast_gelu;  // The libraries' is tanh's.
@@ -158,6 +167,18 @@ void read_epilogue(Row& row, Problem& problem) {
     problem.in_place = false;
   }
   if (has_vector("bias")) add(vector("bias", bias_type(row, p)), {});
+  if (!p.gated) return;
+  if (!p.fused) row.refuse("activation", "one for the gate, such as silu");
+  if (p.extra_count != 0)
+    throw BadRow("a gated layer takes no bias, beta, scaleA or scaleB; remove it");
+}
+
+void read_gating(const Row& row, GemmProblem& p) try {
+  const bool is_interleaved = row.text("gated") == "interleaved";
+  p.gated = is_interleaved || row.text("gated") == "apart" || row.is_on("gated");
+  p.b_in_halves = p.gated && !is_interleaved;
+} catch (const BadRow&) {
+  row.refuse("gated", "no, apart (or yes) or interleaved");
 }
 
 // The compute type of the fp8 routines is f32, or also names what A and B are rounded to, as in
@@ -222,11 +243,13 @@ Problem gemm_problem(Row& row, const Conventions& conventions) {
   read_types(row, p);
 
   const auto [a_order, b_order, c_order] = read_orders(row);
+  read_gating(row, p);
+  if (p.gated && p.n % 2 != 0) row.refuse("n", "an even number: the columns of both matrices");
   const bool in_place = row.is_on("c_equal_d", conventions.in_place);
   p.a = read_storage(row, conventions, "a", a_order, p.batch, p.m, p.k);
-  p.b = read_storage(row, conventions, "b", b_order, p.batch, p.k, p.n);
-  p.c = read_storage(row, conventions, "c", c_order, p.batch, p.m, p.n);
-  p.d = in_place ? p.c : read_storage(row, conventions, "d", c_order, p.batch, p.m, p.n);
+  p.b = read_storage(row, conventions, "b", b_order, p.batch, p.k, p.cols_of_b());
+  p.c = read_storage(row, conventions, "c", c_order, p.batch, p.m, p.cols_of_d());
+  p.d = in_place ? p.c : read_storage(row, conventions, "d", c_order, p.batch, p.m, p.cols_of_d());
   if (row.integer("ldd", p.d.ld) > p.d.ld) row.notes.emplace_back("ldd is unused: D is C");
   p.a.conjugate = is_complex(p.input) && row.text("transa") == "c";
   p.b.conjugate = is_complex(p.input) && row.text("transb") == "c";
@@ -234,6 +257,7 @@ Problem gemm_problem(Row& row, const Conventions& conventions) {
   const std::int64_t split_k = row.integer("split_k", 0);
   if (split_k < 0 || split_k > std::numeric_limits<int>::max()) row.refuse("split_k", "a count");
   Problem problem{.what = p, .in_place = in_place, .split_k = static_cast<int>(split_k)};
+  read_block_scales(row, problem.gemm());
   read_epilogue(row, problem);
   return problem;
 }

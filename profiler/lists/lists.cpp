@@ -113,6 +113,18 @@ Shard launched_shard() {
       "is set");
 }
 
+Types types_for(const Overrides& overrides, const GemmProblem& p, std::optional<Scaling> scaling) {
+  const auto named = [&](const std::string& name, DataType otherwise) {
+    if (name.empty()) return otherwise;
+    return type_named(scaling == Scaling::mx32 ? as_ocp(name) : name).value();
+  };
+  const DataType a = named(overrides.type, p.type_a());
+  const DataType b = named(overrides.b_type, named(overrides.type, p.type_b()));
+  const DataType output =
+      overrides.type.empty() ? p.output : default_output(a, b, scaling != Scaling::none);
+  return {a, b, named(overrides.out_type, output)};
+}
+
 }  // namespace
 
 List read_list(const std::string& name_or_path, const std::vector<std::string>& include_dirs) try {
@@ -188,7 +200,13 @@ void append(List& all, List list, const std::string& name, const Overrides& over
 }
 
 ck::Status Overrides::apply_to(Problem& problem) const {
-  if (type.empty() && !layout && !precision) return {};
+  if (*this == Overrides{}) return {};
+  const bool is_for_one_gemm = !b_type.empty() || !out_type.empty() || scaling || zero_points;
+  if (is_for_one_gemm && (problem.is_permute() || problem.is_grouped())) {
+    return ck::Status::error(
+        "--b-type, --out-type, --scaling and --zero-points apply to no permute and no grouped "
+        "GEMM");
+  }
   if (auto* p = std::get_if<PermuteProblem>(&problem.what)) {
     if (layout) return ck::Status::error("--layout does not apply to a permute");
     if (precision) return ck::Status::error("--precision does not apply to a permute");
@@ -199,7 +217,11 @@ ck::Status Overrides::apply_to(Problem& problem) const {
     return ck::Status::error("--type, --layout and --precision do not apply to a grouped GEMM");
   }
   auto& p = problem.gemm();
-  if (!type.empty()) set_types(p, {type_named(type).value()});
+  // New types get what the name of the problem's scaling means for them.
+  const std::optional<Scaling> its_scaling = scaling ? scaling : scaling_of(p);
+  const bool has_zeros = zero_points || (!scaling && has_zero_points(p));
+  if (!type.empty() || !b_type.empty() || !out_type.empty())
+    set_types(p, types_for(*this, p, its_scaling));
   p.precision = precision.value_or(p.precision);
   if (layout) {
     const auto packed = [](Order order, std::int64_t rows, std::int64_t cols, const Storage& old) {
@@ -208,8 +230,15 @@ ck::Status Overrides::apply_to(Problem& problem) const {
       return storage;
     };
     p.a = packed((*layout)[0], p.m, p.k, p.a);
-    p.b = packed((*layout)[1], p.k, p.n, p.b);
-    p.c = p.d = packed((*layout)[2], p.m, p.n, p.d);
+    p.b = packed((*layout)[1], p.k, p.cols_of_b(), p.b);
+    p.c = p.d = packed((*layout)[2], p.m, p.cols_of_d(), p.d);
+  }
+  if (its_scaling) {
+    if (ck::Status status = set_scaling(p, *its_scaling, has_zeros); !status) return status;
+  } else if (zero_points) {
+    return ck::Status::error("--zero-points needs --scaling");
+  } else {
+    lay_out_scales(p);
   }
   return validate(problem);
 }

@@ -4,7 +4,7 @@
 #include <compare>
 #include <set>
 
-#include "problem/problem.hpp"
+#include "problem/scaling.hpp"
 
 namespace profiler {
 
@@ -45,11 +45,16 @@ List read_list(const std::string& name_or_path, const std::vector<std::string>& 
 List read_list_text(std::string_view bytes, const std::string& name,
                     const std::vector<std::string>& include_dirs = {});
 
-// What --type, --layout and --precision change in every problem.
+// What options such as --type and --layout change in every problem.
 struct Overrides {
   std::string type;              // As a list would name it; empty if it stays.
   std::optional<Orders> layout;  // With packed strides.
   std::optional<ck::Precision> precision;
+  std::string b_type{}, out_type{};  // These go before `type`.
+  std::optional<Scaling> scaling{};
+  bool zero_points = false;
+
+  friend bool operator==(const Overrides&, const Overrides&) = default;
 
   // Returns why the problem is no longer valid, if it is not.
   ck::Status apply_to(Problem& problem) const;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "lists/readers.hpp"
+#include "problem/scaling.hpp"
 
 namespace profiler::lists {
 namespace {
@@ -112,6 +113,14 @@ Problem permute_problem(const Row& row) {
   return {.what = p};
 }
 
+// The type of a row's output where it names none. gemm_problem() refuses a name that is no type's.
+std::string output_name(const Row& row) {
+  const auto a = type_named(row.text("a_type")), b = type_named(row.text("b_type"));
+  const bool is_scaled = !row.is_off("scaling") || has_mx_scales(row);
+  const DataType output = a && b ? default_output(*a, *b, is_scaled) : DataType{};
+  return !a || !b || output == a ? row.text("a_type") : std::string(info(output).name);
+}
+
 Problem csv_problem(Row& row) {
   if (row.has("lengths")) return permute_problem(row);
   if (row.has("function")) return blas_problem(row, Source::table);
@@ -122,7 +131,7 @@ Problem csv_problem(Row& row) {
   }
   row.values.emplace("a_type", row.text("precision", "f16"));
   row.values.emplace("b_type", row.text("a_type"));
-  row.values.emplace("c_type", row.text("d_type", row.text("a_type")));
+  row.values.emplace("c_type", row.text("d_type", output_name(row)));
   row.values.emplace("d_type", row.text("c_type"));
   return gemm_problem(row,
                       {.raises_ld = false, .in_place = !row.has("ldd") && !row.has("stride_d")});
@@ -237,6 +246,7 @@ std::string call_of(const Problem& problem) {
   std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", info(p.type_a()).name,
                                  info(p.type_b()).name, info(p.output).name, p.m, p.n, p.k, p.batch,
                                  p.extra_count, static_cast<int>(problem.formula.activation));
+  text += scaling_text(p);
   for (const Storage& s : {p.a, p.b, p.c, p.d}) {
     text += fmt::format(" {} {} {} {}", letter_of(s.order), s.ld, s.batch_stride, s.conjugate);
   }

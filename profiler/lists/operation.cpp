@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "lists/text.hpp"
+#include "problem/scaling.hpp"
 
 namespace profiler {
 namespace {
@@ -23,7 +24,9 @@ class Arguments {
   // The first word is the operation's name.
   Arguments(const Operation& its, std::span<const std::string> words)
       : operation(its), values_(words.begin(), words.end()) {
-    for (const std::string& group : split(operation.usage(), "[]")) {
+    const bool is_older =
+        !operation.older_arguments.empty() && split(operation.usage(true)).size() == values_.size();
+    for (const std::string& group : split(operation.usage(is_older), "[]")) {
       if (!names_.empty() && values_.size() <= names_.size()) break;
       for (const std::string& name : split(group)) add_name(name);
     }
@@ -96,6 +99,7 @@ class Arguments {
     const std::int64_t code = get("type");
     for (const Operation::TypeCode& known : operation.types) {
       if (known.code != code) continue;
+      if (operation.format == Format::mx) return known.types;
       const auto [a, b, output, multiplied] = known.types;
       return {own_flavour(a), own_flavour(b), own_flavour(output),
               multiplied ? std::optional(own_flavour(*multiplied)) : std::nullopt};
@@ -138,7 +142,9 @@ Storage parse_storage(const Arguments& arguments, std::string_view matrix, Order
 GemmProblem parse_product(const Arguments& arguments, std::int64_t m) {
   GemmProblem p{.m = m, .wraps = true};
   set_types(p, arguments.types());
-  const std::int64_t layout = arguments.get("layout", 0, 3);
+  std::int64_t layout = arguments.get("layout", 0, 3);
+  // There 2 is layout 1 with B in the order that the kernels like best. Ours like it as it is.
+  if (arguments.operation.format == Format::mx && layout == 2) layout = 1;
   p.n = arguments.get("N", 0, max_size);
   p.k = arguments.get("K", 0, max_size);
   if (arguments.has("BatchCount")) p.batch = arguments.get("BatchCount", 0, max_size);
@@ -182,6 +188,11 @@ Problem parse_gemm(const Arguments& arguments) {
     add_step(problem, extra_of(step.type.value_or(p.output), storage), {step.multiplies});
   }
   set_activation(problem, arguments.operation.activation);
+  if (const auto& blocks = arguments.operation.blocks; !blocks.empty()) {
+    const auto chosen = blocks.size() == 1 ? 0 : arguments.get("block", 0, std::ssize(blocks) - 1);
+    std::tie(p.a_scales.format, p.b_scales.format) = blocks[chosen];
+    lay_out_scales(p, ScaleLayout::as_operand);
+  }
   check_valid(arguments, p);
   return problem;
 }
@@ -249,6 +260,7 @@ std::span<const Operation> operations() {
   const std::vector<Operation::TypeCode> usual = {{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}};
   constexpr Types fp8_by_f16{e4m3, f16, f16}, f16_by_fp8{f16, e4m3}, fp8_to_bf16{e4m3, e4m3, bf16};
   constexpr Operation::Step add{};
+  constexpr ScaleFormat square{128, 128, f32};
 
   static const Operation table[] = {
       {.name = "batched_gemm",
@@ -270,6 +282,15 @@ std::span<const Operation> operations() {
        .integer_inputs = {integers(-5, 5)},
        .real_inputs = {reals(-1, 1)},
        .constant_input = 1},
+      {.name = "gemm_ab_scale",
+       .description = "GEMM with scales for blocks of A and B",
+       .format = Format::ab_scale,
+       .arguments = "M N K StrideA StrideB StrideE [KBatch [warmup iters rotMiB]]",
+       .older_arguments = "M N K StrideA StrideB StrideE warmup iters rotMiB",
+       .types = {{7, fp8_to_bf16}},
+       .split_ks = {1, 2, 4, 8, 16, 19, 32, 38},
+       .blocks = {{square, square}, {{1, 128, f32}, square}},
+       .block_help = "M x N x K that share a pair of scales: 0 128x128x128; 1 1x128x128"},
       {.name = "gemm_add_add_fastgelu",
        .description = "GEMM+Add+Add+FastGeLU",
        .arguments = "M N K StrideA StrideB StrideD0 StrideD1 StrideE",
@@ -292,6 +313,14 @@ std::span<const Operation> operations() {
        .types = {{0, {f16, i8}}, {1, {bf16, i8}}},
        .steps = {add},
        .activation = Activation::relu},
+      {.name = "gemm_b_scale",
+       .description = "GEMM with scales for groups of B",
+       .format = Format::b_scale,
+       .arguments = "M N K StrideA StrideB StrideC KBatch [warmup iters rotMiB]",
+       .types = {{8, {f16, i4}}, {9, {f16, i8}}},
+       .split_ks = {1, 2, 4, 8, 16, 19, 32, 38},
+       .blocks = {{{}, {1, 64, f16}}, {{}, {1, 128, f16}}},
+       .block_help = "how much of K shares a scale: 0 64; 1 128"},
       {.name = "gemm_bilinear",
        .description = "GEMM+Bilinear",
        .arguments = "M N K StrideA StrideB StrideD StrideE alpha beta",
@@ -308,6 +337,14 @@ std::span<const Operation> operations() {
        .integer_inputs = {integers(-1, 1), integers(-1, 1), integers(-5, 4), integers(-1, 0)},
        .split_ks = {1, 2, 4, 8, 16, 19, 32, 38},
        .steps = {{true, f32}, {true, f32, Order::col_major}}},
+      {.name = "gemm_mx",
+       .description = "GEMM of OCP's MX formats",
+       .format = Format::mx,
+       .arguments = "M N K [StrideA StrideB StrideC [KBatch warmup iters rotMiB]]",
+       .types = {{0, {e2m1, e2m1, f16}}, {1, {e4m3, e4m3, f16}}, {2, fp8_to_bf16}},
+       .constant_input = 1,
+       .split_ks = {1, 2, 4, 8, 16, 19, 32, 38},
+       .blocks = {{mx_scales, mx_scales}}},
       {.name = "gemm_splitk",
        .description = "Split-K GEMM",
        .format = Format::split_k,
@@ -346,9 +383,10 @@ std::span<const Operation> operations() {
   return table;
 }
 
-std::string Operation::usage() const {
-  return fmt::format("{} type {}verify init log time {}", name,
-                     format == Format::permute ? "" : "layout ", arguments);
+std::string Operation::usage(bool older) const {
+  return fmt::format("{} type {}{}verify init log time {}", name,
+                     format == Format::permute ? "" : "layout ", blocks.size() > 1 ? "block " : "",
+                     older ? older_arguments : arguments);
 }
 
 std::string Operation::type_codes() const {

@@ -23,6 +23,8 @@ Role role_of(const std::string& key);
 
 // From any spelling in lower case, such as "f16", "f16_r" or "torch.float16".
 std::optional<DataType> type_named(std::string word);
+// The same word, but OCP's name for a spelling of the device's own fp8: MX formats have no other.
+std::string as_ocp(const std::string& word);
 // Whether it is such a spelling. This does not ask the device which flavour its fp8 has.
 bool is_type_name(const std::string& word);
 
@@ -55,6 +57,11 @@ struct Conventions {
   bool packs_strides = false;       // A small batch stride is raised to the packed one.
   bool in_place = false;
 };
+
+// Whether a row asks for the scales of OCP's MX formats, on either input.
+bool has_mx_scales(const Row& row);
+// For a problem whose types and storage are set. The row keeps the scales that an epilogue applies.
+void read_block_scales(Row& row, GemmProblem& p);
 
 // A row with `layout` has the orders it names. Any other is a column-major BLAS call.
 Problem gemm_problem(Row& row, const Conventions& conventions);

@@ -143,11 +143,16 @@ Row read_problem_type(const Node& node, const Row& globals) {
   };
   if (row.text("operationtype", "gemm") != "gemm") row.refuse("operationtype", "GEMM");
   if (!row.has("precision")) throw BadRow("the problem type has no DataType; add one");
-  const Words pair = match(row.text("precision"), "([fb]8)([fb]8)(n?)");  // As in F8B8N.
+  const Words pair = match(row.text("precision"), "([fb][48])([fb][48])(n?)");  // As in F8B8N.
   const std::string a = pair.empty() ? row.text("precision") : pair[1] + pair[3];
   const std::string b = pair.empty() ? a : pair[2] + pair[3];
   const std::string output = row.text("c_type", row.text("precision"));
   row.set("precision", a);
+  // MX formats are stored in the types that they are multiplied in, unless the config names others.
+  if (has_mx_scales(row)) {
+    row.values.insert({{"a_type", row.text("compute_input_typea", a)},
+                       {"b_type", row.text("compute_input_typeb", b)}});
+  }
   row.values.insert({{"compute_input_typea", a}, {"compute_input_typeb", b}, {"b_type", b}});
   row.values.insert({{"c_type", output}, {"d_type", output}, {"compute_type", output}});
   if (take("highprecisionaccumulate")) row.values.erase("compute_type");

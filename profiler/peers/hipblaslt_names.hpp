@@ -38,6 +38,9 @@ inline hipDataType type_of(DataType type) {
 #if HIP_VERSION >= 60300000
   if (is_float8(type)) return type == e4m3 ? HIP_R_8F_E4M3 : HIP_R_8F_E5M2;
 #endif
+#if HIP_VERSION >= 70200000
+  if (type == e2m1) return HIP_R_4F_E2M1;
+#endif
   throw Unsupported(fmt::format("hipBLASLt has no {}", info(type).name));
 }
 
@@ -50,6 +53,16 @@ inline hipblasComputeType_t compute_type(DataType input) {
 inline hipblasOperation_t operation(const Blas& blas, const Storage& input) {
   return blas.operation(input, HIPBLAS_OP_N, HIPBLAS_OP_T, HIPBLAS_OP_C);
 }
+
+#if defined(CK_LT_HAS_SCALE_VECTORS)
+inline std::int32_t scale_mode_of(const BlockScales& scales) {
+  if (scales.format.is_mx() && scales.is_k_major && scales.has_strides(scales.along_k, 1)) {
+    return HIPBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0;
+  }
+  throw Unsupported(
+      "of block scales, hipBLASLt is given only mx32's, with K contiguous in A and B");
+}
+#endif
 
 inline bool takes_bias_type(const GemmProblem& p, DataType bias) {
   return bias == p.output || bias == info(p.input).accumulator;

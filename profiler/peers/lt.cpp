@@ -38,7 +38,7 @@ bool is_scaled_by_vectors([[maybe_unused]] const Problem& problem) {
 #if defined(CK_LT_HAS_SCALE_VECTORS)
   const GemmProblem& p = problem.gemm();
   constexpr Formula::Step multiply{.multiplies = true};
-  return is_float8(p.input) && p.batch == 1 && p.extra_count == 2 &&
+  return is_float8(p.input) && !p.signature().has_scales() && p.batch == 1 && p.extra_count == 2 &&
          p.extras[0] == Extra{DataType::f32, 1, 0} && p.extras[1] == Extra{DataType::f32, 0, 1} &&
          problem.formula.steps[0] == multiply && problem.formula.steps[1] == multiply;
 #else
@@ -93,11 +93,18 @@ class LtMatmul {
       need(set(CK_LT_CONSTANT(MATMUL_DESC_A_SCALE_MODE), mode));
       need(set(CK_LT_CONSTANT(MATMUL_DESC_B_SCALE_MODE), mode));
     }
+    if (blas.is_scaled()) {
+      need(set(CK_LT_CONSTANT(MATMUL_DESC_A_SCALE_MODE), scale_mode_of(blas.a_scales)));
+      need(set(CK_LT_CONSTANT(MATMUL_DESC_B_SCALE_MODE), scale_mode_of(blas.b_scales)));
+    }
+#else
+    if (blas.is_scaled()) throw Unsupported(fmt::format("this {} has no block scales", lt_name));
 #endif
     // The heuristics see the tensors' addresses too, so they get one that is aligned as the real
     // ones are.
-    if (p.extra_count != 0) stand_in_ = DeviceBuffer(256);
+    if (p.extra_count != 0 || blas.is_scaled()) stand_in_ = DeviceBuffer(256);
     need(set_tensors(stand_in_.data(), stand_in_.data()));
+    if (blas.is_scaled()) need(set_scales(stand_in_.data(), stand_in_.data()));
     std::ranges::transform(blas.extents(), layouts_, layout);
   }
 
@@ -122,6 +129,9 @@ class LtMatmul {
     const Operands x = blas_.arrange(given);
     // Each copy of the operands has its own tensors.
     if (ck::Status status = set_tensors(x.extras[0], x.extras[1]); !status) return status;
+    if (blas_.is_scaled()) {
+      if (ck::Status s = set_scales(x.a_scales.scales, x.b_scales.scales); !s) return s;
+    }
     const auto& [a, b, c, d] = layouts_;
     return status_of(CK_LT(Matmul)(handle(), matmul_.get(), blas_.alpha.data(), x.a, a.get(), x.b,
                                    b.get(), blas_.beta.data(), x.c, c.get(), x.d, d.get(),
@@ -143,8 +153,12 @@ class LtMatmul {
     if (blas_.p.extra_count == 0) return {};
     if (blas_.p.extra_count == 1) return set(CK_LT_CONSTANT(MATMUL_DESC_BIAS_POINTER), first);
     if (blas_.swapped) std::swap(first, second);
-    if (ck::Status s = set(CK_LT_CONSTANT(MATMUL_DESC_A_SCALE_POINTER), first); !s) return s;
-    return set(CK_LT_CONSTANT(MATMUL_DESC_B_SCALE_POINTER), second);
+    return set_scales(first, second);
+  }
+
+  [[nodiscard]] ck::Status set_scales(const void* of_a, const void* of_b) const {
+    if (ck::Status s = set(CK_LT_CONSTANT(MATMUL_DESC_A_SCALE_POINTER), of_a); !s) return s;
+    return set(CK_LT_CONSTANT(MATMUL_DESC_B_SCALE_POINTER), of_b);
   }
 
   // A layout describes the matrix as it is stored, before any transposition.

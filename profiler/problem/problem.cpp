@@ -27,7 +27,24 @@ Extent extra_extent(const GemmProblem& p, const Extra& extra) {
            by_rows ? extra.row_stride : extra.col_stride, extra.batch_stride},
           extra.batch_stride == 0 ? 1 : p.batch_of_b(),
           extra.row_stride == 0 ? 1 : p.m,
-          extra.col_stride == 0 ? 1 : p.n};
+          extra.col_stride == 0 ? 1 : p.cols_of_d()};
+}
+
+std::map<Part, Extent> parts_of(const GemmProblem& p, const Extent& b) {
+  std::map<Part, Extent> parts;
+  const auto add = [&](bool of_a, Part scales, Part zeros) {
+    const ck::detail::Scales& its = of_a ? p.a_scales : p.b_scales;
+    if (its.format.empty()) return;
+    const Extent blocks = parts[scales] = scale_extent(p, of_a);
+    if (!its.format.has_zeros) return;
+    parts[zeros] = {DataType::i4, its.zeros, blocks.batch, blocks.rows, blocks.cols};
+  };
+  add(true, Part::a_scales, Part::a_zeros);
+  add(false, Part::b_scales, Part::b_zeros);
+  if (!p.b_in_halves) return parts;
+  parts[Part::up] = b;
+  add(false, Part::up_scales, Part::up_zeros);
+  return parts;
 }
 
 // Each operand is as well aligned as an allocation of its own.
@@ -69,7 +86,9 @@ std::span<GemmProblem> Problem::gemms() {
 std::span<const GemmProblem> Problem::gemms() const { return const_cast<Problem*>(this)->gemms(); }
 
 ck::Status validate(const Problem& problem) {
-  if (problem.is_permute()) return validate(*problem.permute());
+  if (problem.is_permute()) {
+    if (ck::Status status = validate(*problem.permute()); !status) return status;
+  }
   for (const GemmProblem& p : problem.gemms()) {
     if (ck::Status status = validate(p); !status) return status;
   }
@@ -135,6 +154,7 @@ void set_activation(Problem& problem, Activation activation) {
 std::vector<Extent> Extents::all() const {
   std::vector<Extent> extents = {a, b, c, d};
   extents.insert(extents.end(), extras.begin(), extras.end());
+  for (const auto& [part, extent] : parts) extents.push_back(extent);
   return extents;
 }
 
@@ -158,11 +178,22 @@ Extents extents_of(const Problem& problem) {
   }
   const auto& p = problem.gemm();
   Extents extents{.a = {p.type_a(), p.a, p.batch, p.m, p.k},
-                  .b = {p.type_b(), p.b, p.batch_of_b(), p.k, p.n},
-                  .c = {p.output, p.c, p.reads_c() ? p.batch : 0, p.m, p.n},
-                  .d = {p.output, p.d, p.batch, p.m, p.n}};
+                  .b = {p.type_b(), p.b, p.batch_of_b(), p.k, p.cols_of_b()},
+                  .c = {p.output, p.c, p.reads_c() ? p.batch : 0, p.m, p.cols_of_d()},
+                  .d = {p.output, p.d, p.batch, p.m, p.cols_of_d()}};
   for (int i = 0; i < p.extra_count; ++i) extents.extras.push_back(extra_extent(p, p.extras[i]));
+  extents.parts = parts_of(p, extents.b);
   return extents;
+}
+
+Extent scale_extent(const GemmProblem& p, bool of_a) {
+  const auto& [format, storage, zeros] = of_a ? p.a_scales : p.b_scales;
+  const auto blocks = [](std::int64_t size, std::int64_t side) {
+    return side == ck::whole ? 1 : (size + side - 1) / side;
+  };
+  const std::int64_t along_k = blocks(p.k, format.k);
+  if (of_a) return {format.type, storage, p.batch, blocks(p.m, format.rows), along_k};
+  return {format.type, storage, p.batch_of_b(), along_k, blocks(p.cols_of_b(), format.rows)};
 }
 
 std::vector<Group> groups_of(const Problem& problem) {
@@ -193,10 +224,11 @@ Work work_of(const Problem& problem) {
   Work work{};
   for (const Group& group : groups_of(problem)) {
     const GemmProblem& p = group.gemm;
-    const auto [a, b, c, d, extras] = group.extents();
-    work.flop += (is_complex(p.input) ? 8 : 2) * d.elements() * static_cast<double>(p.k);
-    for (const Extent& extent : {a, b, d})
-      work.bytes += extent.elements() * info(extent.type).bytes;
+    const auto [a, b, c, d, extras, parts] = group.extents();
+    const double sums = (p.gated ? 2 : 1) * d.elements();
+    work.flop += (is_complex(p.input) ? 8 : 2) * sums * static_cast<double>(p.k);
+    for (const Extent& extent : {a, b, d}) work.bytes += extent.bytes_of(extent.elements());
+    for (const auto& [part, extent] : parts) work.bytes += extent.bytes_of(extent.elements());
   }
   return work;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,7 +25,7 @@ namespace runtime = ck::runtime;
 using ck::Order, ck::Scalar;
 using ck::detail::DataType, ck::detail::Extra, ck::detail::Region, ck::detail::Storage;
 using ck::detail::extra_of, ck::detail::lines_of;
-using ck::detail::GemmProblem, ck::detail::PermuteProblem;
+using ck::detail::GemmProblem, ck::detail::PermuteProblem, ck::detail::ScaleFormat;
 using runtime::Activation, runtime::Formula, runtime::Key;
 
 // Layout codes: 0 is row-major A and B, 1 row and column, 2 column and row, 3 both column-major.
@@ -142,20 +143,30 @@ struct Extent {
     return static_cast<double>(batch) * static_cast<double>(rows) * static_cast<double>(cols);
   }
   [[nodiscard]] std::int64_t span() const { return span_of(storage, batch, rows, cols); }
-  [[nodiscard]] std::size_t bytes() const { return span() * info(type).bytes; }
+  [[nodiscard]] std::size_t bytes() const {
+    return ck::detail::ceil_div(span(), info(type).pack) * info(type).bytes;
+  }
+  [[nodiscard]] double bytes_of(double count) const { return count * info(type).bits() / 8; }
   [[nodiscard]] bool has_gaps() const { return static_cast<double>(span()) > elements(); }
 };
+
+// What the inputs may have besides A and B. If a gated layer has two matrices, B is the gate.
+enum class Part : std::uint8_t { a_scales, a_zeros, b_scales, b_zeros, up, up_scales, up_zeros };
 
 // d is the output. An operand that the problem lacks, or a C that it does not read, is empty.
 struct Extents {
   Extent a, b, c, d;
   std::vector<Extent> extras{};  // Without the rows, columns or matrices that only repeat.
+  std::map<Part, Extent> parts{};
 
   [[nodiscard]] std::vector<Extent> all() const;  // In the order above.
   [[nodiscard]] std::size_t bytes() const;
 };
 
 Extents extents_of(const Problem& problem);
+
+// Of the scales of A or of B, which must have some.
+Extent scale_extent(const GemmProblem& p, bool of_a);
 
 // One product of a problem: all of a GEMM, an entry of a list, or an expert that has rows.
 struct Group {
@@ -180,7 +191,8 @@ std::vector<int> dimension_order(const ck::detail::Dimensions& strides, int rank
 // Whether C and the output are one matrix.
 bool overwrites_c(const Problem& problem);
 
-// What rates are computed from, counted as Composable Kernel does: no padding, and no C.
+// What rates are computed from, counted as Composable Kernel does: no padding, and no C. Scales and
+// zero points count, and each element counts with the bits that it is stored in.
 struct Work {
   double flop;
   double bytes;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "problem/scaling.hpp"
+
 namespace profiler {
 namespace {
 
@@ -27,6 +29,20 @@ std::string values_text(const Distribution& values) {
                      values.low, values.high);
 }
 
+// Empty where the scales lie as usual.
+std::string scale_strides_text(const GemmProblem& p) {
+  GemmProblem usual = p;
+  lay_out_scales(usual);
+  std::string text;
+  const auto add = [&](char name, const Storage& its, const Storage& expected) {
+    if (its.order == expected.order && its.ld == expected.ld) return;
+    text += fmt::format(" scale_strides_{}={},{}", name, its.offset(0, 1, 0), its.offset(0, 0, 1));
+  };
+  add('a', p.a_scales.storage, usual.a_scales.storage);
+  add('b', p.b_scales.storage, usual.b_scales.storage);
+  return text;
+}
+
 }  // namespace
 
 Problem as_named(Problem problem) {
@@ -48,7 +64,10 @@ std::string type_text(const Problem& problem) {
   const GemmProblem& p = problem.gemm();
   std::string text(info(p.type_a()).name);
   if (p.type_b() != p.type_a()) text += fmt::format("x{}", info(p.type_b()).name);
-  if (p.stored_a && p.stored_b) text += fmt::format("_as_{}", info(p.input).name);
+  // 4-bit inputs are never multiplied in their own type, so their usual one goes without saying.
+  const bool is_usual = (is_4_bit(p.type_a()) || is_4_bit(p.type_b())) &&
+                        p.input == common_input(p.type_a(), p.type_b());
+  if (p.stored_a && p.stored_b && !is_usual) text += fmt::format("_as_{}", info(p.input).name);
   const std::string_view output = info(p.output).name;
   return text == output ? text : fmt::format("{}>{}", text, output);
 }
@@ -96,6 +115,9 @@ std::string shape_text(const Problem& problem) {
   std::string text = fmt::format("{}x{}x{}", p.m, p.n, p.k);
   if (p.batch != 1) text += fmt::format(" batch={}", p.batch);
   if (p.experts != 0) text += fmt::format(" experts={}", p.experts);
+  if (p.signature().has_scales()) text += " scaling=" + scaling_text(p);
+  if (has_zero_points(p)) text += " zero_points";
+  if (p.gated) text += fmt::format(" gated={}", gating_text(p));
   const std::string epilogue = epilogue_text(problem);
   return epilogue.empty() ? text : text + " epilogue=" + epilogue;
 }
@@ -125,6 +147,7 @@ std::string describe(const Problem& given) {
     add('b', p.b);
     add('c', p.c);
     if (!overwrites_c(problem)) add('d', p.d);
+    text += scale_strides_text(p);
     if (p.alpha != 1) text += " alpha=" + scalar_text(p.alpha);
     if (p.beta != 0) text += " beta=" + scalar_text(p.beta);
     if (p.precision != ck::Precision::full)

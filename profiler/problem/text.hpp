@@ -22,8 +22,13 @@ std::string layout_text(const Problem& problem);
 // Empty if it has none.
 std::string epilogue_text(const Problem& problem);
 
-// M x N x K, and then the batch count, the experts and the epilogue; a list's length; or a
-// permute's lengths.
+// Where the two matrices of a gated layer are.
+constexpr std::string_view gating_text(const GemmProblem& p) {
+  return p.b_in_halves ? "apart" : "interleaved";
+}
+
+// M x N x K, and then the batch count, the experts, the scaling, the gating and the epilogue; a
+// list's length; or a permute's lengths.
 std::string shape_text(const Problem& problem);
 
 // All that defines it, on one line.

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "problem/scaling.hpp"
 #include "problem/text.hpp"
 #include "results/results.hpp"
 #include "results/sqlite.hpp"
@@ -68,6 +69,9 @@ Json json_of(const Problem& given) {
     json["in_place"] = overwrites_c(given);
     const std::string epilogue = epilogue_text(problem);
     json["epilogue"] = epilogue.empty() ? Json() : Json(epilogue);
+    json["scaling"] = p.signature().has_scales() ? Json(scaling_text(p)) : Json();
+    json["zero_points"] = has_zero_points(p);
+    json["gated"] = p.gated ? Json(gating_text(p)) : Json();
     json["expert_rows"] = p.experts == 0 ? Json() : Json(problem.expert_rows);
   }
   const Work work = work_of(problem);

@@ -28,8 +28,7 @@ double touched_bytes(const Problem& problem) {
     Extents extents = extents_of(part);
     if (overwrites_c(problem)) extents.c = {};
     for (const Extent& extent : extents.all()) {
-      bytes +=
-          std::min(extent.elements(), static_cast<double>(extent.span())) * info(extent.type).bytes;
+      bytes += extent.bytes_of(std::min(extent.elements(), static_cast<double>(extent.span())));
     }
   };
   if (problem.is_permute()) add(problem);

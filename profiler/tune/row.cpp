@@ -24,6 +24,20 @@ std::string chain_text(const Chain& chain) {
   return fmt::to_string(fmt::join(links, " | "));
 }
 
+// What ck::detail::add_views() reads.
+std::string views_text(const GemmProblem& p, bool of_a) {
+  const auto side = [](int size) { return size == ck::whole ? "whole" : std::to_string(size); };
+  std::vector<std::string> views;
+  if (const ScaleFormat& scales = (of_a ? p.a_scales : p.b_scales).format; !scales.empty()) {
+    views.push_back(fmt::format("scaled<{}, {}>({}{})", side(of_a ? scales.rows : scales.k),
+                                side(of_a ? scales.k : scales.rows), info(scales.type).name,
+                                scales.has_zeros ? ", int4" : ""));
+  }
+  if (of_a && p.source_rows) views.emplace_back("gathered()");
+  if (!of_a && p.gated) views.emplace_back(p.b_in_halves ? "gated()" : "gated_interleaved()");
+  return fmt::to_string(fmt::join(views, " | "));
+}
+
 // Plain kernels also write the accumulator's type, so both outputs have one row.
 std::string row_type_text(const GemmProblem& p) {
   Problem named{.what = GemmProblem{}};
@@ -47,6 +61,10 @@ std::vector<std::string> calls_fields(const TableRow& row) {
   if (row.config_precision != p.precision) {
     fields.push_back(
         fmt::format(".precision = ck::Precision::{}", ck::detail::name_of(p.precision)));
+  }
+  for (const char name : {'a', 'b'}) {
+    const std::string views = views_text(p, name == 'a');
+    if (!views.empty()) fields.push_back(fmt::format(R"(.{} = "{}")", name, views));
   }
   return fields;
 }

@@ -130,14 +130,18 @@ Field size_range(std::string_view name, ck::SizeRange& x) {
           }};
 }
 
+// The texts of a ck::TunedCalls's .a and .b.
+using Views = std::array<std::string, 2>;
+
 // Reads a ck::TunedCalls. The range is still in the terms of the row's own problem.
-void read_calls(const Initializer& item, TableRow& row) {
+void read_calls(const Initializer& item, TableRow& row, Views& views) {
   std::string epilogue;
   GemmProblem& p = row.problem;
   read_fields(
       item, {size_range("m", row.range.m), size_range("n", row.range.n), text("epilogue", epilogue),
              number("experts", p.experts, 0, max_size), number("list", row.listed, 0, max_size),
-             choice("precision", p.precision, "Precision::", precision_names)});
+             choice("precision", p.precision, "Precision::", precision_names), text("a", views[0]),
+             text("b", views[1])});
   if (row.range.m != ck::SizeRange{} && row.range.n != ck::SizeRange{}) {
     throw Fault{"it has a range of both .m and .n"};
   }
@@ -182,6 +186,19 @@ GemmProblem problem_of(const std::string& type, const std::string& layout, const
   return problem;
 }
 
+// A misspelt view stops the compiler too.
+void read_views(const Views& views, GemmProblem& p) {
+  for (const bool is_a : {true, false}) {
+    if (add_views(p, views[is_a ? 0 : 1], is_a)) continue;
+    throw Fault{fmt::format(
+        ".{} is {}, but must name views that a call of this type, layout and epilogue can have, as "
+        "in {}",
+        is_a ? 'a' : 'b', in_quotes(views[is_a ? 0 : 1]),
+        is_a ? "scaled<1, 128>(f32) | gathered()" : "scaled<128, 1>(f16, int4) | gated()")};
+  }
+  if (const ck::Status status = check_forms(p); !status) throw Fault{status.message()};
+}
+
 // Throws unless a program can make a call that the row is for.
 void check_calls(const TableRow& row) {
   const GemmProblem& p = row.problem;
@@ -223,6 +240,7 @@ RowMeaning meaning_of(const Initializer& row) {
   try {
     TableRow read{};
     std::string type, layout;
+    Views views;
     GemmProblem& p = read.problem;
     const Initializer* config_item = nullptr;
     read_fields(row, {text("chip", read.chip),
@@ -234,12 +252,13 @@ RowMeaning meaning_of(const Initializer& row) {
                       number("batch", p.batch, 1, max_size),
                       {"config", [&](const Initializer& item) { config_item = &item; }},
                       number("split_k", read.split_k, ck::stream_k, max_size),
-                      {"calls", [&](const Initializer& item) { read_calls(item, read); }}});
+                      {"calls", [&](const Initializer& item) { read_calls(item, read, views); }}});
     if (config_item == nullptr || std::min({p.m, p.n, p.k, p.batch}) == 0) {
       throw Fault{"it lacks a field: give chip, type, layout, m, n, k, batch, config and split_k"};
     }
     const Target target = target_of(read.chip);
     p = problem_of(type, layout, p);
+    read_views(views, p);
     check_calls(read);
     meaning.range = read.range.for_output(p.d.order);
     meaning.key = read.key();  // It stands if the config cannot be read.

@@ -57,11 +57,9 @@ GemmProblem typical_gemm(const Problem& problem) {
 
 // Whether the aligned kernels take the problem without copying an input.
 bool is_aligned(const GemmProblem& given) {
-  const GemmProblem p = Group{given}.as_kernels_see_it();
-  const auto in_chunks = [](const Storage& storage, DataType type) {
-    return in_whole_chunks(nullptr, storage, info(type).bytes) && storage.ld != 0;
-  };
-  return p.k == 0 || (in_chunks(p.a, p.type_a()) && in_chunks(p.b, p.type_b()) &&
+  const GemmCall call = canonical({given});
+  const GemmProblem& p = call.problem;
+  return p.k == 0 || (!Realignment::is_needed(call) && p.a.ld != 0 && p.b.ld != 0 &&
                       (p.experts == 0 || p.a.order == Order::row_major));
 }
 

@@ -55,9 +55,9 @@ std::vector<GemmConfig> tilings_of(GemmConfig base, SearchSpace::Tiling tiling, 
 
 // Every pipeline for one tiling.
 std::vector<GemmConfig> pipelines_of(const GemmConfig& tiling, const SearchSpace& space,
-                                     int element_bytes, Target target) {
+                                     int element_bits, Target target) {
   std::vector configs{tiling};
-  const int line = 128 / element_bytes;
+  const int line = 128 * 8 / element_bits;
   Choices depths{line / 4, line / 2, line, 2 * line, 4 * line};
   if (tiling.tile.m + tiling.tile.n <= 64)
     depths.insert(8 * line);  // A thin tile has LDS to spare.
@@ -128,6 +128,10 @@ bool may_fit_registers(const Plan& plan, Target target) {
 std::vector<Plan> plans_in(const SearchSpace& space, const GemmProblem& problem, bool aligned,
                            Target target, Grouping grouping) {
   const Signature signature = problem.signature();
+  // Scaled and 4-bit operands may reach the matrix unit as they are stored, in deeper tiles.
+  const bool stays_narrow =
+      signature.has_scales() || is_4_bit(problem.type_a()) || is_4_bit(problem.type_b());
+  const int element_bits = stays_narrow ? 8 : info(problem.input).bits();
   std::vector<Plan> plans;
   std::set<std::string> names;
   const auto plan_for = [&](Family family, int xdl_size) {
@@ -150,8 +154,7 @@ std::vector<Plan> plans_in(const SearchSpace& space, const GemmProblem& problem,
       if (plan_for(family, 32).mma == no_mma) tiling.xdl_size = 16;
       if (std::max(tiling.m, tiling.n) > 1024) continue;
       for (const GemmConfig& tiled : tilings_of(base, tiling, target)) {
-        for (const GemmConfig& config :
-             pipelines_of(tiled, space, info(problem.input).bytes, target)) {
+        for (const GemmConfig& config : pipelines_of(tiled, space, element_bits, target)) {
           const Plan plan = make_plan(config, signature, target);
           if (first_broken_rule(plan, target) == Rule::none && is_sensible(plan, target) &&
               suits_call(config, grouping, problem.fused) && may_fit_registers(plan, target) &&

@@ -52,6 +52,8 @@ std::string journal_name(const Options& options, const ck::detail::Device& devic
                                 fmt::join(options.lists.names, "x"), device.product, device.chip,
                                 options.shard.index, options.shard.count, overrides.type);
   run += fmt::format(" {} {} ", static_cast<int>(options.ranges), options.peer);
+  run += fmt::format("{} {} {} ", overrides.b_type, overrides.out_type, overrides.zero_points);
+  if (overrides.scaling) run += scaling_names[static_cast<int>(*overrides.scaling)];
   if (overrides.precision) run += ck::detail::name_of(*overrides.precision);
   if (overrides.layout) {
     for (const Order order : *overrides.layout) run += letter_of(order);

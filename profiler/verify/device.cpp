@@ -75,8 +75,10 @@ void add_once(Sample& sample, const Region& window) {
 
 // Of the output. However short K is, a tile has to be loaded and stored.
 double element_cost(const GemmProblem& p) {
-  return (is_complex(p.input) ? 8.0 : 2.0) * std::max(info(p.input).bytes, 2) *
-         static_cast<double>(std::max<std::int64_t>(p.k, 64));
+  return (is_complex(p.input) ? 8.0
+          : p.gated           ? 4.0
+                              : 2.0) *
+         std::max(info(p.input).bytes, 2) * static_cast<double>(std::max<std::int64_t>(p.k, 64));
 }
 
 Sample sample_of(const GemmProblem& given, std::mt19937_64& random) {
@@ -87,12 +89,12 @@ Sample sample_of(const GemmProblem& given, std::mt19937_64& random) {
   // Windows lie on a grid that tiles line up with, so that few workgroups run for each.
   const std::int64_t side = affordable >= 6 * 256 * 256 ? 256 : 128;
   const std::int64_t bottom = ceil_div(p.m, side) - 1;
-  const std::int64_t right = ceil_div(p.n, side) - 1;
+  const std::int64_t right = ceil_div(p.cols_of_d(), side) - 1;
   const std::int64_t last = p.batch - 1;
   const auto any = [&](std::int64_t most) { return std::int64_t(random() % (most + 1)); };
   const auto window = [&](std::int64_t batch, std::int64_t i, std::int64_t j) {
     return Region{batch, i * side, j * side, std::min(side, p.m - i * side),
-                  std::min(side, p.n - j * side)};
+                  std::min(side, p.cols_of_d() - j * side)};
   };
 
   // The corners hold each kind of partial tile, and are taken whatever they cost.
@@ -261,7 +263,7 @@ std::vector<Region> windows_in(const Group& group, const Sample& sample) {
   std::vector<Region> windows;
   if (p.empty()) return windows;
   for (std::int64_t batch = 0; sample.empty() && batch < p.batch; ++batch) {
-    windows.push_back({batch, 0, 0, p.m, p.n});
+    windows.push_back({batch, 0, 0, p.m, p.cols_of_d()});
   }
   for (Region window : sample) {
     window.batch -= group.first_matrix;

@@ -107,6 +107,7 @@ ck::Status check_elements(std::span<const Block> blocks, DataType type, const st
 
 Fixture::Fixture(const Problem& problem, const Method& method, Sample sample)
     : verifies_(method.verify),
+      sums_per_output_(!problem.is_permute() && problem.gemm().gated ? 2 : 1),
       sample_(std::move(sample)),
       extents_(extents_of(problem)),
       values_(problem, method.inputs),
@@ -126,7 +127,10 @@ Outcome Fixture::run(const Kernel& kernel, int roundings) {
 
   std::vector<ck::emulator::Window> windows;
   windows.reserve(sample_.size());
-  for (const Region& r : sample_) windows.push_back({r.row, r.col, r.rows, r.cols, r.batch});
+  for (const Region& r : sample_) {
+    windows.push_back(
+        {r.row, sums_per_output_ * r.col, r.rows, sums_per_output_ * r.cols, r.batch});
+  }
   ck::emulator::run_only(windows);
   const auto start = std::chrono::steady_clock::now();
   ck::Status status = kernel.launch(given);

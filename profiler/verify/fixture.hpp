@@ -57,6 +57,7 @@ class Fixture {
   [[nodiscard]] ck::Status check(const DeviceBuffer& workspace, int roundings) const;
 
   bool verifies_;
+  int sums_per_output_;  // The emulator's windows count sums, of which a gated layer has two.
   Sample sample_;
   Extents extents_;
   InputValues values_;

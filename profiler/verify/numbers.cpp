@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "ck/arch/device.hpp"
 
@@ -72,6 +73,31 @@ Float8Format format_of(DataType type) {
   return *std::ranges::find(formats, type, &Float8Format::type);
 }
 
+// A sign, two bits of exponent with a bias of 1, and one bit of fraction.
+double from_e2m1(int code) {
+  const int exponent = code >> 1 & 3, fraction = code & 1;
+  const double magnitude = exponent == 0 ? fraction / 2.0 : std::ldexp(2 + fraction, exponent - 2);
+  return code >= 8 ? -magnitude : magnitude;
+}
+
+double from_4_bits(DataType type, int code) { return type == i4 ? code - 8 : from_e2m1(code); }
+
+// The nearest code, and of two the even one.
+std::uint8_t to_4_bits(DataType type, double x) {
+  const auto distance = [&](int code) {
+    const double value = from_4_bits(type, code);
+    return std::tuple(std::abs(value - x), code % 2, std::signbit(value) != std::signbit(x));
+  };
+  int best = 0;
+  for (int code = 1; code < 16; ++code) best = distance(code) < distance(best) ? code : best;
+  return static_cast<std::uint8_t>(best);
+}
+
+std::uint8_t to_e8m0(double x) {
+  return std::isnan(x) ? 255
+                       : static_cast<std::uint8_t>(std::clamp(std::ilogb(x), -127, 127) + 127);
+}
+
 template <class T>
 T saturated(double x) {
   using Limits = std::numeric_limits<T>;
@@ -103,6 +129,8 @@ bool device_may_round_exact_sums(DataType input) {
 std::vector<std::byte> encode(DataType type, std::span<const double> parts) {
   if (is_float8(type))
     return convert(parts, [in = format_of(type)](float x) { return in.encode(x); });
+  if (is_4_bit(type)) return convert(parts, [type](double x) { return to_4_bits(type, x); });
+  if (type == e8m0) return convert(parts, to_e8m0);
   if (type == f16) return convert(parts, [](float x) { return to_half(x); });
   if (type == bf16) return convert(parts, [](float x) { return ck::bfloat16_t(x).bits; });
   if (type == i8) return convert(parts, saturated<std::int8_t>);
@@ -113,12 +141,21 @@ std::vector<std::byte> encode(DataType type, std::span<const double> parts) {
 
 Values rounded_to(DataType type, Values parts) {
   const std::vector<std::byte> encoded = encode(type, parts);
-  for (std::int64_t i = 0; i < std::ssize(parts); ++i) parts[i] = decode(type, encoded.data(), i);
+  for (std::int64_t i = 0; i < std::ssize(parts); ++i) {
+    parts[i] = decode(type, encoded.data(), i * info(type).pack);
+  }
   return parts;
 }
 
 double decode(DataType type, const std::byte* parts, std::int64_t index) {
   if (is_float8(type)) return format_of(type).decode(load<std::uint8_t>(parts, index));
+  if (is_4_bit(type)) {
+    return from_4_bits(type, load<std::uint8_t>(parts, index / 2) >> 4 * (index % 2) & 15);
+  }
+  if (type == e8m0) {
+    const int code = load<std::uint8_t>(parts, index);
+    return code == 255 ? NAN : std::ldexp(1, code - 127);
+  }
   if (type == f16) return from_half(load<std::uint16_t>(parts, index));
   if (type == bf16) return std::bit_cast<float>(load<std::uint16_t>(parts, index) * 0x10000U);
   if (type == i8) return load<std::int8_t>(parts, index);

@@ -31,7 +31,7 @@ bool device_may_round_exact_sums(DataType input);
 inline constexpr double fast_gelu_error = 2e-5;
 
 // Rounds as a kernel does: through the accumulator's type, to nearest even. Integers and fp8
-// saturate.
+// saturate. A 4-bit part takes a byte here, and E8M0 takes the power of two at or below a number.
 std::vector<std::byte> encode(DataType type, std::span<const double> parts);
 
 // What is left of the parts after that rounding.
@@ -45,6 +45,7 @@ constexpr double low_bits(DataType type, std::int64_t whole) {
   return type == DataType::i8 ? static_cast<std::int8_t>(whole) : static_cast<std::int32_t>(whole);
 }
 
+// 4-bit parts are two to a byte, the first in its low half. An int4 one is its code less 8.
 double decode(DataType type, const std::byte* parts, std::int64_t index);
 
 // Calls visit(U{}) with the unsigned type that is as wide as one part.

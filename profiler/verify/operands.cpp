@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <stdexcept>
 
 #include "support/parallel.hpp"
 
@@ -24,6 +25,31 @@ double draw(const Distribution& distribution, std::uint64_t random) {
   return std::abs(value) < 0x1p-14 ? 0 : value;  // Some matrix units flush f16 subnormals.
 }
 
+// A gated layer multiplies two sums. This keeps their product within f16's range, and the gate's
+// where activations bend.
+constexpr double gated_unit = 0x1p-6;
+
+bool is_constant(const Distribution& values) {
+  return values.kind == Distribution::Kind::integers && values.low == values.high;
+}
+
+// The scales beside an input's values. Beside integers they have so few bits that sums stay exact,
+// even if a weight is scaled in bf16. E8M0 makes powers of two of them.
+Distribution scales_beside(const Distribution& values, DataType type) {
+  if (is_constant(values)) return constant(1);
+  if (values.kind != Distribution::Kind::integers)
+    return reals(type == DataType::e8m0 ? 0.125 : 0.5, 2);
+  return {Distribution::Kind::integers, 1, 7, 0.125};
+}
+
+Distribution values_of_a(const Problem& problem, Distribution values) {
+  const bool shrinks = !problem.is_permute() && problem.gemm().gated &&
+                       problem.gemm().a_scales.format.empty() &&
+                       !is_integer(problem.gemm().type_a());
+  if (shrinks) values.unit *= gated_unit;
+  return values;
+}
+
 // Of A or B. A result that saturates hides its errors. So for such an int8 output, the integers
 // that stand in for real inputs are only large enough to give results of about 100.
 RandomValues input_values(const Problem& problem, DataType type, Distribution distribution,
@@ -38,6 +64,16 @@ RandomValues input_values(const Problem& problem, DataType type, Distribution di
   return {type, distribution, seed, is_float8(p.input) ? p.input : type};
 }
 
+RandomValues part_values(const Problem& problem, Part part, DataType type, const Inputs& inputs) {
+  const std::uint64_t seed = scramble(inputs.seed) + static_cast<int>(part);
+  if (part == Part::up) return input_values(problem, type, inputs.b, seed);
+  const Distribution& beside = part <= Part::a_zeros ? inputs.a : inputs.b;
+  if (type == DataType::i4) return {type, is_constant(beside) ? constant(0) : beside, seed};
+  Distribution scales = scales_beside(beside, type);
+  if (part == Part::a_scales && problem.gemm().gated) scales.unit *= gated_unit;
+  return {type, scales, seed};
+}
+
 // Writes one rectangle, and nothing else, of an operand that starts `origin` elements into `array`.
 void fill(std::byte* array, const Extent& extent, const RandomValues& values, const Region& region,
           std::int64_t origin = 0) {
@@ -46,8 +82,11 @@ void fill(std::byte* array, const Extent& extent, const RandomValues& values, co
   const auto write_line = [&](std::int64_t line) {
     values.write(array, first + line * extent.storage.ld, lines.length);
   };
-  if (extent.storage.ld >= lines.length) return parallel_for(lines.count, lines.length, write_line);
-  // Lines that overlap must not be written at once.
+  const bool in_whole_bytes = !is_4_bit(extent.type) || (first | extent.storage.ld) % 2 == 0;
+  if (extent.storage.ld >= lines.length && in_whole_bytes) {
+    return parallel_for(lines.count, lines.length, write_line);
+  }
+  // Lines that overlap, or share a byte, must not be written at once.
   for (std::int64_t line = 0; line < lines.count; ++line) write_line(line);
 }
 
@@ -78,7 +117,8 @@ void fill_windows(std::byte* array, const Group& group, const RandomValues& valu
     if (is_a) {
       fill(array, extents.a, values, {at.batch, at.row, 0, at.rows, p.k}, group.a);
     } else {
-      fill(array, extents.b, values, {at.batch, 0, at.col, p.k, at.cols}, group.b);
+      const int step = p.gated && !p.b_in_halves ? 2 : 1;
+      fill(array, extents.b, values, {at.batch, 0, step * at.col, p.k, step * at.cols}, group.b);
     }
   }
 }
@@ -94,14 +134,28 @@ RandomValues::RandomValues(DataType type, Distribution distribution, std::uint64
   }
   std::uint64_t state = ~salt_;
   for (double& value : palette_) value = draw(distribution, scramble(++state));
+  if (distribution.kind == Distribution::Kind::integers) unit_ = distribution.unit;
+  if (is_4_bit(type)) {
+    // Few codes lie in any range, so all sixteen are equally likely.
+    for (std::size_t i = 0; i < palette_.size() && !is_constant(distribution); ++i) {
+      const auto code = static_cast<std::byte>(i % 16);
+      palette_[i] = decode(type, &code, 0);
+    }
+    unit_ = type == DataType::e2m1 ? 0.5 : 1;
+  }
   encoded_ = encode(type, palette_);
   palette_ = rounded_to(type, palette_);
   if (read_as.value_or(type) != type) palette_ = rounded_to(*read_as, palette_);
   for (const double value : palette_) largest_ = std::max(largest_, std::abs(value));
-  integral_ = distribution.kind == Distribution::Kind::integers && distribution.unit == 1;
 }
 
 void RandomValues::write(std::byte* array, std::int64_t first, std::int64_t count) const {
+  if (is_4_bit(type_)) {
+    for (std::int64_t byte = first / 2; count != 0 && 2 * byte < first + count; ++byte) {
+      array[byte] = encoded_[pick(2 * byte)] | encoded_[pick(2 * byte + 1)] << 4;
+    }
+    return;
+  }
   const int parts = parts_of(type_);
   visit_bits(type_, [&]<class Bits>(Bits) {
     const std::byte* palette = encoded_.data();
@@ -113,9 +167,18 @@ void RandomValues::write(std::byte* array, std::int64_t first, std::int64_t coun
 }
 
 InputValues::InputValues(const Problem& problem, const Inputs& inputs)
-    : a(input_values(problem, extents_of(problem).a.type, inputs.a, 3 * inputs.seed)),
+    : a(input_values(problem, extents_of(problem).a.type, values_of_a(problem, inputs.a),
+                     3 * inputs.seed)),
       b(input_values(problem, extents_of(problem).b.type, inputs.b, 3 * inputs.seed + 1)),
       c(extents_of(problem).c.type, inputs.c, 3 * inputs.seed + 2) {
+  for (const GemmProblem& p : problem.gemms()) {
+    if (p.source_rows || (problem.is_grouped() && (!p.signature().is_plain() || p.gated))) {
+      throw std::runtime_error("only selftest checks gathered rows, and quantised or gated groups");
+    }
+  }
+  for (const auto& [part, extent] : extents_of(problem).parts) {
+    parts.emplace(part, part_values(problem, part, extent.type, inputs));
+  }
   for (int i = 0; !problem.is_permute() && i < problem.gemm().extra_count; ++i) {
     const Extra& extra = problem.gemm().extras[i];
     Distribution distribution = i == 0 ? inputs.c : inputs.other_extras;
@@ -139,10 +202,12 @@ DeviceOperands::DeviceOperands(const Problem& problem, const InputValues& values
   };
   const bool by_windows = problem.is_list() || (!problem.is_permute() && !sample.empty());
   // Inputs get no guard bytes, so that the checked emulator sees any read past their ends.
+  const auto up = values.parts.find(Part::up);
   const auto input = [&](const Extent& extent, const RandomValues& its, int count) {
     Ring ring = allocate(extent, count, Fit::exact);
     ring.memory.write(0, extent.bytes(), [&](std::byte* host) {
-      const bool is_a = &its == &values.a, is_b = &its == &values.b;
+      const bool is_a = &its == &values.a;
+      const bool is_b = &its == &values.b || (up != values.parts.end() && &its == &up->second);
       if (!by_windows || !(is_a || is_b)) return fill(host, extent, its);
       if (sample.empty()) std::memset(host, poison_of(extent.type), extent.bytes());
       for (const Group& group : groups_of(problem)) fill_windows(host, group, its, is_a, sample);
@@ -157,6 +222,9 @@ DeviceOperands::DeviceOperands(const Problem& problem, const InputValues& values
   d_ = allocate(extents.d, copies, Fit::guarded);
   for (std::size_t i = 0; i < extents.extras.size(); ++i) {
     extras_.push_back(input(extents.extras[i], values.extras[i], copies));
+  }
+  for (const auto& [part, extent] : extents.parts) {
+    parts_[part] = input(extent, values.parts.at(part), copies);
   }
   expert_rows_.write(0, expert_rows_.size(), [&](std::byte* host) {
     std::memcpy(host, problem.expert_rows.data(), expert_rows_.size());
@@ -186,6 +254,13 @@ Operands DeviceOperands::at(int copy) const {
                     .stream = thread_stream(),
                     .expert_rows = reinterpret_cast<const std::int32_t*>(expert_rows_.data())};
   for (std::size_t i = 0; i < extras_.size(); ++i) operands.extras[i] = extras_[i].at(copy);
+  const auto part = [&](Part which) -> const void* {
+    return parts_.contains(which) ? parts_.at(which).at(copy) : nullptr;
+  };
+  operands.a_scales = {part(Part::a_scales), part(Part::a_zeros)};
+  operands.b_scales = {part(Part::b_scales), part(Part::b_zeros)};
+  operands.up = part(Part::up);
+  operands.up_scales = {part(Part::up_scales), part(Part::up_zeros)};
   return operands;
 }
 

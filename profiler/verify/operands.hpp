@@ -26,11 +26,13 @@ class RandomValues {
   // A complex element at offset i has the parts 2i and 2i + 1.
   [[nodiscard]] double part(std::int64_t index) const { return palette_[pick(index)]; }
 
-  // Writes the elements from `first` on, each at its own offset in `array`.
+  // Writes the elements from `first` on, each at its own offset in `array`. With a 4-bit element it
+  // writes the other one of that byte.
   void write(std::byte* array, std::int64_t first, std::int64_t count) const;
 
   [[nodiscard]] DataType type() const { return type_; }
-  [[nodiscard]] bool integral() const { return integral_; }
+  // Each value is a whole multiple of this. It is 0 if they are arbitrary reals.
+  [[nodiscard]] double unit() const { return unit_; }
   [[nodiscard]] double largest() const { return largest_; }  // In magnitude.
 
  private:
@@ -46,15 +48,17 @@ class RandomValues {
   std::uint64_t salt_;
   Values palette_;
   std::vector<std::byte> encoded_;
-  bool integral_ = true;
+  double unit_ = 0;
   double largest_ = 0;
 };
 
 struct InputValues {
+  // Throws std::runtime_error for gathered rows, and for groups that are not plain matrices.
   InputValues(const Problem& problem, const Inputs& inputs);
 
   RandomValues a, b, c;
   std::vector<RandomValues> extras;
+  std::map<Part, RandomValues> parts;
 };
 
 // What an application is taken to spare: ck::gemm and the peer are offered the same.
@@ -100,6 +104,7 @@ class DeviceOperands {
   DataType output_type_;
   Ring a_, b_, c_, d_;
   std::vector<Ring> extras_;
+  std::map<Part, Ring> parts_;
   DeviceBuffer expert_rows_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "support/parallel.hpp"
 #include "verify/fixture.hpp"
+#include "verify/scaled_input.hpp"
 
 namespace profiler {
 namespace {
@@ -89,18 +90,26 @@ struct Panel {
   CBLAS_TRANSPOSE transpose = CblasNoTrans;
   int ld = 0;
 
-  void load(const RandomValues& values, std::int64_t origin, const Storage& storage,
-            const Region& region) {
+  void load(const ScaledInput& input, const Region& region) {
+    const RandomValues& values = input.elements;
+    const Storage& storage = input.storage;
     const int per_element = parts_of(values.type());
     const auto [lines, elements] = lines_of(storage.order, region.rows, region.cols);
     transpose = storage.order == Order::row_major ? CblasNoTrans : CblasTrans;
     ld = static_cast<int>(elements);
     const std::int64_t length = ld * per_element;
     parts.resize(lines * length);
-    const std::int64_t first = origin + storage.offset(region.batch, region.row, region.col);
+    const std::int64_t first = input.origin + storage.offset(region.batch, region.row, region.col);
     for (std::int64_t line = 0; line < lines; ++line) {
       const std::int64_t from = (first + line * storage.ld) * per_element;
       for (std::int64_t i = 0; i < length; ++i) parts[line * length + i] = values.part(from + i);
+    }
+    for (std::int64_t line = 0; input.scales != nullptr && line < lines; ++line) {
+      for (std::int64_t i = 0; i < length; ++i) {
+        const auto [row, col] = transpose == CblasNoTrans ? std::pair(line, i) : std::pair(i, line);
+        double& part = parts[line * length + i];
+        part = input.scaled(part, region.batch, region.row + row, region.col + col);
+      }
     }
     if (storage.conjugate && per_element == 2) {
       for (std::size_t i = 1; i < parts.size(); i += 2) parts[i] = -parts[i];
@@ -134,38 +143,52 @@ Number rounded(Scalar scalar, DataType type) {
   return {parts[0], parts[1]};
 }
 
+// A block of one product.
+struct Sums {
+  Values exact;       // A B
+  Values magnitudes;  // |A| |B|, unless the sums are exact in a kernel too.
+  Values if_rounded;  // A B, if the scaled elements are rounded to 16 bits, and that changes any.
+};
+
 class GemmReference {
  public:
   GemmReference(const Group& group, const Formula& formula, const InputValues& values)
       : group_(group), formula_(formula), values_(values) {
-    // Integers up to 2 / epsilon add up without rounding, in any order.
+    // Multiples of a unit add up without rounding, in any order, up to 2 / epsilon of it.
     const auto whole = [](Number x) {
       return x.real == std::trunc(x.real) && x.imag == std::trunc(x.imag);
     };
     const double largest_sum = products_ * a_.largest() * b_.largest();
     const double largest_result =
         size_of(alpha_) * largest_sum + size_of(beta_) * values.c.largest();
-    exact_sum_ = a_.integral() && b_.integral() && largest_sum * epsilon_ <= 2 &&
-                 !device_may_round_exact_sums(p_.input) &&
-                 short_products_ * a_.largest() * b_.largest() * short_sum_epsilon <= 1;
-    exact_ = exact_sum_ && !p_.fused && (values.c.integral() || !p_.reads_c()) && whole(alpha_) &&
-             whole(beta_) && largest_result * epsilon_ <= 2;
+    const double unit = a_.unit() * b_.unit();
+    // Short sums are those of the elements, which are scaled afterwards.
+    const RandomValues &a = a_.elements, &b = b_.elements;
+    exact_sum_ =
+        unit != 0 && largest_sum * epsilon_ <= 2 * unit && !device_may_round_exact_sums(p_.input) &&
+        !may_round(a_) && !may_round(b_) &&
+        short_products_ * a.largest() * b.largest() * short_sum_epsilon <= a.unit() * b.unit();
+    exact_ = exact_sum_ && !p_.fused && (values.c.unit() == 1 || !p_.reads_c()) && whole(alpha_) &&
+             whole(beta_) && largest_result * epsilon_ <= 2 * std::min(unit, 1.0);
   }
 
   void complete(Block& block) const {
     const Region& region = block.region;
     const std::int64_t count = region.rows * region.cols;
     const int parts = parts_of(p_.output);
-    Values sums(count * parts_of(p_.input));    // A B
-    Values magnitudes(exact_sum_ ? 0 : count);  // |A| |B|
-    multiply(region, sums, magnitudes);
+    // An interleaved layer has the gate's sum and then the other for each output.
+    const int step = p_.gated && !p_.b_in_halves ? 2 : 1;
+    const Sums sums = multiply(
+        b_, {region.batch, region.row, step * region.col, region.rows, step * region.cols});
+    const Sums ups = p_.b_in_halves ? multiply(up(), region) : Sums{};
     Values low(count * parts), high(exact_ ? 0 : count * parts);
 
     Region at{region.batch, region.row, region.col, 1, 1};
     for (std::int64_t i = 0; i < count; ++i) {
-      Estimate sum{number_at(sums, complex_, i)};
-      if (!exact_sum_) sum.error = error_in_sum(size_of(sum.value), magnitudes[i]);
-      const auto [value, error] = p_.fused ? fused(sum, at) : scaled(sum, at);
+      const Estimate sum = sum_at(sums, step * i);
+      Estimate result = p_.fused ? fused(sum, at) : scaled(sum, at);
+      if (p_.gated) result = gated(result, step == 2 ? sum_at(sums, 2 * i + 1) : sum_at(ups, i));
+      const auto [value, error] = result;
       block.largest = std::max(block.largest, size_of(value));
       for (int part = 0; part < parts; ++part) {
         const double middle = part == 0 ? value.real : value.imag;
@@ -180,20 +203,76 @@ class GemmReference {
   }
 
  private:
-  void multiply(const Region& region, Values& sum, Values& magnitudes) const {
-    const auto a_origin = swapped_ ? group_.b : group_.a, b_origin = swapped_ ? group_.a : group_.b;
+  // The A or the B of `p_`, from the parts that have its values.
+  [[nodiscard]] ScaledInput input_of(bool is_a, const RandomValues& elements, Part scales,
+                                     Part zeros) const {
+    const auto part = [&](Part which) {
+      return values_.parts.contains(which) ? &values_.parts.at(which) : nullptr;
+    };
+    const auto& [format, scale_storage, zero_storage] = is_a ? p_.a_scales : p_.b_scales;
+    return {.elements = elements,
+            .storage = is_a ? p_.a : p_.b,
+            .origin = is_a != swapped_ ? group_.a : group_.b,
+            .scales = part(scales),
+            .zeros = part(zeros),
+            .scale_storage = scale_storage,
+            .zero_storage = zero_storage,
+            .block_rows = is_a ? format.rows : format.k,
+            .block_cols = is_a ? format.k : format.rows};
+  }
+  [[nodiscard]] ScaledInput input_of(bool is_a) const {
+    return is_a != swapped_ ? input_of(is_a, values_.a, Part::a_scales, Part::a_zeros)
+                            : input_of(is_a, values_.b, Part::b_scales, Part::b_zeros);
+  }
+  [[nodiscard]] ScaledInput up() const {
+    return input_of(false, values_.parts.at(Part::up), Part::up_scales, Part::up_zeros);
+  }
+
+  // A kernel may scale weights before it multiplies them in 16 bits, with one rounding. That
+  // changes nothing if the scales are powers of two, or the results have few enough bits.
+  [[nodiscard]] bool may_round(const ScaledInput& input) const {
+    return input.scales != nullptr && input.scales->type() != DataType::e8m0 &&
+           info(p_.input).bytes == 2 && input.largest() * epsilon_of(p_.input) > 2 * input.unit();
+  }
+
+  [[nodiscard]] Sums multiply(const ScaledInput& b_input, const Region& region) const {
+    const std::int64_t count = region.rows * region.cols;
+    Sums sums{Values(count * parts_of(p_.input)), Values(exact_sum_ ? 0 : count),
+              Values(may_round(a_) || may_round(b_input) ? count : 0)};
     Panel a, b;
     for (std::int64_t k = 0; k < p_.k; k += block_side) {
       const std::int64_t depth = std::min(block_side, p_.k - k);
       const ck::GemmShape shape{int(region.rows), int(region.cols), int(depth)};
-      a.load(a_, a_origin, p_.a, {region.batch, region.row, k, region.rows, depth});
-      b.load(b_, b_origin, p_.b, {region.batch, k, region.col, depth, region.cols});
-      accumulate(a, b, shape, complex_, sum.data());
+      a.load(a_, {region.batch, region.row, k, region.rows, depth});
+      b.load(b_input, {region.batch, k, region.col, depth, region.cols});
+      accumulate(a, b, shape, complex_, sums.exact.data());
       if (exact_sum_) continue;
+      if (!sums.if_rounded.empty()) {
+        if (may_round(a_)) a.parts = rounded_to(p_.input, std::move(a.parts));
+        if (may_round(b_input)) b.parts = rounded_to(p_.input, std::move(b.parts));
+        accumulate(a, b, shape, false, sums.if_rounded.data());
+      }
       a.take_magnitudes(complex_);
       b.take_magnitudes(complex_);
-      accumulate(a, b, shape, false, magnitudes.data());
+      accumulate(a, b, shape, false, sums.magnitudes.data());
     }
+    return sums;
+  }
+
+  // If a kernel may round the scaled elements, the bounds reach from the one sum to the other.
+  [[nodiscard]] Estimate sum_at(const Sums& sums, std::int64_t i) const {
+    Estimate sum{number_at(sums.exact, complex_, i)};
+    if (exact_sum_) return sum;
+    const double half_way = sums.if_rounded.empty() ? 0 : (sums.if_rounded[i] - sum.value.real) / 2;
+    sum.value.real += half_way;
+    sum.error = std::abs(half_way) + error_in_sum(size_of(sum.value), sums.magnitudes[i]);
+    return sum;
+  }
+
+  // The epilogue's result for the gate, times alpha and the other sum.
+  [[nodiscard]] Estimate gated(Estimate gate, Estimate up) const {
+    constexpr Arithmetic in{DataType::f32};
+    return in.product(gate, alpha_ == Number{1, 0} ? up : in.product(up, {alpha_}));
   }
 
   // alpha * sum + beta * C, for one element.
@@ -257,8 +336,7 @@ class GemmReference {
   const InputValues& values_;
   const GemmProblem p_ = group_.as_kernels_see_it();  // A and B follow its operands.
   const bool swapped_ = group_.gemm.d.order == Order::col_major;
-  const RandomValues& a_ = swapped_ ? values_.b : values_.a;
-  const RandomValues& b_ = swapped_ ? values_.a : values_.b;
+  const ScaledInput a_ = input_of(true), b_ = input_of(false);
   const bool complex_ = is_complex(p_.input);
   const Number alpha_ = rounded(p_.alpha, p_.input), beta_ = rounded(p_.beta, p_.input);
   const double epsilon_ = epsilon_of(info(p_.input).accumulator);

@@ -34,6 +34,17 @@ class RowText {
     return DataType::tf32;
   }
 
+  // A side of a block of scales. It is 0 if the text has none.
+  constexpr int take_side() {
+    if (take("whole") || take("ck::whole")) return whole;
+    int side = 0;
+    for (; !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9' && side < whole / 10;
+         rest_.remove_prefix(1)) {
+      side = 10 * side + (rest_[0] - '0');
+    }
+    return side;
+  }
+
   constexpr bool is_at_end() { return take("") && rest_.empty(); }
 
  private:
@@ -49,7 +60,9 @@ constexpr Chain chain_named(std::string_view name) {
       return misspelt;
     if (const bool multiplies = text.take("times("); multiplies || text.take("plus(")) {
       const DataType type = text.take_type();
-      if (type == DataType::tf32 || chain.count == max_extras || !text.take(")")) return misspelt;
+      if (type == DataType::tf32 || !is_number(type) || chain.count == max_extras ||
+          !text.take(")"))
+        return misspelt;
       chain.steps[chain.count++] = {type, multiplies};
       continue;
     }
@@ -91,6 +104,49 @@ constexpr GemmProblem tuned_problem(std::string_view type, std::string_view layo
                       .fused = fused};
   const bool is_named = text.is_at_end() && input != DataType::tf32 && p.output != DataType::tf32;
   return is_named && converts_to(a, input) && converts_to(b, input) && has_output(p) ? p : misspelt;
+}
+
+// Why ck::scaled would not compile with such blocks for elements of this type; null if it would.
+constexpr const char* fault_of(const ScaleFormat& scales, DataType stored) {
+  for (const int side : {scales.rows, scales.k}) {
+    if (side != whole && (side <= 0 || !is_power_of_two(side))) {
+      return "each side of a block of scales must be a power of two, or whole";
+    }
+  }
+  if (scales.type != DataType::f32 && scales.type != DataType::e8m0 &&
+      info(scales.type).bytes != 2) {
+    return "scales must be f32, f16, bf16 or e8m0";
+  }
+  return scales.has_zeros && stored != DataType::i4 ? "only int4 has zero points" : nullptr;
+}
+
+// Gives a problem what a row says of its A or B: perhaps "scaled<128, 1>(f16)", with ", int4" after
+// the type for zero points, and then perhaps "gathered()" for A, or "gated()" or
+// "gated_interleaved()" for B, joined by "|". False if that is misspelt, or no call has such views.
+constexpr bool add_views(GemmProblem& p, std::string_view views, bool is_a) {
+  RowText text(views);
+  if (text.take("scaled<")) {
+    const int rows = text.take_side(), cols = text.take(",") ? text.take_side() : 0;
+    const DataType type = text.take(">(") ? text.take_type() : DataType::tf32;
+    const bool has_zeros = text.take(",");
+    if ((has_zeros && !text.take("int4")) || !text.take(")")) return false;
+    const ScaleFormat format{is_a ? rows : cols, is_a ? cols : rows, type, has_zeros};
+    const DataType stored = is_a ? p.type_a() : p.type_b();
+    if (fault_of(format, stored) != nullptr || !can_scale(format, stored, p.input)) return false;
+    (is_a ? p.a_scales : p.b_scales).format = format;
+    if (!text.is_at_end() && (!text.take("|") || text.is_at_end())) return false;
+  }
+  if (text.is_at_end()) return true;
+  if (p.d.order != Order::row_major) return false;
+  if (is_a) {
+    p.source_rows = p.m;
+    return text.take("gathered()") && text.is_at_end() && p.a.order == Order::row_major &&
+           p.type_a() != DataType::i4;
+  }
+  p.gated = true;
+  p.b_in_halves = text.take("gated()");
+  return (p.b_in_halves || text.take("gated_interleaved()")) && text.is_at_end() && p.fused &&
+         can_gate(p.input);
 }
 
 }  // namespace ck::inline v1::detail
