@@ -40,8 +40,17 @@ TEST_F(QuantisedLoops, OfMxFormats) {
                     MxRows<e2m1>, MxColumns<e4m3>>();
 }
 
+// gfx950 multiplies MXFP4's scales into the weights, but must not lose the other operand's by that.
+TEST_F(QuantisedLoops, OfMxfp4Weights) {
+  constexpr GemmConfig thin{.tile = {16, 32, 128}, .prefetch = 2};
+  expect_right_loop<thin, Tensor<bf16>, MxColumns<e2m1>>();
+  expect_right_loop<thin, Scaled<1, 64, e4m3, by_rows, float>, MxColumns<e2m1>>();
+  expect_right_loop<GemmConfig{.tile = {48, 48, 128}}, Tensor<bf16>, MxColumns<e2m1>>();
+}
+
 TEST_F(QuantisedLoops, OfInt4Weights) {
   using B = Scaled<64, 1, i4, by_cols, f16>;
+  expect_right_loop<GemmConfig{.tile = {48, 48, 64}, .stages = 1, .prefetch = 2}, Tensor<f16>, B>();
   expect_right_loop<GemmConfig{.tile = {32, 32, 128}, .stages = 3, .direct = true}, Tensor<bf16>,
                     B>();
   expect_right_loop<GemmConfig{.tile = {32, 64, 32}, .waves = {1, 2}, .ping_pong = true},

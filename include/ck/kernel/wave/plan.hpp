@@ -78,12 +78,13 @@ struct WavePlan {
 
   // Whether an operand's scales go into its elements as those are widened, and not onto the sums.
   // That is exact for MXFP4 in bf16, if each lane's chunk is one block. CDNA 4, whose instruction
-  // is 32 deep, scales as it converts, and NVIDIA multiplies pairs of bf16.
+  // is 32 deep, scales as it converts, and NVIDIA multiplies pairs of bf16. The sums then get no
+  // scales at all, so the other operand must be bf16 itself.
   [[nodiscard]] constexpr bool folds_scales(Operand operand) const {
     const bool can_scale =
         family == Family::mma_sync || (family == Family::xdl && mma_info(mma).k == 32);
     return can_scale && operand.stays_narrow && operand.type == DataType::e2m1 &&
-           operand.scales.is_mx() && lds_type == DataType::bf16 &&
+           operand.scales.is_mx() && lds_type == DataType::bf16 && max_of(a.bits, b.bits) == 16 &&
            tile.k >= waves.k * chunk_depth(operand);
   }
   [[nodiscard]] constexpr bool scales_sums() const {
