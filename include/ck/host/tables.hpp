@@ -52,7 +52,7 @@ constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Ta
   };
   if (signature.form_b.halves && is_power_of_two(config.tile.n) && broken() == Rule::halves)
     config.tile.n *= 2;
-  if (broken() == Rule::wgmma_cluster) config.cluster = {};
+  if (broken() != Rule::none) config.cluster = {};
   return config;
 }
 
