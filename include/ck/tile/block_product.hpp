@@ -46,6 +46,14 @@ template <class F>
   requires(F::shrinkage > 1)
 inline constexpr int shrinkage_of<F> = F::shrinkage;
 
+// Leaves the sums as they are on their way to the epilogue tile.
+struct NoFactors {
+  template <class T>
+  CK_DEVICE static T scaled(T sum, int /*m_repeat*/, int /*n_repeat*/, int /*value*/) {
+    return sum;
+  }
+};
+
 // With VectorSums, ordinary vector instructions add to the accumulators: see scaled_product.hpp.
 template <concepts::Mma Mma, concepts::Fragment FragmentA, concepts::Fragment FragmentB, int WavesK,
           bool VectorSums = false>
@@ -206,10 +214,10 @@ class BlockProduct {
   }
 
   // Writes the accumulators of one M repeat to an epilogue tile that holds whole repeats, times a
-  // Factor. Floats that were multiplied as doubles are rounded here. If B comes in halves, their
-  // columns alternate in that tile.
-  template <EpilogueTile Tile, int Repeat, int Factor = 1>
-  CK_DEVICE void write_m_repeat(std::byte* lds) const {
+  // Factor and any Factors. Floats that were multiplied as doubles are rounded here. If B comes in
+  // halves, their columns alternate in that tile.
+  template <EpilogueTile Tile, int Repeat, int Factor = 1, class Factors = NoFactors>
+  CK_DEVICE void write_m_repeat(std::byte* lds, const Factors& factors = {}) const {
     constexpr int halves = requires { FragmentB::Tile::in_halves; } ? 2 : 1;
     constexpr int factor = Factor * shrinkage_of<FragmentA> * shrinkage_of<FragmentB>;
     constexpr int together = parts * halves, width = max_of(vector_size / halves, 1);
@@ -227,9 +235,10 @@ class BlockProduct {
         Vec<typename Mma::Accumulator, width * together> values;
         CK_UNROLL
         for (int i = 0; i < width * together; ++i) {
-          values[i] = accumulators_[i % parts][Repeat][j + i % halves * n_repeats / 2]
-                                   [first + i / together];
+          const int n_repeat = j + i % halves * n_repeats / 2, value = first + i / together;
+          values[i] = accumulators_[i % parts][Repeat][n_repeat][value];
           if constexpr (factor != 1) values[i] *= factor;
+          values[i] = factors.scaled(values[i], Repeat, n_repeat, value);
           // Adding 0 forces a copy. A vector store needs aligned registers, and if DL's fp32
           // accumulators had to be those, they would share register banks with the FMAs' inputs.
           if (Mma::family == Family::dl && sizeof(typename Mma::Input) == 4) values[i] += 0;

@@ -101,7 +101,7 @@ class ScaledProduct {
   }
 
   template <EpilogueTile Tile, int Repeat, int Factor>
-  CK_DEVICE void write_m_repeat(std::byte* lds) const {
+  CK_DEVICE void write_m_repeat(std::byte* lds, NoFactors /*none*/) const {
     product_.template write_m_repeat<Tile, Repeat, Factor>(lds);
   }
 

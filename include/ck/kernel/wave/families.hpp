@@ -61,7 +61,7 @@ constexpr int step_of(const WavePlan& plan, int scale_depth) {
   if (plan.family == Family::dl || plan.scaled_mma) return least;
   const Operand narrower = plan.a.bits < plan.b.bits ? plan.a : plan.b;
   if (plan.folds_scales(narrower)) return plan.chunk_depth(narrower);
-  int wanted = plan.has_scales() ? 128 : narrower.stays_narrow ? 64 : least;
+  int wanted = plan.scales_in_loop() ? 128 : narrower.stays_narrow ? 64 : least;
   if (plan.streams()) wanted = max_of(plan.chunk_depth(narrower), 64);
   wanted = min_of(wanted, scale_depth);
   return max_of(min_of(wanted, plan.tile.k / max_of(plan.waves.k, 1)), least);
@@ -102,7 +102,7 @@ constexpr WavePlan wave_plan(const Plan& plan) {
 // one for all direct loads, which in a K tile of one step would have had no time to arrive.
 constexpr bool is_interleaved(const WavePlan& plan) {
   const bool waits_too_soon =
-      plan.direct && plan.has_scales() && plan.tile.k == plan.step * plan.waves.k;
+      plan.direct && plan.scales_in_loop() && plan.tile.k == plan.step * plan.waves.k;
   return plan.aligned && !plan.streams() && !waits_too_soon &&
          visit_family(plan.family, [](auto family) { return family.spreads_accesses; });
 }

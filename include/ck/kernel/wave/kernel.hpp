@@ -27,6 +27,7 @@
 #include "ck/kernel/common/arguments.hpp"
 #include "ck/kernel/common/team_store.hpp"
 #include "ck/kernel/wave/cache_policy.hpp"
+#include "ck/kernel/wave/final_scales.hpp"
 #include "ck/kernel/wave/main_loop.hpp"
 
 namespace ck::inline v1::detail {
@@ -86,11 +87,14 @@ class WaveKernel {
     Store store(epilogue_, {work.batch, work.row, work.col, work.end_row, epilogue_.cols()}, lds,
                 thread);
     if constexpr (prefetches) store.prefetch();
+    const FinalScales<P> scales(operands_, work, lds, thread);
     multiply(loader, product, work.depth);
+    scales.store();
     store.run(
         partials_, work, passes,
         [](int pass) { return typename Store::Part{pass * rows_per_pass, 0}; },
-        [&](int pass, OutputCorner /*at*/) CK_INLINE { write_accumulators(product, pass, lds); });
+        [&](int pass, OutputCorner /*at*/)
+            CK_INLINE { write_accumulators(product, scales, pass, lds); });
   }
 
   // Tells the CPU emulator which part of the output a job writes.
@@ -116,11 +120,13 @@ class WaveKernel {
   }
 
   // Registers cannot be indexed, so branches select a pass's rows.
-  template <class Product>
-  CK_DEVICE static void write_accumulators(const Product& product, int pass, std::byte* lds) {
+  template <class Product, class Scales>
+  CK_DEVICE static void write_accumulators(const Product& product, const Scales& scales, int pass,
+                                           std::byte* lds) {
     static_for<Product::m_repeats>([&](auto repeat) {
       if (repeat.value / (Product::m_repeats / passes) != pass) return;
-      product.template write_m_repeat<epilogue_tile, repeat.value, factor_of_sums>(lds);
+      product.template write_m_repeat<epilogue_tile, repeat.value, factor_of_sums>(lds,
+                                                                                   scales.read());
       // Merged branches would index the accumulators, which would move them to scratch memory.
       arch::keep_branch_apart();
     });

@@ -104,7 +104,7 @@ struct MmaSync {
   // its lanes take every other chunk, and the swizzle sends the second row to the chunks between.
   // Scales and narrow fragments need a step's k to be consecutive.
   static constexpr int interleave(const WavePlan& plan) {
-    const bool is_plain = !plan.has_scales() && !plan.a.stays_narrow && !plan.b.stays_narrow;
+    const bool is_plain = !plan.scales_in_loop() && !plan.a.stays_narrow && !plan.b.stays_narrow;
     return is_plain && plan.tile.k * info(plan.lds_type).bytes >= 128 ? 2 : 1;
   }
   template <WavePlan P, concepts::Tile T, Side S, int Waves>

@@ -147,7 +147,7 @@ using UnscaledProduct =
 
 template <WavePlan P>
 using ProductFor = std::conditional_t<
-    P.has_scales(),
+    P.scales_in_loop(),
     ScaledProduct<UnscaledProduct<P>, ScaleParts<P, Side::a>, ScaleParts<P, Side::b>, P.scaled_mma>,
     UnscaledProduct<P>>;
 

@@ -32,7 +32,16 @@ struct WavePlan {
   int step;         // The K that a wave reads into its fragments at once.
   bool scaled_mma;  // Whether the instruction applies the scales: see mx_lane_map().
 
-  [[nodiscard]] constexpr bool has_scales() const { return !a.scales.empty() || !b.scales.empty(); }
+  // Scales that never change along K, and have no zero points, are left to final_scales.hpp.
+  [[nodiscard]] constexpr bool scales_in_loop() const {
+    const auto changes = [](ScaleFormat of) {
+      return !of.empty() && (of.k != whole || of.has_zeros);
+    };
+    return changes(a.scales) || changes(b.scales);
+  }
+  [[nodiscard]] constexpr bool has_final_scales() const {
+    return !scales_in_loop() && !(a.scales.empty() && b.scales.empty());
+  }
   // OCP's E4M3 is worth half as much in LDS if that holds FNUZ: see as_halved_fnuz().
   [[nodiscard]] constexpr int factor_of_sums() const {
     return a.input == DataType::e4m3 && lds_type == DataType::e4m3_fnuz ? 4 : 1;
@@ -88,7 +97,7 @@ struct WavePlan {
            tile.k >= waves.k * chunk_depth(operand);
   }
   [[nodiscard]] constexpr bool scales_sums() const {
-    return has_scales() && !scaled_mma && !folds_scales(a) && !folds_scales(b);
+    return scales_in_loop() && !scaled_mma && !folds_scales(a) && !folds_scales(b);
   }
 
   // An unaligned kernel's copy subtracts any zero points itself.
@@ -105,8 +114,11 @@ struct WavePlan {
     return rows * tile.k * (operand.stays_narrow ? operand.bits : info(lds_type).bits()) / 8 *
            planes;
   }
-  [[nodiscard]] constexpr int scale_bytes() const {  // With ScaleCopy's spare word for each thread.
-    return has_scales() ? scale_tile(true).bytes() + scale_tile(false).bytes() + 4 * threads() : 0;
+  [[nodiscard]] constexpr int scale_tiles_bytes() const {  // With ScaleCopy's spare words.
+    return scale_tile(true).bytes() + scale_tile(false).bytes() + 4 * threads();
+  }
+  [[nodiscard]] constexpr int scale_bytes() const {
+    return scales_in_loop() ? scale_tiles_bytes() : 0;
   }
   [[nodiscard]] constexpr int stage_bytes() const {
     return (bypasses_lds(true) ? 0 : tile_bytes(a, tile.m)) +
@@ -135,8 +147,11 @@ struct WavePlan {
     return result;
   }
 
-  [[nodiscard]] constexpr int lds_bytes() const {
+  [[nodiscard]] constexpr int final_scales_offset() const {
     return max_of(stages * stage_bytes(), epilogue_tile().bytes());
+  }
+  [[nodiscard]] constexpr int lds_bytes() const {
+    return final_scales_offset() + (has_final_scales() ? scale_tiles_bytes() : 0);
   }
 
   // A device starts only about one workgroup in a cycle, which is too slow for tiny matrices. So

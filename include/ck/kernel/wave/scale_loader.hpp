@@ -7,7 +7,7 @@
 
 namespace ck::inline v1::detail {
 
-template <WavePlan P, bool HasScales = P.has_scales()>
+template <WavePlan P, bool HasScales = P.scales_in_loop()>
 class ScaleLoader {
   using A = ScaleParts<P, Side::a>;
   using B = ScaleParts<P, Side::b>;

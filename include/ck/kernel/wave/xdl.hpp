@@ -43,7 +43,7 @@ struct Xdl {
   // loads go through registers.
   static constexpr bool can_load_directly(const WavePlan& plan) {
     const bool reads_can_transpose = info(plan.lds_type).bytes == 2 && mma_info(plan.mma).m == 16 &&
-                                     plan.stages > 1 && !plan.has_scales() &&
+                                     plan.stages > 1 && !plan.scales_in_loop() &&
                                      !plan.a.stays_narrow && !plan.b.stays_narrow;
     return plan.copies_unchanged() &&
            (reads_can_transpose || (plan.a.order == Major::k && plan.b.order == Major::k));
