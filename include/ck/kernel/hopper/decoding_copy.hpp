@@ -56,12 +56,6 @@ class DecodingCopy {
 
   CK_DEVICE void finish(Staged& staged, int depth) const { loads_.finish(staged.elements, depth); }
 
-  CK_DEVICE void load_next(Staged& staged, int tiles_left) {
-    loads_.load_next(staged.elements, tiles_left);
-    load_scales(staged, next_k_);
-    next_k_ += Tile::depth;
-  }
-
   CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
     const TileCoord own = Map::coord_of(thread_, 0);
     const int first = tile_offset<Tile>(own.row, own.k * pack);
@@ -118,7 +112,6 @@ class DecodingCopy {
   Loads loads_;
   Scales scales_;
   int thread_;
-  int next_k_ = 0;
   int block_rows_[chunks];
 };
 

@@ -190,16 +190,19 @@ class HopperKernel {
   }
 
   CK_DEVICE void produce(int block, const Work& first, std::byte* lds, Cursor at) const {
-    if (cluster_size == 1 && starts_early_ && Producer::leads()) producer_.warm_cache(first);
+    if (cluster_size == 1 && starts_early_ && Producer::fills(at) && Producer::leads())
+      producer_.warm_cache(first);
     for_each_work(block, first, [&](const Work& work, bool last) {
       producer_.produce(work, last, lds, at);
-      output_.staged.load(work, at, Producer::leads());
+      output_.staged.template load<Producer>(work, at);
     });
     // The cluster's other blocks signal this block's barriers, so it must not exit before they
     // have.
     if constexpr (cluster_size > 1) {
       CK_NO_UNROLL
-      for (int i = 0; i < stages; ++i, at.advance()) at.empty().wait(at.phase ^ 1);
+      for (int i = 0; i < stages; ++i, at.advance()) {
+        if (Producer::fills(at)) at.empty().wait(at.phase ^ 1);
+      }
     }
   }
 
@@ -304,8 +307,8 @@ class HopperKernel {
     arch::wait_for_stores<0>();
   }
 
-  // wgmma sees what producers have stored only after a fence. In a producer, that fence would also
-  // wait for the loads of the later K tiles.
+  // wgmma sees what producers have stored only after a fence. The consumers have time for it, while
+  // their earlier wgmmas run.
   CK_DEVICE static void await_stage(Cursor at) {
     at.full().wait(at.phase);
     if constexpr (is_copied_into) arch::fence_for_copies();

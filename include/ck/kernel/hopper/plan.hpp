@@ -24,7 +24,6 @@ struct HopperPlan {
   GemmShape tile;
   GemmShape warpgroups;  // How consumers share one tile: the config's `waves`.
   int ring_stages;
-  int prefetch;    // K tiles in the producers' registers, of what TMA does not load.
   bool ping_pong;  // Whether two consumers work on alternate tiles.
   int occupancy;
   GemmShape cluster;
@@ -79,12 +78,34 @@ struct HopperPlan {
   [[nodiscard]] constexpr int consumers() const {
     return consumers_per_tile() * (ping_pong ? 2 : 1);
   }
-  // One warpgroup cannot convert as fast as two multiply, unless each element serves many of their
-  // products.
+  // One warpgroup cannot convert as fast as two multiply.
   [[nodiscard]] constexpr int producers() const {
-    const bool is_busy = (a.is_converted_for(lds_type) && (tile.n <= 128 || !by_tma(b))) ||
-                         (b.is_converted_for(lds_type) && (tile.m <= 128 || !by_tma(a)));
-    return is_busy && consumers() == 2 && wgmma_cols() <= max_wgmma_n_with_four_warpgroups ? 2 : 1;
+    return converts() && consumers() == 2 && wgmma_cols() <= max_wgmma_n_with_four_warpgroups ? 2
+                                                                                              : 1;
+  }
+  // What a producer's thread may hold of a stage. Two warpgroups have few to spare for one operand.
+  [[nodiscard]] constexpr int copy_registers() const {
+    return copied_operands() == 0 ? 16 : copied_operands() < producers() ? 24 : 40;
+  }
+  // A CopyingProducer has as many teams as its registers allow, of at least a warp. Each must have
+  // a whole number of the ring's stages, and at least two.
+  [[nodiscard]] constexpr int teams() const {
+    // A chunk takes four registers and its offset, and with a scale that is folded about twice
+    // that.
+    const auto registers = [this](Operand operand, int rows) {
+      const int chunks = rows * tile.k * operand.bits / (8 * chunk_bytes);
+      return by_tma(operand) ? 0 : chunks * (folds_scales(operand) ? 10 : 5);
+    };
+    const int of_stage = registers(a, tile.m) + registers(b, tile.n) +
+                         6 * (scale_tile(true).entries + scale_tile(false).entries);
+    const int most = producers() * warpgroup_threads * copy_registers() / max_of(of_stage, 1);
+    int count = producers() * warpgroup_warps;
+    while (count > 1 && (count > most || 2 * count > ring_stages || ring_stages % count != 0))
+      count /= 2;
+    return count;
+  }
+  [[nodiscard]] constexpr int team_threads() const {
+    return producers() * warpgroup_threads / teams();
   }
   [[nodiscard]] constexpr int consumer_rows() const { return tile.m / warpgroups.m; }
   [[nodiscard]] constexpr int consumer_cols() const { return tile.n / warpgroups.n; }
@@ -135,7 +156,7 @@ struct HopperPlan {
   [[nodiscard]] constexpr int consumer_registers() const {
     constexpr int most = 232;
     if (!reallocates_registers()) return min_of(registers_at_start() / occupancy, most);
-    const int producer_needs = copied_operands() > 0                                ? 80
+    const int producer_needs = copied_operands() > 0 ? copy_registers() + 40
                                : accumulator_registers() < 192 || !needs_only_tma() ? 32
                                                                                     : 24;
     return registers_at_start() +
@@ -154,7 +175,7 @@ struct HopperPlan {
   [[nodiscard]] constexpr int ring_bytes() const { return ring_stages * stage_bytes(); }
   [[nodiscard]] constexpr int scale_bytes() const {  // With ScaleCopy's spare word for each thread.
     const int bytes = scale_tile(true).bytes() + scale_tile(false).bytes();
-    return bytes == 0 ? 0 : bytes + 4 * warpgroup_threads * producers();
+    return bytes == 0 ? 0 : bytes + 4 * team_threads();
   }
   // A warp stores its output in TMA boxes of 16 rows of 16-bit elements, and has two buffers for
   // them. A box has 64 columns if the ring leaves room for that, and if they divide the tile.
@@ -187,7 +208,6 @@ constexpr HopperPlan hopper_plan(const Plan& plan) {
           .tile = plan.config.tile,
           .warpgroups = plan.config.waves,
           .ring_stages = plan.config.stages,
-          .prefetch = plan.config.prefetch,
           .ping_pong = plan.config.ping_pong,
           .occupancy = plan.config.occupancy,
           .cluster = plan.config.cluster,

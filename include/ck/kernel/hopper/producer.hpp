@@ -24,6 +24,9 @@ class TmaProducer : public TmaLoads<P> {
 
   CK_DEVICE static bool takes_part(int warp) { return warp == 0 && arch::elected(); }
   CK_DEVICE static bool leads() { return true; }  // Whether this thread issues the TMA loads.
+  CK_DEVICE static bool fills(typename R::Cursor /*at*/) {
+    return true;
+  }  // Whether it has this stage.
 
   // Loads all K tiles of a job. `last` says that the launch is about to end.
   CK_DEVICE void produce(const Work& work, bool last, std::byte* /*lds*/,
@@ -44,85 +47,84 @@ class TmaProducer : public TmaLoads<P> {
 };
 
 // It takes the wave kernel's copies for the scales, and for an operand that is gathered or
-// converted. P.prefetch K tiles of those are on their way at any time.
+// converted. Its threads form teams, which fill the stages in turn. So each has several stages'
+// time for its loads, which a deeper prefetch would not give: ptxas waits for all of a loop's at
+// once.
 template <HopperPlan P>
 class CopyingProducer : public TmaLoads<P> {
   using R = Ring<P>;
   using A = ProducerParts<P, Side::a>;
   using B = ProducerParts<P, Side::b>;
-  static constexpr int prefetch = P.prefetch, depth = R::tile_k, copied = P.copied_operands();
+  static constexpr int teams = P.teams(), depth = R::tile_k;
+  static constexpr bool uses_tma = P.copied_operands() < 2;
   static constexpr int scales_of_b = A::scale_tile.bytes(),
                        spare_words = scales_of_b + B::scale_tile.bytes();
 
  public:
-  static constexpr int threads = P.producers() * warpgroup_threads, warps = threads / 32;
+  static constexpr int threads = P.team_threads(), warps = P.producers() * warpgroup_warps;
 
   explicit CopyingProducer(const GemmCall& call) : TmaLoads<P>(call), operands_(call) {}
 
   CK_DEVICE static bool takes_part(int /*warp*/) { return true; }
-  CK_DEVICE static bool leads() { return arch::thread_index() % threads == 0; }
+  CK_DEVICE static bool leads() {
+    return static_cast<unsigned>(arch::thread_index()) % threads == 0;
+  }
+  CK_DEVICE static bool fills(typename R::Cursor at) { return stages_until_turn(at) == 0; }
 
-  // The last K tile in memory, which alone can be partial, goes first, so that the loop has no edge
-  // case.
   CK_DEVICE void produce(const Work& work, bool last, std::byte* lds,
-                         typename R::Cursor& at) const {
+                         typename R::Cursor& next) const {
     const int thread = static_cast<unsigned>(arch::thread_index()) % threads;
-    auto a = A::copy(operands_.a, work.batch, work.row, work.first_k, thread);
-    auto b = B::copy(operands_.b, work.batch, work.col, work.first_k, thread);
+    const auto a = A::copy(operands_.a, work.batch, work.row, work.first_k, thread);
+    const auto b = B::copy(operands_.b, work.batch, work.col, work.first_k, thread);
     const typename A::Scales a_scales(operands_.a.scales(work.batch, work.row, work.first_k),
                                       thread);
     const typename B::Scales b_scales(operands_.b.scales(work.batch, work.col, work.first_k),
                                       thread);
     const auto shares = this->shares_of(work);
-    struct {
-      typename decltype(a)::Staged a;
-      typename decltype(b)::Staged b;
-      typename A::Scales::Staged a_scales;
-      typename B::Scales::Staged b_scales;
-    } staged[prefetch];
 
-    const int whole_tiles = (work.depth - 1) / depth, last_k = whole_tiles * depth;
-    // These count the whole tiles, which follow that last one.
-    const auto load_whole_tile = [&](auto& into, int tile) CK_INLINE {
-      a.load_next(into.a, whole_tiles - tile);
-      b.load_next(into.b, whole_tiles - tile);
-      a_scales.load(into.a_scales, tile * depth);
-      b_scales.load(into.b_scales, tile * depth);
-    };
-    a.load(staged[0].a, last_k, work.depth - last_k);
-    b.load(staged[0].b, last_k, work.depth - last_k);
-    a_scales.load(staged[0].a_scales, last_k);
-    b_scales.load(staged[0].b_scales, last_k);
-    CK_UNROLL
-    for (int i = 1; i < prefetch; ++i) load_whole_tile(staged[i], i - 1);
-    a.finish(staged[0].a, work.depth - last_k);
-    b.finish(staged[0].b, work.depth - last_k);
-
-    const int signal_tile = last ? max_of(whole_tiles - k_tiles_beside_next_kernel, 0) - 1 : -2;
+    typename R::Cursor at = next;
+    const int first = stages_until_turn(at);
+    at.skip(first);
+    next.skip(ceil_div(work.depth, depth));
     CK_NO_UNROLL
-    for (int first = -1; first < whole_tiles; first += prefetch) {
-      CK_UNROLL
-      for (int i = 0; i < prefetch; ++i, at.advance()) {
-        const int tile = first + i;
-        if (i > 0 && tile == whole_tiles) return;
-        auto& now = staged[i];
-        if (tile == signal_tile) arch::start_next_kernel();
-        at.empty().wait(at.phase ^ 1);
-        if (copied < 2 && leads()) {
-          at.full().expect(shares.bytes());
-          this->load(shares, work.first_k + (tile < 0 ? last_k : tile * depth), at);
-        }
-        a.store(now.a, lds + at.offset());
-        b.store(now.b, lds + at.offset() + R::A::bytes);
-        a_scales.template store<0, spare_words>(now.a_scales, R::scales_of(lds, at));
-        b_scales.template store<scales_of_b, spare_words>(now.b_scales, R::scales_of(lds, at));
-        at.full().arrive();
-        load_whole_tile(now, tile + prefetch);
+    for (int k = first * depth; k < work.depth; k += teams * depth, at.template advance<teams>()) {
+      const int left = work.depth - k, own_depth = min_of(left, depth);
+      if (last && left <= k_tiles_beside_next_kernel * depth) arch::start_next_kernel();
+      typename decltype(a)::Staged of_a;
+      typename decltype(b)::Staged of_b;
+      typename A::Scales::Staged of_a_scales;
+      typename B::Scales::Staged of_b_scales;
+      a_scales.load(of_a_scales, k);
+      b_scales.load(of_b_scales, k);
+      if (own_depth == depth) {
+        a.load(of_a, k, depth);
+        b.load(of_b, k, depth);
+      } else {
+        a.load(of_a, k, own_depth);
+        b.load(of_b, k, own_depth);
+        a.finish(of_a, own_depth);
+        b.finish(of_b, own_depth);
       }
+      at.empty().wait(at.phase ^ 1);
+      if (uses_tma && leads()) {
+        at.full().expect(shares.bytes());
+        this->load(shares, work.first_k + k, at);
+      }
+      a.store(of_a, lds + at.offset());
+      b.store(of_b, lds + at.offset() + R::A::bytes);
+      a_scales.template store<0, spare_words>(of_a_scales, R::scales_of(lds, at));
+      b_scales.template store<scales_of_b, spare_words>(of_b_scales, R::scales_of(lds, at));
+      at.full().arrive();
     }
   }
 
  private:
+  // Each team has the same stages on every trip round the ring. Whole warps must call this.
+  CK_DEVICE static int stages_until_turn(typename R::Cursor at) {
+    const unsigned team = arch::uniform(static_cast<unsigned>(arch::thread_index()) / threads);
+    return static_cast<int>((team - at.stage) % teams);
+  }
+
   OperandArguments<A::operand, B::operand> operands_;
 };
 

@@ -13,7 +13,6 @@ struct NoCopy {
 
   CK_DEVICE static void load(Staged& /*staged*/, int /*first_k*/, int /*depth*/) {}
   CK_DEVICE static void finish(Staged& /*staged*/, int /*depth*/) {}
-  CK_DEVICE static void load_next(Staged& /*staged*/, int /*tiles_left*/) {}
   CK_DEVICE static void store(const Staged& /*staged*/, std::byte* /*tile*/) {}
 };
 
@@ -27,7 +26,7 @@ template <HopperPlan P, Side S>
 class ProducerParts {
   using Tile = typename Ring<P>::template MatrixTile<S>;
   static constexpr Operand given = S == Side::a ? P.a : P.b;
-  static constexpr int threads = P.producers() * warpgroup_threads;
+  static constexpr int threads = P.team_threads();
   static constexpr bool by_tma = P.by_tma(given), decodes = P.decodes(given),
                         folds = P.folds_scales(given);
   static constexpr bool in_halves = given.halves;

@@ -24,9 +24,11 @@ struct RingCursor {
   }
   [[nodiscard]] CK_DEVICE arch::Mbarrier empty() const { return {full().address + 8 * Stages}; }
 
+  template <int Count = 1>
   CK_DEVICE void advance() {
-    if (++stage == Stages) {
-      stage = 0;
+    stage += Count;
+    if (Count == 1 ? stage == Stages : stage >= Stages) {
+      stage = Count == 1 ? 0 : stage - Stages;
       phase ^= 1;
     }
   }

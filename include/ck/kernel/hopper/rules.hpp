@@ -47,7 +47,7 @@ constexpr bool wgmma_takes_halves(const HopperPlan& plan) {
 }
 
 constexpr bool has_wgmma_registers(const HopperPlan& plan) {
-  constexpr int besides_sums = 24;
+  constexpr int besides_sums = 16;
   if (plan.consumers() == 3 && plan.wgmma_cols() > max_wgmma_n_with_four_warpgroups) return false;
   return plan.scale_bytes() == 0 ||
          plan.accumulator_registers() + plan.scale_registers() + besides_sums <=

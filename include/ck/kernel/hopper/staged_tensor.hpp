@@ -51,14 +51,16 @@ class StagedTensor {
   [[nodiscard]] CK_DEVICE int stages() const { return index() < 0 ? 0 : stage_count; }
   [[nodiscard]] CK_DEVICE const arch::TensorMap& map() const { return map_; }
 
-  // For each thread of the producer. One of them `leads`.
-  CK_DEVICE void load(const Work& work, Cursor& at, bool leads) const {
+  // For each thread of the producer.
+  template <class Producer>
+  CK_DEVICE void load(const Work& work, Cursor& at) const {
     const BatchIndex batch{batched_ ? work.batch.inner : 0, outer_batched_ ? work.batch.outer : 0};
     CK_NO_UNROLL
     for (int stage = 0; stage < stages(); ++stage, at.advance()) {
       const int first = stage * boxes_per_stage, count = min_of(boxes - first, boxes_per_stage);
+      if (!Producer::fills(at)) continue;
       at.empty().wait(at.phase ^ 1);
-      if (!leads) {
+      if (!Producer::leads()) {
         at.full().arrive();
         continue;
       }
