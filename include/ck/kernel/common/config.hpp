@@ -81,11 +81,10 @@ namespace detail {
   RULE(wgmma_registers,                                                                            \
        "give each of three warpgroups at most 192 rows and columns of .tile, and leave registers " \
        "for any scales")                                                                           \
-  RULE(wgmma_cluster,                                                                              \
-       "use a .cluster of 1, 2 or 4 workgroups in all, none along K, and make .tile's N a "        \
-       "multiple of 8 times the cluster's M; or leave it unset if the inputs are gathered, "       \
-       "converted or "                                                                             \
-       "split")                                                                                    \
+  RULE(                                                                                            \
+      wgmma_cluster,                                                                               \
+      "use a .cluster of 1, 2 or 4 workgroups in all, none along K, that share no input which is " \
+      "gathered, converted or split, and make .tile's N a multiple of 8 times the cluster's M")    \
   RULE(wgmma_occupancy,                                                                            \
        "leave .occupancy at 1: several warpgroups share out all of a multiprocessor's registers")  \
   RULE(lds, "the tiles do not fit in LDS: shrink .tile or use fewer .stages")

@@ -76,7 +76,7 @@ class HopperKernel {
   // Where the producers copy an operand, each thread arrives at the ring's barriers itself. One
   // lane arriving for its warp would be no faster, and compute-sanitizer's racecheck reports that
   // as a race.
-  static constexpr bool each_lane_releases = is_copied_into;
+  static constexpr bool each_lane_releases = is_copied_into && cluster_size == 1;
   static constexpr bool may_lack_rows = !ping_pong && (P.warpgroups.m > 1 || P.cluster.m > 1);
 
   using Store = WarpStore<P, Epilogue, Scheduler::by_expert>;

@@ -87,6 +87,10 @@ struct HopperPlan {
   [[nodiscard]] constexpr int copy_registers() const {
     return copied_operands() == 0 ? 16 : copied_operands() < producers() ? 24 : 40;
   }
+  // Whether a team loads its next stage before it stores one. Wide elements would not fit.
+  [[nodiscard]] constexpr bool looks_ahead() const {
+    return (by_tma(a) || a.bits <= 8) && (by_tma(b) || b.bits <= 8) && !a.gathered;
+  }
   // A CopyingProducer has as many teams as its registers allow, of at least a warp. Each must have
   // a whole number of the ring's stages, and at least two.
   [[nodiscard]] constexpr int teams() const {
@@ -97,7 +101,7 @@ struct HopperPlan {
       return by_tma(operand) ? 0 : chunks * (folds_scales(operand) ? 10 : 5);
     };
     const int of_stage = registers(a, tile.m) + registers(b, tile.n) +
-                         6 * (scale_tile(true).entries + scale_tile(false).entries);
+                         4 * (scale_tile(true).entries + scale_tile(false).entries);
     const int most = producers() * warpgroup_threads * copy_registers() / max_of(of_stage, 1);
     int count = producers() * warpgroup_warps;
     while (count > 1 && (count > most || 2 * count > ring_stages || ring_stages % count != 0))

@@ -56,7 +56,7 @@ class CopyingProducer : public TmaLoads<P> {
   using A = ProducerParts<P, Side::a>;
   using B = ProducerParts<P, Side::b>;
   static constexpr int teams = P.teams(), depth = R::tile_k;
-  static constexpr bool uses_tma = P.copied_operands() < 2;
+  static constexpr bool uses_tma = P.copied_operands() < 2, looks_ahead = P.looks_ahead();
   static constexpr int scales_of_b = A::scale_tile.bytes(),
                        spare_words = scales_of_b + B::scale_tile.bytes();
 
@@ -82,39 +82,51 @@ class CopyingProducer : public TmaLoads<P> {
                                       thread);
     const auto shares = this->shares_of(work);
 
+    struct Staged {
+      typename decltype(a)::Staged a;
+      typename decltype(b)::Staged b;
+      typename A::Scales::Staged a_scales;
+      typename B::Scales::Staged b_scales;
+    };
+    const auto load = [&](Staged& staged, int k, int own_depth) CK_INLINE {
+      a_scales.load(staged.a_scales, k);
+      b_scales.load(staged.b_scales, k);
+      a.load(staged.a, k, own_depth);
+      b.load(staged.b, k, own_depth);
+      a.finish(staged.a, own_depth);
+      b.finish(staged.b, own_depth);
+    };
     typename R::Cursor at = next;
-    const int first = stages_until_turn(at);
-    at.skip(first);
-    next.skip(ceil_div(work.depth, depth));
-    CK_NO_UNROLL
-    for (int k = first * depth; k < work.depth; k += teams * depth, at.template advance<teams>()) {
-      const int left = work.depth - k, own_depth = min_of(left, depth);
-      if (last && left <= k_tiles_beside_next_kernel * depth) arch::start_next_kernel();
-      typename decltype(a)::Staged of_a;
-      typename decltype(b)::Staged of_b;
-      typename A::Scales::Staged of_a_scales;
-      typename B::Scales::Staged of_b_scales;
-      a_scales.load(of_a_scales, k);
-      b_scales.load(of_b_scales, k);
-      if (own_depth == depth) {
-        a.load(of_a, k, depth);
-        b.load(of_b, k, depth);
-      } else {
-        a.load(of_a, k, own_depth);
-        b.load(of_b, k, own_depth);
-        a.finish(of_a, own_depth);
-        b.finish(of_b, own_depth);
-      }
+    const auto fill = [&](const Staged& staged, int k) CK_INLINE {
+      if (last && work.depth - k <= k_tiles_beside_next_kernel * depth) arch::start_next_kernel();
       at.empty().wait(at.phase ^ 1);
       if (uses_tma && leads()) {
         at.full().expect(shares.bytes());
         this->load(shares, work.first_k + k, at);
       }
-      a.store(of_a, lds + at.offset());
-      b.store(of_b, lds + at.offset() + R::A::bytes);
-      a_scales.template store<0, spare_words>(of_a_scales, R::scales_of(lds, at));
-      b_scales.template store<scales_of_b, spare_words>(of_b_scales, R::scales_of(lds, at));
+      a.store(staged.a, lds + at.offset());
+      b.store(staged.b, lds + at.offset() + R::A::bytes);
+      a_scales.template store<0, spare_words>(staged.a_scales, R::scales_of(lds, at));
+      b_scales.template store<scales_of_b, spare_words>(staged.b_scales, R::scales_of(lds, at));
       at.full().arrive();
+    };
+
+    const int first = stages_until_turn(at), last_whole = work.depth - depth;
+    at.skip(first);
+    next.skip(ceil_div(work.depth, depth));
+    int k = first * depth;
+    Staged ahead{};
+    if (looks_ahead && k <= last_whole) load(ahead, k, depth);
+    CK_NO_UNROLL
+    for (; k <= last_whole; k += teams * depth, at.template advance<teams>()) {
+      Staged now = ahead;
+      if (!looks_ahead) load(now, k, depth);
+      if (looks_ahead && k + teams * depth <= last_whole) load(ahead, k + teams * depth, depth);
+      fill(now, k);
+    }
+    if (k < work.depth) {
+      load(ahead, k, work.depth - k);
+      fill(ahead, k);
     }
   }
 

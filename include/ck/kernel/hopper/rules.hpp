@@ -23,12 +23,14 @@ constexpr bool has_wgmma_shape(const HopperPlan& plan) {
          tile.k * bytes == (plan.planes > 1 ? 64 : 128) && tile.m <= 256 && tile.n <= 256;
 }
 
-// The blocks that share a tile each load a part of it, in whole groups of the swizzle's 8 rows.
+// The blocks that share a tile each load a part of it with TMA, in whole groups of the swizzle's 8
+// rows.
 constexpr bool cluster_divides_tile(const HopperPlan& plan) {
   const GemmShape tile = plan.tile, cluster = plan.cluster;
   return is_power_of_two(cluster.m) && is_power_of_two(cluster.n) && cluster.k == 1 &&
-         plan.cluster_size() <= (plan.copied_operands() > 0 ? 1 : 4) &&
-         tile.m % (8 * cluster.n) == 0 && tile.n % (8 * cluster.m * plan.matrices_of_b()) == 0;
+         plan.cluster_size() <= 4 && (cluster.n == 1 || plan.by_tma(plan.a)) &&
+         (cluster.m == 1 || plan.by_tma(plan.b)) && tile.m % (8 * cluster.n) == 0 &&
+         tile.n % (8 * cluster.m * plan.matrices_of_b()) == 0;
 }
 
 // A folded scale rounds each element to the wide type, as the makers of these formats do. That type
