@@ -23,11 +23,12 @@ class BankSwizzles {
   template <class F>
   constexpr void add(bool write, int bytes, const F& offset_of) {
     const unsigned banks = lds_bytes_per_cycle(target_, write) - 1;
+    const int lanes = write || bytes >= chunk_bytes ? 31 : lanes_to_part(offset_of);
     unsigned offsets[32] = {};
     for (int lane = 1; lane < 32; ++lane) {
       const int rest = lane & (lane - 1);
       offsets[lane] = rest == 0 ? offset_of(lane) : offsets[rest] ^ offsets[lane - rest];
-      if (offsets[lane] == 0 || !meets_lane_0(write, bytes, lane)) continue;
+      if (offsets[lane] == 0 || (lane & ~lanes) != 0 || !meets_lane_0(write, bytes, lane)) continue;
       lanes_[count_++] = {offsets[lane], banks};
       all_offsets_ |= offsets[lane];
     }
@@ -57,6 +58,18 @@ class BankSwizzles {
 
  private:
   static constexpr int end_bit = 19;  // No LDS is larger.
+
+  // Lanes that read less than a chunk may reach more chunks at once than the banks hold, and no
+  // swizzle can part them all. This masks the bits of a lane's number that one can do it for.
+  template <class F>
+  [[nodiscard]] constexpr int lanes_to_part(const F& offset_of) const {
+    int mask = 0, chunks = 1;
+    for (int bit = 1; bit < 32; bit *= 2) {
+      if (offset_of(bit) >= chunk_bytes) chunks *= 2;
+      if (chunks * chunk_bytes <= lds_bytes_per_cycle(target_, false)) mask |= bit;
+    }
+    return mask;
+  }
 
   [[nodiscard]] constexpr bool meets_lane_0(bool write, int bytes, int lane) const {
     for (unsigned left = targets_.bits; left != 0; left &= left - 1) {
