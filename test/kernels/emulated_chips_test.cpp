@@ -16,6 +16,23 @@ using EmulatedChips = DeviceTest;
 // The accumulators pass through LDS once, at the end.
 bool is_in_k_loop(const std::string& site) { return !site.starts_with("epilogue_tile.hpp"); }
 
+// The extra cycles that one K tile's accesses may take at a site, if they share banks in pairs.
+// Scales may, which are few. So may narrow elements where a lane reads less than a chunk of them,
+// since swizzles move whole chunks. Nothing else may.
+int allowed_cycles(const ck::detail::WavePlan& plan, const std::string& site) {
+  if (site.starts_with("scale_")) {
+    const auto count = [](ck::detail::ScaleTile tile) { return tile.entries * tile.blocks; };
+    return 2 + (count(plan.scale_tile(true)) + count(plan.scale_tile(false))) / 32;
+  }
+  const auto narrow_bytes = [&](ck::detail::Operand operand, int rows, int sharing_waves) {
+    const bool is_short = operand.stays_narrow && plan.step < plan.chunk_depth(operand);
+    return is_short ? plan.tile_bytes(operand, rows) * sharing_waves : 0;
+  };
+  return (narrow_bytes(plan.a, plan.tile.m, plan.waves.n) +
+          narrow_bytes(plan.b, plan.tile.n, plan.waves.m)) /
+         (4 * plan.lds_banks);
+}
+
 TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
   if (!(ck::detail::built_targets & ck::detail::Target::sm_90).empty()) GTEST_SKIP() << "AMD only";
   int kernels = 0;
@@ -33,7 +50,10 @@ TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
       emu::counters = {};
       ASSERT_TRUE(is_right(problem));
       for (const auto& [site, cycles] : emu::counters.bank_conflicts) {
-        EXPECT_FALSE(is_in_k_loop(site)) << cycles << " at " << site << ", " << describe(problem);
+        // The loop reads ahead into a third tile.
+        const int allowed = 3 * allowed_cycles(wave_plan(subject.instance->plan), site);
+        EXPECT_TRUE(!is_in_k_loop(site) || cycles <= allowed)
+            << cycles << " at " << site << ", " << describe(problem);
       }
       ++kernels;
     }

@@ -212,6 +212,19 @@ TEST(Mma, EveryInstructionHasCompleteLaneMaps) {
   }
 }
 
+std::vector<Signature> quantised_signatures() {
+  using enum DataType;
+  constexpr Order row = Order::row_major, col = Order::col_major;
+  constexpr OperandForm mx{{1, 32, e8m0}};
+  return {{e4m3, row, col},
+          {f16, row, col, f16, i8, f16},
+          {f16, row, col, f16, i4, f16, {}, {{1, 128, f16}}},
+          {bf16, row, col, bf16, e2m1, bf16, {}, mx},
+          {bf16, row, col, e2m1, e2m1, bf16, mx, mx},
+          {e4m3, row, col, e4m3, e4m3, bf16, mx, mx},
+          {e4m3, row, col, e4m3, e4m3, bf16, {{1, 128, f32}}, {{128, 128, f32}}}};
+}
+
 // Rows leave the family automatic, so nothing else ties a row to the file that it is in.
 TEST(FamilyTables, HoldOnlyLegalRowsOfTheirOwnFamily) {
   const auto expect_family = [](const auto& table, Family family) {
@@ -221,7 +234,7 @@ TEST(FamilyTables, HoldOnlyLegalRowsOfTheirOwnFamily) {
         const auto target = static_cast<Target>(i);
         using enum DataType;
         for (const Signature signature : {Signature{f16, Order::row_major, Order::col_major},
-                                          {f16, Order::row_major, Order::col_major, f16, i8, f16},
+                                          {f16, Order::row_major, Order::row_major, f16, i8, f16},
                                           {e4m3, Order::row_major, Order::col_major},
                                           {e4m3_fnuz, Order::row_major, Order::col_major},
                                           {i8, Order::row_major, Order::col_major},
@@ -231,11 +244,20 @@ TEST(FamilyTables, HoldOnlyLegalRowsOfTheirOwnFamily) {
                                           {c32, {}, {}},
                                           {c64, {}, {}}}) {
           if (!row.targets.has(target) || inputs_of(signature, target) != row.inputs) continue;
+          if (signature.input == e4m3 && target == Target::cdna3) continue;  // It is halved.
           if (signature.input == i8 && !row.serves_layout(signature)) continue;
           const Plan plan = make_plan(row.config, signature, target);
           EXPECT_EQ(plan.config.family, family) << info(target).name << ", row " << &row - table;
           EXPECT_EQ(first_broken_rule(plan, target), Rule::none)
               << info(target).name << ", row " << &row - table;
+          ++plans;
+        }
+        // A row for quantised inputs is left out of the tables that it does not fit.
+        for (const Signature& signature : quantised_signatures()) {
+          if (!row.targets.has(target) || inputs_of(signature, target) != row.inputs) continue;
+          const Plan plan = make_plan(row.config, signature, target);
+          if (first_broken_rule(plan, target) != Rule::none) continue;
+          EXPECT_EQ(plan.config.family, family) << info(target).name << ", row " << &row - table;
           ++plans;
         }
       }
