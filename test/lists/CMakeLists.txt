@@ -1,6 +1,6 @@
 ck_add_test(test_lists
   SOURCES broad_test.cpp csv_test.cpp commands_test.cpp log_test.cpp yaml_test.cpp files_test.cpp
-          round_trip_test.cpp
+          round_trip_test.cpp scales_test.cpp
   LIBRARIES ck_profiler)
 ck_link_kernels(test_lists few)
 target_compile_options(test_lists PRIVATE -O0) # Compiling these takes longer than running them.

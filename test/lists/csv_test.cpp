@@ -57,7 +57,7 @@ TEST(Csv, ABadRowIsReportedAndTheOthersStay) {
       {"#REF!,2,3", "m is '#ref!'"},
       {"1,2,3,,,,,#N/A", "call_count is '#n/a'"},
       {"1,2,3,,,,,,9", "the row has 9 cells"},
-      {"1,2,3,fp4", "precision is 'fp4'"},
+      {"1,2,3,fp6", "precision is 'fp6'"},
       {"1,2,3,,2", "lda is '2'; give at least 3"},
       {"1,2,3,,,nan", "alpha is 'nan'"},
       {"1,2,3,,,,tanh", "activation is 'tanh'"},

@@ -37,6 +37,9 @@ struct Call {
   int m, n, k, batch, padding;
   bool trans_a, trans_b, row_major_output, bias, relu;
   int alpha, calls;
+  bool mx = false;  // A and B are MXFP4, and only the output has the type.
+
+  [[nodiscard]] DataType input() const { return mx ? DataType::e2m1 : type.type; }
 
   [[nodiscard]] int lda() const { return (trans_a ? k : m) + padding; }
   [[nodiscard]] int ldb() const { return (trans_b ? n : k) + padding; }
@@ -47,25 +50,26 @@ struct Call {
 
   void make_linear_layer() {
     trans_a = row_major_output = true;
-    trans_b = relu = false;
+    trans_b = relu = mx = false;
     padding = 0;
     alpha = calls = 1;
   }
 
   [[nodiscard]] std::string expected() const {
     return fmt::format(
-        "{0}>{0} {1}{2}{3} {4}{5}x{6}x{7}{8}{9} / {10} {11} {12} {13}", info(type.type).name,
+        "{14}>{0} {1}{2}{3} {4}{5}x{6}x{7}{8}{9} / {10} {11} {12} {13} {15}", info(type.type).name,
         trans_a ? 'R' : 'C', trans_b ? 'R' : 'C', row_major_output ? 'R' : 'C',
         batch > 1 ? fmt::format("{}*", batch) : "", m, n, k,
         bias ? fmt::format(" +{}{}", info(type.type).name, row_major_output ? '-' : '|') : "",
-        relu ? " relu" : "", lda(), ldb(), ldc(), alpha);
+        relu ? " relu" : "", lda(), ldb(), ldc(), alpha, info(input()).name, mx ? "mx32" : "none");
   }
 };
 
 std::string found(Problem problem) {
   problem.calls = 1;
   const GemmProblem& p = problem.gemm();
-  return fmt::format("{} / {} {} {} {}", summary(problem), p.a.ld, p.b.ld, p.d.ld, p.alpha.real);
+  return fmt::format("{} / {} {} {} {} {}", summary(problem), p.a.ld, p.b.ld, p.d.ld, p.alpha.real,
+                     scaling_text(p));
 }
 
 using Fields = std::vector<std::pair<std::string, std::string>>;
@@ -85,8 +89,10 @@ Fields blas_fields(const Call& call) {
                 {"ldc", text(call.ldc())},
                 {"ldd", text(call.ldc())},
                 {"compute_type", call.compute_type()}};
-  for (const char* key : {"a_type", "b_type", "c_type", "d_type"})
-    fields.emplace_back(key, call.type.blas);
+  for (const char* key : {"a_type", "b_type"})
+    fields.emplace_back(key, call.mx ? "f4_r" : call.type.blas);
+  for (const char* key : {"c_type", "d_type"}) fields.emplace_back(key, call.type.blas);
+  if (call.mx) fields.insert(fields.end(), {{"scaleA", "3"}, {"scaleB", "3"}});
   if (call.bias) fields.emplace_back("bias_vector", "1");
   if (call.relu) fields.emplace_back("activation_type", "relu");
   return fields;
@@ -103,6 +109,10 @@ std::string joined(const Fields& fields, const char* pattern, std::string_view s
 
 Texts csv(Call& call, Dice& dice) {
   Fields fields = blas_fields(call);
+  if (call.mx && dice.one_in(2)) {
+    std::erase_if(fields, [](const auto& field) { return field.first.starts_with("scale"); });
+    fields.emplace_back("scaling", dice.pick({"mx32", "MX32"}));
+  }
   fields.insert(fields.end(), {{"calls", fmt::format("{}.0", call.calls)},
                                {"name", dice.pick({"#3", "\"a, b; c\"", "fc 1"})},
                                {"time (us)", "1.5"}});
@@ -138,7 +148,7 @@ Texts hipblaslt_bench(Call& call, Dice& dice) {
 }
 
 Texts rocblas_bench(Call& call, Dice& /*dice*/) {
-  call.bias = call.relu = false;
+  call.bias = call.relu = call.mx = false;
   call.calls = 1;
   Fields fields = blas_fields(call);
   fields[0].first = "transposeA";
@@ -160,7 +170,7 @@ Texts hipblaslt_profile(Call& call, Dice& /*dice*/) {
 }
 
 Texts rocblas_profile(Call& call, Dice& /*dice*/) {
-  call.bias = call.relu = false;
+  call.bias = call.relu = call.mx = false;
   return {fmt::format("- {{ rocblas_function: \"rocblas_gemm_batched_ex\", {}, call_count: {} }}",
                       joined(blas_fields(call), "{0}: '{1}'", ", "), call.calls)};
 }
@@ -187,7 +197,7 @@ Texts bench_and_results(Call& call, Dice& dice) {
 
 Texts tunable_op(Call& call, Dice& dice) {
   call.bias = call.bias && call.batch == 1;
-  call.relu = false;
+  call.relu = call.mx = false;
   call.alpha = call.calls = 1;
   const std::string ops{call.trans_a ? 't' : 'n', call.trans_b ? 't' : 'n'};
   return {fmt::format("Gemm{}TunableOp_{}_{}{},{}_{}_{}_{}{}_ld_{}_{}_{}{}",
@@ -208,12 +218,15 @@ Texts suite(Call& call, Dice& /*dice*/) {
 
 Texts tensile(Call& call, Dice& /*dice*/) {
   call.alpha = call.calls = 1;
+  const std::string types = fmt::format(
+      "{}{}", call.mx ? "F4, MXBlockA: 32, MXBlockB: 32, ComputeDataType: S, DestDataType: " : "",
+      call.type.tensile);
   return {"---",
           "GlobalParameters: {DataInitTypeAlpha: 1, DataInitTypeBeta: 0}",
           "BenchmarkProblems:",
           fmt::format("- - {{DataType: {}, TransposeA: {}, TransposeB: {}, Batched: 1, UseBias: "
                       "{:d}, Activation: {}}}",
-                      call.type.tensile, call.trans_a, call.trans_b, call.bias, call.relu),
+                      types, call.trans_a, call.trans_b, call.bias, call.relu),
           "  - BenchmarkFinalParameters:",
           "    - ActivationArgs: [[Enum: relu]]",
           fmt::format("    - ProblemSizes: [Exact: [{0}, {1}, {2}, {3}, {4}, {4}, {5}, {6}]]",
@@ -295,6 +308,7 @@ TEST_P(RoundTrip, GivesTheSameProblemsOrARefusal) {
                 dice.one_in(2),
                 dice.from(1, 3),
                 dice.from(1, 3)};
+      call.mx = call.type.type != DataType::f64 && dice.one_in(4);
       const int count = is_counted ? dice.from(1, 200) : 1;
       for (const std::string& line : format.write(call, dice)) {
         lines.push_back((is_counted ? fmt::format("{:7} ", count) : "").append(label) += line);

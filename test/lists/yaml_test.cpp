@@ -195,7 +195,7 @@ TEST(Tensile, ReportsProblemTypesThatAreNotComputed) {
       {"DataType: h, UseBias: 1, SetConstStrideBias: [[2, -1]]", "list:6: 'setconststridebias'"},
       {"DataType: z, ComplexConjugateA: True", "list:3: a conjugate needs"},
       {"DataType: h, Activation: True", "list:3: the group names no activation"},
-      {"DataType: F4", "list:6: precision is 'f4'"},
+      {"DataType: F6", "list:6: precision is 'f6'"},
       {"DataType: h, DataTypeA: s", "list:6: there is no GEMM from f32 and f16"},
   };
   for (const auto& [type, error] : cases) {

@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 ck_add_test(test_profiler
   SOURCES command_line_test.cpp compiling_test.cpp
-          model_test.cpp operation_test.cpp profile_test.cpp results_test.cpp
+          model_test.cpp operation_test.cpp profile_test.cpp quantised_test.cpp results_test.cpp
           verifier_test.cpp versus_test.cpp writes_test.cpp
   LIBRARIES ck_profiler nlohmann_json::nlohmann_json)
 ck_link_kernels(test_profiler)

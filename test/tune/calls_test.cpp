@@ -30,6 +30,8 @@ constexpr ck::TunedGemm rows[] = {
     {"gfx942", "e4m3fnuz>bf16", "RCR", 20, 8, 128, 1, odd, 2, {.m = {9, 20}, .epilogue = two_scales}},
     {"gfx942", "e4m3fnuz>bf16", "RCR", 21, 8, 128, 1, odd, 1, {.epilogue = "times(f32) | plus(f32) | relu()"}},
     {"gfx942", "f16xe4m3fnuz>f16", "RCR", 20, 8, 128, 1, odd, 1},
+    {"gfx942", "f16xe4m3fnuz>f16", "RCR", 21, 8, 128, 1, odd, 1, {.b = "scaled<whole, 1>(f16)"}},
+    {"gfx942", "f16xe4m3fnuz>f16", "RCR", 22, 8, 128, 1, odd, 1, {.b = "scaled<128, 1>(f16)"}},
     {"gfx942", "bf16", "RCR", 20, 8, 128, 1, odd, 2, {.m = {9, 20}, .experts = 3}},
     {"gfx942", "f16", "RCR", 20, 8, 128, 1, odd, 2, {.m = {9, 20}, .list = 2}},
     {"gfx942", "f16", "RCR", 20, 8, 128, 1, odd, 1, {.list = 1}},
@@ -144,6 +146,31 @@ std::string experts(const std::vector<int>& counts, int n, int k,
   return ck::gemm_kernel_name(a, b, p.c(), options);
 }
 
+std::string by_column(int m, int n, int k) {
+  Product<half_t, Fp8, half_t> p(m, n, k);
+  Numbers<half_t> scales(n, 4);
+  const auto b = ck::scaled<ck::whole, 1>(p.b(), ck::row_major(scales.values.data(), 1, n));
+  EXPECT_EQ(ck::gemm(p.a(), b, p.c()).message(), "");
+  p.expect_result({m}, [&](float sum, int /*i*/, int j) { return sum * scales[j]; });
+  return ck::gemm_kernel_name(p.a(), b, p.c());
+}
+
+// Every weight is 3 less 1, times a half. A is 1 in its first 32 columns, so each sum is 32, which
+// SiLU leaves as it is.
+std::string gated_int4(int m, int n, int k, const ck::GemmOptions& options) {
+  std::vector<bfloat16_t> a(m * k, bfloat16_t(0)), scales(k / 32 * n, bfloat16_t(0.5F)),
+      c(m * n / 2);
+  for (int i = 0; i < m * 32; ++i) a[i / 32 * k + i % 32] = bfloat16_t(1);
+  const std::vector<ck::int4x2_t> codes(k * n / 2, {0x33}), zeros(k / 32 * n / 2, {0x11});
+  const auto b = ck::gated_joined(ck::scaled<32, 1>(ck::col_major(codes.data(), k, n),
+                                                    ck::col_major(scales.data(), k / 32, n),
+                                                    ck::col_major(zeros.data(), k / 32, n)));
+  const auto in = ck::row_major(a.data(), m, k), out = ck::row_major(c.data(), m, n / 2);
+  EXPECT_EQ(ck::gemm(in, b, out, ck::silu(), options).message(), "");
+  for (const bfloat16_t x : c) EXPECT_EQ(static_cast<float>(x), 32 * 32);
+  return ck::gemm_kernel_name(in, b, out, ck::silu(), options);
+}
+
 // With `spare_bytes`, the list gets the workspace that it asks for, and so many more.
 std::string list(const std::vector<int>& ms, int n, int k, ck::GemmOptions options = {},
                  std::optional<int> spare_bytes = {}) {
@@ -209,6 +236,13 @@ TEST(TunedCalls, AMixedRowServesItsOwnTypes) {
   EXPECT_PRED1(has_no_row, (plain<half_t, half_t>(20, 8, 128)));
 }
 
+TEST(TunedCalls, ARowServesOnlyCallsWithItsOwnScales) {
+  EXPECT_EQ(by_column(21, 8, 128), "xdl_f16xe4m3fnuz_48x16x64_w1x1_s1");
+  EXPECT_PRED1(has_no_row, by_column(20, 8, 128));
+  EXPECT_PRED1(has_no_row, by_column(22, 8, 128));
+  EXPECT_PRED1(has_no_row, (plain<half_t, Fp8>(21, 8, 128)));
+}
+
 TEST(TunedCalls, ExpertsGoByTheirCountAndAllTheirRows) {
   EXPECT_EQ(experts({3, 0, 17}, 8, 128), "xdl_bf16_48x16x64_w1x1_s1 split_k=2");
   EXPECT_EQ(experts({5, 4, 1}, 8, 128), "xdl_bf16_48x16x64_w1x1_s1 split_k=2");
@@ -268,7 +302,9 @@ TEST(TunedCalls, AProgramRunsTheWinnersOfTune) {
                                      "4,16,256,fp8,fp8,bf16,v\n"
                                      "32,16,256,fp8,fp8,bf16,v\n"
                                      "32,16,256,f16,fp8,f16,0\n"
-                                     "32,16,256,tf32,tf32,f32,0\n";
+                                     "32,16,256,tf32,tf32,f32,0\n"
+                                     "M,N,K,a_type,b_type,scaling,zero_points,gated\n"
+                                     "32,16,256,bf16,int4,group32,yes,yes\n";
   std::ofstream(folder / "b.txt")
       << "grouped_gemm 1 1 1 1 0 1 8,24 16,16 256,256 -1,-1 -1,-1 -1,-1\n"
          "expert_gemm 2 1 1 1 0 1 8,24 16 256\n";
@@ -294,6 +330,8 @@ TEST(TunedCalls, AProgramRunsTheWinnersOfTune) {
   expect_winner(".m = {1, 4}", [&](bool x) { return scaled(3, 16, 256, with(x)); });
   expect_winner(".m = {5, 32}", [&](bool x) { return scaled(17, 16, 256, with(x)); });
   expect_winner("f16xe4m3fnuz", [&](bool x) { return plain<half_t, Fp8>(32, 16, 256, with(x)); });
+  expect_winner("scaled<32, 1>(bf16, int4) | gated()",
+                [&](bool x) { return gated_int4(32, 16, 256, with(x)); });
   expect_winner(".list = 2", [&](bool x) { return list({8, 24}, 16, 256, with(x)); });
   expect_winner(".experts = 2", [&](bool x) { return experts({8, 24}, 16, 256, with(x)); });
   expect_winner("Precision::tf32", [&](bool x) {

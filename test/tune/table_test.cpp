@@ -78,6 +78,33 @@ TEST_F(TableFile, ANewRowChangesNothingElse) {
   }
 }
 
+TEST_F(TableFile, ViewsAreReadAsTheyAreWrittenAndSetARowApart) {
+  const auto row_of = [](const std::string& calls) {
+    return R"({"gfx942", "e4m3>bf16", "RCR", 8, 8, 8, 1, {.tile = {32, 32, 128}}, 1, {)"
+           R"x(.epilogue = "silu()")x" +
+           calls + "}},\n";
+  };
+  std::string rows = row_of("");
+  for (const auto [a, b] : {std::pair{"scaled<1, 128>(f32)", "scaled<128, 128>(f32)"},
+                            {"scaled<1, 32>(e8m0) | gathered()", "gated()"},
+                            {"gathered()", "scaled<whole, 1>(bf16) | gated_interleaved()"}}) {
+    TableRow written{"gfx942", ck::detail::tuned_problem("e4m3>bf16", "RCR", 8, 8, 8, 1, true),
+                     "{.tile = {32, 32, 128}}"};
+    written.epilogue.activation = Activation::silu;
+    ASSERT_TRUE(add_views(written.problem, a, true) && add_views(written.problem, b, false));
+    EXPECT_EQ(written.text() + ",\n", row_of(fmt::format(R"(, .a = "{}", .b = "{}")", a, b)));
+    rows += written.text() + ",\n";
+  }
+  EXPECT_EQ(reports(table(rows)), "");
+  EXPECT_EQ(keys_in_table(path_).size(), 4);
+  for (const std::string views :
+       {"scaled", "scaled<128>(f32)", "scaled<96, 1>(f32)", "scaled<16, 1>(f32)", "gathered()",
+        "scaled<99999999999, 1>(f32)", "scaled<32, 1>(int8)", "scaled<32, 1>(f16, int4)",
+        "scaled<32, 1>(f32) |", "scaled<32, 1>(f32) gated()", "gated() | gated()"}) {
+    EXPECT_TRUE(holds(reports(table(row_of(", .b = \"" + views + "\""))), "cannot be used: .b is"));
+  }
+}
+
 TEST_F(TableFile, ANewRowFitsAfterAnyOther) {
   EXPECT_EQ(tuned(table(row(8) + " /* Last. */\n"), 16),
             table(row(8) + ", /* Last. */\n    " + won(16) + "\n"));
