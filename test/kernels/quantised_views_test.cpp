@@ -117,6 +117,13 @@ TEST_F(ScaledViews, TakeOperandsScalesAndTheOutputInAnyOrder) {
   expect_product<by_rows, small>({m, 9}, k, x, Scaled<32, 1, i4, by_rows, f16>({k, 9}, 2));
 }
 
+// K is whole tiles, so no partial tile keeps the last line's last chunk inside A's memory.
+TEST_F(ScaledViews, ReadNothingPastAColumnMajorPartner) {
+  constexpr int m = 5, n = 9, k = 256;
+  expect_product<by_rows, small>({m, n}, k, Tensor<f16, by_cols>({m, k}, 1),
+                                 Int4Weights({k, n}, 2));
+}
+
 // The aligned kernel runs on copies.
 TEST_F(ScaledViews, TakeOddPointersAndStrides) {
   constexpr int m = 7, n = 67, k = 77;
@@ -131,6 +138,8 @@ TEST_F(ScaledViews, TakeBlocksOfAnyShape) {
   expect_product<by_rows, small>({m, n}, k,
                                  Scaled<ck::whole, ck::whole, e4m3, by_rows, float>({m, k}, 1),
                                  Scaled<64, 4, e4m3, by_cols, bf16>({k, n}, 2));
+  expect_product<by_rows, small>({m, n}, k, Scaled<1, ck::whole, e4m3, by_rows, float>({m, k}, 1),
+                                 Scaled<ck::whole, 1, e4m3, by_cols, f16>({k, n}, 2));
   expect_product<by_rows, small>({m, n}, k, Tensor<bf16>({m, k}, 1),
                                  Scaled<64, 32, i4, by_cols, e8m0>({k, n}, 2));
   expect_product<by_rows, small>({m, n}, k, Scaled<1, 32, e5m2, by_rows, e8m0>({m, k}, 1),

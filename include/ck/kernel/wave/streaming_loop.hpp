@@ -58,6 +58,8 @@ class StreamingLoop {
   static constexpr int depth = P.tile.k, prefetch = P.prefetch, stages = P.stages,
                        unroll = P.unroll();
   static constexpr bool uses_lds = P.stage_bytes() != 0;
+  // If not, even a whole last tile may end within a chunk, and so is loaded as a residue.
+  static constexpr bool is_k_major = P.a.order == Major::k && P.b.order == Major::k;
 
  public:
   struct Loader {
@@ -78,7 +80,8 @@ class StreamingLoop {
   };
 
   CK_DEVICE static void run(Loader& loader, Product& product, int k) {
-    const int residue = static_cast<unsigned>(k) % depth, tiles = (k - 1) / depth + 1;
+    const int tiles = (k - 1) / depth + 1;
+    const int residue = is_k_major ? static_cast<unsigned>(k) % depth : k - (tiles - 1) * depth;
     typename ScaleLoader<P>::Staged scales[prefetch];
     int next_k = 0;
     // Loads may complete in order, and the weights are needed last.
