@@ -47,6 +47,23 @@ TEST_F(HugeTensors, BatchesFarApart) {
   }
 }
 
+// An offset counts half bytes, and so passes 2^32 within 2 GiB.
+TEST_F(HugeTensors, QuantisedWeightsFarApart) {
+  int tested = 0;
+  for (const Subject& subject : subjects_here()) {
+    const ck::detail::Signature& signature = subject.key.signature;
+    if (!is_4_bit(signature.type_b) || subject.key.grouping != Grouping::none) continue;
+    Case problem = case_for(subject, 3, 4, 70);
+    GemmProblem& p = problem.gemm();
+    p.batch = 2;
+    p.b.batch_stride = 4 * gib + 32;
+    if (!subject.instance->plan.config.aligned) p.b.ld = 2 * gib + 1;
+    EXPECT_TRUE(is_right(problem));
+    ++tested;
+  }
+  EXPECT_GT(tested, 0);
+}
+
 // One input has three tiles along its leading dimension, and the longest stride that the instance
 // accepts, up to 3 GiB for a tile. So the fast kernels too reach past 4 GiB.
 Case stretched(const GemmInstance& instance, Storage GemmProblem::* operand) {

@@ -86,5 +86,63 @@ TEST_F(QuantisedLoops, OfGatheredRowsAndHalves) {
                      MxColumns<e2m1>>();
 }
 
+// One scaled MFMA of an E4M3 A and an E2M1 B, from registers that are filled as AMD's guide and the
+// tables in Composable Kernel's test/mx_mfma_op say, and not by our lane maps.
+struct OneScaledMfma {
+  static constexpr ck::detail::TargetSet targets = ck::detail::targets::mx_products;
+  static constexpr int threads = 64, lds_bytes = 0;
+
+  float* d;
+
+  // These are by a row of A or a column of B. They avoid E4M3's NaNs.
+  static Code of_a(int row, int k) { return random_bits(1, row, k) & 0xbb; }
+  static Code of_b(int col, int k) { return random_bits(2, col, k) % 16; }
+  static int scale_of_a(int row, int block) { return row == 3 ? 254 : 126 + (row + block) % 3; }
+  static int scale_of_b(int col, int block) {
+    return col == 5 ? 0 : col == 7 && block == 2 ? 255 : 100 + (col + 2 * block) % 3;
+  }
+
+  [[nodiscard]] static ck::detail::Region output_of(int /*workgroup*/) { return {}; }
+
+  void run() const {
+    const int lane = ck::detail::arch::thread_index(), line = lane % 16, group = lane / 16;
+    ck::detail::Words<8> a{};
+    ck::detail::Words<4> b{};
+    for (int j = 0; j < 32; ++j) {
+      a[j / 4] |= of_a(line, 64 * (j / 16) + 16 * group + j % 16) << 8 * (j % 4);
+      b[j / 8] |= of_b(line, 32 * group + j) << 4 * (j % 8);
+    }
+    ck::detail::Vec<float, 4> sums{};
+    ck::detail::arch::multiply_mx<e4m3, e2m1>(sums, a, b, scale_of_a(line, group),
+                                              scale_of_b(line, group));
+    for (int i = 0; i < 4; ++i) d[(4 * group + i) * 16 + line] = sums[i];
+  }
+};
+
+TEST_F(QuantisedLoops, RunOnAScaledMfmaThatFollowsAmdsTables) {
+  using Mfma = OneScaledMfma;
+  int chips = 0;
+  for_each_device([&] {
+    if (!Mfma::targets.has(ck::detail::current_device().target)) return;
+    const DeviceArray<float> d(std::vector<float>(16 * 16));
+    ASSERT_TRUE(succeeds(ck::detail::arch::launch(Mfma{d.data()}, 1, nullptr)));
+    const auto expected = product(
+        {16, 16}, 128,
+        [](int row, int k, int) {
+          return value_of<e4m3>(Mfma::of_a(row, k)) * value_of<e8m0>(Mfma::scale_of_a(row, k / 32));
+        },
+        [](int k, int col, int) {
+          return value_of<e2m1>(Mfma::of_b(col, k)) * value_of<e8m0>(Mfma::scale_of_b(col, k / 32));
+        });
+    const std::vector<float> found = d.read();
+    for (int i = 0; i < 16 * 16; ++i) {
+      const auto wanted = static_cast<float>(expected(i / 16, i % 16, 0));
+      EXPECT_TRUE(std::isnan(wanted) ? std::isnan(found[i]) : found[i] == wanted) << i;
+    }
+    ++chips;
+  });
+  EXPECT_EQ(chips, 1);
+}
+
 }  // namespace
 }  // namespace typed
