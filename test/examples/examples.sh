@@ -28,7 +28,7 @@ UseOnlyPublicNames() {
   while read -r header; do
     case $header in
       ck/block.hpp | ck/emulator.hpp | ck/gemm.hpp | ck/permute.hpp | ck/tuning.hpp) ;;
-      hip/hip_runtime.h) ;;
+      ck/experts.hpp | ck/quantize.hpp | hip/hip_runtime.h) ;;
       *.*) [[ $header != */* && -f $sources/$header ]] || fail "$header is not public." ;;
     esac
   done < <(grep -rhoP '#include [<"]\K[^>"]+' --exclude=client_gemm.cpp "$sources")

@@ -23,6 +23,7 @@
 
 #include <ck/block.hpp>
 #include <ck/emulator.hpp>
+#include <ck/experts.hpp>
 #include <ck/gemm.hpp>
 #include <ck/permute.hpp>
 #include <ck/tuning.hpp>

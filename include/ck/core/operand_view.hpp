@@ -71,6 +71,8 @@ struct ViewParts {
   const std::int32_t* indices = nullptr;
   std::int64_t gathered_rows = 0;
   const std::int32_t* expert_rows = nullptr;
+  // If the indices or the row counts are those of a ck::Routes, these are the sizes that it has.
+  std::int64_t routed_tokens = -1, routed_experts = -1;
 
   [[nodiscard]] constexpr int scale_batch_levels() const {
     return max_of(scales.batch_levels, zeros.batch_levels);

@@ -25,9 +25,19 @@ namespace ck::inline v1::detail {
   return {data, info(tensor.type).bytes, 4, lengths, strides};
 }
 
+// A matrix of 4-bit elements is written in whole bytes, with which each of its lines begins.
+inline Footprint written_footprint(const GemmProblem& p, const void* data, DataType type,
+                                   const Storage& storage, std::int64_t batch, std::int64_t rows,
+                                   std::int64_t cols) {
+  if (!is_4_bit(type)) return footprint_of(p, data, extra_of(type, storage), batch, rows, cols);
+  const auto [lines, length] = lines_of(storage.order, rows, cols);
+  const Extra in_bytes{type, storage.ld / 2, 1, storage.batch_stride / 2, storage.outer_stride / 2};
+  return footprint_of(p, data, in_bytes, batch, lines, ceil_div(length, 2));
+}
+
 inline Footprint output_footprint(const GemmProblem& p, const void* data) {
   return p.empty() ? Footprint{}
-                   : footprint_of(p, data, extra_of(p.output, p.d), p.batch, p.m, p.cols_of_d());
+                   : written_footprint(p, data, p.output, p.d, p.batch, p.m, p.cols_of_d());
 }
 
 // One of 4-bit elements is taken to fill all that it spans.

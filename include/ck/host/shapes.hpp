@@ -45,6 +45,17 @@ inline BatchShape shape_of(const AnyMatrix& matrix) {
                   batched ? ", and a batched input must have the output's counts" : ""});
 }
 
+// Whether the matrices are those that A's routes, if it has any, were made for.
+inline Status check_routed(const ViewParts& of_a, std::int64_t tokens, std::int64_t experts) {
+  if (of_a.routed_tokens >= 0 && of_a.routed_tokens != tokens) {
+    return failure({"the routes have ", of_a.routed_tokens, " tokens, but A has ", tokens,
+                    " rows to gather from"});
+  }
+  if (of_a.routed_experts < 0 || of_a.routed_experts == experts) return {};
+  return failure(
+      {"the routes have ", of_a.routed_experts, " experts, but B has ", experts, " matrices"});
+}
+
 // Whether a matrix has the scales and zero points that its blocks need.
 [[gnu::noinline]] inline Status check_scales(const char* name, ViewForm form, BatchShape matrix,
                                              const AnyMatrix& scales, const AnyMatrix& zeros) {

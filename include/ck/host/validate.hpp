@@ -65,16 +65,18 @@ inline Status check_fusion(const GemmProblem& p) {
   return {};
 }
 
+inline constexpr std::int64_t most_experts = 1 << 16;  // Each workgroup goes through them all.
+inline constexpr std::int64_t most_expert_rows = max_size / 2;
+
 inline Status check_experts(const GemmProblem& p) {
-  constexpr std::int64_t most = 1 << 16;  // Each workgroup goes through them all.
-  if (p.experts < 0 || p.experts > most) {
-    return failure({"there are ", p.experts, " experts, but at most ", most, " can be"});
+  if (p.experts < 0 || p.experts > most_experts) {
+    return failure({"there are ", p.experts, " experts, but at most ", most_experts, " can be"});
   }
   if (p.experts != 0 && (p.batch != 1 || p.outer_batch != 1 || p.a.batch_stride != 0 ||
                          p.d.order != Order::row_major)) {
     return failure({"with experts, A and the output are not batched, and the output is row-major"});
   }
-  if (p.experts != 0 && p.m > max_size / 2) return failure({"the experts have too many rows"});
+  if (p.experts != 0 && p.m > most_expert_rows) return failure({"the experts have too many rows"});
   return {};
 }
 

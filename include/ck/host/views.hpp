@@ -161,6 +161,9 @@ struct GemmViews {
         b.cols != 0) {
       return failure({"with experts, give B a matrix for each: b.batched(experts, stride)"});
     }
+    if constexpr (FormA.gathered || FormA.by_expert) {
+      if (Status status = check_routed(of_a, a.rows, b.batch); !status) return status;
+    }
     const std::int64_t batch_of_b = grouping == Grouping::experts ? b.batch : d.batch;
     if constexpr (gated) {
       if (Status status = Halves(FormB, data_type<B>, b, of_b).check(); !status) return status;
