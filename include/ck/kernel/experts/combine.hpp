@@ -69,7 +69,8 @@ class CombineKernel {
     }
   };
 
-  // A choice without a row adds nothing, whatever its weight is.
+  // A choice without a row adds nothing, whatever its weight is. It loads the first row and drops
+  // that, since AMD's compiler would wait at the end of each branch round a load.
   CK_DEVICE void add_choices(Vec<float, Width>& sums, int token, int col, int first) const {
     int rows[at_once];
     Weight weights[at_once];
@@ -85,18 +86,21 @@ class CombineKernel {
              static_cast<unsigned>(rows[i]) < static_cast<unsigned>(tokens_ * top_k_);
     };
     using Vector = Packed<In, Width>;
-    Vector loaded[at_once] = {};
+    Vector loaded[at_once];
     CK_UNROLL
     for (int i = 0; i < at_once; ++i) {
-      if (!has_row(i)) continue;
-      loaded[i] = arch::global_load(reinterpret_cast<const Vector*>(rows_.at(rows[i], col)));
+      const In* const from = rows_.at(has_row(i) ? rows[i] : 0, col);
+      loaded[i] = arch::global_load(reinterpret_cast<const Vector*>(from));
     }
     CK_UNROLL
     for (int i = 0; i < at_once; ++i) {
-      const float weight = has_row(i) ? convert<float>(weights[i]) : 0;
+      const float weight = convert<float>(weights[i]);
       const auto values = converted<float>(bit_cast<Vec<In, Width>>(loaded[i]));
       CK_UNROLL
-      for (int j = 0; j < Width; ++j) sums[j] = multiply_add(weight, values[j], sums[j]);
+      for (int j = 0; j < Width; ++j) {
+        const float sum = multiply_add(weight, values[j], sums[j]);
+        sums[j] = has_row(i) ? sum : sums[j];
+      }
     }
   }
 

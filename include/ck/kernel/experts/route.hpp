@@ -92,16 +92,17 @@ class RouteKernel {
         segment_counts_ + window_index * segments_.value() * buckets;
     if (own.thread < choosers) own.store(own.thread, 0);
     arch::begin_kernel();
-    const int first_choice = expert_of(own.first + own.thread, own.end);
+    const Id first_id = choices_ == 0 ? 0 : id_of(own.first + own.thread, own.end);
     arch::barrier();
 
     if (step_ == RouteStep::place) {
       add_segments(own, window_counts);
     } else {
-      step_ == RouteStep::all ? count(own, 0, choices_) : count(own, own.first, own.end);
+      const bool counts_all = step_ == RouteStep::all;
+      count(own, counts_all ? 0 : own.first, counts_all ? choices_ : own.end);
     }
     arch::barrier();
-    if (step_ != RouteStep::count) return place(own, first_choice);
+    if (step_ != RouteStep::count) return place(own, first_id);
     if (own.thread < buckets) {
       arch::global_store(window_counts + segment * buckets + own.thread,
                          own.load(later + own.thread));
@@ -133,47 +134,48 @@ class RouteKernel {
     }
   };
 
-  [[nodiscard]] CK_DEVICE int expert_of(Id id) const {
+  // Past the end this gives the last id before it, which needs no branch.
+  [[nodiscard]] CK_DEVICE Id id_of(int choice, int end) const {
+    choice = min_of(choice, end - 1);
+    return arch::global_load(ids_ + (choice + top_k_.quotient(choice) * gap_));
+  }
+
+  [[nodiscard]] CK_DEVICE int expert_of(Id id, int choice, int end) const {
     using Unsigned = std::make_unsigned_t<Id>;
-    const bool exists = static_cast<Unsigned>(id) < static_cast<Unsigned>(experts_);
+    const bool exists = choice < end && static_cast<Unsigned>(id) < static_cast<Unsigned>(experts_);
     return exists ? static_cast<int>(id) : no_expert;
   }
 
-  [[nodiscard]] CK_DEVICE Id id_of(int choice, int end) const {
-    return choice < end ? arch::global_load(ids_ + (choice + top_k_.quotient(choice) * gap_)) : -1;
-  }
-
-  [[nodiscard]] CK_DEVICE int expert_of(int choice, int end) const {
-    return expert_of(id_of(choice, end));
-  }
-
-  // Counts a range of choices into the buckets, with the loads of several rounds in flight.
+  // Counts a range of choices into the buckets.
   CK_DEVICE void count(const Share& own, int first, int end) const {
-    constexpr int rounds = 16;
-    int before_window = 0;
+    constexpr int many = 16, few = 4;
     CK_NO_UNROLL
-    for (; first < end; first += rounds * threads) {
-      Id ids[rounds] = {};
-      if (gap_ == 0 && first + rounds * threads <= end) {
-        const Id* const from = ids_ + first + own.thread;
-        CK_UNROLL
-        for (int i = 0; i < rounds * threads; i += threads)
-          ids[i / threads] = arch::global_load(from + i);
-      } else {
-        CK_UNROLL
-        for (int i = 0; i < rounds; ++i) {
-          if (first + i * threads >= end) break;
-          ids[i] = id_of(first + i * threads + own.thread, end);
-        }
-      }
-      CK_UNROLL
-      for (int i = 0; i < rounds; ++i) {
-        if (first + i * threads >= end) break;
-        const int bucket = expert_of(ids[i]) - own.first_expert;
-        const int counts = first + i * threads < own.first ? earlier : later;
-        before_window += bucket < 0 ? 1 : 0;
-        if (bucket >= 0 && bucket < window) arch::lds_add(own.at(counts + bucket), 1);
-      }
+    for (; gap_ == 0 && first + many * threads <= end; first += many * threads) {
+      const Id* const from = ids_ + first + own.thread;
+      count_rounds<many>(own, first, INT32_MAX,
+                         [&](int offset) CK_INLINE { return arch::global_load(from + offset); });
+    }
+    CK_NO_UNROLL
+    for (; first < end; first += few * threads) {
+      count_rounds<few>(own, first, end, [&](int offset) CK_INLINE {
+        return id_of(first + offset + own.thread, end);
+      });
+    }
+  }
+
+  // The loads of all Rounds are in flight together.
+  template <int Rounds, class F>
+  CK_DEVICE void count_rounds(const Share& own, int first, int end, const F& load) const {
+    Id ids[Rounds];
+    CK_UNROLL
+    for (int i = 0; i < Rounds; ++i) ids[i] = load(i * threads);
+    int before_window = 0;
+    CK_UNROLL
+    for (int i = 0; i < Rounds; ++i, first += threads) {
+      const int bucket = expert_of(ids[i], first + own.thread, end) - own.first_expert;
+      const int counts = first < own.first ? earlier : later;
+      before_window += bucket < 0 ? 1 : 0;
+      if (bucket >= 0 && bucket < window) arch::lds_add(own.at(counts + bucket), 1);
     }
     if (before_window != 0) arch::lds_add(own.at(later + window), before_window);
   }
@@ -187,20 +189,19 @@ class RouteKernel {
       int counts[rounds];
       CK_UNROLL
       for (int i = 0; i < rounds; ++i) {
-        const int index = first + i * threads;
-        counts[i] = index < end ? arch::global_load(window_counts + index) : 0;
+        counts[i] = arch::global_load(window_counts + min_of(first + i * threads, end - 1));
       }
       CK_UNROLL
       for (int i = 0; i < rounds; ++i) {
         const int index = first + i * threads;
         const int to = (index / buckets < own.segment ? earlier : later) + index % buckets;
-        if (counts[i] != 0) arch::lds_add(own.at(to), counts[i]);
+        if (index < end) arch::lds_add(own.at(to), counts[i]);
       }
     }
   }
 
   // The first threads each keep the next free row of one expert.
-  CK_DEVICE void place(const Share& own, int first_choice) const {
+  CK_DEVICE void place(const Share& own, Id id) const {
     const bool has_expert = own.thread < min_of(experts_ - own.first_expert, window);
     const bool is_last_window = own.first_expert + window >= experts_;
     const int before_window = own.load(earlier + window) + own.load(later + window);
@@ -219,10 +220,10 @@ class RouteKernel {
     }
     const int rows_in_use = before_window + own.sum(subtotals, window / group);
 
-    int expert = first_choice;
     CK_NO_UNROLL
     for (int first = own.first; first < own.end; first += threads) {
-      const int choice = first + own.thread, next_expert = expert_of(choice + threads, own.end);
+      const int choice = first + own.thread, expert = expert_of(id, choice, own.end);
+      if (first + threads < own.end) id = id_of(choice + threads, own.end);
       const int row = take_row(own, expert - own.first_expert, min_of(own.end - first, threads),
                                has_expert, next_row);
       if (row >= 0) {
@@ -234,7 +235,6 @@ class RouteKernel {
         if (expert == no_expert) arch::global_store(choice_rows_ + choice, -1);
         if (choice >= rows_in_use) arch::global_store(row_tokens_ + choice, -1);
       }
-      expert = next_expert;
     }
   }
 
