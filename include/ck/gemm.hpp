@@ -4,7 +4,8 @@
 //                                ck::row_major(c, m, n), {.stream = stream});
 //
 // A call checks its arguments and enqueues kernels. It never waits for the device.
-// A may be ck::by_expert(a, row_counts), with a matrix of B for each expert.
+// A may be ck::by_expert(a, row_counts), with a matrix of B for each expert. An output that is a
+// ck::scaled view is quantised.
 #pragma once
 
 #include "ck/core/hide_macros.hpp"
@@ -99,6 +100,8 @@ template <class A, class B, class C, class Fusion = detail::Linear>
 struct GemmGroup {
   static_assert(!decltype(detail::operand_view(std::declval<A>()))::form.by_expert,
                 "give a group a plain A: experts are one call of ck::gemm");
+  static_assert(decltype(detail::operand_view(std::declval<C>()))::form.block_rows == 0,
+                "give a group a plain output: only ck::gemm quantises");
 
   A a;
   B b;

@@ -5,7 +5,7 @@ set(results batch_invariant_test.cpp float8_test.cpp fusion_test.cpp groups_test
   huge_tensors_test.cpp instances_test.cpp int8_test.cpp known_faults_test.cpp precision_test.cpp
   properties_test.cpp split_test.cpp unaligned_test.cpp)
 set(own_kernels api_test.cpp block_test.cpp configs_test.cpp fused_api_test.cpp scratch_test.cpp)
-list(APPEND own_kernels experts_test.cpp)
+list(APPEND own_kernels experts_test.cpp quantize_test.cpp quantized_output_test.cpp)
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
   list(APPEND results emulated_chips_test.cpp)
   list(APPEND own_kernels checks_can_fail_test.cpp concepts_test.cpp)

@@ -31,6 +31,7 @@ constexpr Folder folders[] = {
     {.path = "include/ck/kernel/hopper/", .level = 4},
     {.path = "include/ck/kernel/permute/", .level = 4},
     {.path = "include/ck/kernel/experts/", .level = 4},
+    {.path = "include/ck/kernel/quantize/", .level = 4},
     {.path = "include/ck/host/", .level = 5},
     {.path = "include/ck/", .level = 6},  // The entry headers.
     {.path = "runtime/", .level = 7},
@@ -82,10 +83,10 @@ bool has_word_starting(std::string_view text, std::string_view start) {
 // Whether a header brings kernels with it. Tools get their kernels from runtime/ alone.
 bool compiles_kernels(std::string_view header) {
   constexpr std::string_view headers[] = {
-      "/arch/arch.hpp",         "/host/launch.hpp", "/host/op.hpp",   "/host/permute.hpp",
-      "/host/views.hpp",        "/kernel.hpp",      "ck/block.hpp",   "ck/gemm.hpp",
-      "ck/permute.hpp",         "ck/tuning.hpp",    "ck/experts.hpp", "/host/experts.hpp",
-      "runtime/instantiate.hpp"};
+      "/arch/arch.hpp",     "/host/launch.hpp",  "/host/op.hpp",           "/host/permute.hpp",
+      "/host/views.hpp",    "/kernel.hpp",       "ck/block.hpp",           "ck/gemm.hpp",
+      "ck/permute.hpp",     "ck/tuning.hpp",     "ck/experts.hpp",         "ck/quantize.hpp",
+      "/host/quantize.hpp", "/host/experts.hpp", "runtime/instantiate.hpp"};
   return std::ranges::any_of(headers, [&](std::string_view end) { return header.ends_with(end); });
 }
 

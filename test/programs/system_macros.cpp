@@ -26,6 +26,7 @@
 #include <ck/experts.hpp>
 #include <ck/gemm.hpp>
 #include <ck/permute.hpp>
+#include <ck/quantize.hpp>
 #include <ck/tuning.hpp>
 
 #if !defined(direct) || !defined(K) || !defined(Status) || !defined(slots) || N != 64

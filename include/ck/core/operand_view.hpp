@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "ck/core/matrix.hpp"
 #include "ck/core/types.hpp"
@@ -47,6 +48,7 @@ struct ViewForm {
   int block_rows = 0, block_cols = 0;  // These are 0 if it has no scales.
   DataType scale_type{};
   bool has_zeros = false;
+  bool const_scales = false;  // If so, the view cannot be an output.
   bool gathered = false;
   Gating gating = Gating::none;
   bool by_expert = false;
@@ -124,7 +126,7 @@ constexpr ViewForm scaled_form() {
   static_assert(scale == DataType::f32 || scale == DataType::e8m0 || info(scale).bytes == 2,
                 "make scales float, a 16-bit type or ck::float8_e8m0_t");
   static_assert(!HasZeros || data_type<T> == DataType::i4, "only ck::int4x2_t has zero points");
-  return {BlockRows, BlockCols, scale, HasZeros};
+  return {BlockRows, BlockCols, scale, HasZeros, std::is_const_v<Scale>};
 }
 
 }  // namespace detail

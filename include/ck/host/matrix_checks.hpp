@@ -84,6 +84,20 @@ inline Status check_matrices(std::initializer_list<Argument> all) {
   return failure({given.name, " is ", shape.text(), ", but ", source, " ", needed.text()});
 }
 
+// For 4-bit elements that are written so many at a time. No two lines may share those.
+[[gnu::noinline]] inline Status check_written_in(int elements, const Argument& given) {
+  const auto& [name, type, matrix] = given;
+  const Storage& storage = matrix.storage;
+  if (storage.packing != Packing::plain) return failure({name, " must be packed plainly"});
+  const std::int64_t ld =
+      lines_of(storage.order, matrix.rows, matrix.cols).count > 1 ? storage.ld : 0;
+  if ((ld | storage.batch_stride | storage.outer_stride) % elements != 0) {
+    return failure({name, " has 4-bit elements, so its strides must be multiples of ", elements});
+  }
+  if (reinterpret_cast<std::uintptr_t>(matrix.data) % (elements / 2) == 0) return {};
+  return failure({name, " is not aligned to ", elements / 2, " bytes"});
+}
+
 // What is written must overlap neither itself nor any other tensor of the call.
 [[gnu::noinline]] inline Status check_apart(const Access& written,
                                             std::initializer_list<Access> others) {

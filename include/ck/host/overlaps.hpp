@@ -82,10 +82,13 @@ void for_each_access(const GemmCall& call, const F& visit) {
   }
 }
 
-inline Status check_overlaps(const GemmCall& call) {
+inline Footprint workspace_footprint(const GemmCall& call) {
   constexpr std::size_t all_memory = std::size_t{1} << 60;
-  const Footprint workspace(call.workspace,
-                            static_cast<std::int64_t>(min_of(call.workspace_bytes, all_memory)));
+  return {call.workspace, static_cast<std::int64_t>(min_of(call.workspace_bytes, all_memory))};
+}
+
+inline Status check_overlaps(const GemmCall& call) {
+  const Footprint workspace = workspace_footprint(call);
   const Footprint output = output_footprint(call.problem, call.d);
   Status status;
   for_each_access(call, [&](const Access& access) {

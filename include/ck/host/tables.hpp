@@ -5,6 +5,7 @@
 
 #include "ck/host/instance.hpp"
 #include "ck/host/plans.hpp"
+#include "ck/host/whole_blocks.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -36,7 +37,8 @@ constexpr Inputs inputs_of(Signature signature, Target target) {
 
 // The tables are written for weights in B, and for one matrix of them. This adapts a row's config
 // to other signatures, as far as it can. The result may be illegal.
-constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Target target) {
+constexpr GemmConfig adapted_to_inputs(const TableRow& row, Signature signature, Target target) {
+  signature.output_block = 0;
   GemmConfig config = row.config;
   if (row.inputs == Inputs::widened &&
       info(signature.type_a).bits() < info(signature.type_b).bits()) {
@@ -52,6 +54,14 @@ constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Ta
   return config;
 }
 
+constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Target target) {
+  const GemmConfig config = adapted_to_inputs(row, signature, target);
+  if (uses_hopper_kernel(config)) return config;
+  return with_whole_blocks(config, signature.output_block, [&](const GemmConfig& wider) {
+    return first_broken_rule(make_plan(wider, signature, target), target);
+  });
+}
+
 // Calls visit(config) for each config of the tables for a signature on a target. All rows must be
 // legal for a plain signature that the chip takes as it is. For others, those that do not fit are
 // left out.
@@ -64,7 +74,8 @@ constexpr void for_each_table_config(Signature signature, Target target, Groupin
         const bool is_halved =
             native_float8(signature, target, Family::automatic).value_or(signature.input) !=
             signature.input;
-        if (signature.is_plain() && !is_halved) return visit(row.config);
+        if (signature.is_plain() && !is_halved && signature.output_block == 0)
+          return visit(row.config);
         const GemmConfig config = adapted(row, signature, target);
         if (first_broken_rule(make_plan(config, signature, target), target) == Rule::none)
           visit(config);

@@ -46,6 +46,7 @@ constexpr bool converts_to(DataType stored, DataType input) {
 }
 
 constexpr bool has_output(const GemmProblem& p) {
+  if (!p.d_scales.format.empty()) return is_float8(p.output) || p.output == DataType::e2m1;
   if (!is_number(p.output)) return false;
   if (p.fused || p.output == p.input || p.output == info(p.input).accumulator) return true;
   if (p.input == DataType::i8) return info(p.output).bytes == 2 || p.output == DataType::f32;

@@ -11,10 +11,12 @@
 #include "ck/host/chain.hpp"
 #include "ck/host/op.hpp"
 #include "ck/host/operand_views.hpp"
+#include "ck/host/quantized_output.hpp"
 #include "ck/host/tables.hpp"
 #include "ck/host/tuned.hpp"
 #include "ck/kernel/common/functors.hpp"
 #include "ck/kernel/common/fused_epilogue.hpp"
+#include "ck/kernel/common/quantizing_epilogue.hpp"
 
 namespace ck::inline v1 {
 
@@ -29,6 +31,7 @@ struct GemmOptions {
   bool may_allocate = true;  // Whether the call may borrow device memory in place of a workspace.
   // A row's bits then depend on neither M, the batch, the row's place nor the workspace.
   bool batch_invariant = false;
+  bool round_scales_up = false;  // For an output that is a ck::scaled view: see QuantizeOptions.
 };
 
 namespace detail {
@@ -43,11 +46,12 @@ constexpr Extra extra_of(const Matrix<T, StorageOrder>& matrix) {
 
 // The matrices of a call, with their types.
 template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class C,
-          Order OrderC, class D, Order OrderD, class Fusion>
+          Order OrderC, class D, Order OrderD, class Fusion, ViewForm FormD>
 struct GemmViews {
   static constexpr Grouping grouping = FormA.by_expert ? Grouping::experts : Grouping::none;
   static constexpr bool gated = FormB.gating != Gating::none;
   static constexpr bool fused = !std::is_same_v<Fusion, Linear>;
+  static constexpr bool quantizes = FormD.block_rows != 0;
   static constexpr DataType input = common_input(data_type<A>, data_type<B>);
   static constexpr GemmProblem types{
       .input = input,
@@ -62,7 +66,8 @@ struct GemmViews {
       .b_scales = {scale_format_of(FormB, false)},
       .source_rows = FormA.gathered ? std::optional<std::int64_t>(0) : std::nullopt,
       .gated = gated,
-      .b_in_halves = is_in_halves(FormB)};
+      .b_in_halves = is_in_halves(FormB),
+      .d_scales = {scale_format_of(FormD, true)}};
   static_assert(
       input != DataType::i32 && converts_to(data_type<A>, input) &&
           converts_to(data_type<B>, input),
@@ -85,6 +90,8 @@ struct GemmViews {
       has_output(types),
       "give the output the inputs' type; or float for 16-bit inputs; or float or a 16-bit "
       "type for fp8 and int8_t inputs; or int32_t for int8_t inputs");
+  static_assert(!quantizes || info(input).bytes <= 2 || input == DataType::f32,
+                "give a product with a quantised output real inputs of at most 32 bits");
   static constexpr Signature signature = types.signature();
   static constexpr Chain chain = chain_for<Fusion>;
 
@@ -94,6 +101,7 @@ struct GemmViews {
   Matrix<D, OrderD> d;
   Fusion fusion;
   ViewParts of_a, of_b;
+  AnyMatrix d_scales;
 
   // It points into these views.
   [[nodiscard]] GemmCall call(const GemmOptions& options) const {
@@ -133,6 +141,11 @@ struct GemmViews {
       call.problem.gated = true;
       call.problem.b_in_halves = types.b_in_halves;
       Halves(FormB, data_type<B>, b, of_b).add_to(call);
+    }
+    if constexpr (quantizes) {
+      call.problem.d_scales = {types.d_scales.format, d_scales.storage};
+      call.d_scales = d_scales.data;
+      call.rounds_scales_up = options.round_scales_up;
     }
     if constexpr (grouping == Grouping::experts) {
       call.expert_rows = of_a.expert_rows;
@@ -193,6 +206,11 @@ struct GemmViews {
                                   {d.outer_batch, batch_of_b, tensor.rows == 1 ? 1 : d.rows,
                                    tensor.cols == 1 ? 1 : d.cols});
     });
+    if constexpr (quantizes) {
+      const QuantizedOutput output(FormD, data_type<D>, d, d_scales);
+      if (status) status = output.check();
+      if (status) status = output.check_apart_from(call(options));
+    }
     return status;
   }
 
@@ -222,9 +240,17 @@ struct GemmViews {
   }
 
  private:
+  using Accumulator = AccumulatorOf<TypeOf<input>>;
+  static constexpr ScaleFormat of_d = scale_format_of(FormD, true);
+  static constexpr DataType scale_of_d = of_d.type;
+  static constexpr int block_of_d = of_d.k;
   static LinearEpilogueFor<input, signature.output>* epilogue_for(Linear);
   template <class F, class... T, Order... Orders>
-  static FusedEpilogue<AccumulatorOf<TypeOf<input>>, GatedIf<gated, F>, OwnType<D>, OwnType<T>...>*
+  static std::conditional_t<
+      quantizes,
+      QuantizingEpilogue<Accumulator, GatedIf<gated, F>, OwnType<D>, TypeOf<scale_of_d>, block_of_d,
+                         OwnType<T>...>,
+      FusedEpilogue<Accumulator, GatedIf<gated, F>, OwnType<D>, OwnType<T>...>>*
       epilogue_for(Epilogue<F, Matrix<T, Orders>...>);
   using KernelEpilogue = std::remove_pointer_t<decltype(epilogue_for(std::declval<Fusion>()))>;
 
@@ -239,6 +265,11 @@ inline constexpr bool is_supported<Epilogue<F, Matrix<T, Orders>...>> = (is_supp
 template <>
 inline constexpr bool is_supported<Linear> = true;
 
+// After an error about types, these valid views keep any others from following.
+template <Order OrderA, Order OrderB, Order OrderD>
+using StandInViews = GemmViews<half_t, OrderA, ViewForm{}, half_t, OrderB, ViewForm{}, half_t,
+                               OrderD, half_t, OrderD, Linear, ViewForm{}>;
+
 template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class C,
           Order OrderC, class D, Order OrderD, class Fusion>
 auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, OrderB, FormB>& b,
@@ -246,14 +277,35 @@ auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, Or
   constexpr bool supported = type_index<A> >= 0 && type_index<B> >= 0 && is_supported<C> &&
                              is_supported<D> && is_supported<Fusion>;
   if constexpr (supported) {
-    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, C, OrderC, D, OrderD, Fusion>{
-        a.matrix, b.matrix, c, d, fusion, a.parts, b.parts};
+    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, C, OrderC, D, OrderD, Fusion, ViewForm{}>{
+        a.matrix, b.matrix, c, d, fusion, a.parts, b.parts, {}};
   } else {
-    // After this error, valid views keep any others from following.
     require_supported<supported>();
-    constexpr ViewForm plain{};
-    return GemmViews<half_t, OrderA, plain, half_t, OrderB, plain, half_t, OrderD, half_t, OrderD,
-                     Linear>{};
+    return StandInViews<OrderA, OrderB, OrderD>{};
+  }
+}
+
+// The same for a quantised output, which always has a fused epilogue.
+template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class D,
+          Order OrderD, ViewForm FormD, class Fusion>
+auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, OrderB, FormB>& b,
+                 const OperandView<D, OrderD, FormD>& c, const OperandView<D, OrderD, FormD>& d,
+                 const Fusion& fusion) {
+  constexpr bool supported = type_index<A> >= 0 && type_index<B> >= 0 && is_supported<Fusion>;
+  constexpr bool has_short_blocks = OrderD == Order::row_major && FormD.block_rows == 1 &&
+                                    FormD.block_cols >= shortest_output_block &&
+                                    FormD.block_cols <= longest_output_block;
+  static_assert(has_short_blocks,
+                "make a quantised output row-major, in blocks of 1 x 32, 1 x 64 or 1 x 128; for "
+                "others, use ck::quantize");
+  require_supported<supported>();
+  if constexpr (!require_quantized<D, FormD>() || !supported || !has_short_blocks) {
+    return StandInViews<OrderA, OrderB, OrderD>{};
+  } else if constexpr (std::is_same_v<Fusion, Linear> && FormB.gating == Gating::none) {
+    return detail::typed_views(a, b, c, d, Epilogue<Unchanged>{});
+  } else {
+    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, D, OrderD, D, OrderD, Fusion, FormD>{
+        a.matrix, b.matrix, c.matrix, d.matrix, fusion, a.parts, b.parts, d.parts.scales};
   }
 }
 

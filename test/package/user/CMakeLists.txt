@@ -59,7 +59,7 @@ if(NOT statements)
 endif()
 file(WRITE ${PROJECT_BINARY_DIR}/statements.inc "${statements}")
 
-foreach(header block emulator experts gemm permute tuning)
+foreach(header block emulator experts gemm permute quantize tuning)
   file(WRITE ${PROJECT_BINARY_DIR}/only_${header}.cpp "#include <ck/${header}.hpp>\n")
   list(APPEND files ${PROJECT_BINARY_DIR}/only_${header}.cpp)
 endforeach()

@@ -85,6 +85,9 @@ struct GemmProblem {
   // column of D. So `n` is twice D's width. If B comes in halves, its even and its odd columns are
   // two matrices with the same strides.
   bool gated = false, b_in_halves = false;
+  // If it has these, the problem is fused, and D is row-major and quantised. The format's `k` is
+  // the columns of a block, as it will be for the next product.
+  Scales d_scales{};
 
   [[nodiscard]] constexpr std::int64_t cols_of_d() const { return gated ? n / 2 : n; }
   // These two are of the matrices in memory.
@@ -114,9 +117,11 @@ struct GemmProblem {
         fused || output == info(input).accumulator ? usual_output(input) : output;
     const OperandForm of_a{.scales = a_scales.format, .gathered = source_rows.has_value()};
     const OperandForm of_b{.scales = b_scales.format, .halves = b_in_halves};
-    if (d.order == Order::row_major)
-      return {input, a.order, b.order, type_a(), type_b(), narrow, of_a, of_b};
-    return {input, flipped(b.order), flipped(a.order), type_b(), type_a(), narrow, of_b, of_a};
+    if (d.order == Order::col_major)
+      return {input, flipped(b.order), flipped(a.order), type_b(), type_a(), narrow, of_b, of_a};
+    Signature result{input, a.order, b.order, type_a(), type_b(), narrow, of_a, of_b};
+    result.output_block = d_scales.format.k * (gated ? 2 : 1);
+    return result;
   }
   [[nodiscard]] constexpr bool empty() const {
     return m == 0 || n == 0 || batch == 0 || outer_batch == 0;
@@ -161,6 +166,8 @@ struct GemmCall {
   const std::int32_t* row_indices = nullptr;  // If A's rows are gathered.
   const void* up = nullptr;                   // If B comes in halves: that of its odd columns.
   ScalePointers up_scales{};
+  const void* d_scales = nullptr;  // These are written.
+  bool rounds_scales_up = false;
 
   [[nodiscard]] InputPointers inputs() const {
     return {{a, b, up}, {a_scales, b_scales, up_scales}};

@@ -47,6 +47,11 @@ namespace detail {
   RULE(positive, "make .tile's three sizes and .occupancy positive")                               \
   RULE(xdl_size, "set .xdl_size to 16 or 32")                                                      \
   RULE(precision, "leave .precision unset: only float inputs have a choice")                       \
+  RULE(                                                                                            \
+      output_blocks,                                                                               \
+      "give the tile whole blocks of the output's scales: make .tile's N a multiple of a block's " \
+      "columns, or of twice those in a gated layer (with wgmma, each warpgroup's share of N, "     \
+      "and give it a multiple of 64 rows)")                                                        \
   RULE(instruction,                                                                                \
        "no instruction of this .family and .xdl_size takes this type and .precision: leave them "  \
        "at their defaults")                                                                        \
@@ -130,6 +135,7 @@ struct Signature {
   DataType type_b{};
   DataType output{};  // The same kernels write the accumulator's type too.
   OperandForm form_a{}, form_b{};
+  int output_block = 0;  // If the output is quantised: the columns of the product in one block.
 
   constexpr Signature() = default;
   constexpr Signature(DataType type, Order of_a, Order of_b)
@@ -152,6 +158,9 @@ struct Signature {
   // Whether both operands are nothing but matrices of whole bytes.
   [[nodiscard]] constexpr bool is_plain() const {
     return operand_a().is_plain() && operand_b().is_plain();
+  }
+  [[nodiscard]] constexpr bool has_whole_blocks_in(int cols) const {
+    return output_block == 0 || cols % output_block == 0;
   }
   // The most of K over which no scale changes.
   [[nodiscard]] constexpr int scale_depth() const {

@@ -129,6 +129,17 @@ concept Epilogue = std::is_constructible_v<E, const GemmCall&> && requires {
 
 }  // namespace concepts
 
+// How many neighbouring columns of accumulators an epilogue must see to store any of them.
+template <class E>
+inline constexpr int block_cols_of = 1;
+
+template <class E>
+  requires requires { E::block_cols; }
+inline constexpr int block_cols_of<E> = E::block_cols;
+
+// What a thread of such an epilogue remembers from one epilogue tile to the next: see TeamStore.
+using PartMaxima = Vec<std::uint32_t, 4>;
+
 // Has Threads give a block of Rows x Cols accumulators to a sink.
 template <int Rows, int Cols, int Threads, concepts::Sink Sink>
 struct BlockStore {

@@ -9,7 +9,7 @@ namespace ck::inline v1::detail {
 
 template <concepts::Epilogue Epilogue, concepts::Scheduler Scheduler>
 class EpilogueKernel {
-  static constexpr int rows = 32, cols = 64;
+  static constexpr int rows = 32, cols = max_of(64, block_cols_of<Epilogue>);
 
  public:
   static constexpr TargetSet targets = detail::targets::all;

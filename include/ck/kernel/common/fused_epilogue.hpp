@@ -43,6 +43,20 @@ class ExtraTensor {
     return bit_cast<Packed<T, N>>(vector);
   }
 
+  // The same, but where a row has only `count` elements left, the last of those is repeated.
+  template <int N, class T>
+  [[nodiscard]] CK_DEVICE Packed<T, N> load_some(const T* origin, int rows, int cols,
+                                                 int count) const {
+    const T* from = origin + rows * extra_.row_stride + cols * extra_.col_stride;
+    if (in_chunks_ && count >= N)
+      return arch::global_load(reinterpret_cast<const Packed<T, N>*>(from));
+    Vec<T, N> vector;
+    CK_UNROLL
+    for (int i = 0; i < N; ++i)
+      vector[i] = arch::global_load(from + min_of(i, count - 1) * extra_.col_stride);
+    return bit_cast<Packed<T, N>>(vector);
+  }
+
  private:
   const void* data_ = nullptr;
   Extra extra_;
@@ -80,12 +94,7 @@ class FusedEpilogue {
     };
     [[nodiscard]] CK_DEVICE Origin locate(BatchIndex batch, int row, int col) const {
       col /= sums;
-      Origin origin{{}, epilogue.d_.template at<Out>(batch, row, col)};
-      static_for<sizeof...(Extras)>([&](auto i) {
-        using T = typename TypeList<Extras...>::template Nth<decltype(i)::value>;
-        slot<i.value>(origin.extras) = epilogue.extras_[i.value].template at<T>(batch, row, col);
-      });
-      return origin;
+      return {epilogue.extras_at(batch, row, col), epilogue.d_.template at<Out>(batch, row, col)};
     }
 
     CK_DEVICE void fetch(Fetched& fetched, const Origin& origin, int rows, int cols) const {
@@ -101,18 +110,9 @@ class FusedEpilogue {
       // A branch for each single element would take longer than its store.
       constexpr bool shortcut = Size == 1 && Group::count > 2;
       group.template for_each_stored<shortcut>([&](int i, int rows, int cols) CK_INLINE {
-        epilogue.d_.store(results_of(values[i], fetched[i]), origin.d, rows, cols / sums);
+        epilogue.d_.store(epilogue.template results_of<Out>(values[i], fetched[i]), origin.d, rows,
+                          cols / sums);
       });
-    }
-
-    [[nodiscard]] CK_DEVICE Vec<Out, Size> results_of(const Vec<Acc, size>& values,
-                                                      const Fetched& fetched) const {
-      Vec<Out, Size> results;
-      epilogue.scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
-        results = arch::rounded<Out>(
-            epilogue.apply_to(factors.alpha, converted<T>(values), fetched, Indices{}));
-      });
-      return results;
     }
   };
 
@@ -152,6 +152,28 @@ class FusedEpilogue {
       }
     }
     use(Sink<1>{*this});
+  }
+
+  // These two serve the sinks, and an epilogue that stores the results in another way.
+  [[nodiscard]] CK_DEVICE Slots<const Extras*...> extras_at([[maybe_unused]] BatchIndex batch,
+                                                            [[maybe_unused]] int row,
+                                                            [[maybe_unused]] int col) const {
+    Slots<const Extras*...> origins{};
+    static_for<sizeof...(Extras)>([&](auto i) {
+      using T = typename TypeList<Extras...>::template Nth<decltype(i)::value>;
+      slot<i.value>(origins) = extras_[i.value].template at<T>(batch, row, col);
+    });
+    return origins;
+  }
+
+  template <class To, int N, class Elements>
+  [[nodiscard]] CK_DEVICE Vec<To, N / sums> results_of(const Vec<Acc, N>& values,
+                                                       const Elements& extras) const {
+    Vec<To, N / sums> results;
+    scaling_.visit([&]<class T>(const Factors<T>& factors) CK_INLINE {
+      results = arch::rounded<To>(apply_to(factors.alpha, converted<T>(values), extras, Indices{}));
+    });
+    return results;
   }
 
   // The rest serves a kernel that loads the extras and stores the results by itself. It may do so

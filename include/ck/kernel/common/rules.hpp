@@ -16,7 +16,7 @@ constexpr Rule first_broken_common_rule(const Plan& plan) {
   if (config.precision != Precision::full && plan.signature.input != DataType::f32) {
     return Rule::precision;
   }
-  return Rule::none;
+  return plan.signature.has_whole_blocks_in(tile.n) ? Rule::none : Rule::output_blocks;
 }
 
 }  // namespace ck::inline v1::detail

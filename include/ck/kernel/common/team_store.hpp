@@ -11,10 +11,15 @@ namespace ck::inline v1::detail {
 // A slice of K stores to the workspace. If it is the last of its group, it goes round again with
 // the group's sums in place of its accumulators. The loops stay rolled, so that the epilogue's code
 // appears once. Each thread has up to Loads chunks of those sums in flight.
+//
+// A block of a quantised output may be wider than the epilogue tile. Consecutive passes must then
+// take its parts, and the team makes them twice: to find the block's amax, and then to store it.
 template <EpilogueTile Tile, int Threads, bool IsOneWave, int Loads, concepts::Epilogue Epilogue>
 class TeamStore {
   using Accumulator = typename Epilogue::Accumulator;
   using Tree = SliceTree<Accumulator>;
+  static constexpr int parts_per_block = max_of(block_cols_of<Epilogue> / Tile.cols, 1);
+  static constexpr int sweeps = parts_per_block > 1 ? 2 : 1;
 
  public:
   // Where a pass's part of the team's block begins, counted from the block's corner.
@@ -27,7 +32,8 @@ class TeamStore {
 
   // Starts the epilogue's loads for the first vectors of the first pass.
   CK_DEVICE void prefetch() {
-    start_prefetch<Tile, Threads>(epilogue_, prefetch_, thread_, corner_);
+    if constexpr (sweeps == 1)
+      start_prefetch<Tile, Threads>(epilogue_, prefetch_, thread_, corner_);
   }
 
   // part_of(pass) returns a Part. write(pass, at) writes its accumulators to the epilogue tile, and
@@ -44,7 +50,11 @@ class TeamStore {
     CK_NO_UNROLL
     for (bool has_arrived = false;; has_arrived = true) {
       CK_NO_UNROLL
-      for (int pass = 0; pass < passes; ++pass) {
+      for (int step = 0; step < sweeps * passes; ++step) {
+        const int pass =
+            step / (sweeps * parts_per_block) * parts_per_block + step % parts_per_block;
+        const bool measures = sweeps == 2 && step / parts_per_block % 2 == 0;
+        if (measures && !tree.is_complete()) continue;
         const Part part = part_of(pass);
         const OutputCorner in_block{{}, part.row, part.col, rows, cols};
         if (part.row >= rows || part.col >= cols) continue;
@@ -54,7 +64,8 @@ class TeamStore {
         barrier();
         has_arrived ? write_group_sums(tree, in_block) : write(pass, in_output);
         barrier();
-        tree.is_complete() ? store_outputs(in_output) : store_partial_sums(tree, in_block);
+        tree.is_complete() ? store_outputs(in_output, measures)
+                           : store_partial_sums(tree, in_block);
       }
       if (tree.is_complete() || !arrive(tree)) return;
     }
@@ -66,9 +77,13 @@ class TeamStore {
   // This keeps addresses from being computed early and held in registers.
   [[nodiscard]] CK_DEVICE int thread() const { return arch::opaque(thread_); }
 
-  CK_DEVICE void store_outputs(OutputCorner at) {
-    run_epilogue<Tile, Threads>(epilogue_, lds_, thread(), at, prefetch_);
-    prefetch_ = {};
+  CK_DEVICE void store_outputs(OutputCorner at, [[maybe_unused]] bool measures) {
+    if constexpr (sweeps == 1) {
+      run_epilogue<Tile, Threads>(epilogue_, lds_, thread(), at, prefetch_);
+      prefetch_ = {};
+    } else {
+      epilogue_.template run_on_part<Tile, Threads>(lds_, thread(), at, measures, maxima_);
+    }
   }
 
   CK_DEVICE void store_partial_sums(const Tree& tree, OutputCorner at) const {
@@ -122,6 +137,7 @@ class TeamStore {
   std::byte* lds_;
   int thread_;
   Prefetch<Epilogue> prefetch_{};
+  std::conditional_t<sweeps == 1, NothingFetched, PartMaxima> maxima_{};
 };
 
 }  // namespace ck::inline v1::detail

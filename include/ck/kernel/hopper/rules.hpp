@@ -66,6 +66,8 @@ constexpr Rule first_broken_hopper_rule(const Plan& given, Target target) {
   if (!given.config.aligned || !has_wgmma_shape(plan)) return Rule::wgmma_shape;
   if (!wgmma_takes(plan, plan.a) || !wgmma_takes(plan, plan.b)) return Rule::wgmma_operands;
   if (plan.b.halves && !wgmma_takes_halves(plan)) return Rule::wgmma_halves;
+  if (!given.signature.has_whole_blocks_in(plan.transposes() ? warp_rows : plan.consumer_cols()))
+    return Rule::output_blocks;
   if (!has_wgmma_registers(plan)) return Rule::wgmma_registers;
   if (!cluster_divides_tile(plan)) return Rule::wgmma_cluster;
   if (plan.occupancy != 1 && plan.consumers() != 1) return Rule::wgmma_occupancy;
