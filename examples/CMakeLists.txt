@@ -22,7 +22,8 @@ foreach(name gemm_xdl gemm_xdl_fp16 gemm_dl_fp32 gemm_dl_fp16 gemm_dl_int8 gemm_
   target_link_libraries(example_${name} PRIVATE ck_example_support)
 endforeach()
 
-foreach(name bert_feed_forward chained_products custom_epilogue expert_layer)
+foreach(name bert_feed_forward chained_products custom_epilogue expert_layer
+             quantised_feed_forward routed_experts)
   ck_kernel_sources(${name}.cpp)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE ckgemm::ckgemm)

@@ -5,6 +5,7 @@
 
 #include <ck/gemm.hpp>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
 #include <random>
 #include <vector>
@@ -12,6 +13,17 @@
 #include "check.hpp"
 
 namespace example {
+
+// Ends the program unless is_right(row, col) holds everywhere.
+template <class F>
+void verify_elements(const char* name, std::int64_t rows, std::int64_t cols, const F& is_right) {
+  int wrong = 0;
+  for (int row = 0; row < rows; ++row) {
+    for (int col = 0; col < cols; ++col) wrong += is_right(row, col) ? 0 : 1;
+  }
+  print("%s: %d of %d values are wrong\n", name, wrong, static_cast<int>(rows * cols));
+  if (wrong != 0) std::exit(exit_failed);  // NOLINT(concurrency-mt-unsafe)
+}
 
 // Row-major.
 template <class T>
@@ -47,20 +59,20 @@ class Array {
     return sum;
   }
 
+  // Brings the host's copy up to date.
+  void fetch() {
+    check(hipDeviceSynchronize());
+    check(hipMemcpy(host_.data(), view_.data, bytes(), hipMemcpyDeviceToHost));
+  }
+
   // Fetches it, and ends the program unless each element is close to expected(row, col).
   template <class F>
   void verify(const char* name, const F& expected) {
-    check(hipDeviceSynchronize());
-    check(hipMemcpy(host_.data(), view_.data, bytes(), hipMemcpyDeviceToHost));
-    int wrong = 0;
-    for (int row = 0; row < view_.rows; ++row) {
-      for (int col = 0; col < view_.cols; ++col) {
-        const double right = expected(row, col);
-        wrong += std::abs((*this)(row, col) - right) <= 5e-3 * (1 + std::abs(right)) ? 0 : 1;
-      }
-    }
-    print("%s: %d of %zu values are wrong\n", name, wrong, host_.size());
-    if (wrong != 0) std::exit(exit_failed);  // NOLINT(concurrency-mt-unsafe)
+    fetch();
+    verify_elements(name, view_.rows, view_.cols, [&](int row, int col) {
+      const double right = expected(row, col);
+      return std::abs((*this)(row, col) - right) <= 5e-3 * (1 + std::abs(right));
+    });
   }
 
  private:

@@ -1,10 +1,12 @@
-ck_kernel_sources(spoiled_gemm.cpp)
-add_executable(spoiled_gemm spoiled_gemm.cpp)
-target_link_libraries(spoiled_gemm PRIVATE ck_example_support)
-target_compile_options(spoiled_gemm PRIVATE -O0) # Its work is done in the library.
+foreach(name spoiled_fp8 spoiled_gemm)
+  ck_kernel_sources(${name}.cpp)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ck_example_support)
+  target_compile_options(${name} PRIVATE -O0) # They have little work of their own.
+endforeach()
 
 foreach(name UseOnlyPublicNames RefuseBadArguments CheckTheirResults RunEveryVariant
-             SampleALargeProblem FindWrongResults NoticeFailedWrites)
+             SampleALargeProblem FindWrongResults FindWrongQuantisedResults NoticeFailedWrites)
   add_test(NAME Examples.${name}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
             ${CMAKE_CROSSCOMPILING_EMULATOR})

@@ -100,6 +100,13 @@ FindWrongResults() {
   expect 1 'number of errors' run spoiled_gemm tile 1 0 0 2048 1024 640 -1 -1 -1
 }
 
+FindWrongQuantisedResults() {
+  expect 0 'sevens: 0 of 390 values are wrong' run spoiled_fp8 none
+  expect 1 'sevens: 1 of 390' run spoiled_fp8 code
+  expect 1 'sevens: 2 of 390' run spoiled_fp8 scale
+  expect 1 'sevens: 128 of 390' run spoiled_fp8 nan
+}
+
 append_to() { run example_gemm_xdl 1 1 0 8 8 8 -1 -1 -1 >>"$1"; }
 with_small_files() { ulimit -f 1 && "$@"; }
 

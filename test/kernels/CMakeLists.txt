@@ -25,7 +25,8 @@ if(CK_ACTIVE_BACKEND STREQUAL "emu")
 endif()
 
 # These examples check their own results. Each runtime has its own words for a missing GPU.
-foreach(name bert_feed_forward chained_products client_gemm custom_epilogue expert_layer)
+foreach(name bert_feed_forward chained_products client_gemm custom_epilogue expert_layer
+             quantised_feed_forward routed_experts)
   add_test(NAME Example.${name} COMMAND example_${name})
   set_tests_properties(Example.${name} PROPERTIES
     ENVIRONMENT "CK_EMU_CHECK=1;${CK_TEST_CACHE}"

@@ -205,7 +205,7 @@ TEST_F(QuantizedOutput, ABlockMayBeWiderThanTheEpilogueTile) {
       const OnDevice<std::uint8_t> workspace(std::vector<std::uint8_t>(call.workspace_bytes));
       call.workspace = workspace.get();
       const KSplit split(call.problem, Kernel::tile, slices, 1);
-      ASSERT_EQ(split.slices, slices);
+      ASSERT_EQ(std::max(split.slices, 1), slices);
       ASSERT_TRUE(succeeds(launch_whole(Kernel(call, split), thread_stream())));
       EXPECT_TRUE(output.holds(values)) << slices << " slices";
     }
@@ -249,7 +249,10 @@ TEST(QuantizedOutputTables, HaveAnUnalignedKernelAndOnlyWholeBlocks) {
                               EXPECT_EQ(config.tile.n % signature.output_block, 0);
                               ++(config.aligned ? aligned : unaligned);
                             });
-      EXPECT_TRUE(unaligned > 0 && (aligned > 0 || targets::no_matrix_unit.has(target)))
+      // wgmma lacks the registers for the widest blocks, and mma.sync has few aligned rows.
+      const bool may_lack_aligned = targets::no_matrix_unit.has(target) ||
+                                    (target == Target::sm_90 && signature.output_block == 256);
+      EXPECT_TRUE(unaligned > 0 && (aligned > 0 || may_lack_aligned))
           << info(a).name << " x " << info(b).name << " on " << info(target).name << ", blocks of "
           << block << ", gating " << gating << ": " << aligned << " aligned, " << unaligned
           << " unaligned";

@@ -1,6 +1,8 @@
 // Runs the manual's statements, with the names that they take for granted. Each call must succeed.
+#include <ck/experts.hpp>
 #include <ck/gemm.hpp>
 #include <ck/permute.hpp>
+#include <ck/quantize.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -34,6 +36,10 @@ int main() {
   T *const pa = zeros<T>(), *const pb = zeros<T>(), *const pc = zeros<T>();
   T *const pbias = zeros<T>(), *const pup = zeros<T>(), *const in = pa, *const out = pc;
   const ck::int4x2_t* const pcodes = zeros<ck::int4x2_t>();
+  auto* const prepacked = zeros<ck::int4x2_t>();
+  auto* const pfp8 = zeros<ck::float8_e4m3_t>();
+  auto* const pfloats = zeros<float>();
+  const std::int64_t* const pids = zeros<std::int64_t>();
   const T* const pscales = zeros<T>();
   const float* const pscale = zeros<float>();
   const std::int32_t* const row_counts = zeros<std::int32_t>();

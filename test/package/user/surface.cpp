@@ -3,8 +3,10 @@
 #include <array>
 #include <ck/block.hpp>
 #include <ck/emulator.hpp>
+#include <ck/experts.hpp>
 #include <ck/gemm.hpp>
 #include <ck/permute.hpp>
+#include <ck/quantize.hpp>
 #include <ck/tuning.hpp>
 #include <concepts>
 #include <vector>
@@ -218,6 +220,28 @@ static_assert(requires(const std::int32_t* indices) {
   { ck::gemm(halves, ck::gated_joined(weights), a, ck::silu()) } -> same_as<Status>;
   { ck::gemm(halves, ck::gated_interleaved(halves), a, ck::silu()) } -> same_as<Status>;
   { ck::grouped_gemm(std::array{ck::GemmGroup{halves, weights, a}}) } -> same_as<Status>;
+});
+
+constexpr auto bytes = ck::scaled<1, 128>(ck::row_major<ck::float8_e4m3_t>(nullptr, 1, 1),
+                                          ck::row_major<float>(nullptr, 1, 1));
+constexpr ck::Routes routes{
+    .tokens = 1, .top_k = 2, .experts = 3, .memory = nullptr, .memory_bytes = 4};
+static_assert(requires(ck::Matrix<const std::int64_t, ck::Order::row_major> ids) {
+  {
+    ck::quantize(halves, bytes, ck::QuantizeOptions{.stream = nullptr, .round_scales_up = true})
+  } -> same_as<Status>;
+  { ck::gemm(halves, halves, bytes, {.round_scales_up = true}) } -> same_as<Status>;
+  { ck::repack(codes, codes, nullptr) } -> same_as<Status>;
+  { ck::route(ids, routes, nullptr) } -> same_as<Status>;
+  {
+    ck::gemm(ck::by_expert(ck::gathered(halves, routes), routes), halves, halves)
+  } -> same_as<Status>;
+  { ck::combine(halves, halves, routes, halves, nullptr) } -> same_as<Status>;
+  { routes.bytes_needed() } -> same_as<std::size_t>;
+  { routes.rows() } -> same_as<std::int64_t>;
+  {
+    std::array{routes.counts(), routes.row_tokens(), routes.choice_rows()}
+  } -> same_as<std::array<const std::int32_t*, 3>>;
 });
 
 }  // namespace
