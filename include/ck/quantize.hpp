@@ -35,7 +35,7 @@ Status quantize(const Matrix<In, InOrder>& input, const OperandView<T, OutOrder,
   static_assert(has_bytes, "give 4-bit elements the order in which their blocks are contiguous");
   if constexpr (require_quantized<T, Form>() && is_float_or_16_bit(data_type<In>) && has_bytes) {
     constexpr DataType scale = Form.scale_type;
-    return run_quantize<QuantizeKernel<OwnType<In>, OwnType<T>, TypeOf<scale>, across, along>>(
+    return run_quantize<OwnType<In>, OwnType<T>, TypeOf<scale>, across, along>(
         detail::argument("the input", input),
         {Form, data_type<T>, output.matrix, output.parts.scales}, options.round_scales_up,
         options.stream);

@@ -23,8 +23,8 @@ inline Status check_quantize(const Argument& input, const QuantizedOutput& outpu
   return status ? current_device().status : status;
 }
 
-// The kernel's blocks are those of the output's transpose, if that is column-major.
-template <class Kernel>
+// The blocks are those of the output's transpose, if that is column-major.
+template <class In, class Element, class Scale, int BlockRows, int BlockCols>
 Status run_quantize(const Argument& input, const QuantizedOutput& output, bool rounds_scales_up,
                     hipStream_t stream) {
   if (Status status = check_quantize(input, output); !status || input.empty()) return status;
@@ -33,7 +33,12 @@ Status run_quantize(const Argument& input, const QuantizedOutput& output, bool r
     for (AnyMatrix* matrix : {&call.input, &call.output, &call.scales})
       *matrix = transposed(*matrix);
   }
-  return launch_whole(Kernel(call), stream);
+  if (call.is_in_vectors(sizeof(In))) {
+    return launch_whole(QuantizeKernel<In, Element, Scale, true, BlockRows, BlockCols>(call),
+                        stream);
+  }
+  return launch_whole(QuantizeKernel<In, Element, Scale, false, BlockRows, BlockCols>(call),
+                      stream);
 }
 
 // The copy is written in whole words, so that is what must lie apart from the source.

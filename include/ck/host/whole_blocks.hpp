@@ -31,6 +31,8 @@ template <class F>
 constexpr GemmConfig with_whole_blocks(GemmConfig config, int block_cols, const F& broken) {
   if (!is_power_of_two(config.tile.n) || config.tile.n >= block_cols) return config;
   while (config.tile.n < block_cols) config = twice_as_wide(config);
+  // B's tiles are larger now, so only one is held in registers, unless LDS has no second stage.
+  if (config.stages > 1) config.prefetch = 1;
   while (broken(config) == Rule::lds) config.tile.k /= 2;
   return config;
 }

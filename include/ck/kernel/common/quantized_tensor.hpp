@@ -88,10 +88,9 @@ template <class Element, class Scale>
 class QuantizedTensor {
   static constexpr int pack = info(data_type<Element>).pack, bits = 8 / pack;
 
- public:
-  // A thread stores at most so many neighbouring elements at once.
-  static constexpr int vector_size = 8;
+  static constexpr int vector_size = 8;  // A thread stores at most so many elements at once.
 
+ public:
   QuantizedTensor(const void* data, const Storage& storage, const void* scales,
                   const Storage& of_scales, bool rounds_scales_up)
       : data_(static_cast<std::uint8_t*>(const_cast<void*>(data))),

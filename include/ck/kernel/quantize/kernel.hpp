@@ -10,19 +10,28 @@
 
 namespace ck::inline v1::detail {
 
+inline constexpr int quantize_vector = 8;  // The most columns in a vector.
+
 // A valid call that is not empty, with its types erased.
 struct QuantizeCall {
   AnyMatrix input, output, scales;
   bool rounds_scales_up;
+
+  // Whether one load can take each vector of an input with elements of so many bytes.
+  [[nodiscard]] bool is_in_vectors(int bytes) const {
+    return input.storage.order == Order::row_major && input.cols % quantize_vector == 0 &&
+           in_whole_chunks(input.data, input.storage, bytes);
+  }
 };
 
 // What both kernels are made of: the tensors, and a grid of tiles with a workgroup for each.
-template <class In, class Element, class Scale, int Size, int TileRows, int TileCols>
+template <class In, class Element, class Scale, bool InVectors, int Size, int TileRows,
+          int TileCols>
 class QuantizeTiles {
  public:
   static constexpr TargetSet targets = detail::targets::all;
   static constexpr int threads = 256;
-  static constexpr int occupancy = 4;
+  static constexpr int occupancy = InVectors ? 4 : 1;
 
   explicit QuantizeTiles(const QuantizeCall& call)
       : output_(call.output.data, call.output.storage, call.scales.data, call.scales.storage,
@@ -34,9 +43,7 @@ class QuantizeTiles {
         outer_batch_(static_cast<int>(call.input.outer_batch)),
         along_cols_(static_cast<int>(blocks_in(cols_, TileCols))),
         along_rows_(static_cast<int>(blocks_in(rows_, TileRows))),
-        batch_(static_cast<int>(call.input.batch)),
-        in_vectors_(call.input.storage.order == Order::row_major && cols_ % Size == 0 &&
-                    in_whole_chunks(input_, call.input.storage, sizeof(In))) {}
+        batch_(static_cast<int>(call.input.batch)) {}
 
   // It is capped, so that it cannot overflow.
   [[nodiscard]] std::int64_t workgroups() const {
@@ -77,7 +84,7 @@ class QuantizeTiles {
     const auto row_of = [&](int i) CK_INLINE {
       return matrix + min_of(row + i * RowStep, tile.end_row - 1) * strides_.row_stride;
     };
-    if (in_vectors_) {
+    if constexpr (InVectors) {
       CK_UNROLL
       for (int i = 0; i < Count; ++i) {
         const In* const from = row_of(i) + min_of(col + i * ColStep, tile.end_col - Size);
@@ -101,17 +108,16 @@ class QuantizeTiles {
   Extra strides_;
   int rows_, cols_, outer_batch_;
   Divisor along_cols_, along_rows_, batch_;
-  bool in_vectors_;
 };
 
-inline constexpr int quantize_vector = 8, short_block_tile_rows = 16;
+inline constexpr int short_block_tile_rows = 16;
 inline constexpr int longest_short_block = quantize_vector * arch::most_lanes_together;
 
 // For blocks of 1 x BlockCols that are short enough for a wave's neighbouring lanes to hold. It
 // reads each element once.
-template <class In, class Element, class Scale, int BlockCols,
-          class Tiles = QuantizeTiles<In, Element, Scale, quantize_vector, short_block_tile_rows,
-                                      longest_short_block>>
+template <class In, class Element, class Scale, bool InVectors, int BlockCols,
+          class Tiles = QuantizeTiles<In, Element, Scale, InVectors, quantize_vector,
+                                      short_block_tile_rows, longest_short_block>>
 class ShortBlockKernel : public Tiles {
   static constexpr int lanes = arch::most_lanes_together, row_step = Tiles::threads / lanes;
   static constexpr int count = short_block_tile_rows / row_step;
@@ -144,9 +150,9 @@ class ShortBlockKernel : public Tiles {
 
 // For blocks of any shape, each of which is a tile. A workgroup reads its block once to find the
 // amax, and again, from the cache, to quantise it.
-template <class In, class Element, class Scale, int BlockRows, int BlockCols,
+template <class In, class Element, class Scale, bool InVectors, int BlockRows, int BlockCols,
           int Size = min_of(BlockCols, quantize_vector),
-          class Tiles = QuantizeTiles<In, Element, Scale, Size, BlockRows, BlockCols>>
+          class Tiles = QuantizeTiles<In, Element, Scale, InVectors, Size, BlockRows, BlockCols>>
 class AnyBlockKernel : public Tiles {
   using Tile = typename Tiles::Tile;
   using Vector = typename Tiles::Vector;
@@ -201,10 +207,11 @@ class AnyBlockKernel : public Tiles {
   }
 };
 
-template <class In, class Element, class Scale, int BlockRows, int BlockCols>
-using QuantizeKernel = std::conditional_t<BlockRows == 1 && BlockCols >= quantize_vector &&
-                                              BlockCols <= longest_short_block,
-                                          ShortBlockKernel<In, Element, Scale, BlockCols>,
-                                          AnyBlockKernel<In, Element, Scale, BlockRows, BlockCols>>;
+template <class In, class Element, class Scale, bool InVectors, int BlockRows, int BlockCols>
+using QuantizeKernel =
+    std::conditional_t<BlockRows == 1 && BlockCols >= quantize_vector &&
+                           BlockCols <= longest_short_block,
+                       ShortBlockKernel<In, Element, Scale, InVectors, BlockCols>,
+                       AnyBlockKernel<In, Element, Scale, InVectors, BlockRows, BlockCols>>;
 
 }  // namespace ck::inline v1::detail
