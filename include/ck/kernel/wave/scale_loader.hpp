@@ -7,7 +7,7 @@
 
 namespace ck::inline v1::detail {
 
-template <WavePlan P, bool HasScales = P.has_scales()>
+template <WavePlan P, bool HasScales = P.scales_in_loop()>
 class ScaleLoader {
   using A = ScaleParts<P, Side::a>;
   using B = ScaleParts<P, Side::b>;
@@ -86,6 +86,8 @@ class ScaleLoader<P, false> {
   CK_DEVICE explicit ScaleLoader(const Ignored&... /*all*/) {}
   CK_DEVICE static void load(Staged& /*staged*/, int /*k*/) {}
   CK_DEVICE static void store(const Staged& /*staged*/, int /*tile*/) {}
+  template <int First, int Last, class... Ignored>
+  CK_DEVICE static void read(const Ignored&... /*all*/) {}
   CK_DEVICE static void start() {}
   CK_DEVICE static void move(int /*tile*/) {}
 };
