@@ -117,11 +117,10 @@ struct GemmProblem {
         fused || output == info(input).accumulator ? usual_output(input) : output;
     const OperandForm of_a{.scales = a_scales.format, .gathered = source_rows.has_value()};
     const OperandForm of_b{.scales = b_scales.format, .halves = b_in_halves};
-    if (d.order == Order::col_major)
-      return {input, flipped(b.order), flipped(a.order), type_b(), type_a(), narrow, of_b, of_a};
-    Signature result{input, a.order, b.order, type_a(), type_b(), narrow, of_a, of_b};
-    result.output_block = d_scales.format.k * (gated ? 2 : 1);
-    return result;
+    const int block = d_scales.format.k * (gated ? 2 : 1);
+    if (d.order == Order::row_major)
+      return {input, a.order, b.order, type_a(), type_b(), narrow, of_a, of_b, block};
+    return {input, flipped(b.order), flipped(a.order), type_b(), type_a(), narrow, of_b, of_a};
   }
   [[nodiscard]] constexpr bool empty() const {
     return m == 0 || n == 0 || batch == 0 || outer_batch == 0;

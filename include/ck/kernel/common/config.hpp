@@ -140,8 +140,9 @@ struct Signature {
   constexpr Signature() = default;
   constexpr Signature(DataType type, Order of_a, Order of_b)
       : Signature(type, of_a, of_b, type, type, usual_output(type)) {}
+  // nvcc's generated code rebuilds a value with this, so it must take every member, in order.
   constexpr Signature(DataType type, Order of_a, Order of_b, DataType in_a, DataType in_b,
-                      DataType out, OperandForm a_form = {}, OperandForm b_form = {})
+                      DataType out, OperandForm a_form = {}, OperandForm b_form = {}, int block = 0)
       : input(type),
         // Aligned kernels take 4-bit elements only along K. Others are first copied to that order.
         a(is_4_bit(in_a) ? Order::row_major : of_a),
@@ -150,7 +151,8 @@ struct Signature {
         type_b(in_b),
         output(out),
         form_a(a_form),
-        form_b(b_form) {}
+        form_b(b_form),
+        output_block(block) {}
 
   [[nodiscard]] constexpr bool has_scales() const {
     return !form_a.scales.empty() || !form_b.scales.empty();
