@@ -249,10 +249,7 @@ TEST(QuantizedOutputTables, HaveAnUnalignedKernelAndOnlyWholeBlocks) {
                               EXPECT_EQ(config.tile.n % signature.output_block, 0);
                               ++(config.aligned ? aligned : unaligned);
                             });
-      // wgmma lacks the registers for the widest blocks, and mma.sync has few aligned rows.
-      const bool may_lack_aligned = targets::no_matrix_unit.has(target) ||
-                                    (target == Target::sm_90 && signature.output_block == 256);
-      EXPECT_TRUE(unaligned > 0 && (aligned > 0 || may_lack_aligned))
+      EXPECT_TRUE(unaligned > 0 && (aligned > 0 || targets::no_matrix_unit.has(target)))
           << info(a).name << " x " << info(b).name << " on " << info(target).name << ", blocks of "
           << block << ", gating " << gating << ": " << aligned << " aligned, " << unaligned
           << " unaligned";

@@ -73,7 +73,8 @@ template <class F>
 constexpr void for_each_table_config(Signature signature, Target target, Grouping grouping,
                                      bool fused, const F& visit) {
   const Inputs inputs = inputs_of(signature, target);
-  for_each_table_row(inputs, target, grouping, fused, [&](const TableRow& row) {
+  bool has_aligned = false;
+  const auto offer = [&](const TableRow& row) {
     if (!row.serves_layout(signature)) return;
     const bool is_halved =
         native_float8(signature, target, Family::automatic).value_or(signature.input) !=
@@ -82,8 +83,15 @@ constexpr void for_each_table_config(Signature signature, Target target, Groupin
         signature.output_block == 0)
       return visit(row.config);
     const GemmConfig config = adapted(row, signature, target);
-    if (first_broken_rule(make_plan(config, signature, target), target) == Rule::none)
-      visit(config);
+    if (first_broken_rule(make_plan(config, signature, target), target) != Rule::none) return;
+    has_aligned = has_aligned || config.aligned;
+    visit(config);
+  };
+  for_each_table_row(inputs, target, grouping, fused, offer);
+  // If no aligned row can hold a block of the output, those for other narrow inputs stand in.
+  if (signature.output_block == 0 || has_aligned) return;
+  for_each_table_row(Inputs::widened, target, grouping, fused, [&](const TableRow& row) {
+    if (row.config.aligned) offer(row);
   });
 }
 
