@@ -28,7 +28,7 @@ UseOnlyPublicNames() {
   while read -r header; do
     case $header in
       ck/block.hpp | ck/emulator.hpp | ck/gemm.hpp | ck/permute.hpp | ck/tuning.hpp) ;;
-      hip/hip_runtime.h) ;;
+      ck/experts.hpp | ck/quantize.hpp | hip/hip_runtime.h) ;;
       *.*) [[ $header != */* && -f $sources/$header ]] || fail "$header is not public." ;;
     esac
   done < <(grep -rhoP '#include [<"]\K[^>"]+' --exclude=client_gemm.cpp "$sources")
@@ -98,6 +98,13 @@ FindWrongResults() {
   # With too many elements to recompute them all, and in the emulator with windows.
   expect 1 'number of errors: 64,' run spoiled_gemm tile 1 0 0 512 256 8200 -1 -1 -1
   expect 1 'number of errors' run spoiled_gemm tile 1 0 0 2048 1024 640 -1 -1 -1
+}
+
+FindWrongQuantisedResults() {
+  expect 0 'sevens: 0 of 390 values are wrong' run spoiled_fp8 none
+  expect 1 'sevens: 1 of 390' run spoiled_fp8 code
+  expect 1 'sevens: 2 of 390' run spoiled_fp8 scale
+  expect 1 'sevens: 128 of 390' run spoiled_fp8 nan
 }
 
 append_to() { run example_gemm_xdl 1 1 0 8 8 8 -1 -1 -1 >>"$1"; }

@@ -23,8 +23,10 @@
 
 #include <ck/block.hpp>
 #include <ck/emulator.hpp>
+#include <ck/experts.hpp>
 #include <ck/gemm.hpp>
 #include <ck/permute.hpp>
+#include <ck/quantize.hpp>
 #include <ck/tuning.hpp>
 
 #if !defined(direct) || !defined(K) || !defined(Status) || !defined(slots) || N != 64

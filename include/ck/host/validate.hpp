@@ -46,6 +46,7 @@ constexpr bool converts_to(DataType stored, DataType input) {
 }
 
 constexpr bool has_output(const GemmProblem& p) {
+  if (!p.d_scales.format.empty()) return is_float8(p.output) || p.output == DataType::e2m1;
   if (!is_number(p.output)) return false;
   if (p.fused || p.output == p.input || p.output == info(p.input).accumulator) return true;
   if (p.input == DataType::i8) return info(p.output).bytes == 2 || p.output == DataType::f32;
@@ -65,16 +66,18 @@ inline Status check_fusion(const GemmProblem& p) {
   return {};
 }
 
+inline constexpr std::int64_t most_experts = 1 << 16;  // Each workgroup goes through them all.
+inline constexpr std::int64_t most_expert_rows = max_size / 2;
+
 inline Status check_experts(const GemmProblem& p) {
-  constexpr std::int64_t most = 1 << 16;  // Each workgroup goes through them all.
-  if (p.experts < 0 || p.experts > most) {
-    return failure({"there are ", p.experts, " experts, but at most ", most, " can be"});
+  if (p.experts < 0 || p.experts > most_experts) {
+    return failure({"there are ", p.experts, " experts, but at most ", most_experts, " can be"});
   }
   if (p.experts != 0 && (p.batch != 1 || p.outer_batch != 1 || p.a.batch_stride != 0 ||
                          p.d.order != Order::row_major)) {
     return failure({"with experts, A and the output are not batched, and the output is row-major"});
   }
-  if (p.experts != 0 && p.m > max_size / 2) return failure({"the experts have too many rows"});
+  if (p.experts != 0 && p.m > most_expert_rows) return failure({"the experts have too many rows"});
   return {};
 }
 
