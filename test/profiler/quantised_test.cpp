@@ -130,6 +130,16 @@ TEST_F(QuantisedVerifier, CatchesOneWrongScaleOrZeroPointAndSwappedNibbles) {
   }
 }
 
+// The second window lies beyond the first tile's columns, of which a gated layer has twice as many.
+TEST_F(QuantisedVerifier, ASampleOfAGatedLayerRunsTheWorkgroupsOfItsWindows) {
+  if (!emulated) GTEST_SKIP() << "only the emulator runs samples";
+  const Problem problem = quantised("3,1200,32,bf16,int4,,group32,yes,yes");
+  const Kernel kernel = candidates_of(problem, runtime::instances(key_of(problem))).back().kernel;
+  const Outcome outcome = Fixture(problem, {}, {{0, 0, 0, 3, 8}, {0, 0, 512, 3, 88}}).run(kernel);
+  EXPECT_EQ(outcome.verdict, Verdict::verified) << outcome.message;
+  EXPECT_LT(outcome.share, 1);
+}
+
 // One row of A by one group of weights, on the host, with each weight rounded to a type.
 Kernel with_weights_in(DataType type) {
   return {[=](const Operands& x) {
