@@ -2,7 +2,8 @@
 // or two further stages, so that it arrives while the last K tiles are multiplied.
 #pragma once
 
-#include "ck/kernel/hopper/producer.hpp"
+#include "ck/kernel/common/scheduler.hpp"
+#include "ck/kernel/hopper/ring.hpp"
 #include "ck/kernel/hopper/rules.hpp"
 
 namespace ck::inline v1::detail {
@@ -17,7 +18,7 @@ class StagedTensor {
   static constexpr int stage_count = ceil_div(boxes, boxes_per_stage);
   // A consumer holds all of the stages at once, and knows at compile time which holds a column.
   static constexpr bool is_possible =
-      P.warpgroups.n == 1 && !P.transposes() && stage_count < P.ring_stages;
+      P.warpgroups.n == 1 && !P.transposes() && !P.b.halves && stage_count < P.ring_stages;
 
  public:
   // For an epilogue whose tensors are aligned. It takes C, or else the first tensor that has 16
@@ -50,14 +51,16 @@ class StagedTensor {
   [[nodiscard]] CK_DEVICE int stages() const { return index() < 0 ? 0 : stage_count; }
   [[nodiscard]] CK_DEVICE const arch::TensorMap& map() const { return map_; }
 
-  // For each thread of the producer. One of them `leads`.
-  CK_DEVICE void load(const Work& work, Cursor& at, bool leads) const {
+  // For each thread of the producer.
+  template <class Producer>
+  CK_DEVICE void load(const Work& work, Cursor& at) const {
     const BatchIndex batch{batched_ ? work.batch.inner : 0, outer_batched_ ? work.batch.outer : 0};
     CK_NO_UNROLL
     for (int stage = 0; stage < stages(); ++stage, at.advance()) {
       const int first = stage * boxes_per_stage, count = min_of(boxes - first, boxes_per_stage);
+      if (!Producer::fills(at)) continue;
       at.empty().wait(at.phase ^ 1);
-      if (!leads) {
+      if (!Producer::leads()) {
         at.full().arrive();
         continue;
       }

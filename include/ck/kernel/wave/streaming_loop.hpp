@@ -1,0 +1,131 @@
+// The main loop for thin tiles of narrow weights. Widening those takes about as long as memory
+// needs to deliver them, so every instruction and every register counts, and other waves are left
+// to hide a wave's waits. Operands go from memory straight to the fragments wherever they can.
+//
+// P.prefetch K tiles are on their way while one is multiplied. On NVIDIA only one is of use, since
+// a wait for any of a loop's loads is one for all. If the last K tile in memory is partial, it goes
+// first, as in TileLoader.
+#pragma once
+
+#include "ck/kernel/wave/tile_loader.hpp"
+
+namespace ck::inline v1::detail {
+
+// One operand's K tiles in registers, and its stages if it passes through LDS.
+template <WavePlan P, Side S>
+class OperandStream {
+  using Copy = typename OperandParts<P, S>::Copy;
+  static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
+  // A tile that bypasses LDS keeps its registers until it has been multiplied.
+  static constexpr int sets = P.prefetch + (bypasses ? 1 : 0), stages = P.stages;
+
+ public:
+  static constexpr int lds_bytes = bypasses ? 0 : stages * Copy::Tile::bytes;
+
+  Copy copy;
+
+  CK_DEVICE OperandStream(const typename Copy::Panel& panel, std::byte* lds, int thread)
+      : copy(panel, thread), lds_(lds) {}
+
+  CK_DEVICE void load_residue(int first_k, int depth) { copy.load(registers_[0], first_k, depth); }
+  CK_DEVICE void finish_residue(int depth) { copy.finish(registers_[0], depth); }
+  CK_DEVICE void load(int tile, int end) { copy.load_next(registers_[tile % sets], end - tile); }
+
+  [[nodiscard]] CK_DEVICE std::byte* stage_of(int tile) const {
+    return lds_ + tile % stages * Copy::Tile::bytes;
+  }
+
+  CK_DEVICE void store([[maybe_unused]] int tile) const {
+    if constexpr (!bypasses) copy.store(registers_[tile % sets], stage_of(tile));
+  }
+
+  template <concepts::Fragment Fragment>
+  CK_DEVICE void complete([[maybe_unused]] Fragment& fragment, [[maybe_unused]] int tile,
+                          [[maybe_unused]] int step) const {
+    if constexpr (bypasses) fragment.template take<Copy>(registers_[tile % sets], step);
+  }
+
+ private:
+  std::byte* lds_;
+  typename Copy::Staged registers_[sets];
+};
+
+template <WavePlan P>
+class StreamingLoop {
+  using Product = ProductFor<P>;
+  using A = OperandStream<P, Side::a>;
+  using B = OperandStream<P, Side::b>;
+  static constexpr int depth = P.tile.k, prefetch = P.prefetch, stages = P.stages,
+                       unroll = P.unroll();
+  static constexpr bool uses_lds = P.stage_bytes() != 0;
+
+ public:
+  struct Loader {
+    A a;
+    B b;
+    ScaleLoader<P> scales;
+
+    template <class Operands>
+    CK_DEVICE Loader(const Operands& operands, const Work& work, std::byte* lds, int thread)
+        : a(operands.a.panel(work.batch, work.row, work.first_k), lds, thread),
+          b(operands.b.panel(work.batch, work.col, work.first_k), lds + A::lds_bytes, thread),
+          scales(operands, work, lds, thread) {}
+
+    template <Side S>
+    CK_DEVICE void read_once() {
+      S == Side::a ? a.copy.read_once() : b.copy.read_once();
+    }
+  };
+
+  CK_DEVICE static void run(Loader& loader, Product& product, int k) {
+    const int residue = static_cast<unsigned>(k) % depth, tiles = (k - 1) / depth + 1;
+    typename ScaleLoader<P>::Staged scales[prefetch];
+    int next_k = 0;
+    // Loads may complete in order, and the weights are needed last.
+    const auto load = [&](int tile, int end) CK_INLINE {
+      arch::schedule_fence();
+      loader.scales.load(scales[tile % prefetch], next_k);
+      loader.a.load(tile, end);
+      loader.b.load(tile, end);
+      next_k += depth;
+      arch::schedule_fence();
+    };
+    if (__builtin_expect(residue == 0, 1)) {
+      load(0, tiles);
+    } else {
+      loader.scales.load(scales[0], k - residue);
+      loader.a.load_residue(k - residue, residue);
+      loader.b.load_residue(k - residue, residue);
+      loader.a.finish_residue(residue);
+      loader.b.finish_residue(residue);
+    }
+    CK_UNROLL
+    for (int tile = 1; tile < prefetch; ++tile) load(tile, tiles);
+
+    for_each_k_tile<unroll, false>(tiles, [&](int tile, int end) CK_INLINE {
+      // With one stage, all waves must have read it before it is rewritten.
+      if (uses_lds && stages == 1) arch::barrier();
+      loader.scales.store(scales[tile % prefetch], tile);
+      loader.a.store(tile);
+      loader.b.store(tile);
+      if (uses_lds) arch::barrier();
+      load(tile + prefetch, end);
+      multiply(loader, product, tile);
+    });
+  }
+
+ private:
+  CK_DEVICE static void multiply(const Loader& loader, Product& product, int tile) {
+    CK_UNROLL
+    for (int step = 0; step < Product::steps; ++step) {
+      typename Product::Fragments fragments;
+      loader.scales.template read<0, Product::reads_per_step>(product, fragments, tile, step);
+      product.read(fragments, loader.a.stage_of(tile), loader.b.stage_of(tile), step);
+      loader.a.complete(fragments.a[0], tile, step);
+      loader.b.complete(fragments.b[0], tile, step);
+      product.template multiply<0, Product::m_repeats>(fragments);
+    }
+  }
+};
+
+}  // namespace ck::inline v1::detail
