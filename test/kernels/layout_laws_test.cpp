@@ -245,7 +245,7 @@ TEST(FamilyTables, HoldOnlyLegalRowsOfTheirOwnFamily) {
                                           {c64, {}, {}}}) {
           if (!row.targets.has(target) || inputs_of(signature, target) != row.inputs) continue;
           if (signature.input == e4m3 && target == Target::cdna3) continue;  // It is halved.
-          if (signature.input == i8 && !row.serves_layout(signature)) continue;
+          if (signature.input == i8 && !row.serves(signature)) continue;
           const Plan plan = make_plan(row.config, signature, target);
           EXPECT_EQ(plan.config.family, family) << info(target).name << ", row " << &row - table;
           EXPECT_EQ(first_broken_rule(plan, target), Rule::none)

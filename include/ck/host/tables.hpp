@@ -75,7 +75,7 @@ constexpr void for_each_table_config(Signature signature, Target target, Groupin
   const Inputs inputs = inputs_of(signature, target);
   bool has_aligned = false;
   const auto offer = [&](const TableRow& row) {
-    if (!row.serves_layout(signature)) return;
+    if (!row.serves(signature)) return;
     const bool is_halved =
         native_float8(signature, target, Family::automatic).value_or(signature.input) !=
         signature.input;

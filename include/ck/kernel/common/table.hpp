@@ -31,9 +31,12 @@ struct TableRow {
   Inputs inputs{};
   TargetSet targets{};
   Layouts layouts = Layouts::all;
+  int weight_bits = 0;  // If not 0, the narrower operand must have so many.
   GemmConfig config{};
 
-  [[nodiscard]] constexpr bool serves_layout(Signature signature) const {
+  [[nodiscard]] constexpr bool serves(Signature signature) const {
+    const int bits = min_of(info(signature.type_a).bits(), info(signature.type_b).bits());
+    if (weight_bits != 0 && weight_bits != bits) return false;
     const bool a = signature.a_k_major(), b = signature.b_k_major();
     using enum Layouts;
     if (layouts == b_k_major || layouts == not_b_k_major) return b == (layouts == b_k_major);

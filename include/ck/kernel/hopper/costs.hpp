@@ -25,16 +25,27 @@ constexpr KernelCosts hopper_costs(const HopperPlan& plan) {
   const int b_lines = plan.tile.n / min_of(largest_pow2_divisor(plan.consumer_cols()), 64);
   // Such a consumer has no registers left to keep several slices' loads in flight.
   const bool crowded = plan.consumer_rows() * plan.consumer_cols() > 128 * warpgroup_threads;
+  // What a CopyingProducer adds: for each element that it widens, and for the sums' scales.
+  const int widened = (plan.a.is_converted_for(plan.lds_type) ? plan.tile.m : 0) +
+                      (plan.b.is_converted_for(plan.lds_type) ? plan.tile.n : 0);
+  const bool widens_one = plan.converts() && plan.copied_operands() == 1;
+  const bool scales_stages = plan.promotes_each_stage() && plan.scale_bytes() != 0;
+  const double copying_wait = widens_one ? 0.0135 * widened * plan.tile.k : scales_stages ? 50 : 0;
+  // A team that cannot look ahead waits for each of its stages' loads.
+  const bool gathers = plan.a.gathered && !plan.converts();
+  const double team_latency = gathers ? 1150 : scales_stages ? 860 : 0;
   return {
       .product = {.peak = &PeakRates::fp16, .slowness = slowness},
       .workgroups_per_unit = plan.occupancy,
       .launch_wait = clustered ? 210.0 : 0,
-      .k_tile_wait = 26 + load_latency / plan.ring_stages + (clustered ? cluster_wait : 0) +
+      .k_tile_wait = 26 + copying_wait + load_latency / plan.ring_stages +
+                     (clustered ? cluster_wait : 0) +
                      (is_float8(plan.lds_type) ? promotion_wait / (consumers * consumers) : 0),
+      .k_tile_latency = team_latency / plan.teams(),
       .b_load_factor = plan.b.order == Major::mn ? 1.0 * b_lines / ceil_div(plan.tile.n, 64) : 1,
       .straddling_factors = {2.6, 1.91, 1.35},
       .rows_per_load = 64,
-      .tile_wait = 420 + box_wait * boxes_per_warp,
+      .tile_wait = (widens_one || scales_stages ? 1130 : 420) + box_wait * boxes_per_warp,
       .plain_store_work = plan.transposes() ? 0.14 : 0.036,
       .store_work = 0.1 * team_factor,
       .fused_output_work = 0.19,

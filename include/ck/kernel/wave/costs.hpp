@@ -35,18 +35,27 @@ constexpr double short_line_factor(const WavePlan& plan, Operand operand) {
   return 1 + price * max_of(line_bits / (plan.tile.k * operand.bits) - 1, 0);
 }
 
+// The cycles to widen one K tile in the fragments, which each wave does for itself. AMD's constant
+// is an estimate, from about ten instructions for eight elements.
+constexpr double widening_work(const WavePlan& plan) {
+  const double per_element = plan.scaled_mma ? 0 : on_amd_matrix_unit(plan) ? 0.02 : 0.005;
+  return per_element * plan.tile.k *
+         ((plan.a.stays_narrow ? plan.tile.m * plan.waves.n : 0) +
+          (plan.b.stays_narrow ? plan.tile.n * plan.waves.m : 0));
+}
+
 constexpr int wave_workgroups_per_unit(const WavePlan& plan) {
+  if (plan.streams()) return plan.occupancy;  // Its K tiles fill the registers.
   // What the workgroups on one compute unit share.
   constexpr int accumulator_capacity = 128 << 10, lds_bytes_per_bank = 2048, most = 4;
   const int by_registers =
       accumulator_capacity / (plan.tile.m * plan.tile.n * plan.accumulator_bytes());
-  const int by_lds =
-      lds_bytes_per_bank * plan.lds_banks / max_of(plan.stages * plan.stage_bytes(), 1);
+  const int by_lds = lds_bytes_per_bank * plan.lds_banks / (plan.stages * plan.stage_bytes());
   return max_of(min_of(min_of(by_registers, by_lds), most), plan.occupancy);
 }
 
 constexpr KernelCosts wave_costs(const WavePlan& plan) {
-  constexpr double load_latency = 710, wave_start = 20, straddling = 1.76;
+  constexpr double load_latency = 710, streaming_latency = 1260, wave_start = 20, straddling = 1.76;
   constexpr double lds_latency = 60;  // Of an MI355X. The first reads after a barrier wait for it.
   // In cycles for each byte.
   constexpr double unaligned_staging = 0.017, shifting = 0.051, clearing_and_adding = 0.02;
@@ -54,25 +63,31 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
   // That InterleavedLoop hides its memory instructions is an estimate, and was not measured.
   const bool hides_loads = is_interleaved(plan);
   const int k_tiles_in_flight = plan.direct ? plan.stages - 1 : plan.aligned ? plan.prefetch : 1;
-  const double latency = load_latency / max_of(k_tiles_in_flight, 1);
+  const double latency =
+      (plan.streams() ? streaming_latency : load_latency) / max_of(k_tiles_in_flight, 1);
+  const double wait = hides_loads ? lds_latency : plan.streams() ? latency / 2 : 120 + latency;
   // The AMD cards' rates of stores were fitted to whole epilogues, with one layer of accumulators.
   const int layers = plan.layers() - (on_amd_matrix_unit(plan) ? 1 : 0);
   const int accumulators = plan.tile.m * plan.tile.n * layers;
-  return {.product = wave_product_cost(plan),
-          .lone_wave_factor = hides_loads ? 1.0 : 1.14,
-          // To the model, each of a workgroup's tiles is a workgroup.
-          .workgroups_per_unit = wave_workgroups_per_unit(plan) * plan.tiles_per_workgroup(),
-          .k_tile_multiple = plan.unroll() == 2 ? 2 : 1,
-          .k_tile_work = plan.aligned ? 0 : unaligned_staging * plan.stage_bytes(),
-          // Only types narrower than a register are shifted into place.
-          .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
-          .k_tile_wait = hides_loads ? lds_latency : 120 + latency,
-          .k_tile_latency = latency,
-          .a_load_factor = short_line_factor(plan, plan.a),
-          .b_load_factor = short_line_factor(plan, plan.b),
-          .straddling_factors = {straddling, straddling, straddling},
-          .tile_work = wave_start * plan.threads() / plan.wave_size +
-                       clearing_and_adding * accumulators * plan.accumulator_bytes()};
+  const bool widens_on_nvidia = plan.family == Family::mma_sync && widening_work(plan) > 0;
+  return {
+      .product = wave_product_cost(plan),
+      .lone_wave_factor = hides_loads ? 1.0 : 1.14,
+      // To the model, each of a workgroup's tiles is a workgroup.
+      .workgroups_per_unit = wave_workgroups_per_unit(plan) * plan.tiles_per_workgroup(),
+      .k_tile_multiple = plan.unroll() == 2 && !plan.streams() ? 2 : 1,
+      .k_tile_work = plan.aligned ? widening_work(plan) : unaligned_staging * plan.stage_bytes(),
+      // Only types narrower than a register are shifted into place.
+      .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
+      .k_tile_wait = wait,
+      .k_tile_latency = latency,
+      .a_load_factor = short_line_factor(plan, plan.a),
+      .b_load_factor = short_line_factor(plan, plan.b),
+      .straddling_factors = {straddling, straddling, straddling},
+      .tile_work = (widens_on_nvidia ? 2.5 : 1) *
+                   (wave_start * plan.threads() / plan.wave_size +
+                    clearing_and_adding * accumulators * plan.accumulator_bytes()),
+      .level_wait = widens_on_nvidia ? 2000.0 : 0};
 }
 
 }  // namespace ck::inline v1::detail

@@ -66,7 +66,7 @@ inline constexpr TableRow table[] = {
     {.inputs = widened, .targets = with_wmma,
      .config = {.tile = {64, 256, 32}, .waves = {1, 8}}},
     {.inputs = widened, .targets = with_wmma,
-     .config = {.tile = {16, 64, 256}, .waves = {1, 2, 4}, .prefetch = 2}},
+     .config = {.tile = {16, 64, 256}, .waves = {1, 2, 4}, .occupancy = 2}},
     {.inputs = widened, .targets = with_wmma,
      .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 

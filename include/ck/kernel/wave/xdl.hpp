@@ -152,11 +152,11 @@ inline constexpr TableRow table[] = {
     {.inputs = widened, .targets = cdna,
      .config = {.tile = {64, 128, 128}, .waves = {1, 4}, .stages = 1, .prefetch = 2}},
     {.inputs = widened, .targets = cdna,
-     .config = {.tile = {32, 64, 256}, .waves = {1, 4}, .stages = 1, .prefetch = 2}},
+     .config = {.tile = {32, 64, 256}, .waves = {1, 2, 2}, .stages = 1, .occupancy = 2}},
     {.inputs = widened, .targets = cdna,
-     .config = {.tile = {16, 64, 512}, .waves = {1, 2, 2}, .stages = 1, .prefetch = 2}},
+     .config = {.tile = {16, 64, 512}, .waves = {1, 2, 2}, .stages = 1, .occupancy = 2}},
     {.inputs = widened, .targets = cdna,
-     .config = {.tile = {16, 64, 128}, .waves = {1, 4}, .prefetch = 2}},
+     .config = {.tile = {16, 64, 128}, .waves = {1, 4}, .occupancy = 4}},
     {.inputs = widened, .targets = cdna,
      .config = {.tile = {32, 64, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
@@ -182,7 +182,7 @@ inline constexpr TableRow table[] = {
     {.inputs = mx, .targets = cdna4,
      .config = {.tile = {64, 64, 256}, .waves = {2, 2}, .prefetch = 2}},
     {.inputs = mx, .targets = cdna4,
-     .config = {.tile = {16, 64, 512}, .waves = {1, 2, 2}, .stages = 1, .prefetch = 2}},
+     .config = {.tile = {16, 64, 512}, .waves = {1, 2, 2}, .stages = 1, .occupancy = 2}},
     {.inputs = mx, .targets = cdna4,
      .config = {.tile = {32, 64, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
