@@ -159,7 +159,7 @@ def random_weights(layer: str, n: int, k: int) -> tuple[dict[str, Tensor], Tenso
         return {"b": b}, b.float()
     b = random_bytes(n, k).view(torch.int8) if layer == "int8" else torch.randn(n, k).to(FP8)
     if layer == "block_fp8":
-        scales = torch.rand(-(-n // 128), -(-blocks // 4) * 4) + 0.5
+        scales = torch.rand(-(-n // 128), blocks) + 0.5
         each = along_k(scales, 128).repeat_interleave(128, 0)[:n]
         return {"b": b, "b_scales": scales}, b.float() * each
     scales = torch.rand(n, 1, dtype=BF16) + 0.5
@@ -194,7 +194,7 @@ def product_races(
         def peer(index: int) -> None:
             weights = of_peer[index % len(of_peer)]
             if layer == "block_fp8":
-                scales = inputs["a_scales"], weights["b_scales"].T[: -(-k // 128)]
+                scales = inputs["a_scales"], weights["b_scales"].T
                 torch._scaled_mm(inputs["a"], weights["b"].T, *scales, out_dtype=BF16, out=sums)
             else:
                 torch.mm(inputs["a"], weights["b"].T, out=sums)
@@ -257,8 +257,8 @@ class Row:
 
 
 def rows() -> Iterator[Row]:
-    # Block-fp8 models have whole blocks along K, and cuBLASLt needs multiples of 4 along M.
-    in_blocks = [(n, k) for n, k in LAYERS if k % 128 == 0]
+    # PyTorch passes block scales to cuBLASLt only for multiples of 4 along M, and of 512 along K.
+    in_blocks = [(n, k) for n, k in LAYERS if k % 512 == 0]
     yield Row("block_fp8", [4096], 1.0, in_blocks)
     yield Row("block_fp8", [4, 8, 16, 32, 64], 1.2, in_blocks)
     for layer, bits, target in (

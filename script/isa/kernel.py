@@ -74,8 +74,7 @@ def plan_of(name: str) -> Plan:
     operands = [TYPES[type_a], TYPES[type_b]]
     variants = [word for mark, word in VARIANTS.items() if mark in name]
     for operand in (a, b):
-        scales, gathered, halves = [*operand[4:], [], [], []][:3]
-        marks = {"scaled": scales, "gathered": gathered, "gated": halves}
+        marks = dict(zip(("scaled", "gathered", "gated"), operand[4:], strict=False))
         variants += [word for word, is_set in marks.items() if is_set and word not in variants]
     if not type_a == type_b == input_type:
         variants.insert(0, "from " + "x".join(operands))
