@@ -37,7 +37,7 @@ class BlockScale {
       constexpr float least_amax = 1e-4F;
       amax = max_of(amax, bit_cast<std::uint32_t>(float{least_amax}));
       scale_ = rounds_up ? bit_cast<float>(exponent_for(amax, true) << 23)
-                         : bit_cast<float>(amax) / largest;
+                         : quotient(bit_cast<float>(amax), largest, 1 / largest);
       reciprocal_ = 1 / scale_;
       bits_ = is_finite_ ? bit_cast<std::uint32_t>(scale_) : 0x7fc00000U;
     } else {
@@ -52,7 +52,8 @@ class BlockScale {
   // A block that holds an infinity or a NaN has a NaN for its scale, and zeros for its elements.
   [[nodiscard]] CK_DEVICE std::uint32_t codes_of(Vec<float, 4> values) const {
     CK_UNROLL
-    for (float& value : values.values) value = divided(value);
+    for (float& value : values.values)
+      value = is_float ? quotient(value, scale_, reciprocal_) : value * reciprocal_;
     const std::uint32_t codes = arch::codes_of<Element>(values);
     return is_finite_ ? codes : 0;
   }
@@ -69,13 +70,9 @@ class BlockScale {
 
   // Correcting a product with the reciprocal by its exact remainder gives the rounded quotient, in
   // a third of a division's instructions. The signs here keep a negative zero.
-  [[nodiscard]] CK_DEVICE float divided(float value) const {
-    const float estimate = value * reciprocal_;
-    if constexpr (is_float) {
-      return multiply_add(-multiply_add(estimate, scale_, -value), reciprocal_, estimate);
-    } else {
-      return estimate;
-    }
+  CK_DEVICE static float quotient(float value, float divisor, float reciprocal) {
+    const float estimate = value * reciprocal;
+    return multiply_add(-multiply_add(estimate, divisor, -value), reciprocal, estimate);
   }
 
   bool is_finite_;
