@@ -60,7 +60,6 @@ constexpr GemmConfig adapted_to_inputs(const TableRow& row, Signature signature,
 
 constexpr GemmConfig adapted(const TableRow& row, const Signature& signature, Target target) {
   const GemmConfig config = adapted_to_inputs(row, signature, target);
-  if (uses_hopper_kernel(config)) return config;
   return with_whole_blocks(config, signature.output_block, [&](const GemmConfig& wider) {
     return first_broken_rule(make_plan(wider, signature, target), target);
   });
