@@ -62,7 +62,8 @@ TEST_F(QuantizedOutput, CombinesWithBatchesABiasAndSplits) {
 // DeepSeek-V3's first product: gathered block-fp8 rows, by expert, gated, into blocks of 1 x 128.
 TEST_F(QuantizedOutput, CombinesWithAGatedLayerOfExperts) {
   using Fp8 = ck::float8_e4m3_t;
-  static constexpr ck::GemmConfig config{.tile = {32, 256, 64}, .waves = {1, 4}, .stages = 1};
+  static constexpr ck::GemmConfig config{
+      .tile = {32, 256, 64}, .waves = {1, 4}, .stages = 1, .xdl_size = 32};
   constexpr int tokens = 9, rows = 40, experts = 3, n = 256, k = 128;
   const std::vector<std::int32_t> counts{34, 0, 3};
   const auto indices = drawn<std::int32_t>(rows, 1, [](auto& engine) { return engine() % tokens; });

@@ -68,10 +68,8 @@ CK_DEVICE std::uint32_t float8_codes(Vec<float, 4> values) {
 
 template <class T>
 CK_DEVICE std::uint32_t float8_codes(Vec<float, 4> values) {
-  if constexpr (T::fnuz) {
-    return bit_cast<std::uint32_t>(converted<T>(values));
-  } else {
 #if defined(__CUDA_ARCH__)
+  if constexpr (!T::fnuz) {
     Vec<std::uint16_t, 2> pairs;
     CK_UNROLL
     for (int i = 0; i < 2; ++i) {
@@ -83,10 +81,12 @@ CK_DEVICE std::uint32_t float8_codes(Vec<float, 4> values) {
       }
     }
     return bit_cast<std::uint32_t>(pairs);
-#else
+  } else {
     return bit_cast<std::uint32_t>(converted<T>(values));
-#endif
   }
+#else
+  return bit_cast<std::uint32_t>(converted<T>(values));
+#endif
 }
 
 #endif
