@@ -87,7 +87,7 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
       .tile_work = (widens_on_nvidia ? 2.5 : 1) *
                    (wave_start * plan.threads() / plan.wave_size +
                     clearing_and_adding * accumulators * plan.accumulator_bytes()),
-      .level_wait = widens_on_nvidia ? 2000.0 : 0};
+      .level_wait = widens_on_nvidia ? 2500.0 : 0};
 }
 
 }  // namespace ck::inline v1::detail

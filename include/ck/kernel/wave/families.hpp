@@ -48,11 +48,12 @@ constexpr bool has_scaled_mma(const Signature& signature, Target target) {
 }
 
 // A narrow operand is best widened in the fragments, which saves most of its way through LDS. But
-// the waves that share it would each do that, so bytes stay narrow only where none do.
-constexpr bool stays_narrow(const WavePlan& plan, Operand operand, int sharing_waves) {
+// the waves that share it would each do that, so bytes stay narrow only where none do, or where
+// they are few.
+constexpr bool stays_narrow(const WavePlan& plan, Operand operand, int rows, int sharing_waves) {
   if (!plan.aligned || plan.family == Family::dl || operand.order != Major::k) return false;
   return plan.scaled_mma || (operand.bits < 16 && info(plan.lds_type).bytes == 2 &&
-                             (operand.bits == 4 || sharing_waves == 1));
+                             (operand.bits == 4 || sharing_waves == 1 || rows <= 16));
 }
 
 // Deeper steps apply scales less often, and read narrow elements in wider pieces.
@@ -92,8 +93,8 @@ constexpr WavePlan wave_plan(const Plan& plan) {
   if (!config.aligned) result.a.order = result.b.order = Major::run_time;
   if (result.a.gathered) result.a.order = Major::k;
   if (plan.mma == no_mma) return result;
-  result.a.stays_narrow = stays_narrow(result, result.a, config.waves.n);
-  result.b.stays_narrow = stays_narrow(result, result.b, config.waves.m);
+  result.a.stays_narrow = stays_narrow(result, result.a, config.tile.m, config.waves.n);
+  result.b.stays_narrow = stays_narrow(result, result.b, config.tile.n, config.waves.m);
   result.step = step_of(result, plan.signature.scale_depth());
   return result;
 }

@@ -180,6 +180,12 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
     {.inputs = scaled_float8, .targets = sm_90,
+     .config = {.tile = {8, 64, 256}, .waves = {1, 2, 2}, .occupancy = 4}},
+    {.inputs = scaled_float8, .targets = sm_90,
+     .config = {.tile = {8, 32, 512}, .waves = {1, 1, 4}, .occupancy = 3}},
+    {.inputs = scaled_float8, .targets = sm_90,
+     .config = {.tile = {8, 16, 1024}, .waves = {1, 1, 4}, .stages = 3, .direct = true, .occupancy = 3}},
+    {.inputs = scaled_float8, .targets = sm_90,
      .config = {.tile = {32, 32, 64}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
     {.inputs = float8, .targets = sm_90,

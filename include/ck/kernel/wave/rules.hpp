@@ -16,7 +16,7 @@ constexpr Rule first_broken_wave_rule(const Plan& given, Target target) {
   // A chunk of an operand that is not K-major holds one k of several rows, and the epilogue's
   // vectors have up to 8 real numbers.
   const auto least_rows = [](Operand op) {
-    return op.bits == 8 ? 16 : is_complex(op.type) ? 4 : 8;
+    return op.bits == 8 && !op.stays_narrow ? 16 : is_complex(op.type) ? 4 : 8;
   };
   if (tile.m % least_rows(plan.a) != 0 || tile.n % least_rows(plan.b) != 0) return Rule::tile_rows;
   // advance_offset() relies on these, and on the tile's K, being powers of two.
