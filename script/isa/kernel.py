@@ -54,6 +54,7 @@ class Plan:
     ping_pong: bool
     precision: str
     aligned: bool
+    scale_depths: list[int]  # The K of a block of scales, for A and for B; 0 without any.
 
     def __str__(self) -> str:
         shape = "x".join(map(str, self.tile)) + ("" if self.aligned else " unaligned")
@@ -61,6 +62,10 @@ class Plan:
         shape += "" if self.precision == "full" else f" {self.precision}"
         words = [self.family, self.type, *self.variants, shape]
         return " ".join(words) + (f", layout {self.layout}" if self.aligned else "")
+
+
+def scale_depth_of(operand: list[Any]) -> int:
+    return int(operand[4][1]) if len(operand) > 4 and operand[4] else 0
 
 
 def plan_of(name: str) -> Plan:
@@ -90,6 +95,7 @@ def plan_of(name: str) -> Plan:
         ping_pong=ping_pong,
         precision="split" if planes > 1 else "tf32" if TYPES[lds_type] == "tf32" else "full",
         aligned=aligned,
+        scale_depths=[scale_depth_of(a), scale_depth_of(b)],
     )
 
 

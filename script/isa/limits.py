@@ -17,15 +17,29 @@ LEAST_BUSY = {
 }
 # The instructions other than MFMA in the vendor's loops, for a K tile of 256 x 256 x 64.
 MOST_OTHERS = {"gfx942": 91, "gfx950": 92}
+LEAST_BUSY_WITH_SCALES = 0.7
+
+
+def headline_type(kernel: Kernel) -> str | None:
+    """The 16-bit types, with DL f32 and int8 too, and the scaled formats that a chip multiplies."""
+    plan = kernel.plan
+    if not plan or not plan.aligned:
+        return None
+    if not plan.variants:
+        types = ["f16", "bf16"] + (["f32", "int8"] if plan.family == "dl" else [])
+        return plan.type if plan.type in types else None
+    form = (*plan.operands, *plan.scale_depths)
+    if form == ("e4m3", "e4m3", 128, 128) and kernel.chip in ("gfx942", "gfx950"):
+        return "block fp8"
+    return "MXFP4" if form == ("e2m1", "e2m1", 32, 32) and kernel.chip == "gfx950" else None
 
 
 def headline(kernels: list[Kernel]) -> list[Kernel]:
-    """Each chip's largest tile for each 16-bit type, and with DL for f32 and int8 too."""
+    """Each chip's largest tile for each of those."""
     candidates = [
-        (kernel, (kernel.chip, plan.type), math.prod(plan.tile))
+        (kernel, (kernel.chip, kind), math.prod(kernel.plan.tile))
         for kernel in kernels
-        if (plan := kernel.plan) and plan.aligned and not plan.variants
-        if plan.type in ["f16", "bf16"] + (["f32", "int8"] if plan.family == "dl" else [])
+        if kernel.plan and (kind := headline_type(kernel))
     ]
     largest: dict[tuple[str, str], int] = {}
     for _, group, size in candidates:
@@ -37,6 +51,10 @@ def shortfalls(kernel: Kernel, replayed: Result | None) -> Iterator[str]:
     """How a headline kernel falls behind its limits."""
     plan, mix, lines = kernel.plan, kernel.mix, kernel.lines
     if not plan or not lines:
+        return
+    if any(plan.scale_depths):
+        if replayed and replayed.busy < LEAST_BUSY_WITH_SCALES:
+            yield f"the matrix unit is only {replayed.busy:.1%} busy in the replay"
         return
     others = len(lines) - mix["product"]
     if plan.family == "dl":

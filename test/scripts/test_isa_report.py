@@ -19,13 +19,16 @@ def tool(*command: str | Path, given: str = "") -> None:
     subprocess.run(list(map(str, command)), input=given, text=True, check=True)
 
 
-def wave_kernel(tile: tuple[int, int, int], waves: tuple[int, int, int] = (2, 2, 1)) -> str:
-    """The symbol of an aligned fp16 XDL kernel in layout 1, with one field more than we read."""
+F16 = "tlN2ck7OperandELi0ELi16EE"
+BLOCK_FP8 = "tlN2ck7OperandELi9ELi8ELi0ELi9EtlN2ck6ScalesELi1ELi128ELi2EEE"
+
+
+def wave_kernel(tile, waves=(2, 2, 1), operand=F16) -> str:
+    """The symbol of an aligned XDL kernel in layout 1, with one field more than we read."""
 
     def shape(sides: tuple[int, int, int]) -> str:
         return "tlN2ck5ShapeE" + "".join(f"Li{side}E" for side in sides) + "E"
 
-    operand = "tlN2ck7OperandELi0ELi16EE"
     plan = f"{operand * 2}Li0ELi1ELi1ELi0E{shape(tile)}{shape(waves)}Li2ELi1ELb0ELb0ELb1ELi7E"
     return f"_Z5entryIN2ck10WaveKernelIXtlN2ck8WavePlanE{plan}EEN2ck14LinearEpilogueIfEEEEEvv"
 
@@ -301,6 +304,15 @@ class OwnKernels(Case):
 
         self.run_script(loop(0), "--check")
         self.assertIn("busy in the replay", self.run_script(loop(15), "--check", status=1)[1])
+
+    def test_a_block_scaled_loop_has_a_limit_of_its_own(self) -> None:
+        def loop(nop: int) -> Path:
+            tile = MFMA + f"s_nop {nop}\n"
+            name = wave_kernel((256, 128, 128), operand=BLOCK_FP8)
+            return self.kernel(f"top:\n{tile * 128}s_cbranch_scc1 top", name)
+
+        self.run_script(loop(3), "--check")
+        self.assertIn("busy in the replay", self.run_script(loop(5), "--check", status=1)[1])
 
     def test_scratch_and_a_missing_loop_are_faults(self) -> None:
         _, errors = self.run_script(self.kernel(MFMA, self.NAME, scratch=8), "--check", status=1)

@@ -52,8 +52,10 @@ constexpr GemmConfig adapted_to_inputs(const TableRow& row, Signature signature,
   const auto broken = [&] {
     return first_broken_rule(make_plan(config, signature, target), target);
   };
-  if (signature.form_b.halves && is_power_of_two(config.tile.n) && broken() == Rule::halves)
+  if (signature.form_b.halves && is_power_of_two(config.tile.n) && broken() == Rule::halves) {
     config.tile.n *= 2;
+    if (config.tile.m >= 64) config.tile.m /= 2;  // For the registers.
+  }
   if (broken() != Rule::none) config.cluster = {};
   return config;
 }
@@ -72,12 +74,12 @@ template <class F>
 constexpr void for_each_table_config(Signature signature, Target target, Grouping grouping,
                                      bool fused, const F& visit) {
   const Inputs inputs = inputs_of(signature, target);
+  const bool is_halved =
+      native_float8(signature, target, Family::automatic).value_or(signature.input) !=
+      signature.input;
   bool has_aligned = false;
   const auto offer = [&](const TableRow& row) {
     if (!row.serves(signature)) return;
-    const bool is_halved =
-        native_float8(signature, target, Family::automatic).value_or(signature.input) !=
-        signature.input;
     if (signature.is_plain() && !is_halved && inputs != Inputs::widened &&
         signature.output_block == 0)
       return visit(row.config);
@@ -86,6 +88,8 @@ constexpr void for_each_table_config(Signature signature, Target target, Groupin
     has_aligned = has_aligned || config.aligned;
     visit(config);
   };
+  if (is_halved && inputs == Inputs::float8)
+    for_each_table_row(Inputs::halved_float8, target, grouping, fused, offer);
   for_each_table_row(inputs, target, grouping, fused, offer);
   // If no aligned row can hold a block of the output, those for other narrow inputs stand in.
   if (signature.output_block == 0 || has_aligned) return;

@@ -10,11 +10,12 @@ namespace ck::inline v1::detail {
 
 // Input types that share their rows.
 enum class Inputs : std::uint8_t {
-  bits16,     // f16 and bf16.
-  converted,  // Mixed types, and fp8 that the chip cannot multiply. LDS holds them in 16 bits.
-  float8,     // fp8 that the chip multiplies as it is.
-  widened,    // Narrow weights along K, and scaled inputs, multiplied in 16 bits. B is the narrower
-              // one.
+  bits16,         // f16 and bf16.
+  converted,      // Mixed types, and fp8 that the chip cannot multiply. LDS holds them in 16 bits.
+  float8,         // fp8 that the chip multiplies as it is.
+  halved_float8,  // More rows for OCP's E4M3 on a chip that multiplies it as FNUZ.
+  widened,  // Narrow weights along K, and scaled inputs, multiplied in 16 bits. B is the narrower
+            // one.
   scaled_float8,  // fp8 that the chip multiplies as it is, with scales.
   mx,             // What the scaled MFMA takes.
   int8,

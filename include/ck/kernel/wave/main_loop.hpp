@@ -53,6 +53,7 @@ class InterleavedLoop {
   static constexpr int steps = Product::steps, mmas = Product::mmas_per_step;
   static constexpr int reads = Product::reads_per_step;
   static constexpr int unroll = unroll_with_two_sets<P>;
+  static constexpr bool has_scales = P.scales_in_loop();
 
   // While tile t is multiplied, the loader moves tile t + tiles_ahead. A direct load needs a whole
   // tile's time to arrive, so it runs at least two tiles ahead. With only two stages, it therefore
@@ -63,11 +64,11 @@ class InterleavedLoop {
                                            .reads = reads,
                                            .moves = Loader::moves,
                                            .refills_own_stage = tiles_ahead == P.stages,
-                                           .loads_directly = P.direct}>;
+                                           .loads_directly = P.direct && !has_scales}>;
   static constexpr Schedule schedule{arch::needs_interleaving};
   static constexpr int stretches = schedule.count;
   // The compiler's wait for the scales is one for all direct loads too, so it precedes the new
-  // ones. Otherwise they move once a few MMAs are under way.
+  // ones, and those all start early. Otherwise they move once a few MMAs are under way.
   static constexpr int moves_scales_at = [] {
     int index = 0;
     const auto is_due = [&](const Stretch& stretch) {
@@ -88,12 +89,17 @@ class InterleavedLoop {
     if constexpr (first == 0 && Schedule::read_cover >= 4) product.await(fragments[now]);
 
     if constexpr (S.frees_stage) arch::barrier();
-    if constexpr (Index == moves_scales_at) loader.scales.move(tile + 1);
+    if constexpr (has_scales && Index == moves_scales_at) {
+      loader.wait_for_direct_loads();
+      loader.scales.move(tile + 1);
+    }
     if constexpr (S.from.moves < S.to.moves) {
       loader.template move<S.from.moves, S.to.moves>(tile + tiles_ahead, end);
     }
     if constexpr (S.fills_stage) {
-      loader.template wait_for_direct_loads<(tiles_ahead - 2) * Loader::moves + S.to.moves>();
+      // With scales the next tile is here already, and this would wait for the new scales.
+      if constexpr (!has_scales)
+        loader.template wait_for_direct_loads<(tiles_ahead - 2) * Loader::moves + S.to.moves>();
       arch::barrier();
     }
     if constexpr (S.from.reads < S.to.reads) {

@@ -59,10 +59,11 @@ struct WavePlan {
     return !is_complex(a.input) && !a.is_converted_for(lds_type) && !b.is_converted_for(lds_type);
   }
 
-  // Thin tiles of narrow weights have a loop of their own: see streaming_loop.hpp.
+  // Thin tiles of narrow weights have a loop of their own: see streaming_loop.hpp. WMMA takes it
+  // for all tiles, since it has no registers for a second set of fragments beside the scales.
   [[nodiscard]] constexpr bool streams() const {
     return (a.stays_narrow || b.stays_narrow) && !direct && !ping_pong &&
-           min_of(tile.m, tile.n) <= 32;
+           (min_of(tile.m, tile.n) <= 32 || family == Family::wmma);
   }
   // The K over which each lane of an instruction takes one chunk of a row.
   [[nodiscard]] constexpr int chunk_depth(Operand operand) const {

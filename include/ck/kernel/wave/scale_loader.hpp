@@ -25,7 +25,7 @@ class ScaleLoader {
   CK_DEVICE ScaleLoader(const Operands& operands, const Work& work, std::byte* lds, int thread)
       : a_(operands.a.scales(work.batch, work.row, work.first_k), thread),
         b_(operands.b.scales(work.batch, work.col, work.first_k), thread),
-        lds_(lds + first_byte) {}
+        lds_(lds + (is_far ? arch::opaque_on_amd(first_byte) : first_byte)) {}
 
   // For the K tile that begins at `k`.
   CK_DEVICE void load(Staged& staged, int k) const {
@@ -60,6 +60,8 @@ class ScaleLoader {
 
  private:
   static constexpr int first_byte = stages * (P.stage_bytes() - stage_bytes);
+  // Beyond the reach of an immediate offset, their start is hidden as TileLoader hides that of B.
+  static constexpr bool is_far = stages * P.stage_bytes() > 1 << 16;
 
   [[nodiscard]] CK_DEVICE std::byte* stage_of(int tile) const {
     return lds_ + tile % stages * stage_bytes;

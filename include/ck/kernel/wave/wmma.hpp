@@ -63,8 +63,10 @@ inline constexpr TableRow table[] = {
     {.inputs = converted, .targets = with_wmma,
      .config = {.tile = {32, 32, 32}, .waves = {2, 2}, .stages = 1, .aligned = false}},
 
-    {.inputs = widened, .targets = with_wmma,
-     .config = {.tile = {64, 256, 32}, .waves = {1, 8}}},
+    {.inputs = widened, .targets = gfx12,
+     .config = {.tile = {64, 256, 32}, .waves = {1, 8}, .occupancy = 2}},
+    {.inputs = widened, .targets = rdna3,
+     .config = {.tile = {64, 128, 32}, .waves = {1, 8}, .occupancy = 2}},
     {.inputs = widened, .targets = with_wmma,
      .config = {.tile = {16, 64, 256}, .waves = {1, 2, 4}, .occupancy = 2}},
     {.inputs = widened, .targets = with_wmma,

@@ -191,6 +191,8 @@ inline constexpr TableRow table[] = {
      .config = {.tile = {256, 256, 128}, .waves = {2, 2}, .direct = true, .xdl_size = 32}},
     {.inputs = float8, .targets = cdna3, .layouts = both_k_major,
      .config = {.tile = {256, 256, 128}, .waves = {1, 4}}},
+    {.inputs = halved_float8, .targets = cdna3, .layouts = both_k_major,
+     .config = {.tile = {256, 256, 64}, .waves = {2, 4}}},
     {.inputs = float8, .targets = cdna4,
      .config = {.tile = {128, 128, 128}, .waves = {2, 2}, .direct = true}},
     {.inputs = float8, .targets = cdna3,
