@@ -11,7 +11,7 @@ using Halves = example::Array<ck::half_t>;
 // Without a config, ck::gemm would compile several kernels for each product, and choose. A gated
 // tile takes 256 columns of B to give one block of 128 outputs.
 constexpr ck::GemmConfig wide{.tile = {32, 256, 64}, .waves = {1, 4}, .stages = 1, .xdl_size = 32};
-constexpr ck::GemmConfig narrow{.tile = {32, 32, 64}, .stages = 1, .xdl_size = 32};
+constexpr ck::GemmConfig narrow{.tile = {64, 64, 64}, .waves = {2, 2}, .stages = 1, .xdl_size = 32};
 
 int main() {
   constexpr int tokens = 24, width = 320, inner = 384;

@@ -69,10 +69,13 @@ class BlockScale {
   }
 
   // Correcting a product with the reciprocal by its exact remainder gives the rounded quotient, in
-  // a third of a division's instructions. The signs here keep a negative zero.
+  // a third of a division's instructions. The correction would lose a zero's sign.
   CK_DEVICE static float quotient(float value, float divisor, float reciprocal) {
     const float estimate = value * reciprocal;
-    return multiply_add(-multiply_add(estimate, divisor, -value), reciprocal, estimate);
+    const float result =
+        multiply_add(multiply_add(-estimate, divisor, value), reciprocal, estimate);
+    return bit_cast<float>(bit_cast<std::uint32_t>(result) |
+                           (bit_cast<std::uint32_t>(value) & 0x80000000U));
   }
 
   bool is_finite_;
