@@ -90,8 +90,7 @@ ck::Status run_layer(Call& c) {
   const auto d = row_major(as<T>(c.output), m, L == Layer::gated ? n / 2 : n);
   if constexpr (L == Layer::block_fp8) {
     // The scales lie as cuBLASLt needs them.
-    const auto of_b =
-        col_major(as<float>(c.b_scales), blocks, (n + 127) / 128);
+    const auto of_b = col_major(as<float>(c.b_scales), blocks, (n + 127) / 128);
     return product(c,
                    ck::scaled<1, 128>(row_major(as<fp8>(c.a), m, k),
                                       col_major(as<float>(c.a_scales), m, blocks)),
