@@ -42,9 +42,8 @@ TEST_F(Compiling, NothingIsCompiledToListToExplainOrForAnotherShard) {
 // No packaged table has this instance.
 TEST_F(Compiling, InstanceTakesAnyOfTheProblemsOwn) {
   std::ofstream("mixed.csv") << "M,N,K,a_type,b_type,out_type\n8,8,8,int8,bf16,f32\n";
-  const std::string pick =
-      words_of(lines_with(profiler("instances").out, "_bf16xint8_").at(0)).at(3);
-  const std::string name = std::string(pick).replace(pick.find("bf16xint8"), 9, "int8xbf16");
+  const Output explained = profiler("explain 8 8 8 --type int8 --b-type bf16 --out-type f32");
+  const std::string name = words_of(lines_with(explained.out, "_int8xbf16_").at(0)).at(0);
   EXPECT_TRUE(gives(profiler("sweep mixed.csv --instance " + name), 2, "are missing"));
 }
 

@@ -78,7 +78,7 @@ Kernel on_spoiled(const Problem& problem, const Extent& extent, const Choose& po
     pointer = copy.data();
     x.problem = problem.gemm();
     x.functor = &problem.formula;
-    const ck::Status status = run_best(runtime::instances(key_of(problem)), x);
+    ck::Status status = run_best(runtime::instances(key_of(problem)), x);
     require(hipStreamSynchronize(x.stream), "running the kernel");
     return status;
   }};

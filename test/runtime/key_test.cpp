@@ -56,7 +56,7 @@ Key random_quantised_key(std::mt19937& random) {
   if (random() % 4 == 0) p.source_rows = 5;
   p.gated = p.fused && random() % 2 == 0;
   p.b_in_halves = p.gated && random() % 2 == 0;
-  return key_of(p, {.activation = Activation::silu}, random() % 4 == 0);
+  return key_of(p, Formula{.activation = Activation::silu}, random() % 4 == 0);
 }
 
 TEST(KernelKey, EachValidOneHasItsOwnNameAndKernelsForEveryProblem) {

@@ -85,9 +85,9 @@ TEST_F(TableFile, ViewsAreReadAsTheyAreWrittenAndSetARowApart) {
            calls + "}},\n";
   };
   std::string rows = row_of("");
-  for (const auto [a, b] : {std::pair{"scaled<1, 128>(f32)", "scaled<128, 128>(f32)"},
-                            {"scaled<1, 32>(e8m0) | gathered()", "gated()"},
-                            {"gathered()", "scaled<whole, 1>(bf16) | gated_interleaved()"}}) {
+  for (const auto& [a, b] : {std::pair{"scaled<1, 128>(f32)", "scaled<128, 128>(f32)"},
+                             {"scaled<1, 32>(e8m0) | gathered()", "gated()"},
+                             {"gathered()", "scaled<whole, 1>(bf16) | gated_interleaved()"}}) {
     TableRow written{"gfx942", ck::detail::tuned_problem("e4m3>bf16", "RCR", 8, 8, 8, 1, true),
                      "{.tile = {32, 32, 128}}"};
     written.epilogue.activation = Activation::silu;
