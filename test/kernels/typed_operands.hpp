@@ -122,6 +122,7 @@ inline Code random_bits(int seed, int row, int col, int matrix = 0) {
 template <class T>
 ByElement<Code> random_codes(int seed) {
   std::vector<Code> codes;
+  codes.reserve(16);
   for (int i = 0; i < 16; ++i) {
     codes.push_back(bits_of<T> == 4           ? i
                     : std::is_same_v<T, e8m0> ? 126 + i % 3
