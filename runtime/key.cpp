@@ -159,6 +159,7 @@ Status validate(const Key& key) {
   if (key.kind == Kind::permute) {
     return is_number(s.input) ? Status{} : failure({"there is no permute of ", info(s.input).name});
   }
+  if (s.output_block != 0) return failure({"no key names a quantised output"});
   if (Status status = validate_scales(s.form_a.scales, s.type_a); !status) return status;
   if (Status status = validate_scales(s.form_b.scales, s.type_b); !status) return status;
   if (s.form_a.halves || s.form_b.gathered) {

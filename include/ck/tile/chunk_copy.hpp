@@ -89,8 +89,8 @@ class ChunkCopy {
     }
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
-      const int bytes =
-          Op.gathered && offsets_[i] == arch::out_of_range ? 0 : bytes_within(i, depth);
+      const bool is_off = Op.gathered ? offsets_[i] == arch::out_of_range : !Map::has(thread_, i);
+      const int bytes = is_off ? 0 : bytes_within(i, depth);
       staged.chunks[i] =
           arch::load_partial_chunk(buffer, bytes > 0 ? offsets_[i] : arch::out_of_range, bytes);
     }
