@@ -41,11 +41,11 @@ CK_DEVICE void have_ready([[maybe_unused]] std::uint32_t word) {
 #endif
 }
 
-// Keeps CDNA's compiler from merging the instruction that gave a value with any other.
+// Keeps AMD's compiler from merging the instruction that gave a value with any other.
 template <class T>
 CK_DEVICE T as_it_is(T value) {
 #if defined(__HIP_DEVICE_COMPILE__)
-  if constexpr (compiling_for_any(targets::cdna2_up)) asm("" : "+v"(value));
+  asm("" : "+v"(value));
 #endif
   return value;
 }

@@ -147,8 +147,10 @@ inline constexpr TableRow table[] = {
 
     // Vector instructions apply the scales, and reach only half of a SIMD's registers. So the large
     // tiles have two waves on each SIMD, of which one may multiply while the other scales.
-    {.inputs = widened, .targets = cdna,
+    {.inputs = widened, .targets = cdna.without(cdna1),
      .config = {.tile = {128, 256, 64}, .waves = {2, 4}, .stages = 1}},
+    {.inputs = widened, .targets = cdna1,
+     .config = {.tile = {128, 128, 64}, .waves = {2, 2}, .stages = 1}},
     {.inputs = widened, .targets = cdna,
      .config = {.tile = {64, 128, 128}, .waves = {1, 4}, .stages = 1, .prefetch = 2}},
     {.inputs = widened, .targets = cdna,
