@@ -1,4 +1,5 @@
 // The default calls that benchmark_layers.py times. It builds this file once for each LAYER.
+#include <ck/block.hpp>  // For the kernel language.
 #include <ck/experts.hpp>
 #include <ck/gemm.hpp>
 #include <cstdint>

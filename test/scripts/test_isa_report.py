@@ -19,14 +19,15 @@ def tool(*command: str | Path, given: str = "") -> None:
     subprocess.run(list(map(str, command)), input=given, text=True, check=True)
 
 
+Shape = tuple[int, int, int]
 F16 = "tlN2ck7OperandELi0ELi16EE"
 BLOCK_FP8 = "tlN2ck7OperandELi9ELi8ELi0ELi9EtlN2ck6ScalesELi1ELi128ELi2EEE"
 
 
-def wave_kernel(tile, waves=(2, 2, 1), operand=F16) -> str:
+def wave_kernel(tile: Shape, waves: Shape = (2, 2, 1), operand: str = F16) -> str:
     """The symbol of an aligned XDL kernel in layout 1, with one field more than we read."""
 
-    def shape(sides: tuple[int, int, int]) -> str:
+    def shape(sides: Shape) -> str:
         return "tlN2ck5ShapeE" + "".join(f"Li{side}E" for side in sides) + "E"
 
     plan = f"{operand * 2}Li0ELi1ELi1ELi0E{shape(tile)}{shape(waves)}Li2ELi1ELb0ELb0ELb1ELi7E"
