@@ -65,13 +65,15 @@ ck::Status routed_experts(const Call& c) {
                      row_major(as<T>(c.output), c.m, c.k), c.stream);
 }
 
-// The peers' element-wise kernel: silu of each row's first half, times its second half.
+constexpr int threads = 256;
+
 struct alignas(16) Eight {
   bf16 values[8];
 };
 
+// The peers' element-wise kernel: silu of each row's first half, times its second half.
 __global__ void swiglu(const Eight* both, Eight* output, std::int64_t count, std::int64_t per_row) {
-  const std::int64_t index = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const std::int64_t index = std::int64_t{blockIdx.x} * threads + threadIdx.x;
   if (index >= count) return;
   const std::int64_t first = index + index / per_row * per_row;
   const Eight gate = both[first], up = both[first + per_row];
@@ -118,7 +120,6 @@ ck::Status run_layer(Call& c) {
   } else if constexpr (L == Layer::experts) {
     return routed_experts<T>(c);
   } else {
-    constexpr int threads = 256;
     const std::int64_t count = m * n / 16;
     hipLaunchKernelGGL(swiglu, (count + threads - 1) / threads, threads, 0, c.stream,
                        as<Eight>(c.a), as<Eight>(c.output), count, n / 16);
