@@ -5,7 +5,7 @@
 
 It needs a Hopper GPU, nvcc and PyTorch, and builds script/layers.cpp by itself. Each ratio is of
 the default call, in a graph, with another kernel between launches and the weights rotated past the
-last cache. Every result is checked, and a wrong one ends the run. A missed target is only marked.
+last cache. Our timed results are checked, and a wrong one ends the run. A missed target is only marked.
 """
 
 import argparse
@@ -91,7 +91,7 @@ class Race:
     ours: Launch
     peers: list[Launch]  # The fastest counts.
     output: Tensor
-    expected: Tensor  # With the first copy of the weights.
+    expected: Tensor
     launches: int
 
     def microseconds(self) -> tuple[float, float]:
@@ -106,6 +106,7 @@ class Race:
                 launch(index)
                 other.relu_()
             graphs[-1].capture_end()
+        self.output.zero_()  # Only the graph's results count.
         turns = [[replay_ms(graph) for graph in graphs] for _ in range(6)]
         ours, *peers = (median(each[1:]) * 1e3 / self.launches for each in zip(*turns, strict=True))
         return ours, min(peers)
@@ -283,10 +284,10 @@ def measure(library: Library, row: Row, record: Callable[[list[object]], object]
             races = product_races(library, row.layer, row.ms, n, k)
         for m, race in zip(row.ms, races, strict=True):
             kernel = race.ours(0)
+            ours, peer = race.microseconds()
             error = float((race.output - race.expected).norm() / race.expected.norm())
             if not error < 2**-7:
                 sys.exit(f"{row.layer} {m}x{n}x{k}: {kernel} has a relative error of {error}")
-            ours, peer = race.microseconds()
             record([row.layer, m, n, k, kernel, f"{ours:.2f}", f"{peer:.2f}"])
             ratios.append(peer / ours)
     return ratios

@@ -254,6 +254,22 @@ TEST(QuantisedTables, KeepAKernelForAnyStridesOnEveryFamily) {
   }
 }
 
+// A scale that is folded into its elements may overflow, where the other operand's would cancel it.
+TEST(QuantisedTables, FoldScalesOnlyBesideUnscaledActivations) {
+  using ck::detail::Rule;
+  const auto broken = [](DataType type_a, ck::detail::ScaleFormat of_a) {
+    constexpr ck::GemmConfig config{
+        .tile = {128, 64, 64}, .waves = {2, 1}, .family = ck::Family::wgmma};
+    const ck::detail::Signature signature{
+        bf16, ck::Order::row_major, ck::Order::col_major,     type_a, e2m1,
+        bf16, {.scales = of_a},     {.scales = {1, 32, e8m0}}};
+    constexpr auto target = ck::detail::Target::sm_90;
+    return first_broken_rule(make_plan(config, signature, target), target);
+  };
+  EXPECT_EQ(broken(bf16, {}), Rule::none);
+  EXPECT_EQ(broken(e2m1, {1, 32, e8m0}), Rule::wgmma_operands);
+}
+
 TEST(QuantisedTables, MultiplyOcpE4m3OnTheFp8InstructionsOfCdna3) {
   using ck::detail::Target;
   for (int layout = 0; layout < 5; ++layout) {

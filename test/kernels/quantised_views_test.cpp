@@ -276,6 +276,8 @@ TEST_F(GatheredViews, GiveZerosForIndicesOutOfRange) {
   for (const Place place : {Place::aligned, Place::odd}) {
     expect_gathered_rows<small, Fp8Activations, Fp8Weights>(place);
     expect_gathered_rows<small_unaligned, Fp8Activations, Fp8Weights>(place);
+    expect_gathered_rows<small_unaligned, Scaled<ck::whole, ck::whole, e4m3, by_rows, float>,
+                         Fp8Weights>(place);
     expect_gathered_rows<small, Scaled<1, 32, e2m1, by_rows, e8m0>, Tensor<bf16>>(place);
     expect_gathered_rows<small_unaligned, Scaled<1, 32, e2m1, by_rows, e8m0>, Tensor<bf16>>(place);
   }

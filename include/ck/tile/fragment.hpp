@@ -60,18 +60,11 @@ constexpr int chunk_step_depth(const Mma& mma, int element_bytes) {
   return mma.k * max_of(lane_bytes / (per_lane * element_bytes), 1);
 }
 
-// The fragment of a K-major tile, read in chunks along K. It derives all of its addresses from the
-// instruction's lane map. With an Interleave of 2, the lanes of a row take every other chunk, and
-// the next step takes the chunks between.
-template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int Interleave = 1,
-          int Depth = chunk_step_depth(mma_info(Id), sizeof(typename LdsTile::Element))>
-class ChunkFragment {
-  using T = typename LdsTile::Element;
+// The rows and the k that a lane supplies to an instruction, from its lane map.
+template <MmaId Id, Side S>
+struct LaneShare {
   static constexpr LaneMap map = lane_map_of(Id, S);
   static constexpr int mma_rows = instruction_rows(Id, S), mma_k = mma_info(Id).k;
-  static constexpr int element_bytes = sizeof(T), per_chunk = chunk_bytes / element_bytes;
-  static constexpr int part_bytes = sizeof(RealOf<T>);
-
   // These give a lane's row, and its rank among the lanes that share that row along K.
   static constexpr Layout lane_row = map.lanes.row(mma_k);
   static constexpr Layout lane_k_rank = map.lanes.col(mma_k).compact();
@@ -82,8 +75,22 @@ class ChunkFragment {
   static constexpr int rows_per_lane = value_row.distinct_offsets();
   static constexpr int second_row = value_row(map.values.size() - 1);
   static constexpr int k_per_lane = value_k_index.distinct_offsets();
-  static constexpr int words = map.values.size() * part_bytes / 4;
-  static_assert(LdsTile::k_major && rows_per_lane <= 2);
+  static_assert(rows_per_lane <= 2);
+};
+
+// The fragment of a K-major tile, read in chunks along K. It derives all of its addresses from the
+// instruction's lane map. With an Interleave of 2, the lanes of a row take every other chunk, and
+// the next step takes the chunks between.
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int Interleave = 1,
+          int Depth = chunk_step_depth(mma_info(Id), sizeof(typename LdsTile::Element))>
+class ChunkFragment {
+  using T = typename LdsTile::Element;
+  using Lane = LaneShare<Id, S>;
+  static constexpr int element_bytes = sizeof(T), per_chunk = chunk_bytes / element_bytes;
+  static constexpr int part_bytes = sizeof(RealOf<T>);
+
+  static constexpr int words = Lane::map.values.size() * part_bytes / 4;
+  static_assert(LdsTile::k_major);
 
  public:
   using Tile = LdsTile;
@@ -91,24 +98,24 @@ class ChunkFragment {
   using Piece = Chunk;
   using Input = Vec<std::uint32_t, words>;
   static constexpr int waves = Waves;
-  static constexpr int repeats = Tile::rows / (Waves * mma_rows);
+  static constexpr int repeats = Tile::rows / (Waves * Lane::mma_rows);
   static constexpr int depth = Depth;
-  static constexpr int instructions = depth / mma_k;
-  static constexpr int chunks_per_row = instructions * k_per_lane / per_chunk;
-  static constexpr int reads = repeats * rows_per_lane * chunks_per_row;
+  static constexpr int instructions = depth / Lane::mma_k;
+  static constexpr int chunks_per_row = instructions * Lane::k_per_lane / per_chunk;
+  static constexpr int reads = repeats * Lane::rows_per_lane * chunks_per_row;
 
   Piece pieces[reads];
 
   CK_HOST_DEVICE static constexpr int first_offset(int lane, int wave, int step) {
     return tile_offset<Tile>(
-        wave * mma_rows + apply<lane_row>(lane),
-        first_k(step) + apply<lane_k_rank>(lane) * Interleave * chunks_per_row * per_chunk);
+        wave * Lane::mma_rows + apply<Lane::lane_row>(lane),
+        first_k(step) + apply<Lane::lane_k_rank>(lane) * Interleave * chunks_per_row * per_chunk);
   }
 
   CK_HOST_DEVICE static constexpr int offset(int first_offset, int step, int piece) {
-    const int repeat = piece / (rows_per_lane * chunks_per_row);
-    const int row = piece / chunks_per_row % rows_per_lane * second_row;
-    return advance_offset<Tile>(first_offset, repeat * Waves * mma_rows + row,
+    const int repeat = piece / (Lane::rows_per_lane * chunks_per_row);
+    const int row = piece / chunks_per_row % Lane::rows_per_lane * Lane::second_row;
+    return advance_offset<Tile>(first_offset, repeat * Waves * Lane::mma_rows + row,
                                 first_k(step) + piece % chunks_per_row * per_chunk);
   }
 
@@ -118,13 +125,13 @@ class ChunkFragment {
     Input result;
     static_for<words>([&](auto word) {
       constexpr int value = 4 * word.value / part_bytes;
-      constexpr int element = Instruction * k_per_lane + apply<value_k_index>(value);
+      constexpr int element = Instruction * Lane::k_per_lane + apply<Lane::value_k_index>(value);
       constexpr int byte =
           element * element_bytes + Part * part_bytes + 4 * word.value % part_bytes;
       constexpr std::uint32_t sign =
           Negate && 4 * (word.value + 1) % part_bytes == 0 ? 1U << 31 : 0;
-      constexpr int own_row = apply<value_row_index>(value);
-      const int row = repeat * rows_per_lane + own_row;
+      constexpr int own_row = apply<Lane::value_row_index>(value);
+      const int row = repeat * Lane::rows_per_lane + own_row;
       result[word.value] =
           pieces[row * chunks_per_row + byte / chunk_bytes][byte % chunk_bytes / 4] ^ sign;
     });

@@ -14,19 +14,9 @@ template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int StepK, bool H
 class WideningFragment {
   using Stored = typename LdsTile::Element;
   static constexpr int pack = info(data_type<Stored>).pack;
-  static constexpr LaneMap map = lane_map_of(Id, S);
-  static constexpr int mma_rows = instruction_rows(Id, S), mma_k = mma_info(Id).k;
-  // These are as in ChunkFragment.
-  static constexpr Layout lane_row = map.lanes.row(mma_k);
-  static constexpr Layout lane_k_rank = map.lanes.col(mma_k).compact();
-  static constexpr Layout value_row = map.values.row(mma_k);
-  static constexpr Layout value_row_index = value_row.compact();
-  static constexpr Layout value_k_index = map.values.col(mma_k).compact();
-  static constexpr int rows_per_lane = value_row.distinct_offsets();
-  static constexpr int second_row = value_row(map.values.size() - 1);
-  static constexpr int k_per_lane = value_k_index.distinct_offsets();
+  using Lane = LaneShare<Id, S>;
   // What a lane reads of one row in a step.
-  static constexpr int row_bytes = StepK / mma_k * k_per_lane / pack;
+  static constexpr int row_bytes = StepK / Lane::mma_k * Lane::k_per_lane / pack;
   static constexpr int piece_bytes = min_of(row_bytes, chunk_bytes),
                        pieces_per_row = row_bytes / piece_bytes;
 
@@ -34,49 +24,51 @@ class WideningFragment {
   using Tile = LdsTile;
   using Element = TypeOf<mma_info(Id).input>;
   using Piece = Words<piece_bytes / 4>;
-  using Input = Words<map.values.size() / 2>;
+  using Input = Words<Lane::map.values.size() / 2>;
   static constexpr int waves = Waves;
-  static constexpr int repeats = Tile::rows / (Waves * mma_rows);
+  static constexpr int repeats = Tile::rows / (Waves * Lane::mma_rows);
   static constexpr int depth = StepK / pack;
-  static constexpr int instructions = StepK / mma_k;
-  static constexpr int reads = repeats * rows_per_lane * pieces_per_row;
+  static constexpr int instructions = StepK / Lane::mma_k;
+  static constexpr int reads = repeats * Lane::rows_per_lane * pieces_per_row;
   static constexpr int shrinkage = subnormal_shrinkage<Element, Stored>;
 
   Piece pieces[reads];
-  std::uint32_t terms[HasTerms ? repeats * rows_per_lane : 1];  // Of each of the lane's rows.
+  std::uint32_t terms[HasTerms ? repeats * Lane::rows_per_lane : 1];  // Of each of the lane's rows.
 
   // From a ScaleFragment whose values are those rows.
   template <class Terms>
   CK_DEVICE void set_terms(const Terms& given) {
     CK_UNROLL
-    for (int i = 0; i < repeats * rows_per_lane; ++i)
-      terms[i] = given.of(i / rows_per_lane, i % rows_per_lane);
+    for (int i = 0; i < repeats * Lane::rows_per_lane; ++i)
+      terms[i] = given.of(i / Lane::rows_per_lane, i % Lane::rows_per_lane);
   }
 
   CK_HOST_DEVICE static constexpr int first_offset(int lane, int wave, int step) {
-    return tile_offset<Tile>(wave * mma_rows + apply<lane_row>(lane),
-                             step * depth + apply<lane_k_rank>(lane) * row_bytes);
+    return tile_offset<Tile>(wave * Lane::mma_rows + apply<Lane::lane_row>(lane),
+                             step * depth + apply<Lane::lane_k_rank>(lane) * row_bytes);
   }
 
   CK_HOST_DEVICE static constexpr int offset(int first_offset, int step, int piece) {
     const int row = piece / pieces_per_row;
-    return advance_offset<Tile>(
-        first_offset, row / rows_per_lane * Waves * mma_rows + row % rows_per_lane * second_row,
-        step * depth + piece % pieces_per_row * piece_bytes);
+    return advance_offset<Tile>(first_offset,
+                                row / Lane::rows_per_lane * Waves * Lane::mma_rows +
+                                    row % Lane::rows_per_lane * Lane::second_row,
+                                step * depth + piece % pieces_per_row * piece_bytes);
   }
 
   template <int Instruction, int Part, bool Negate = false>
   [[nodiscard]] CK_DEVICE Input input(int repeat) const {
     Input result;
     static_for<sizeof(Input) / 4>([&](auto word) CK_INLINE {
-      constexpr int element = Instruction * k_per_lane + apply<value_k_index>(2 * word.value);
-      constexpr int own_row = apply<value_row_index>(2 * word.value), byte = element / pack;
+      constexpr int element =
+          Instruction * Lane::k_per_lane + apply<Lane::value_k_index>(2 * word.value);
+      constexpr int own_row = apply<Lane::value_row_index>(2 * word.value), byte = element / pack;
       const Piece& piece =
-          pieces[(repeat * rows_per_lane + own_row) * pieces_per_row + byte / piece_bytes];
+          pieces[(repeat * Lane::rows_per_lane + own_row) * pieces_per_row + byte / piece_bytes];
       constexpr int pair = element / 2 % (2 * pack);
       const std::uint32_t codes = piece[byte % piece_bytes / 4];
       const std::uint32_t term =
-          HasTerms ? terms[repeat * rows_per_lane + own_row] : default_zero_point;
+          HasTerms ? terms[repeat * Lane::rows_per_lane + own_row] : default_zero_point;
       if constexpr (shrinkage > 1) {
         result[word.value] = widen_through_subnormals<Element, Stored, pair>(codes, term);
       } else if constexpr (HasTerms && std::is_same_v<Stored, float4_e2m1x2_t>) {

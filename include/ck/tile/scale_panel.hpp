@@ -35,10 +35,11 @@ struct ScalePanel {
 
   // The row of scales for one of the panel's rows. It is negative if that is gathered from nowhere.
   [[nodiscard]] CK_DEVICE int block_row(int row) const {
+    if constexpr (Op.scales.rows == whole) return 0;  // The scale serves the other rows too.
     row = min_of(row, rows - 1);
     const int in_matrix = Op.gathered ? gather.source_of(row, rows) : first_row + row;
     if (Op.gathered && in_matrix < 0) return -1;
-    return Op.scales.rows == whole ? 0 : static_cast<unsigned>(in_matrix) / Op.scales.rows;
+    return static_cast<int>(static_cast<unsigned>(in_matrix) / Op.scales.rows);
   }
 
   // The block that holds one of the panel's k.

@@ -78,8 +78,9 @@ namespace detail {
       "in .waves, none along K, each with a multiple of 64 rows and of 16 columns (or the "        \
       "reverse, if A and B are contiguous along K and not converted)")                             \
   RULE(wgmma_operands,                                                                             \
-       "wgmma takes scales that change along K only for fp8 in blocks of at least 128, or for "    \
-       "weights that are contiguous along K, in the activations' type: leave .family unset")       \
+       "leave .family unset: wgmma takes scales that change along K only for fp8 in blocks of at " \
+       "least 128, or for weights with contiguous K whose scales have the 16-bit activations' "    \
+       "type (or E8M0 beside bf16)")                                                               \
   RULE(wgmma_halves,                                                                               \
        "for a gated layer, give each warpgroup a multiple of 64 rows, and all columns of a .tile " \
        "whose N is a multiple of 32")                                                              \

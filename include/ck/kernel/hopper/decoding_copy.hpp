@@ -54,7 +54,21 @@ class DecodingCopy {
     load_scales(staged, first_k);
   }
 
-  CK_DEVICE void finish(Staged& staged, int depth) const { loads_.finish(staged.elements, depth); }
+  // Past K, int4 gets its zero point. A code of 0 times a large scale could be infinite.
+  CK_DEVICE void finish(Staged& staged, int depth) const {
+    if constexpr (Op.type == DataType::i4) {
+      CK_UNROLL
+      for (int i = 0; i < chunks && depth < Tile::depth; ++i) {
+        Chunk& chunk = staged.elements.chunks[i];
+        const std::uint32_t zeros = zero_of(staged, i) * 0x11111111;
+        for (std::uint32_t& word : chunk.values) word ^= zeros;
+        chunk = keep_first_codes(chunk, depth - pack * Map::coord_of(thread_, i).k);
+        for (std::uint32_t& word : chunk.values) word ^= zeros;
+      }
+    } else {
+      loads_.finish(staged.elements, depth);
+    }
+  }
 
   CK_DEVICE void store(const Staged& staged, std::byte* tile) const {
     const TileCoord own = Map::coord_of(thread_, 0);
@@ -83,9 +97,17 @@ class DecodingCopy {
     }
   }
 
+  [[nodiscard]] CK_DEVICE std::uint32_t zero_of([[maybe_unused]] const Staged& staged,
+                                                [[maybe_unused]] int chunk) const {
+    if constexpr (has_zeros) {
+      return scales_.zero_of(staged.zeros[chunk]);
+    } else {
+      return default_zero_point;
+    }
+  }
+
   [[nodiscard]] CK_DEVICE auto decoded(const Staged& staged, int chunk) const {
-    std::uint32_t zero = default_zero_point;
-    if constexpr (has_zeros) zero = scales_.zero_of(staged.zeros[chunk]);
+    const std::uint32_t zero = zero_of(staged, chunk);
     Vec<Words<2 * pack>, 4> words;
     CK_UNROLL
     for (int i = 0; i < 4; ++i) {

@@ -83,7 +83,8 @@ struct HopperPlan {
     return converts() && consumers() == 2 && wgmma_cols() <= max_wgmma_n_with_four_warpgroups ? 2
                                                                                               : 1;
   }
-  // What a producer's thread may hold of a stage. Two warpgroups have few to spare for one operand.
+  // The registers in which a producer's thread may hold a stage. Two warpgroups need fewer for one
+  // operand, and the consumers need the rest.
   [[nodiscard]] constexpr int copy_registers() const {
     return copied_operands() == 0 ? 16 : copied_operands() < producers() ? 24 : 40;
   }

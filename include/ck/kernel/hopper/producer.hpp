@@ -24,9 +24,8 @@ class TmaProducer : public TmaLoads<P> {
 
   CK_DEVICE static bool takes_part(int warp) { return warp == 0 && arch::elected(); }
   CK_DEVICE static bool leads() { return true; }  // Whether this thread issues the TMA loads.
-  CK_DEVICE static bool fills(typename R::Cursor /*at*/) {
-    return true;
-  }  // Whether it has this stage.
+  // Whether this thread helps to fill a stage.
+  CK_DEVICE static bool fills(typename R::Cursor /*at*/) { return true; }
 
   // Loads all K tiles of a job. `last` says that the launch is about to end.
   CK_DEVICE void produce(const Work& work, bool last, std::byte* /*lds*/,
@@ -46,10 +45,10 @@ class TmaProducer : public TmaLoads<P> {
   }
 };
 
-// It takes the wave kernel's copies for the scales, and for an operand that is gathered or
-// converted. Its threads form teams, which fill the stages in turn. So each has several stages'
-// time for its loads, which a deeper prefetch would not give: ptxas waits for all of a loop's at
-// once.
+// This producer uses the wave kernel's copies for the scales, and for an operand that is gathered
+// or converted. Its threads form teams, which fill the stages in turn, so that each team has
+// several stages' time for its loads. A deeper prefetch would not give that: ptxas tracks all of a
+// loop's loads with one counter, and so a wait for the oldest also waits for the newest.
 template <HopperPlan P>
 class CopyingProducer : public TmaLoads<P> {
   using R = Ring<P>;

@@ -34,12 +34,12 @@ constexpr bool cluster_divides_tile(const HopperPlan& plan) {
 }
 
 // A folded scale rounds each element to the wide type, as the makers of these formats do. That type
-// must hold the scale itself.
+// must hold the scale itself. The other operand must have no scales, which might cancel this one.
 constexpr bool wgmma_takes(const HopperPlan& plan, Operand operand) {
   if (plan.decodes(operand) && operand.order != Major::k) return false;
   const DataType scale = operand.scales.type;
   return !plan.folds_scales(operand) ||
-         (!is_float8(operand.input) &&
+         (max_of(plan.a.bits, plan.b.bits) == 16 &&
           (scale == plan.lds_type || (scale == DataType::e8m0 && plan.lds_type == DataType::bf16)));
 }
 

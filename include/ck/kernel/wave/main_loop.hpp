@@ -67,8 +67,9 @@ class InterleavedLoop {
                                            .loads_directly = P.direct && !has_scales}>;
   static constexpr Schedule schedule{arch::needs_interleaving};
   static constexpr int stretches = schedule.count;
-  // The compiler's wait for the scales is one for all direct loads too, so it precedes the new
-  // ones, and those all start early. Otherwise they move once a few MMAs are under way.
+  // The compiler does not count direct loads, so where it waits for the scales, it waits for all of
+  // those too. The scales therefore move before new direct loads start, and those all start early.
+  // Without direct loads, the scales move once a few MMAs are under way.
   static constexpr int moves_scales_at = [] {
     int index = 0;
     const auto is_due = [&](const Stretch& stretch) {

@@ -2,9 +2,9 @@
 // needs to deliver them, so every instruction and every register counts, and other waves are left
 // to hide a wave's waits. Operands go from memory straight to the fragments wherever they can.
 //
-// P.prefetch K tiles are on their way while one is multiplied. On NVIDIA only one is of use, since
-// a wait for any of a loop's loads is one for all. If the last K tile in memory is partial, it goes
-// first, as in TileLoader.
+// P.prefetch K tiles are on their way while one is multiplied. On NVIDIA only one is of use: ptxas
+// tracks all of a loop's loads with one counter, so a wait for the oldest also waits for the
+// newest. If the last K tile in memory is partial, it goes first, as in TileLoader.
 #pragma once
 
 #include "ck/kernel/wave/tile_loader.hpp"
