@@ -312,7 +312,7 @@ struct Gathering {
   }
 
   static std::vector<std::int32_t> indices_for(int rows, int source) {
-    std::vector<std::int32_t> all{source - 1, -1, source, 0, INT32_MIN, INT32_MAX, 1 << 26};
+    std::vector<std::int32_t> all{-1, source - 1, source, 0, INT32_MIN, INT32_MAX, 1 << 26};
     for (int i = 7; i < rows; ++i) all.push_back(static_cast<int>(random_bits(0, i, 0) % source));
     return all;
   }
