@@ -55,6 +55,14 @@ constexpr Plan block_plan(DataType input, GemmShape tile, int threads, Target ta
   return best;
 }
 
+// A caller's tiles hold what is multiplied, so no operand stays narrow, or passes LDS by.
+constexpr WavePlan block_wave_plan(const Plan& plan) {
+  WavePlan wave = wave_plan(plan);
+  wave.a.stays_narrow = wave.b.stays_narrow = false;
+  if (wave.mma != no_mma) wave.step = step_of(wave, whole);
+  return wave;
+}
+
 // Calls visit(Constant<target>{}) for the chip that runs this code.
 template <class F>
 CK_DEVICE void on_this_chip(const F& visit) {
@@ -80,7 +88,7 @@ class BlockGemm {
     static constexpr detail::Plan plan =
         detail::block_plan(detail::data_type<T>, Shape, Threads, Target);
     static_assert(detail::RequireLegalConfig<first_broken_block_rule(plan, Target)>::value);
-    static constexpr detail::WavePlan wave = detail::wave_plan(plan);
+    static constexpr detail::WavePlan wave = detail::block_wave_plan(plan);
     template <bool IsA>
     using Tile = typename detail::OperandParts<wave, IsA ? detail::Side::a : detail::Side::b>::Tile;
     using Product = detail::ProductFor<wave>;
@@ -167,7 +175,7 @@ class BlockGemm {
       for (int i = 0; i < target_count; ++i) {
         const auto target = static_cast<Target>(i);
         if (!chips.has(target)) continue;
-        const WavePlan plan = wave_plan(block_plan(data_type<T>, Shape, Threads, target));
+        const WavePlan plan = block_wave_plan(block_plan(data_type<T>, Shape, Threads, target));
         most = max_of(most, plan.tile_bytes(IsA ? plan.a : plan.b, rows));
       }
       return most;

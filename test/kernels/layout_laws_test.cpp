@@ -243,8 +243,9 @@ TEST(FamilyTables, HoldOnlyLegalRowsOfTheirOwnFamily) {
                                           {f64, {}, {}},
                                           {c32, {}, {}},
                                           {c64, {}, {}}}) {
-          if (!row.targets.has(target) || inputs_of(signature, target) != row.inputs) continue;
-          if (signature.input == e4m3 && target == Target::cdna3) continue;  // It is halved.
+          const bool is_halved = signature.input == e4m3 && target == Target::cdna3;
+          const Inputs inputs = is_halved ? Inputs::halved_float8 : inputs_of(signature, target);
+          if (!row.targets.has(target) || inputs != row.inputs) continue;
           if (signature.input == i8 && !row.serves(signature)) continue;
           const Plan plan = make_plan(row.config, signature, target);
           EXPECT_EQ(plan.config.family, family) << info(target).name << ", row " << &row - table;

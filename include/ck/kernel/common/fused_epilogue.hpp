@@ -199,7 +199,7 @@ class FusedEpilogue {
     const auto result_at = [&](int i) CK_INLINE {
       // Real numbers are scaled even if alpha is 1. That is exact, saves a branch, and folds into
       // an FMA if the functor begins by adding.
-      const auto scaled = [&](T value) -> T {
+      const auto scaled = [&](T value) CK_INLINE -> T {
         return std::is_floating_point_v<T> || scales_ ? held::Times{}(alpha, value) : value;
       };
       if constexpr (sums == 1) {
