@@ -5,7 +5,8 @@
 
 It needs a Hopper GPU, nvcc and PyTorch, and builds script/layers.cpp by itself. Each ratio is of
 the default call, in a graph, with another kernel between launches and the weights rotated past the
-last cache. Our timed results are checked, and a wrong one ends the run. A missed target is only marked.
+last cache. Our timed results are checked, and a wrong one ends the run. A missed target is only
+marked.
 """
 
 import argparse

@@ -225,8 +225,8 @@ inline constexpr Mma table[] = {
 // for the block l / 16 of 32 k.
 constexpr LaneMap mx_lane_map(DataType type) {
   const int per_chunk = chunk_bytes * info(type).pack;
-  return {.lanes = {{{16, 128}, {4, per_chunk}}},
-          .values = {{{per_chunk, 1}, {32 / per_chunk, 64}}}};
+  return {.lanes = {{{16, 128}, {4, per_chunk}, {1, 0}}},
+          .values = {{{per_chunk, 1}, {32 / per_chunk, 64}, {1, 0}}}};
 }
 
 // Kernels name a row by its index, which keeps their symbols short.
