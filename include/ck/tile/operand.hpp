@@ -24,6 +24,10 @@ struct ScaleFormat {
   bool has_zeros = false;  // Whether each block has a zero point too.
 
   [[nodiscard]] CK_HOST_DEVICE constexpr bool empty() const { return k == 0; }
+  // Whether they must be applied while K is summed. Other scales can multiply the finished sums.
+  [[nodiscard]] constexpr bool precede_the_sum() const {
+    return !empty() && (k != whole || has_zeros);
+  }
   // Whether they are those of OCP's microscaling formats.
   [[nodiscard]] constexpr bool is_mx() const { return *this == ScaleFormat{1, 32, DataType::e8m0}; }
   friend constexpr bool operator==(const ScaleFormat&, const ScaleFormat&) = default;

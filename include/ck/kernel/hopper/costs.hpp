@@ -31,7 +31,7 @@ constexpr KernelCosts hopper_costs(const HopperPlan& plan) {
   const bool widens_one = plan.converts() && plan.copied_operands() == 1;
   const bool scales_stages = plan.promotes_each_stage() && plan.scale_bytes() != 0;
   const double copying_wait = widens_one ? 0.0135 * widened * plan.tile.k : scales_stages ? 50 : 0;
-  // A team that cannot look ahead waits for each of its stages' loads.
+  // The least time between two stages of one team of producers, which waits for their loads.
   const bool gathers = plan.a.gathered && !plan.converts();
   const double team_latency = gathers ? 1150 : scales_stages ? 860 : 0;
   return {

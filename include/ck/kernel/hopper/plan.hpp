@@ -48,8 +48,7 @@ struct HopperPlan {
   // scales never change along K. Other scales are folded into the elements as they are widened,
   // since waiting for the wgmmas of every block would halve the speed.
   [[nodiscard]] constexpr bool folds_scales(Operand operand) const {
-    return !operand.scales.empty() && !is_float8(lds_type) &&
-           (operand.scales.k != whole || operand.scales.has_zeros);
+    return operand.scales.precede_the_sum() && !is_float8(lds_type);
   }
   [[nodiscard]] constexpr bool decodes(Operand operand) const {
     return operand.bits == 4 || folds_scales(operand);

@@ -11,8 +11,6 @@ constexpr bool has_weights(const WavePlan& plan) {
   return plan.aligned && min_of(plan.tile.m, plan.tile.n) <= 32;
 }
 
-constexpr bool weights_are_b(const WavePlan& plan) { return plan.tile.n >= plan.tile.m; }
-
 // On NVIDIA the hint concerns only L1, which is of no use to weights that are streamed.
 constexpr bool always_reads_weights_once(const WavePlan& plan) {
   return plan.family == Family::mma_sync && plan.streams();

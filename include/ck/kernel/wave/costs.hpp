@@ -70,9 +70,8 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
   const int layers = plan.layers() - (on_amd_matrix_unit(plan) ? 1 : 0);
   const int accumulators = plan.tile.m * plan.tile.n * layers;
   const bool widens_on_nvidia = plan.family == Family::mma_sync && widening_work(plan) > 0;
-  // All of their workgroups load the same few rows of activations, and queue for those lines.
+  // With narrow weights, all workgroups load the same few rows of activations, and queue for them.
   const double queueing = widens_on_nvidia ? 2 : 1;
-  const bool a_is_thin = plan.tile.m <= plan.tile.n;
   return {
       .product = wave_product_cost(plan),
       .lone_wave_factor = hides_loads ? 1.0 : 1.14,
@@ -84,8 +83,8 @@ constexpr KernelCosts wave_costs(const WavePlan& plan) {
       .odd_byte_work = !plan.aligned && info(plan.a.input).bytes < 4 ? shifting : 0,
       .k_tile_wait = wait,
       .k_tile_latency = latency,
-      .a_load_factor = short_line_factor(plan, plan.a) * (a_is_thin ? queueing : 1),
-      .b_load_factor = short_line_factor(plan, plan.b) * (a_is_thin ? 1 : queueing),
+      .a_load_factor = short_line_factor(plan, plan.a) * (weights_are_b(plan) ? queueing : 1),
+      .b_load_factor = short_line_factor(plan, plan.b) * (weights_are_b(plan) ? 1 : queueing),
       .straddling_factors = {straddling, straddling, straddling},
       .tile_work = (widens_on_nvidia ? 2.5 : 1) *
                    (wave_start * plan.threads() / plan.wave_size +

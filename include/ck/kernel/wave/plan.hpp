@@ -34,10 +34,7 @@ struct WavePlan {
 
   // Scales that never change along K, and have no zero points, are left to final_scales.hpp.
   [[nodiscard]] constexpr bool scales_in_loop() const {
-    const auto changes = [](ScaleFormat of) {
-      return !of.empty() && (of.k != whole || of.has_zeros);
-    };
-    return changes(a.scales) || changes(b.scales);
+    return a.scales.precede_the_sum() || b.scales.precede_the_sum();
   }
   [[nodiscard]] constexpr bool has_final_scales() const {
     return !scales_in_loop() && !(a.scales.empty() && b.scales.empty());
@@ -172,6 +169,9 @@ struct WavePlan {
     return registers * occupancy <= 64 && threads() <= 4 * 64;
   }
 };
+
+// The weights are taken to be the operand on the longer side of the tile.
+constexpr bool weights_are_b(const WavePlan& plan) { return plan.tile.n >= plan.tile.m; }
 
 // The rows of tiles in a raster group: see TileScheduler.
 inline constexpr int wave_raster_group_rows = 8;
