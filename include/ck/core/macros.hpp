@@ -30,7 +30,7 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 #define CK_DEVICE __attribute__((device)) __attribute__((always_inline)) CK_INLINE_CALLEES inline
 #define CK_HOST_DEVICE __attribute__((host)) CK_DEVICE
-#define CK_INLINE __attribute__((always_inline))  // For a large lambda, or one that another calls.
+#define CK_INLINE __attribute__((always_inline)) CK_INLINE_CALLEES  // The same, for a lambda.
 #define CK_UNROLL _Pragma("unroll")
 #define CK_NO_UNROLL _Pragma("unroll 1")
 #else
