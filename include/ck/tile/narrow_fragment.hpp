@@ -8,9 +8,9 @@
 namespace ck::inline v1::detail {
 
 // For an instruction on a 16-bit type. A lane reads the same elements as a ChunkFragment would in a
-// step of so much K, and widens them in its registers. With HasTerms that takes a word for each of
-// the lane's rows: the zero point of int4, or the scale of MXFP4 as a float.
-template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int StepK, bool HasTerms>
+// step of so much K, and widens them in its registers. That may take a parameter for each of the
+// lane's rows: the zero point of int4, or the scale of MXFP4 as a float.
+template <concepts::Tile LdsTile, MmaId Id, Side S, int Waves, int StepK, bool HasParameters>
 class WideningFragment {
   using Stored = typename LdsTile::Element;
   static constexpr int pack = info(data_type<Stored>).pack;
@@ -33,14 +33,14 @@ class WideningFragment {
   static constexpr int shrinkage = subnormal_shrinkage<Element, Stored>;
 
   Piece pieces[reads];
-  std::uint32_t terms[HasTerms ? repeats * Lane::rows_per_lane : 1];  // Of each of the lane's rows.
+  std::uint32_t parameters[HasParameters ? repeats * Lane::rows_per_lane : 1];
 
   // From a ScaleFragment whose values are those rows.
-  template <class Terms>
-  CK_DEVICE void set_terms(const Terms& given) {
+  template <class Parameters>
+  CK_DEVICE void set_parameters(const Parameters& given) {
     CK_UNROLL
     for (int i = 0; i < repeats * Lane::rows_per_lane; ++i)
-      terms[i] = given.of(i / Lane::rows_per_lane, i % Lane::rows_per_lane);
+      parameters[i] = given.of(i / Lane::rows_per_lane, i % Lane::rows_per_lane);
   }
 
   CK_HOST_DEVICE static constexpr int first_offset(int lane, int wave, int step) {
@@ -67,14 +67,14 @@ class WideningFragment {
           pieces[(repeat * Lane::rows_per_lane + own_row) * pieces_per_row + byte / piece_bytes];
       constexpr int pair = element / 2 % (2 * pack);
       const std::uint32_t codes = piece[byte % piece_bytes / 4];
-      const std::uint32_t term =
-          HasTerms ? terms[repeat * Lane::rows_per_lane + own_row] : default_zero_point;
+      const std::uint32_t parameter =
+          HasParameters ? parameters[repeat * Lane::rows_per_lane + own_row] : default_zero_point;
       if constexpr (shrinkage > 1) {
-        result[word.value] = widen_through_subnormals<Element, Stored, pair>(codes, term);
-      } else if constexpr (HasTerms && std::is_same_v<Stored, float4_e2m1x2_t>) {
-        result[word.value] = widen_mxfp4<pair>(codes, bit_cast<float>(term));
+        result[word.value] = widen_through_subnormals<Element, Stored, pair>(codes, parameter);
+      } else if constexpr (HasParameters && std::is_same_v<Stored, float4_e2m1x2_t>) {
+        result[word.value] = widen_mxfp4<pair>(codes, bit_cast<float>(parameter));
       } else {
-        result[word.value] = widen_pair<Element, Stored, pair>(codes, term);
+        result[word.value] = widen_pair<Element, Stored, pair>(codes, parameter);
       }
     });
     return result;

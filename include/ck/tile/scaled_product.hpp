@@ -11,8 +11,8 @@
 
 namespace ck::inline v1::detail {
 
-// OfA and OfB each name the ScaleFragments of an operand's Scales and Terms, and the offsets of
-// their tiles in a stage of scales.
+// OfA and OfB each name the ScaleFragments of an operand's Scales and Parameters, and the offsets
+// of their tiles in a stage of scales.
 template <class Product, class OfA, class OfB, bool Mx>
 class ScaledProduct {
   using Mma = typename Product::Instruction;
@@ -113,13 +113,13 @@ class ScaledProduct {
   static constexpr int lag = per_pair + 2, in_flight = ceil_div(lag, per_pair) + 1;
 
   struct Offsets {
-    int scales, terms;
+    int scales, parameters;
   };
 
   template <class Of>
   CK_DEVICE static Offsets offsets_of(int lane, int wave, int step) {
     return {Of::scales_offset + Of::Scales::first_offset(lane, wave, step),
-            Of::terms_offset + Of::Terms::first_offset(lane, wave, step)};
+            Of::parameters_offset + Of::Parameters::first_offset(lane, wave, step)};
   }
 
   template <class Of, int First, int Last, class Fragment>
@@ -129,10 +129,10 @@ class ScaledProduct {
     constexpr int last = Last == reads_per_step ? reads : Last * reads / max_of(reads_per_step, 1);
     scales.template read<First * reads / max_of(reads_per_step, 1), last>(stage + offsets.scales,
                                                                           step);
-    if constexpr (Of::Terms::reads != 0 && First == 0) {
-      typename Of::Terms terms;
-      terms.template read<0, Of::Terms::reads>(stage + offsets.terms, step);
-      fragment.set_terms(terms);
+    if constexpr (Of::Parameters::reads != 0 && First == 0) {
+      typename Of::Parameters parameters;
+      parameters.template read<0, Of::Parameters::reads>(stage + offsets.parameters, step);
+      fragment.set_parameters(parameters);
     }
   }
 

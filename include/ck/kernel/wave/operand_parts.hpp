@@ -111,9 +111,9 @@ struct ScaleParts {
   static constexpr ScaleTile tile = P.scale_tile(S == Side::a);
   static constexpr int scales_offset = S == Side::a ? 0 : P.scale_tile(true).bytes();
   static constexpr bool folds = P.folds_scales(operand);
-  static constexpr int terms_offset = scales_offset + (folds ? 0 : tile.zeros_offset());
+  static constexpr int parameters_offset = scales_offset + (folds ? 0 : tile.zeros_offset());
 
-  // A lane needs the scales of its accumulators' rows or columns. The terms of a
+  // A lane needs the scales of its accumulators' rows or columns. The parameters of a
   // WideningFragment, and the scaled MFMA's scales, are those of the rows that it supplies.
   static constexpr ScaleMap map_for(bool accumulators) {
     const Mma& mma = mma_info(P.mma);
@@ -130,14 +130,15 @@ struct ScaleParts {
         .step_k = P.step,
         .block_k = operand.scales.k};
   }
-  static constexpr ScaleMap scale_map = map_for(!P.scaled_mma), term_map = map_for(false);
+  static constexpr ScaleMap scale_map = map_for(!P.scaled_mma), parameter_map = map_for(false);
 
   using Copy = ScaleCopyFor<tile, operand, P.threads()>;
   using Scales = std::conditional_t<
       tile.entries == 0 || folds, NoScaleFragment,
       ScaleFragment<std::conditional_t<P.scaled_mma, std::uint8_t, float>, tile, scale_map>>;
-  using Terms = std::conditional_t<tile.has_zeros || folds,
-                                   ScaleFragment<std::uint32_t, tile, term_map>, NoScaleFragment>;
+  using Parameters =
+      std::conditional_t<tile.has_zeros || folds, ScaleFragment<std::uint32_t, tile, parameter_map>,
+                         NoScaleFragment>;
 };
 
 template <WavePlan P>

@@ -11,50 +11,11 @@
 
 namespace ck::inline v1::detail {
 
-// One operand's K tiles in registers, and its stages if it passes through LDS.
-template <WavePlan P, Side S>
-class OperandStream {
-  using Copy = typename OperandParts<P, S>::Copy;
-  static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
-  // A tile that bypasses LDS keeps its registers until it has been multiplied.
-  static constexpr int sets = P.prefetch + (bypasses ? 1 : 0), stages = P.stages;
-
- public:
-  static constexpr int lds_bytes = bypasses ? 0 : stages * Copy::Tile::bytes;
-
-  Copy copy;
-
-  CK_DEVICE OperandStream(const typename Copy::Panel& panel, std::byte* lds, int thread)
-      : copy(panel, thread), lds_(lds) {}
-
-  CK_DEVICE void load_residue(int first_k, int depth) { copy.load(registers_[0], first_k, depth); }
-  CK_DEVICE void finish_residue(int depth) { copy.finish(registers_[0], depth); }
-  CK_DEVICE void load(int tile, int end) { copy.load_next(registers_[tile % sets], end - tile); }
-
-  [[nodiscard]] CK_DEVICE std::byte* stage_of(int tile) const {
-    return lds_ + tile % stages * Copy::Tile::bytes;
-  }
-
-  CK_DEVICE void store([[maybe_unused]] int tile) const {
-    if constexpr (!bypasses) copy.store(registers_[tile % sets], stage_of(tile));
-  }
-
-  template <concepts::Fragment Fragment>
-  CK_DEVICE void complete([[maybe_unused]] Fragment& fragment, [[maybe_unused]] int tile,
-                          [[maybe_unused]] int step) const {
-    if constexpr (bypasses) fragment.template take<Copy>(registers_[tile % sets], step);
-  }
-
- private:
-  std::byte* lds_;
-  typename Copy::Staged registers_[sets];
-};
-
 template <WavePlan P>
 class StreamingLoop {
   using Product = ProductFor<P>;
-  using A = OperandStream<P, Side::a>;
-  using B = OperandStream<P, Side::b>;
+  using A = OperandLoader<P, Side::a>;
+  using B = OperandLoader<P, Side::b>;
   static constexpr int depth = P.tile.k, prefetch = P.prefetch, stages = P.stages,
                        unroll = P.unroll();
   static constexpr bool uses_lds = P.stage_bytes() != 0;
@@ -88,8 +49,8 @@ class StreamingLoop {
     const auto load = [&](int tile, int end) CK_INLINE {
       arch::schedule_fence();
       loader.scales.load(scales[tile % prefetch], next_k);
-      loader.a.load(tile, end);
-      loader.b.load(tile, end);
+      loader.a.prefetch_tile(tile, end);
+      loader.b.prefetch_tile(tile, end);
       next_k += depth;
       arch::schedule_fence();
     };
@@ -97,10 +58,10 @@ class StreamingLoop {
       load(0, tiles);
     } else {
       loader.scales.load(scales[0], k - residue);
-      loader.a.load_residue(k - residue, residue);
-      loader.b.load_residue(k - residue, residue);
-      loader.a.finish_residue(residue);
-      loader.b.finish_residue(residue);
+      loader.a.copy.load(loader.a.registers_of(0), k - residue, residue);
+      loader.b.copy.load(loader.b.registers_of(0), k - residue, residue);
+      loader.a.copy.finish(loader.a.registers_of(0), residue);
+      loader.b.copy.finish(loader.b.registers_of(0), residue);
     }
     CK_UNROLL
     for (int tile = 1; tile < prefetch; ++tile) load(tile, tiles);
@@ -123,7 +84,7 @@ class StreamingLoop {
     for (int step = 0; step < Product::steps; ++step) {
       typename Product::Fragments fragments;
       loader.scales.template read<0, Product::reads_per_step>(product, fragments, tile, step);
-      product.read(fragments, loader.a.stage_of(tile), loader.b.stage_of(tile), step);
+      product.read(fragments, loader.a.lds_of(tile), loader.b.lds_of(tile), step);
       loader.a.complete(fragments.a[0], tile, step);
       loader.b.complete(fragments.b[0], tile, step);
       product.template multiply<0, Product::m_repeats>(fragments);

@@ -42,8 +42,9 @@ class OperandLoader {
  public:
   static constexpr bool bypasses = P.bypasses_lds(S == Side::a);
   static constexpr int stages = P.stages;
-  static constexpr int prefetch = bypasses || P.direct ? 0 : P.prefetch;
-  static constexpr int sets = bypasses ? 2 : max_of(prefetch, 1);
+  static constexpr int prefetch = !P.streams() && (bypasses || P.direct) ? 0 : P.prefetch;
+  // A tile that bypasses LDS keeps its registers until it has been multiplied.
+  static constexpr int sets = max_of(prefetch, 1) + (bypasses ? 1 : 0);
   using Staged = typename Copy::Staged;
   static constexpr int moves = Copy::moves;
   static constexpr int lds_bytes = bypasses ? 0 : stages * Copy::Tile::bytes;  // Of all stages.
@@ -57,12 +58,15 @@ class OperandLoader {
     return tile % stages * Copy::Tile::bytes;
   }
 
+  [[nodiscard]] CK_DEVICE std::byte* lds_of(int tile) const { return lds_ + stage_of(tile); }
+  CK_DEVICE Staged& registers_of(int tile) { return registers_[tile % sets]; }
+
   CK_DEVICE void prefetch_tile(int tile, int end) {
     if constexpr (prefetch > 0) copy.load_next(registers_[tile % sets], end - tile);
   }
 
-  CK_DEVICE void store(int tile) const {
-    copy.store(registers_[tile % sets], lds_ + stage_of(tile));
+  CK_DEVICE void store([[maybe_unused]] int tile) const {
+    if constexpr (!bypasses) copy.store(registers_[tile % sets], lds_of(tile));
   }
 
   CK_DEVICE void place_first_tile(Staged& residue, int depth) {
@@ -79,7 +83,7 @@ class OperandLoader {
   CK_DEVICE void move(int tile, int end) {
     if constexpr (max_of(First, 0) < min_of(Last, moves)) {
       copy.template move<max_of(First, 0), min_of(Last, moves)>(
-          registers_[tile % sets], lds_ + stage_of(tile), end - tile - prefetch);
+          registers_[tile % sets], lds_of(tile), end - tile - prefetch);
     }
   }
 
