@@ -2,6 +2,7 @@
 """Races PyTorch on the quantised, gated and routed layers of docs/performance.md.
 
     script/benchmark_layers.py --csv times.csv
+    script/benchmark_layers.py --layers int4 --shapes 13824x5120 5120x13824
 
 It needs a Hopper GPU, nvcc and PyTorch, and builds script/layers.cpp by itself. Each ratio is of
 the default call, in a graph, with another kernel between launches and the weights rotated past the
@@ -17,7 +18,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -255,12 +256,12 @@ class Row:
     layer: str
     ms: Sequence[int]
     target: float
-    shapes: Sequence[tuple[int, int]] = field(default_factory=lambda: LAYERS)
+    shapes: Sequence[tuple[int, int]]
 
 
-def rows() -> Iterator[Row]:
+def rows(shapes: Sequence[tuple[int, int]]) -> Iterator[Row]:
     # PyTorch passes block scales to cuBLASLt only for multiples of 4 along M, and of 512 along K.
-    in_blocks = [(n, k) for n, k in LAYERS if k % 512 == 0]
+    in_blocks = [(n, k) for n, k in shapes if k % 512 == 0]
     yield Row("block_fp8", [4096], 1.0, in_blocks)
     yield Row("block_fp8", [4, 8, 16, 32, 64], 1.2, in_blocks)
     for layer, bits, target in (
@@ -269,10 +270,10 @@ def rows() -> Iterator[Row]:
         ("int8", 8, 1.6),
         ("fp8", 8, 1.6),
     ):
-        large = [(n, k) for n, k in LAYERS if n * k * bits >= 8 * 16e6]
+        large = [(n, k) for n, k in shapes if n * k * bits >= 8 * 16e6]
         yield Row(layer, [1, 2, 4, 8, 16], target, large)
-        yield Row(layer, [4096], 0.8)
-    yield Row("gated", [16, 64, 256, 1024, 4096], 1.1)
+        yield Row(layer, [4096], 0.8, shapes)
+    yield Row("gated", [16, 64, 256, 1024, 4096], 1.1, shapes)
     yield Row("experts", [16, 64, 256, 1024, 4096], 1.2, EXPERT_LAYERS)
 
 
@@ -294,12 +295,22 @@ def measure(library: Library, row: Row, record: Callable[[list[object]], object]
     return ratios
 
 
+def shape(text: str) -> tuple[int, int]:
+    n, k = map(int, text.split("x"))
+    if min(n, k) <= 0 or n % 32 != 0 or k % 32 != 0:
+        raise argparse.ArgumentTypeError(f"{text}: N and K must be positive multiples of 32")
+    return n, k
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    names = list(dict.fromkeys(row.layer for row in rows()))
+    names = list(dict.fromkeys(row.layer for row in rows(LAYERS)))
     parser.add_argument("--layers", nargs="+", choices=names, default=names, help="all by default")
+    parser.add_argument(
+        "--shapes", nargs="+", type=shape, default=LAYERS, metavar="NxK", help="except for experts"
+    )
     parser.add_argument("--csv", type=Path, help="write each time to this new file")
     arguments = parser.parse_args()
     if arguments.csv and arguments.csv.exists():
@@ -317,7 +328,9 @@ def main() -> int:
             writer.writerow(["layer", "M", "N", "K", "kernel", "us", "peer_us"])
             print(f"On {torch.cuda.get_device_name()}, against PyTorch {torch.__version__}\n")
             print("| Layer | M | Ratio | Lowest | Target | |\n|---|---|---|---|---|---|")
-            for row in (row for row in rows() if row.layer in arguments.layers):
+            for row in rows(arguments.shapes):
+                if row.layer not in arguments.layers or not row.shapes:
+                    continue
                 ratios = measure(library, row, writer.writerow)
                 mean = geometric_mean(ratios)
                 cells = [

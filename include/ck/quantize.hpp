@@ -1,8 +1,9 @@
 // Makes the operands of quantised products: it quantises activations, and repacks 4-bit weights.
 //
 //   // fp8 with a float scale for each 128 columns of each row, as DeepSeek-V3 takes it.
-//   auto q = ck::scaled<1, 128>(ck::row_major(codes, m, k), ck::row_major(scales, m, (k + 127) /
-//   128)); ck::Status status = ck::quantize(ck::row_major(x, m, k), q, {.stream = stream});
+//   const int blocks = (k + 127) / 128;
+//   auto q = ck::scaled<1, 128>(ck::row_major(codes, m, k), ck::row_major(scales, m, blocks));
+//   ck::Status status = ck::quantize(ck::row_major(x, m, k), q, {.stream = stream});
 #pragma once
 
 #include "ck/core/hide_macros.hpp"
