@@ -122,7 +122,9 @@ Types types_for(const Overrides& overrides, const GemmProblem& p, std::optional<
   const DataType b = named(overrides.b_type, named(overrides.type, p.type_b()));
   const DataType output =
       overrides.type.empty() ? p.output : default_output(a, b, scaling != Scaling::none);
-  return {a, b, named(overrides.out_type, output)};
+  const bool keeps_inputs = overrides.type.empty() && overrides.b_type.empty();
+  return {a, b, named(overrides.out_type, output),
+          keeps_inputs ? std::optional(p.input) : std::nullopt};
 }
 
 }  // namespace

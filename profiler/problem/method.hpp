@@ -14,7 +14,7 @@ struct Distribution {
   Kind kind = Kind::normal;
   double low = 0;  // Both ends are included. A normal distribution is the standard one.
   double high = 0;
-  double unit = 1;  // Integers are multiplied by this.
+  double unit = 1;  // Each value is multiplied by this.
 };
 
 constexpr Distribution integers(int low, int high) {

@@ -64,10 +64,11 @@ std::string type_text(const Problem& problem) {
   const GemmProblem& p = problem.gemm();
   std::string text(info(p.type_a()).name);
   if (p.type_b() != p.type_a()) text += fmt::format("x{}", info(p.type_b()).name);
-  // 4-bit inputs are never multiplied in their own type, so their usual one goes without saying.
-  const bool is_usual = (is_4_bit(p.type_a()) || is_4_bit(p.type_b())) &&
-                        p.input == common_input(p.type_a(), p.type_b());
-  if (p.stored_a && p.stored_b && !is_usual) text += fmt::format("_as_{}", info(p.input).name);
+  // The usual type goes without saying if it is an input's own, or one that 4-bit inputs widen to.
+  const bool is_implied =
+      p.input == common_input(p.type_a(), p.type_b()) &&
+      (!p.stored_a || !p.stored_b || is_4_bit(p.type_a()) || is_4_bit(p.type_b()));
+  if (!is_implied) text += fmt::format("_as_{}", info(p.input).name);
   const std::string_view output = info(p.output).name;
   return text == output ? text : fmt::format("{}>{}", text, output);
 }

@@ -22,7 +22,8 @@ double draw(const Distribution& distribution, std::uint64_t random) {
   const double value = kind == Distribution::Kind::reals
                            ? low + u * (high - low)
                            : std::sqrt(-2 * std::log1p(-u)) * std::cos(angle);  // Box and Muller.
-  return std::abs(value) < 0x1p-14 ? 0 : value;  // Some matrix units flush f16 subnormals.
+  // Some matrix units flush f16 subnormals.
+  return std::abs(value * unit) < 0x1p-14 ? 0 : value * unit;
 }
 
 // A gated layer multiplies two sums. This keeps their product within f16's range, and the gate's

@@ -107,6 +107,18 @@ TEST(Scaling, OptionsGiveItOrTakeItAway) {
   EXPECT_TRUE(with("f16,int4,group32", options("bf16", "", {})).starts_with("the scaling group32"));
 }
 
+TEST(Scaling, AProblemsNameSaysWhatItsInputsAreRoundedTo) {
+  const std::string header = "M,N,K,a_type,b_type,compute_input_typeA,compute_input_typeB\n";
+  List all;
+  append(all, parse(header + "1,2,3,f16,e4m3\n1,2,3,f16,e4m3,e4m3,e4m3\n1,2,3,f16,f16,e4m3,e4m3"),
+         "list", {"", {}, {}, "", "f16"});
+  EXPECT_EQ(scaled_outcome(all),
+            (Texts{"f16xe4m3>f16", "f16xe4m3_as_e4m3>f16", "f16_as_e4m3>f16"}));
+  EXPECT_TRUE(
+      is_refused(header + "1,2,3,f16,int4,f32,f32",
+                 "list:2: there is no GEMM from f16 and int4 to f16 that multiplies them as f32"));
+}
+
 TEST(Scaling, HipblasltAndTensileNameMxFormats) {
   const std::string types = "a_type: f4_r, b_type: f8_r, c_type: f32_r, d_type: f32_r";
   const std::string fields =

@@ -50,6 +50,14 @@ TEST(Numbers, RandomWeightsTakeEveryCode) {
   }
 }
 
+// Otherwise nearly every result would be infinite, which hides any error.
+TEST(Numbers, AGatedLayersActivationsAreSmallInEveryDistribution) {
+  const Problem layer = quantised("4,8,4096,f16,int8,,channel,,yes");
+  for (const Distribution values : {integers(-5, 5), reals(-1, 1), Distribution{}}) {
+    EXPECT_LT(InputValues(layer, {values}).a.largest(), 0.1);
+  }
+}
+
 TEST(QuantisedWork, CountsTheStoredBitsAndTheScales) {
   const Work weights = work_of(quantised("3,10,300,f16,int4,,group128,yes"));
   EXPECT_EQ(weights.flop, 2 * 3 * 10 * 300);
