@@ -45,8 +45,7 @@ auto by_expert(const Rows& a, const Routes& routes) {
 }
 
 // Each token's row of the output is the sum of its choices' `rows`, each times its one of the
-// tokens x top_k `weights`. The sum is in fp32 and in the order of the choices, and is rounded
-// once.
+// tokens x top_k `weights`. It adds in fp32 and in the order of the choices, and rounds once.
 template <class In, Order InOrder, class Weight, Order WeightOrder, class Out, Order OutOrder>
 Status combine(const Matrix<In, InOrder>& rows, const Matrix<Weight, WeightOrder>& weights,
                const Routes& routes, const Matrix<Out, OutOrder>& output,

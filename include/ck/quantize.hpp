@@ -18,8 +18,7 @@ namespace ck::inline v1 {
 struct QuantizeOptions {
   hipStream_t stream = nullptr;
   // Makes each scale the least power of two with which no element saturates. Otherwise an E8M0
-  // scale follows OCP's rule, and a float takes the block's largest magnitude to the type's
-  // largest.
+  // scale follows OCP's rule, and a float takes the block's amax to the type's largest number.
   bool round_scales_up = false;
 };
 

@@ -353,6 +353,8 @@ TEST_F(RefusedViews, NameBadPointersStridesAndPackings) {
             "B's matrix of zero points has a negative stride");
   EXPECT_EQ(refusal_after([](Refused& call) { call.scales.ld = 1 << 27; }),
             "B's matrix of scales must span less than 2 GiB");
+  EXPECT_EQ(refusal_after([](Refused& call) { call.zeros.ld = 1 << 28; }),
+            "B's matrix of zero points must span less than 1 GiB");
   EXPECT_EQ(refusal_after([](Refused& call) { call.scales.packing = awq; }),
             "B's matrix of scales has a packing, but no 4-bit elements");
   EXPECT_EQ(refusal_after([](Refused& call) { call.codes.packing = minus_one; }),
@@ -392,6 +394,12 @@ TEST_F(RefusedViews, NameWhatTheOutputOverlaps) {
   };
   EXPECT_EQ(with_indices(call.output.data), "the output overlaps the indices of A's rows");
   EXPECT_EQ(with_indices(nullptr), "the list of A's rows is a null pointer");
+
+  auto huge = a.view();
+  huge.matrix.ld = 1 << 29;
+  EXPECT_EQ(call.refusal(ck::gemm<small>(ck::gathered(huge, nullptr, Refused::m), b.view(),
+                                         call.output, {.batch_invariant = true})),
+            "with batch_invariant, the source of gathered rows must span less than 2 GiB");
 }
 
 TEST_F(RefusedViews, NameWhatIsWrongWithAGatedLayer) {

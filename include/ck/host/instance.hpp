@@ -106,9 +106,7 @@ struct GemmInstance {
 
   [[nodiscard]] const char* operand_refusal(DataType type, const Storage& storage,
                                             std::int64_t lines_per_tile) const {
-    if (static_cast<double>(storage.ld + 1) *
-            static_cast<double>(lines_per_tile * info(type).bits()) >
-        8 * 0x1p31) {
+    if (!fits_in_buffer(type, storage, lines_per_tile)) {
       return "one tile of A or B must span less than 2 GiB";
     }
     // A line's last chunk is read whole, which only a later line keeps inside the operand.

@@ -42,8 +42,8 @@ constexpr GemmInstance instance_of() {
     instance.launch_list = launch_list<P, Epilogue>;
     return instance;
   } else {
-    return {P, launch_plan<P, Epilogue, Scheduler>,
-            launch_copies < is_4_bit(P.signature.type_a) || is_4_bit(P.signature.type_b) > };
+    constexpr bool has_4_bits = is_4_bit(P.signature.type_a) || is_4_bit(P.signature.type_b);
+    return {P, launch_plan<P, Epilogue, Scheduler>, launch_copies<has_4_bits>};
   }
 }
 

@@ -131,7 +131,7 @@ inline Status check_forms(const GemmProblem& p) {
       span_of({"", nullptr, input.type, storage, 1, input.rows, input.cols}, 1) *
               info(input.type).bytes >
           max_size) {
-    return failure({input.name, " must span less than 2 GiB"});
+    return failure({input.name, " must span less than ", is_4_bit(input.type) ? 1 : 2, " GiB"});
   }
   if (storage.packing == Packing::plain) return {};
   if (!is_4_bit(input.type)) return failure({input.name, " has a packing, but no 4-bit elements"});
@@ -148,8 +148,10 @@ inline Status validate(const GemmProblem& p) {
   if (p.input == DataType::i32 || !converts_to(p.type_a(), p.input) ||
       !converts_to(p.type_b(), p.input) || !has_output(p)) {
     const std::string_view a = info(p.type_a()).name, b = info(p.type_b()).name;
+    const bool is_usual = p.input == common_input(p.type_a(), p.type_b());
     return failure({"there is no GEMM from ", a, a == b ? "" : " and ", a == b ? "" : b, " to ",
-                    info(p.output).name});
+                    info(p.output).name, is_usual ? "" : " that multiplies them as ",
+                    is_usual ? "" : info(p.input).name});
   }
   for (const auto& [name, size] : {std::pair{"M", p.m},
                                    {"N", p.n},
@@ -212,10 +214,25 @@ inline Status check_workspace(const GemmCall& call) {
   return check_workspace_size(call, workspace_bytes(call.problem, call.split_k));
 }
 
+// Whether an aligned kernel's 32-bit offsets reach so many lines of an operand.
+constexpr bool fits_in_buffer(DataType type, const Storage& storage, std::int64_t lines) {
+  return static_cast<double>(storage.ld + 1) * static_cast<double>(lines * info(type).bits()) <=
+         8 * 0x1p31;
+}
+
+// Past that size only unaligned kernels can gather, and those add in another order.
+inline Status check_invariance(const GemmCall& call) {
+  const GemmProblem& p = call.problem;
+  if (!call.batch_invariant || !p.source_rows || fits_in_buffer(p.type_a(), p.a, *p.source_rows))
+    return {};
+  return failure({"with batch_invariant, the source of gathered rows must span less than 2 GiB"});
+}
+
 inline Status validate(const GemmCall& call) {
   const GemmProblem& p = call.problem;
   if (Status s = validate(p); !s) return s;
   if (Status s = check_workspace(call); !s) return s;
+  if (Status s = check_invariance(call); !s) return s;
   if (p.reads_inputs()) {
     Status status;
     for_each_input(p, call.inputs(), [&](const InputMatrix& input) {

@@ -1,5 +1,6 @@
 // The tables are written for outputs without scales, and most of their tiles are narrower than a
-// block of a quantised one. This widens a wave kernel's config until its tile holds whole blocks.
+// block of a quantised one. This widens a config until its tile holds whole blocks. A kernel that
+// needs them within each wave's share may still refuse it.
 #pragma once
 
 #include "ck/kernel/common/config.hpp"

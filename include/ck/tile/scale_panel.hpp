@@ -35,7 +35,8 @@ struct ScalePanel {
 
   // The row of scales for one of the panel's rows. It is negative if that is gathered from nowhere.
   [[nodiscard]] CK_DEVICE int block_row(int row) const {
-    if constexpr (Op.scales.rows == whole) return 0;  // The scale serves the other rows too.
+    // One scale serves all rows, so it must be read even for a row from nowhere.
+    if constexpr (Op.scales.rows == whole) return 0;
     row = min_of(row, rows - 1);
     const int in_matrix = Op.gathered ? gather.source_of(row, rows) : first_row + row;
     if (Op.gathered && in_matrix < 0) return -1;

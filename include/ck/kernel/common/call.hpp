@@ -228,11 +228,10 @@ template <class F>
 void for_each_input(const GemmProblem& p, const InputPointers& pointers, const F& visit) {
   for (int i = 0; i < (p.b_in_halves ? 3 : 2); ++i) {
     const bool is_a = i == 0;
-    const InputMatrix operand =
-        is_a
-            ? InputMatrix{"A", pointers.data[i], p.type_a(), p.a, p.batch, p.rows_of_a(), p.k, true}
-            : InputMatrix{"B", pointers.data[i], p.type_b(), p.b, p.batch_of_b(),
-                          p.k, p.cols_of_b(),    true};
+    const InputMatrix a{"A", pointers.data[i], p.type_a(), p.a, p.batch, p.rows_of_a(), p.k, true};
+    const std::int64_t batch = p.batch_of_b();
+    const InputMatrix b{"B", pointers.data[i], p.type_b(), p.b, batch, p.k, p.cols_of_b(), true};
+    const InputMatrix& operand = is_a ? a : b;
     visit(operand);
     const auto& [format, storage, zeros] = is_a ? p.a_scales : p.b_scales;
     if (format.empty()) continue;

@@ -240,8 +240,7 @@ class RouteKernel {
 
   // One round of so many choices. Returns the row of this thread's, or -1 if that is not in the
   // window. Each 32 threads mark themselves in one mask for each expert, which ranks them among
-  // each other. The expert's thread then replaces each of its masks by the first row of those in
-  // it.
+  // each other. The expert's thread then replaces each of its masks by its threads' first row.
   CK_DEVICE static int take_row(const Share& own, int bucket, int choices, bool has_expert,
                                 int& next_row) {
     constexpr int at_once = 4;

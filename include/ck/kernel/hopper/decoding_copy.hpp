@@ -54,7 +54,8 @@ class DecodingCopy {
     load_scales(staged, first_k);
   }
 
-  // Past K, int4 gets its zero point. A code of 0 times a large scale could be infinite.
+  // Past K, int4 gets its zero point, by clearing its difference from that. A code of 0 stands for
+  // minus the zero point, which a large scale could make infinite, and so the sum a NaN.
   CK_DEVICE void finish(Staged& staged, int depth) const {
     if constexpr (Op.type == DataType::i4) {
       CK_UNROLL

@@ -94,8 +94,7 @@ struct HopperPlan {
   // A CopyingProducer has as many teams as its registers allow, of at least a warp. Each must have
   // a whole number of the ring's stages, and at least two.
   [[nodiscard]] constexpr int teams() const {
-    // A chunk takes four registers and its offset, and with a scale that is folded about twice
-    // that.
+    // A chunk takes four registers and its offset, or about twice that with a folded scale.
     const auto registers = [this](Operand operand, int rows) {
       const int chunks = rows * tile.k * operand.bits / (8 * chunk_bytes);
       return by_tma(operand) ? 0 : chunks * (folds_scales(operand) ? 10 : 5);

@@ -130,7 +130,8 @@ class CopyingProducer : public TmaLoads<P> {
   }
 
  private:
-  // Each team has the same stages on every trip round the ring. Whole warps must call this.
+  // How many stages lie between a cursor and the next that this thread's team fills. Each team has
+  // the same stages on every trip round the ring. Whole warps must call this.
   CK_DEVICE static int stages_until_turn(typename R::Cursor at) {
     const unsigned team = arch::uniform(static_cast<unsigned>(arch::thread_index()) / threads);
     return static_cast<int>((team - at.stage) % teams);

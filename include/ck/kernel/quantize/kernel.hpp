@@ -75,8 +75,7 @@ class QuantizeTiles {
   }
 
   // Loads Count vectors that lie so many rows and columns apart. Past the tile's edge it repeats
-  // the last row or column, which needs no branch, and cannot change the amax of a block at that
-  // edge.
+  // the last row or column, which needs no branch, and cannot change the amax of a block there.
   template <int RowStep, int ColStep, int Count>
   CK_DEVICE void load(Vector (&vectors)[Count], const Tile& tile, int row, int col) const {
     const In* const matrix =

@@ -108,9 +108,11 @@ constexpr bool is_interleaved(const WavePlan& plan) {
          visit_family(plan.family, [](auto family) { return family.spreads_accesses; });
 }
 
-// For two plans with the same instruction and the same K tile.
+// For two plans with the same instruction and the same K tile. An operand that stays narrow may be
+// widened to a fraction of its value, so that tiny sums round otherwise.
 constexpr bool reads_k_in_same_order(const WavePlan& x, const WavePlan& y) {
-  return x.step == y.step && x.streams() == y.streams() &&
+  return x.step == y.step && x.streams() == y.streams() && x.a.stays_narrow == y.a.stays_narrow &&
+         x.b.stays_narrow == y.b.stays_narrow &&
          (x.family != Family::mma_sync || MmaSync::interleave(x) == MmaSync::interleave(y));
 }
 
