@@ -6,6 +6,58 @@
 #include "quantized.hpp"
 
 namespace profiler::selftest::layers {
+
+// Stores its tile as the wgmma kernel does, in parts of 16 x 32, and so lets the emulator run that
+// way too. It takes B for the identity, and its accumulators from A. In the unnamed namespace, nvcc
+// would warn of the members that only other back ends read.
+template <class Epilogue>
+class NarrowPartsKernel {
+  static constexpr ck::detail::EpilogueTile part{.rows = 16, .cols = 32, .element_bytes = 4};
+
+ public:
+  static constexpr ck::GemmShape tile{32, 256, 32};
+  static constexpr ck::detail::TargetSet targets = ck::detail::targets::all;
+  static constexpr int threads = 64, lds_bytes = part.bytes(), occupancy = 1;
+
+  NarrowPartsKernel(const ck::detail::GemmCall& call, const ck::detail::KSplit& split)
+      : scheduler_(call, split, {}),
+        epilogue_(call),
+        partials_(call, split),
+        a_(static_cast<const float*>(call.a)) {}
+
+  [[nodiscard]] int workgroups() const { return scheduler_.count(); }
+  static ck::detail::Region output_of(int /*workgroup*/) { return {}; }
+
+  CK_DEVICE void run() const {
+    using namespace ck::detail;
+    using Store = TeamStore<part, threads, false, 8, Epilogue>;
+    const auto work = scheduler_.work(arch::block_index());
+    std::byte* const lds = arch::shared_memory<lds_bytes>();
+    const int thread = arch::thread_index(), n = epilogue_.cols();
+    arch::begin_kernel();
+    const auto write = [&](int /*pass*/, OutputCorner at) {
+      for (int i = thread; i < 16 * 32; i += threads) {
+        const int row = at.row + i / 32, col = at.col + i % 32;
+        const bool is_own =
+            row < at.end_row && col >= work.first_k && col < work.first_k + work.depth;
+        write_epilogue_tile<part>(
+            lds, 0, epilogue_tile_offset<part>(i / 32, i % 32),
+            Vec<float, 1>{is_own ? arch::global_load(a_ + (row * n + col)) : 0});
+      }
+    };
+    Store(epilogue_, {work.batch, work.row, work.col, work.end_row, n}, lds, thread)
+        .run(
+            partials_, work, 16,
+            [](int pass) { return typename Store::Part{pass / 8 * 16, pass % 8 * 32}; }, write);
+  }
+
+ private:
+  ck::detail::TileScheduler scheduler_;
+  Epilogue epilogue_;
+  ck::detail::Partials<float> partials_;
+  const float* a_;
+};
+
 namespace {
 
 using ck::col_major;
@@ -138,56 +190,6 @@ TEST_F(QuantizedOutput, RunsOnTheWgmmaKernel) {
   for (const int split_k : {1, 3, ck::stream_k})
     expect_plain_product<half_t, config>(200, 421, 512, split_k);
 }
-
-// Stores its tile as the wgmma kernel does, in parts of 16 x 32, and so lets the emulator run that
-// way too. It takes B for the identity, and its accumulators from A.
-template <class Epilogue>
-class NarrowPartsKernel {
-  static constexpr ck::detail::EpilogueTile part{.rows = 16, .cols = 32, .element_bytes = 4};
-
- public:
-  static constexpr ck::GemmShape tile{32, 256, 32};
-  static constexpr ck::detail::TargetSet targets = ck::detail::targets::all;
-  static constexpr int threads = 64, lds_bytes = part.bytes(), occupancy = 1;
-
-  NarrowPartsKernel(const ck::detail::GemmCall& call, const ck::detail::KSplit& split)
-      : scheduler_(call, split, {}),
-        epilogue_(call),
-        partials_(call, split),
-        a_(static_cast<const float*>(call.a)) {}
-
-  [[nodiscard]] int workgroups() const { return scheduler_.count(); }
-  static ck::detail::Region output_of(int /*workgroup*/) { return {}; }
-
-  CK_DEVICE void run() const {
-    using namespace ck::detail;
-    using Store = TeamStore<part, threads, false, 8, Epilogue>;
-    const auto work = scheduler_.work(arch::block_index());
-    std::byte* const lds = arch::shared_memory<lds_bytes>();
-    const int thread = arch::thread_index(), n = epilogue_.cols();
-    arch::begin_kernel();
-    const auto write = [&](int /*pass*/, OutputCorner at) {
-      for (int i = thread; i < 16 * 32; i += threads) {
-        const int row = at.row + i / 32, col = at.col + i % 32;
-        const bool is_own =
-            row < at.end_row && col >= work.first_k && col < work.first_k + work.depth;
-        write_epilogue_tile<part>(
-            lds, 0, epilogue_tile_offset<part>(i / 32, i % 32),
-            Vec<float, 1>{is_own ? arch::global_load(a_ + (row * n + col)) : 0});
-      }
-    };
-    Store(epilogue_, {work.batch, work.row, work.col, work.end_row, n}, lds, thread)
-        .run(
-            partials_, work, 16,
-            [](int pass) { return typename Store::Part{pass / 8 * 16, pass % 8 * 32}; }, write);
-  }
-
- private:
-  ck::detail::TileScheduler scheduler_;
-  Epilogue epilogue_;
-  ck::detail::Partials<float> partials_;
-  const float* a_;
-};
 
 TEST_F(QuantizedOutput, ABlockMayBeWiderThanTheEpilogueTile) {
   using namespace ck::detail;
