@@ -31,6 +31,8 @@ struct PlanList {
 
   constexpr void merge(const Plan& plan) {
     for (int i = 0; i < count; ++i) {
+      // The compiler interprets this, and copying each plan would be slow.
+      if (plans[i].config.tile != plan.config.tile) continue;
       Plan twin = plans[i];
       twin.targets = plan.targets;
       if (twin == plan) {

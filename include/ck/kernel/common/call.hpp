@@ -177,8 +177,9 @@ struct GemmCall {
 };
 
 // The "canonical" form of a call, which is what kernels see: D is row-major, K is 0 if the inputs
-// are not to be read, and the stride of a batch of one is 0, so that it cannot look unaligned.
-inline GemmCall canonical(GemmCall call) {
+// are not to be read, and the stride of a batch of one is 0, so that it cannot look unaligned. It
+// is out of line, as each inlined copy would move every field singly, and be slow to compile.
+[[gnu::noinline]] inline GemmCall canonical(GemmCall call) {
   GemmProblem& p = call.problem;
   if (p.d.order == Order::col_major) {
     const DataType type_a = p.type_a(), type_b = p.type_b();
