@@ -150,6 +150,20 @@ TEST_F(BatchInvariant, KernelsThatClaimOneOrderGiveTheSameBits) {
 }
 
 // A tiny output over a huge K is split wherever there is memory for that.
+// The aligned kernel keeps its sums 512 times too small, and so may round tiny ones otherwise.
+TEST(AddsInSameOrder, TellsNarrowWeightsFromWidenedOnes) {
+  using namespace ck::detail;
+  Signature weights{f16, ck::Order::row_major, ck::Order::col_major, f16, i4, f16};
+  weights.form_b.scales = {1, 32, f32};
+  const auto plan = [&](const ck::GemmConfig& config) {
+    return make_plan(config, weights, Target::cdna3);
+  };
+  const Plan large = plan({.tile = {128, 256, 64}, .waves = {2, 4}, .stages = 1});
+  EXPECT_TRUE(adds_in_same_order(large, plan({.tile = {64, 128, 64}, .waves = {2, 2}})));
+  EXPECT_FALSE(adds_in_same_order(
+      large, plan({.tile = {32, 64, 64}, .waves = {2, 2}, .stages = 1, .aligned = false})));
+}
+
 TEST_F(BatchInvariant, IsNotWhatADefaultCallGives) {
   Case gemm = invariant(f32, 2, 8, 1 << 13);
   const GemmValues values = inexact_values(gemm);
