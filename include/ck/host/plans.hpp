@@ -31,7 +31,7 @@ struct PlanList {
 
   constexpr void merge(const Plan& plan) {
     for (int i = 0; i < count; ++i) {
-      // The compiler interprets this, and copying each plan would be slow.
+      // Most plans differ in their tile, and copying each is slow in constant evaluation.
       if (plans[i].config.tile != plan.config.tile) continue;
       Plan twin = plans[i];
       twin.targets = plan.targets;

@@ -220,7 +220,7 @@ constexpr bool fits_in_buffer(DataType type, const Storage& storage, std::int64_
          8 * 0x1p31;
 }
 
-// Past that size only unaligned kernels can gather, and those add in another order.
+// Only unaligned kernels can gather from 2 GiB or more, and those add in another order.
 inline Status check_invariance(const GemmCall& call) {
   const GemmProblem& p = call.problem;
   if (!call.batch_invariant || !p.source_rows || fits_in_buffer(p.type_a(), p.a, *p.source_rows))

@@ -22,7 +22,7 @@ class ChunkCopy {
  private:
   static constexpr bool k_major = Op.order == Major::k;
   // Here an element is a Source, which may be a pair of 4-bit ones. The arguments `first_k` and
-  // `depth` count each of a pair.
+  // `depth` count single 4-bit elements, not pairs.
   static constexpr int element_bytes = sizeof(Source), pack = 8 * element_bytes / Op.bits;
   using Map = std::conditional_t<std::is_void_v<OtherMap>,
                                  ChunkMap<Tile, Source, k_major, Threads, Direct>, OtherMap>;
@@ -89,7 +89,7 @@ class ChunkCopy {
     }
     CK_UNROLL
     for (int i = 0; i < loads; ++i) {
-      // A thread without a chunk, or a row from nowhere, may still have coordinates within K.
+      // Being within K is not enough: the thread may have no chunk, or an invalid row index.
       const bool is_off = Op.gathered ? offsets_[i] == arch::out_of_range : !Map::has(thread_, i);
       const int bytes = is_off ? 0 : bytes_within(i, depth);
       staged.chunks[i] =

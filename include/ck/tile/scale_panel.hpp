@@ -35,7 +35,7 @@ struct ScalePanel {
 
   // The row of scales for one of the panel's rows. It is negative if that is gathered from nowhere.
   [[nodiscard]] CK_DEVICE int block_row(int row) const {
-    // One scale serves all rows, so it must be read even for a row from nowhere.
+    // One scale serves all rows, so it must be read even if this row's index is out of range.
     if constexpr (Op.scales.rows == whole) return 0;
     row = min_of(row, rows - 1);
     const int in_matrix = Op.gathered ? gather.source_of(row, rows) : first_row + row;
