@@ -9,7 +9,7 @@ namespace {
 
 template <int... Part>
 constexpr auto parts(std::integer_sequence<int, Part...> /*linked*/) {
-  return std::array{kernels_in_part<Part>...};
+  return std::array<Kernels (*)(int), sizeof...(Part)>{kernels_in_part<Part>...};
 }
 
 }  // namespace

@@ -55,11 +55,12 @@ void make_private_folder(const fs::path& folder) {
 std::string text_of(const Source& source) {
   const char* start = R"(
 #include "runtime/instantiate.hpp"
+#include "header.hpp"
 using namespace ck::runtime;
 extern "C" __attribute__((visibility("default"))) void ck_kernels(Kernels* kernels) {
 *kernels = )";
-  return joined({"// For the chips: ", source.chip.empty() ? "all" : source.chip, start,
-                 source.expression, ";\n}\n"});
+  return joined({"// For the chips: ", source.chip.empty() ? "all" : source.chip,
+                 "\n// With the header: ", digest(source.header), start, source.expression, ";\n}\n"});
 }
 
 std::string file_name(const Source& source, const char* extension) {
@@ -204,6 +205,7 @@ Entry Cache::build(const Source& source) const {
   if (const auto entry = find(source)) return *entry;
 
   const Workshop workshop(folder() / file_name(source, ".tmp"));
+  OpenFile(workshop.path() / "header.hpp", O_WRONLY | O_CREAT).write(source.header);
   const auto [succeeded, log] = compiler_.compile(text_of(source), source.chip, workshop.path());
   if (!succeeded) {
     const fs::path kept = folder() / file_name(source, ".log");

@@ -29,6 +29,7 @@ struct Source {
   std::string name;        // For people who read the folder.
   std::string chip;        // One of the build's, or empty if one module serves them all.
   std::string expression;  // In the scope of instantiate.hpp and ck::runtime.
+  std::string header{};    // The text of a user's header, to include before that.
 
   friend bool operator==(const Source&, const Source&) = default;
 };

@@ -110,7 +110,7 @@ Compiler::Result Compiler::compile(const std::string& source, const std::string&
 
   std::vector<std::string> command = {program_};
   for (const std::string& flag : toolchain::flags()) {
-    const bool is_other_chip = flag.starts_with(chip_flag) &&
+    const bool is_other_chip = !chip.empty() && flag.starts_with(chip_flag) &&
                                detail::without_features(flag).substr(chip_flag.size()) != chip;
     if (!is_other_chip) command.push_back(flag);
   }

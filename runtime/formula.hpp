@@ -12,7 +12,7 @@ inline constexpr std::string_view activation_names[] = {"none",      "relu", "ge
                                                         "fast_gelu", "silu", "sigmoid"};
 
 // Step i adds or multiplies by an element of the problem's extras[i], as ck::plus and ck::times do.
-// The activation comes last. A fused GemmCall's `functor` must point to one of these.
+// A fused GemmCall's `functor` must point to one of these.
 struct Formula {
   struct Step {
     bool multiplies = false;
@@ -23,6 +23,7 @@ struct Formula {
 
   Step steps[detail::max_extras]{};
   Activation activation = Activation::none;
+  int steps_after = 0;  // So many of the steps follow the activation, as a residual does.
 
   friend constexpr bool operator==(const Formula&, const Formula&) = default;
 };

@@ -1,4 +1,5 @@
-// What a program fixes at compile time when it calls ck::gemm or ck::permute, as a value.
+// What a program fixes at compile time when it calls ck::gemm or another of our functions, as
+// a value.
 #pragma once
 
 #include <array>
@@ -26,7 +27,12 @@ struct Key {
     plain,        // alpha and beta.
     fused,        // One Formula, compiled in.
     interpreted,  // A slow stand-in for both, where there is no compiler: see interpreted.hpp.
-    permute,      // Of signature.input. The other fields are unused.
+    // The rest are no GEMMs. The functions that make their keys say which fields they use.
+    permute,
+    quantize,
+    repack,
+    route,
+    combine,
   };
 
   // The part of a Formula's step that shapes the code.
@@ -48,15 +54,17 @@ struct Key {
   std::array<Step, detail::max_extras> steps{};
   Activation activation = Activation::none;
   bool gated = false;  // The Formula gets the gate's sum, and the other sum multiplies its result.
+  int steps_after = 0;
+  DataType output_scale{};  // If the signature has an output_block.
 
+  [[nodiscard]] constexpr bool is_gemm() const { return kind < Kind::permute; }
   friend constexpr bool operator==(const Key&, const Key&) = default;
 };
 
 // The key of a problem that runs alone, or as one of a list. Only a fused problem uses `formula`.
 constexpr Key key_of(const GemmProblem& p, const Formula& formula = Formula(),
                      bool in_list = false) {
-  const Grouping alone = p.experts != 0 ? Grouping::experts : Grouping::none;
-  Key key{p.signature(), in_list ? Grouping::list : alone};
+  Key key{p.signature(), in_list ? Grouping::list : p.grouping()};
   if (!p.fused) return key;
   key.kind = Key::Kind::fused;
   key.output = p.output;
@@ -66,12 +74,15 @@ constexpr Key key_of(const GemmProblem& p, const Formula& formula = Formula(),
   }
   key.activation = formula.activation;
   key.gated = p.gated;
+  key.steps_after = formula.steps_after;
+  key.output_scale = p.d_scales.format.type;
   return key;
 }
 
 // A key's epilogue as a tuning table names it. That leaves out the steps' factors.
 constexpr detail::Chain chain_of(const Key& key) {
-  detail::Chain chain{.count = key.step_count, .activation = key.activation};
+  detail::Chain chain{
+      .count = key.step_count, .activation = key.activation, .is_other = key.steps_after != 0};
   for (int i = 0; i < key.step_count; ++i) {
     chain.steps[i] = {key.steps[i].type, key.steps[i].multiplies};
   }
@@ -81,6 +92,19 @@ constexpr detail::Chain chain_of(const Key& key) {
 constexpr Key permute_key(DataType type) {
   return {.signature = {type, Order::row_major, Order::row_major}, .kind = Key::Kind::permute};
 }
+
+// The format's `k` is the length of a block along the lines of the output.
+constexpr Key quantize_key(DataType input, DataType element, ScaleFormat scales) {
+  return {.signature = {input, Order::row_major, Order::col_major, element, {}, {}, {scales}},
+          .kind = Key::Kind::quantize};
+}
+
+constexpr Key combine_key(DataType rows, DataType weights, DataType output) {
+  return {.signature = {rows, Order::row_major, Order::col_major, {}, weights, output},
+          .kind = Key::Kind::combine};
+}
+
+inline constexpr Key repack_key{.kind = Key::Kind::repack}, route_key{.kind = Key::Kind::route};
 
 // The interpreted kernels of two operand types serve every layout and output, so those are left
 // out of their key. They take only plain matrices.
@@ -120,7 +144,8 @@ Status validate(const Key& key);
 
 // Such as "f16-f16-f16-RC-fused-plus_f16-relu" or "f16-int4-f16-RC-b_128x1_f16_zeros": A, B, the
 // output, the orders of A and B, and then what else there is to say. A block of scales has the rows
-// and columns that ck::scaled is given. It is safe in a file's name and in a shell.
+// and columns that ck::scaled is given. Other kinds read "quantize-bf16-e4m3-1x128_f32" or "route".
+// It is safe in a file's name and in a shell.
 std::string name_of(const Key& key);
 
 // The inverse of name_of(), for valid keys.

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
-#include <map>
+#include <list>
 #include <mutex>
 
 #include "ck/arch/emu/settings.hpp"
+#include "ck/host/pointers.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/sources.hpp"
 
@@ -16,6 +17,8 @@ namespace {
 using detail::current_device;
 using detail::Device;
 using detail::joined;
+
+constexpr std::size_t longest_tuning_table = std::size_t{16} << 20;
 
 Options& options() {
   static Options options;
@@ -54,22 +57,29 @@ std::vector<GemmInstance> serving(const Key& key, std::span<const GemmInstance> 
 // What a process has learnt about one key on one chip. It is never asked again, so a sweep does not
 // repeat a compiler's failure for every row.
 struct Slot {
+  Slot(const Key& its_key, std::string its_chip) : key(its_key), chip(std::move(its_chip)) {}
+
+  const Key key;
+  const std::string chip;
   std::mutex mutex;
   std::exception_ptr failure;  // Of compiling.
   bool settled = false;
   bool interpreted = false;  // An interpreted kernel stands in.
   std::string missing;       // Why the key's own kernels cannot be had, and how to get them.
-  // A GEMM's key has the first of these and a permute's the second, unless its kernels are missing.
-  std::vector<GemmInstance> instances;
-  decltype(Kernels::permute) permute = nullptr;
+  std::optional<Kernels> kernels;
+  std::vector<GemmInstance> instances;  // Those of `kernels`.
 };
 
 Slot& slot_of(const Key& key, const Device& device) {
   static std::mutex mutex;
   // It is never destroyed, as a program may use its instances while it exits.
-  static auto& slots = *new std::map<std::pair<std::string, std::string>, Slot>;
+  static auto& slots = *new std::list<Slot>;
   const std::scoped_lock lock(mutex);
-  return slots[{name_of(key), device.chip}];
+  // Every call of the C API comes here, and comparing a few keys is far quicker than naming one.
+  for (Slot& slot : slots) {
+    if (slot.key == key && slot.chip == device.chip) return slot;
+  }
+  return slots.emplace_back(key, device.chip);
 }
 
 // Compiles the sources that the cache lacks, side by side. Returns each one's failure, or null.
@@ -142,7 +152,10 @@ std::optional<Kernels> obtain(const Key& key, const Device& device, Slot& slot) 
 // Whether InterpretedEpilogue can do a key's work.
 bool can_interpret(const Key& key) {
   if (key.kind != Key::Kind::plain && key.kind != Key::Kind::fused) return false;
-  if (!key.signature.is_plain() || key.gated) return false;
+  if (!key.signature.is_plain() || key.gated || key.steps_after != 0 ||
+      key.signature.output_block != 0) {
+    return false;
+  }
   const auto is_taken = [&key](DataType type) {
     return type == DataType::f16 || type == DataType::bf16 || type == DataType::f32 ||
            type == key.signature.input;
@@ -177,19 +190,20 @@ const Slot& settled_slot(const Key& key) {
   }
   if (kernels) {
     slot.instances = serving(key, kernels->instances, device.target);
-    slot.permute = kernels->permute;
+    kernels->instances = slot.instances;
+    if (!key.is_gemm() || !slot.instances.empty()) slot.kernels = kernels;
   }
   slot.settled = true;
   return slot;
 }
 
-Kernels kernels_of(const Key& key) {
-  const Slot& slot = settled_slot(key);
-  if (slot.instances.empty() && slot.permute == nullptr) throw MissingKernels(slot.missing);
-  return {slot.instances, slot.permute};
-}
-
 }  // namespace
+
+const Kernels& kernels_of(const Key& key) {
+  const Slot& slot = settled_slot(key);
+  if (!slot.kernels) throw MissingKernels(slot.missing);
+  return *slot.kernels;
+}
 
 void configure(const Options& given) { options() = given; }
 
@@ -209,6 +223,39 @@ Status permute(const detail::PermuteCall& call) {
   } catch (const MissingKernels& error) {
     return Status::error(error.what());
   }
+}
+
+void use_tuning_table(const std::string& path) {
+  const std::string text = OpenFile(path, O_RDONLY).read(longest_tuning_table + 1);
+  if (text.size() > longest_tuning_table || text.find("// ckgemm tuning table, format ") == text.npos)
+    throw std::invalid_argument(path + " is not a tuning table");
+  const Source source{"tuning-table", "", "Kernels{.tuned_rows = ck::detail::tuning_tables}", text};
+  const std::exception_ptr failure = compile_missing({&source, 1})[0];
+  const std::vector<Entry> entries = cache().find_all(source);
+  try {
+    if (entries.empty() && failure) std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    throw MissingKernels(joined({"the tuning table ", path, ": ", error.what()}));
+  }
+  if (entries.empty()) throw MissingKernels(path + " has left the cache");
+
+  static std::mutex mutex;
+  static auto& links = *new std::list<detail::TunedRows>;
+  const std::scoped_lock lock(mutex);
+  // Of two rows for one problem, the one that is found first serves. So the newest go in front.
+  for (auto* rows = entries[0].load().tuned_rows; rows != nullptr; rows = rows->next) {
+    links.push_back({rows->sorted, detail::tuning_tables});
+    __atomic_store_n(&detail::tuning_tables, &links.back(), __ATOMIC_RELEASE);
+  }
+}
+
+detail::Dispatch dispatch(const detail::GemmCall& call, const Key& key, detail::UnusedRow* unused) {
+  if (call.problem.by_pointer) return {instances(key), first_launch_of(instances(key), call)};
+  // A row's kernel has no factors in its steps.
+  const bool has_factors = std::ranges::any_of(key.steps, &Key::Step::scaled);
+  const detail::Dispatch tuned =
+      has_factors ? detail::Dispatch{{}, call} : apply_tuning({{}, call}, chain_of(key), unused);
+  return tuned.instances.empty() ? detail::Dispatch{instances(key), call} : tuned;
 }
 
 void prepare(std::span<const Key> keys) {

@@ -39,6 +39,17 @@ struct MissingKernels : std::runtime_error {
 // standard error. Throws MissingKernels.
 std::span<const GemmInstance> instances(const Key& key);
 
+// The same for a valid key of any kind.
+const Kernels& kernels_of(const Key& key);
+
+// Compiles a file that `ckProfiler tune` wrote, unless the cache has it, and adds its rows to those
+// that dispatch() goes by. Throws MissingKernels, or another exception if the file is at fault.
+void use_tuning_table(const std::string& path);
+
+// For a valid call and its key: the kernel of its tuning row, or else instances(key).
+detail::Dispatch dispatch(const detail::GemmCall& call, const Key& key,
+                          detail::UnusedRow* unused = nullptr);
+
 // If instances() gives an interpreted stand-in for a key: why its own kernels are missing. Else
 // empty.
 std::string why_interpreted(const Key& key);

@@ -29,12 +29,10 @@ std::string config_text(const GemmConfig& config) {
   return text + "}";
 }
 
-// The emulator's chips share most of their kernels, so there one module serves them all.
 Source source_of(const Key& key, std::string_view chip) {
-  const TargetSet targets =
-      detail::emulated ? detail::built_targets : detail::targets_serving(chip);
-  return {name_of(key), std::string(detail::emulated ? "" : detail::built_chip_for(chip)),
-          joined({"instantiate<", expression_of(key), ", TargetSet(", targets.bits, ")>()"})};
+  return {name_of(key), std::string(detail::built_chip_for(chip)),
+          joined({"instantiate<", expression_of(key), ", TargetSet(",
+                  detail::targets_serving(chip).bits, ")>()"})};
 }
 
 Source source_of(const Key& key, const detail::Plan& plan, std::string_view chip) {

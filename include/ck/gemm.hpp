@@ -26,9 +26,8 @@ namespace ck::inline v1 {
 
 // D = alpha * A * B + beta * C. gemm(...) chooses a kernel; gemm<config>(...) builds that one.
 // The options have no default here, as its beta of 0 would ignore C.
-template <GemmConfig... Config, class A, class B, class C, class D, Order OrderD>
-Status gemm(const A& a, const B& b, const C& c, const Matrix<D, OrderD>& d,
-            const GemmOptions& options) {
+template <GemmConfig... Config, class A, class B, class C, class D>
+Status gemm(const A& a, const B& b, const C& c, const D& d, const GemmOptions& options) {
   const auto views = detail::views(a, b, c, d, detail::Linear{});
   [[maybe_unused]] const detail::RequireLegal<decltype(views), Config...> legal{};
   return detail::run<Config...>(views, options);
@@ -100,8 +99,8 @@ template <class A, class B, class C, class Fusion = detail::Linear>
 struct GemmGroup {
   static_assert(!decltype(detail::operand_view(std::declval<A>()))::form.by_expert,
                 "give a group a plain A: experts are one call of ck::gemm");
-  static_assert(decltype(detail::operand_view(std::declval<C>()))::form.block_rows == 0,
-                "give a group a plain output: only ck::gemm quantises");
+  static_assert(decltype(detail::operand_view(std::declval<C>()))::form == detail::ViewForm{},
+                "give a group a plain output: only ck::gemm quantises, and takes ck::by_pointer");
 
   A a;
   B b;

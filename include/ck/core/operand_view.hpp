@@ -1,5 +1,6 @@
 // Views of an operand that is more than a matrix: it has scales, its rows are gathered, or it is
 // the two matrices of a gated layer. They nest in that order, and ck::by_expert goes round them.
+// ck::by_pointer stands alone.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +38,7 @@ struct AnyMatrix {
         batch(matrix.batch),
         outer_batch(matrix.outer_batch),
         storage(storage_of(matrix)),
-        batch_levels(matrix.batch_levels) {}
+        batch_levels(max_of(matrix.batch_levels, matrix.batch_stride != 0 ? 1 : 0)) {}
 };
 
 // Where the columns of a gated layer's two matrices are.
@@ -52,6 +53,7 @@ struct ViewForm {
   bool gathered = false;
   Gating gating = Gating::none;
   bool by_expert = false;
+  bool by_pointer = false;
 
   [[nodiscard]] constexpr ViewForm with(bool ViewForm::* flag) const {
     ViewForm form = *this;
@@ -111,8 +113,8 @@ constexpr auto operand_view(const OperandView<T, StorageOrder, Form>& view) {
 template <auto Change, class T, Order StorageOrder, ViewForm Form>
 constexpr auto view_with(const OperandView<T, StorageOrder, Form>& view) {
   static_assert(!Form.gathered || Form.with(Change).by_expert, "gather rows once, and only of A");
-  static_assert(Form.gating == Gating::none && !Form.by_expert,
-                "put no other view round ck::gated or ck::by_expert");
+  static_assert(Form.gating == Gating::none && !Form.by_expert && !Form.by_pointer,
+                "put no other view round ck::gated or ck::by_expert, nor round ck::by_pointer");
   return OperandView<T, StorageOrder, Form.with(Change)>{view.matrix, view.parts};
 }
 
@@ -188,6 +190,20 @@ constexpr auto gated_joined(const View& both) {
 template <class View>
 constexpr auto gated_interleaved(const View& both) {
   return detail::view_with<detail::Gating::interleaved>(detail::operand_view(both));
+}
+
+// A batch of `count` matrices that may lie anywhere. In place of its data, the view has an array of
+// so many pointers, in device memory.
+template <class Pointer, Order StorageOrder>
+  requires std::is_pointer_v<Pointer>
+auto by_pointer(Matrix<Pointer, StorageOrder> view, std::int64_t count) {
+  using T = std::remove_pointer_t<Pointer>;
+  // The array travels in the place of the elements, and the form says so.
+  void* const array = const_cast<void*>(static_cast<const void*>(view.data));
+  Matrix<T, StorageOrder> matrix{static_cast<T*>(array), view.rows, view.cols, view.ld, count};
+  matrix.conjugate = view.conjugate;
+  matrix.batch_levels = view.batched(count, 0).batch_levels;
+  return OperandView<T, StorageOrder, detail::ViewForm{.by_pointer = true}>{matrix, {}};
 }
 
 }  // namespace ck::inline v1

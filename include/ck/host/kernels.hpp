@@ -82,7 +82,10 @@ constexpr void for_each_table_row(Inputs inputs, Target target, Grouping groupin
   for (const TableRow& row : wmma_rows::table) offer(row);
   for (const TableRow& row : dl_rows::table) offer(row);
   if (target != Target::sm_90) return;  // The last two tables are NVIDIA's alone.
-  for (const TableRow& row : hopper_rows::table) offer(hopper_row_for(row, grouping, fused));
+  for (const TableRow& row : hopper_rows::table) {
+    // TMA needs each matrix's address on the host.
+    if (grouping != Grouping::pointers) offer(hopper_row_for(row, grouping, fused));
+  }
   for (const TableRow& row : mma_sync_rows::table) offer(row);
 }
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "ck/arch/arch.hpp"
 #include "ck/host/shapes.hpp"
 #include "ck/host/validate.hpp"
 
@@ -109,13 +108,6 @@ inline Status check_matrices(std::initializer_list<Argument> all) {
       return failure({written.name, " overlaps ", other.name});
   }
   return {};
-}
-
-// Enqueues a kernel that tells its own count of workgroups.
-template <class Kernel>
-Status launch_whole(const Kernel& kernel, hipStream_t stream) {
-  if (Status status = check_workgroups(kernel.workgroups()); !status) return status;
-  return arch::launch(kernel, static_cast<int>(kernel.workgroups()), stream);
 }
 
 }  // namespace ck::inline v1::detail

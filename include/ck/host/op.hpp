@@ -36,7 +36,8 @@ Status launch_copies(const Realignment& realignment) {
 
 template <Plan P, class Epilogue, Grouping G>
 constexpr GemmInstance instance_of() {
-  using Scheduler = std::conditional_t<G == Grouping::experts, ExpertScheduler, TileScheduler>;
+  using Scheduler = TypeList<TileScheduler, ExpertScheduler, TileScheduler,
+                             PointerScheduler>::Nth<static_cast<int>(G)>;
   if constexpr (G == Grouping::list) {
     GemmInstance instance{P, nullptr};
     instance.launch_list = launch_list<P, Epilogue>;

@@ -36,8 +36,8 @@ inline Footprint written_footprint(const GemmProblem& p, const void* data, DataT
 }
 
 inline Footprint output_footprint(const GemmProblem& p, const void* data) {
-  return p.empty() ? Footprint{}
-                   : written_footprint(p, data, p.output, p.d, p.batch, p.m, p.cols_of_d());
+  if (p.empty()) return {};
+  return written_footprint(p, data, p.output, p.d, p.by_pointer ? 1 : p.batch, p.m, p.cols_of_d());
 }
 
 // One of 4-bit elements is taken to fill all that it spans.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ck/host/quantized_output.hpp"
+#include "ck/kernel/common/launch_whole.hpp"
 #include "ck/kernel/common/repack_kernel.hpp"
 #include "ck/kernel/quantize/kernel.hpp"
 

@@ -7,14 +7,21 @@
 
 namespace ck::inline v1::detail {
 
+// Of a GEMM's quantised output. The next product takes no shorter block, and in a gated layer a
+// wave's lanes hold no longer one.
+inline constexpr int shortest_output_block = 32, longest_output_block = 128;
+
+constexpr bool can_quantize_to(DataType element, DataType scale) {
+  return (is_float8(element) || element == DataType::e2m1) &&
+         (scale == DataType::f32 || scale == DataType::e8m0);
+}
+
 // This gives one error for a view whose types do not fit.
 template <class T, ViewForm Form>
 constexpr bool require_quantized() {
   constexpr bool is_scaled_alone =
       Form.block_rows != 0 && !Form.gathered && !Form.by_expert && Form.gating == Gating::none;
-  constexpr bool has_types =
-      (is_float8(data_type<T>) || data_type<T> == DataType::e2m1) &&
-      (Form.scale_type == DataType::f32 || Form.scale_type == DataType::e8m0);
+  constexpr bool has_types = can_quantize_to(data_type<T>, Form.scale_type);
   constexpr bool fits = is_scaled_alone && has_types && !std::is_const_v<T> && !Form.const_scales;
   static_assert(fits,
                 "quantise into a ck::scaled view of writable fp8 or E2M1 elements, with writable "

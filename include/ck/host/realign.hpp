@@ -24,7 +24,7 @@ struct Realignment {
 
   explicit Realignment(const GemmCall& original) : call(original) {
     const GemmProblem& p = original.problem;
-    bool fits = p.reads_inputs();
+    bool fits = p.reads_inputs() && !p.by_pointer;
     if (fits && !is_a_aligned(original)) {
       fits = copy(0, {"A", call.a, p.type_a(), p.a, p.batch, p.rows_of_a(), p.k}, call.a,
                   call.problem.a);

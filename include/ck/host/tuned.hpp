@@ -168,6 +168,18 @@ inline Dispatch apply_tuning(const Dispatch& untuned, const Chain& epilogue, Unu
   return tuned;
 }
 
+// As ck::gemm_kernel_name.
+inline std::string kernel_name_of(const Dispatch& dispatch, const UnusedRow& unused) {
+  const auto& [instances, call] = dispatch;
+  const Device& device = current_device();
+  if (!validate(call) || !device.status || call.problem.empty()) return {};
+  std::string name = choose(instances, call, device).name();
+  if (name.empty()) return name;
+  name += unused.note();
+  if (device.target != Target::unknown) return name;
+  return joined({name, " (plain kernels: ", device.chip, " is an unknown chip)"});
+}
+
 // Gives a list the split of its row, and returns the row's instances; none if no row serves.
 inline std::span<const GemmInstance> apply_tuning(ListCall& list, const Chain& epilogue,
                                                   UnusedRow* unused) {

@@ -188,6 +188,9 @@ inline Status validate(const GemmProblem& p) {
   }
   if (p.reads_c() && p.c.order != p.d.order) return failure({"C and D differ in order"});
   if (p.c.conjugate || p.d.conjugate) return failure({"only A and B can be conjugated"});
+  if (p.by_pointer && (p.fused || !p.signature().is_plain() || p.experts != 0)) {
+    return failure({"arrays of pointers take plain matrices, and no epilogue but alpha and beta"});
+  }
   if (output_footprint(p, nullptr).overlaps_itself()) {
     return failure({"the output's strides make its elements overlap"});
   }
@@ -203,9 +206,6 @@ inline Status check_workspace_size(const GemmCall& call, std::size_t needed) {
 // What stream-K needs depends on the kernel, and is checked at its launch.
 inline Status check_workspace(const GemmCall& call) {
   if (call.split_k < stream_k) return failure({"split_k is negative, and not ck::stream_k"});
-  if (call.batch_invariant && call.split_k != 0 && call.split_k != 1) {
-    return failure({"batch_invariant does not split K: leave split_k at 0"});
-  }
   if (call.workspace_bytes == 0) return {};
   if (call.workspace == nullptr) return failure({"the workspace is a null pointer"});
   if (reinterpret_cast<std::uintptr_t>(call.workspace) % chunk_bytes != 0) {
@@ -220,19 +220,41 @@ constexpr bool fits_in_buffer(DataType type, const Storage& storage, std::int64_
          8 * 0x1p31;
 }
 
-// Only unaligned kernels can gather from 2 GiB or more, and those add in another order.
 inline Status check_invariance(const GemmCall& call) {
   const GemmProblem& p = call.problem;
-  if (!call.batch_invariant || !p.source_rows || fits_in_buffer(p.type_a(), p.a, *p.source_rows))
-    return {};
+  if (!call.batch_invariant) return {};
+  if (call.split_k != 0 && call.split_k != 1) {
+    return failure({"batch_invariant does not split K: leave split_k at 0"});
+  }
+  // Only unaligned kernels can gather from 2 GiB or more, and those add in another order.
+  if (!p.source_rows || fits_in_buffer(p.type_a(), p.a, *p.source_rows)) return {};
   return failure({"with batch_invariant, the source of gathered rows must span less than 2 GiB"});
+}
+
+// The host sees the arrays, and not the matrices that they point to.
+inline Status check_arrays(const GemmCall& call) {
+  const GemmProblem& p = call.problem;
+  const auto [a, b, c, d] = call.arrays;
+  const auto check = [&](bool is_read, const char* name, const void* array) -> Status {
+    if (!is_read) return {};
+    if (workspace_footprint(call).overlaps({array, p.batch * std::int64_t{sizeof(void*)}}))
+      return failure({"the workspace overlaps ", name});
+    return check_pointer(name, array, DataType::f64);  // That has the size of a pointer.
+  };
+  Status status = check(p.reads_inputs(), "A's array of pointers", a);
+  if (status) status = check(p.reads_inputs(), "B's array of pointers", b);
+  if (status) status = check(p.reads_c(), "C's array of pointers", c);
+  if (status) status = check(!p.empty(), "the output's array of pointers", d);
+  if (!status || !p.reads_inputs() || (d != a && d != b)) return status;
+  return failure({"the output has the same array of pointers as ", d == a ? "A" : "B"});
 }
 
 inline Status validate(const GemmCall& call) {
   const GemmProblem& p = call.problem;
   if (Status s = validate(p); !s) return s;
-  if (Status s = check_workspace(call); !s) return s;
   if (Status s = check_invariance(call); !s) return s;
+  if (Status s = check_workspace(call); !s) return s;
+  if (p.by_pointer) return check_arrays(call);
   if (p.reads_inputs()) {
     Status status;
     for_each_input(p, call.inputs(), [&](const InputMatrix& input) {

@@ -3,71 +3,33 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <tuple>
 #include <type_traits>
 
+#include "ck/host/any_views.hpp"
 #include "ck/host/chain.hpp"
 #include "ck/host/op.hpp"
-#include "ck/host/operand_views.hpp"
-#include "ck/host/quantized_output.hpp"
+#include "ck/host/pointers.hpp"
 #include "ck/host/tables.hpp"
 #include "ck/host/tuned.hpp"
 #include "ck/kernel/common/functors.hpp"
 #include "ck/kernel/common/fused_epilogue.hpp"
 #include "ck/kernel/common/quantizing_epilogue.hpp"
 
-namespace ck::inline v1 {
-
-struct GemmOptions {
-  Scalar alpha = 1;  // With 0, A and B are not read.
-  Scalar beta = 0;   // With 0, C is not read.
-  hipStream_t stream = nullptr;
-  int split_k = 0;  // Slices of K to run side by side, or stream_k; 0 lets the library choose.
-  void* workspace = nullptr;  // Optional device memory: see gemm_workspace_bytes().
-  std::size_t workspace_bytes = 0;
-  Precision precision = Precision::full;  // What fp32 inputs allow.
-  bool may_allocate = true;  // Whether the call may borrow device memory in place of a workspace.
-  // A row's bits then depend on neither M, the batch, the row's place nor the workspace.
-  bool batch_invariant = false;
-  bool round_scales_up = false;  // For an output that is a ck::scaled view: see QuantizeOptions.
-};
-
-namespace detail {
-
-template <class T, Order StorageOrder>
-constexpr Extra extra_of(const Matrix<T, StorageOrder>& matrix) {
-  Extra extra = extra_of(data_type<T>, storage_of(matrix));
-  if (matrix.rows == 1) extra.row_stride = 0;
-  if (matrix.cols == 1) extra.col_stride = 0;
-  return extra;
-}
+namespace ck::inline v1::detail {
 
 // The matrices of a call, with their types.
 template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class C,
           Order OrderC, class D, Order OrderD, class Fusion, ViewForm FormD>
 struct GemmViews {
-  static constexpr Grouping grouping = FormA.by_expert ? Grouping::experts : Grouping::none;
-  static constexpr bool gated = FormB.gating != Gating::none;
-  static constexpr bool fused = !std::is_same_v<Fusion, Linear>;
-  static constexpr bool quantizes = FormD.block_rows != 0;
-  static constexpr DataType input = common_input(data_type<A>, data_type<B>);
-  static constexpr GemmProblem types{
-      .input = input,
-      .output = data_type<D>,
-      .a = {OrderA},
-      .b = {OrderB},
-      .d = {OrderD},
-      .stored_a = data_type<A>,
-      .stored_b = data_type<B>,
-      .fused = fused,
-      .a_scales = {scale_format_of(FormA, true)},
-      .b_scales = {scale_format_of(FormB, false)},
-      .source_rows = FormA.gathered ? std::optional<std::int64_t>(0) : std::nullopt,
-      .gated = gated,
-      .b_in_halves = is_in_halves(FormB),
-      .d_scales = {scale_format_of(FormD, true)}};
+  static constexpr ViewTypes view_types{data_type<A>, data_type<B>, data_type<D>, OrderA, OrderB,
+                                        OrderD, FormA, FormB, FormD, !std::is_same_v<Fusion, Linear>};
+  static constexpr GemmProblem types = view_types.problem();
+  static constexpr Grouping grouping = FormA.by_expert ? Grouping::experts : types.grouping();
+  static constexpr bool gated = types.gated, fused = types.fused;
+  static constexpr bool quantizes = view_types.quantizes();
+  static constexpr DataType input = types.input;
   static_assert(
       input != DataType::i32 && converts_to(data_type<A>, input) &&
           converts_to(data_type<B>, input),
@@ -92,77 +54,37 @@ struct GemmViews {
       "type for fp8 and int8_t inputs; or int32_t for int8_t inputs");
   static_assert(!quantizes || info(input).bytes <= 2 || input == DataType::f32,
                 "give a product with a quantised output real inputs of at most 32 bits");
+  static_assert(FormA.by_pointer == FormD.by_pointer && FormB.by_pointer == FormD.by_pointer &&
+                    (!FormD.by_pointer || (!fused && types.signature().is_plain())),
+                "with ck::by_pointer, give every matrix that way, no 4-bit type and no epilogue");
   static constexpr Signature signature = types.signature();
   static constexpr Chain chain = chain_for<Fusion>;
 
-  Matrix<A, OrderA> a;
-  Matrix<B, OrderB> b;
-  Matrix<C, OrderC> c;
-  Matrix<D, OrderD> d;
+  AnyViews<view_types.are_plain()> erased;
   Fusion fusion;
-  ViewParts of_a, of_b;
-  AnyMatrix d_scales;
+
+  GemmViews() = default;
+  GemmViews(const OperandView<A, OrderA, FormA>& a, const OperandView<B, OrderB, FormB>& b,
+            Matrix<C, OrderC> c, Matrix<D, OrderD> d, const Fusion& its_fusion,
+            const AnyMatrix& d_scales = {})
+      : erased{view_types, a.matrix, b.matrix, c, d, a.parts, b.parts, d_scales},
+        fusion(its_fusion) {
+    if constexpr (fused) {
+      [[maybe_unused]] const auto add = [&]<class T, Order O>(const Matrix<T, O>& tensor) {
+        erased.tensors[erased.tensor_count++] = {data_type<T>, tensor};
+      };
+      std::apply([&](const auto&... all) { (add(all), ...); }, fusion.tensors);
+    }
+  }
 
   // It points into these views.
   [[nodiscard]] GemmCall call(const GemmOptions& options) const {
-    GemmCall call{
-        {input, data_type<D>, d.rows, gated ? stride_times(d.cols, 2) : d.cols, a.cols, d.batch,
-         storage_of(a), storage_of(b), storage_of(c), storage_of(d), options.alpha, options.beta,
-         options.precision, data_type<A>, data_type<B>, fused},
-        a.data,
-        b.data,
-        c.data,
-        d.data,
-        options.split_k,
-        options.workspace,
-        options.workspace_bytes,
-        options.stream};
-    call.problem.outer_batch = d.outer_batch;
-    call.may_allocate = options.may_allocate;
-    call.batch_invariant = options.batch_invariant;
-    if constexpr (fused) {
-      call.functor = &fusion.functor;
-      for_each_tensor([&](const auto& tensor) {
-        call.extras[call.problem.extra_count] = tensor.data;
-        call.problem.extras[call.problem.extra_count++] = extra_of(tensor);
-      });
-    }
-    if constexpr (signature.has_scales()) {
-      call.problem.a_scales = {types.a_scales.format, of_a.scales.storage, of_a.zeros.storage};
-      call.problem.b_scales = {types.b_scales.format, of_b.scales.storage, of_b.zeros.storage};
-      call.a_scales = {of_a.scales.data, of_a.zeros.data};
-      call.b_scales = {of_b.scales.data, of_b.zeros.data};
-    }
-    if constexpr (FormA.gathered) {
-      call.problem.source_rows = a.rows;
-      call.row_indices = of_a.indices;
-    }
-    if constexpr (gated) {
-      call.problem.gated = true;
-      call.problem.b_in_halves = types.b_in_halves;
-      Halves(FormB, data_type<B>, b, of_b).add_to(call);
-    }
-    if constexpr (quantizes) {
-      call.problem.d_scales = {types.d_scales.format, d_scales.storage};
-      call.d_scales = d_scales.data;
-      call.rounds_scales_up = options.round_scales_up;
-    }
-    if constexpr (grouping == Grouping::experts) {
-      call.expert_rows = of_a.expert_rows;
-      call.problem.experts = b.batch;
-      if (b.batch == 0) call.problem.m = 0;
-    }
+    GemmCall call = erased.call(options);
+    if constexpr (fused) call.functor = &fusion.functor;
     return call;
   }
 
-  // Checks what only typed views tell: shapes, levels of batches, and what the functor takes.
   Status check(const GemmOptions& options) const {
-    int levels =
-        max_of(max_of(a.batch_levels, b.batch_levels), max_of(c.batch_levels, d.batch_levels));
-    for_each_tensor([&](const auto& tensor) { levels = max_of(levels, tensor.batch_levels); });
-    levels = max_of(levels, max_of(of_a.scale_batch_levels(), of_b.scale_batch_levels()));
-    if (levels > 2)
-      return failure({"a matrix has ", levels, " levels of batches, but at most 2 can be"});
     if constexpr (fused && input == DataType::i8) {
       if (!KernelEpilogue::widening.allowed && !is_int32(options.alpha)) {
         return failure(
@@ -170,54 +92,15 @@ struct GemmViews {
              "operator(), which takes its sum as float"});
       }
     }
-    if (grouping == Grouping::experts && b.batch == 1 && b.batch_stride == 0 && b.rows != 0 &&
-        b.cols != 0) {
-      return failure({"with experts, give B a matrix for each: b.batched(experts, stride)"});
-    }
-    if constexpr (FormA.gathered || FormA.by_expert) {
-      if (Status status = check_routed(of_a, a.rows, b.batch); !status) return status;
-    }
-    const std::int64_t batch_of_b = grouping == Grouping::experts ? b.batch : d.batch;
-    if constexpr (gated) {
-      if (Status status = Halves(FormB, data_type<B>, b, of_b).check(); !status) return status;
-    }
-    // The shapes of the product are those of one half of a gated layer.
-    constexpr bool gathered = FormA.gathered, has_both = gated && FormB.gating != Gating::apart;
-    const BatchShape as_a{a.outer_batch, a.batch, gathered ? of_a.gathered_rows : a.rows, a.cols};
-    const BatchShape as_b{b.outer_batch, b.batch, b.rows, has_both ? b.cols / 2 : b.cols};
-    if (!as_a.serves(BatchShape{d.outer_batch, d.batch, d.rows, a.cols}) ||
-        !as_b.serves(BatchShape{d.outer_batch, batch_of_b, a.cols, d.cols})) {
-      return no_product(as_a, as_b, shape_of(d), gated);
-    }
-    Status status = expect_shape("C", shape_of(c), shape_of(d));
-    if constexpr (signature.has_scales()) {
-      if (status)
-        status = check_scales("A", FormA, {d.outer_batch, d.batch, a.rows, a.cols}, of_a.scales,
-                              of_a.zeros);
-      if (status)
-        status = check_scales("B", FormB, {d.outer_batch, batch_of_b, b.rows, b.cols}, of_b.scales,
-                              of_b.zeros);
-    }
-    for_each_tensor([&](const auto& tensor) {
-      if (!status) return;
-      status = tensor.conjugate
-                   ? failure({"only A and B can be conjugated"})
-                   : expect_shape("an epilogue's tensor", shape_of(tensor),
-                                  {d.outer_batch, batch_of_b, tensor.rows == 1 ? 1 : d.rows,
-                                   tensor.cols == 1 ? 1 : d.cols});
-    });
-    if constexpr (quantizes) {
-      const QuantizedOutput output(FormD, data_type<D>, d, d_scales);
-      if (status) status = output.check();
-      if (status) status = output.check_apart_from(call(options));
-    }
-    return status;
+    return erased.check(options);
   }
 
   // From the built-in table, or the one config given.
   template <Grouping Form, GemmConfig... Config>
   static std::span<const GemmInstance> instances() {
     static_assert(sizeof...(Config) <= 1, "give ck::gemm one config, or none");
+    static_assert(Form != Grouping::pointers || (!Config.aligned && ...),
+                  "with ck::by_pointer, name no config, or one with .aligned = false");
     if constexpr (sizeof...(Config) == 0) {
       return instances_of<table_plans<signature, Form, fused>, KernelEpilogue, Form>();
     } else {
@@ -236,7 +119,11 @@ struct GemmViews {
   template <GemmConfig... Config>
   [[nodiscard]] Dispatch dispatch(const GemmOptions& options, UnusedRow* unused = nullptr) const {
     const Dispatch untuned{instances<grouping, Config...>(), call_for<Config...>(options)};
-    return sizeof...(Config) == 0 ? apply_tuning(untuned, chain, unused) : untuned;
+    if constexpr (grouping == Grouping::pointers) {
+      return {untuned.instances, first_launch_of(untuned.instances, untuned.call)};
+    } else {
+      return sizeof...(Config) == 0 ? apply_tuning(untuned, chain, unused) : untuned;
+    }
   }
 
  private:
@@ -253,11 +140,6 @@ struct GemmViews {
       FusedEpilogue<Accumulator, GatedIf<gated, F>, OwnType<D>, OwnType<T>...>>*
       epilogue_for(Epilogue<F, Matrix<T, Orders>...>);
   using KernelEpilogue = std::remove_pointer_t<decltype(epilogue_for(std::declval<Fusion>()))>;
-
-  template <class F>
-  void for_each_tensor([[maybe_unused]] const F& visit) const {
-    if constexpr (fused) std::apply([&](const auto&... all) { (visit(all), ...); }, fusion.tensors);
-  }
 };
 
 template <class F, class... T, Order... Orders>
@@ -270,15 +152,18 @@ template <Order OrderA, Order OrderB, Order OrderD>
 using StandInViews = GemmViews<half_t, OrderA, ViewForm{}, half_t, OrderB, ViewForm{}, half_t,
                                OrderD, half_t, OrderD, Linear, ViewForm{}>;
 
+// Where C and D are matrices, or both arrays of pointers.
 template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class C,
-          Order OrderC, class D, Order OrderD, class Fusion>
+          Order OrderC, class D, Order OrderD, ViewForm FormD, class Fusion>
+  requires(FormD == ViewForm{.by_pointer = FormD.by_pointer})
 auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, OrderB, FormB>& b,
-                 Matrix<C, OrderC> c, Matrix<D, OrderD> d, const Fusion& fusion) {
+                 const OperandView<C, OrderC, FormD>& c, const OperandView<D, OrderD, FormD>& d,
+                 const Fusion& fusion) {
   constexpr bool supported = type_index<A> >= 0 && type_index<B> >= 0 && is_supported<C> &&
                              is_supported<D> && is_supported<Fusion>;
   if constexpr (supported) {
-    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, C, OrderC, D, OrderD, Fusion, ViewForm{}>{
-        a.matrix, b.matrix, c, d, fusion, a.parts, b.parts, {}};
+    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, C, OrderC, D, OrderD, Fusion, FormD>(
+        a, b, c.matrix, d.matrix, fusion);
   } else {
     require_supported<supported>();
     return StandInViews<OrderA, OrderB, OrderD>{};
@@ -288,6 +173,7 @@ auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, Or
 // The same for a quantised output, which always has a fused epilogue.
 template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class D,
           Order OrderD, ViewForm FormD, class Fusion>
+  requires(FormD != ViewForm{.by_pointer = FormD.by_pointer})
 auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, OrderB, FormB>& b,
                  const OperandView<D, OrderD, FormD>& c, const OperandView<D, OrderD, FormD>& d,
                  const Fusion& fusion) {
@@ -304,14 +190,15 @@ auto typed_views(const OperandView<A, OrderA, FormA>& a, const OperandView<B, Or
   } else if constexpr (std::is_same_v<Fusion, Linear> && FormB.gating == Gating::none) {
     return detail::typed_views(a, b, c, d, Epilogue<Unchanged>{});
   } else {
-    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, D, OrderD, D, OrderD, Fusion, FormD>{
-        a.matrix, b.matrix, c.matrix, d.matrix, fusion, a.parts, b.parts, d.parts.scales};
+    return GemmViews<A, OrderA, FormA, B, OrderB, FormB, D, OrderD, D, OrderD, Fusion, FormD>(
+        a, b, c.matrix, d.matrix, fusion, d.parts.scales);
   }
 }
 
-template <class A, class B, class... Rest>
-auto views(const A& a, const B& b, const Rest&... rest) {
-  return detail::typed_views(detail::operand_view(a), detail::operand_view(b), rest...);
+template <class A, class B, class C, class D, class Fusion>
+auto views(const A& a, const B& b, const C& c, const D& d, const Fusion& fusion) {
+  return detail::typed_views(detail::operand_view(a), detail::operand_view(b),
+                             detail::operand_view(c), detail::operand_view(d), fusion);
 }
 
 // Instantiating the kernels checks a config too, but with a far longer trail of notes.
@@ -325,7 +212,11 @@ template <GemmConfig... Config, class Views>
 Status run(const Views& views, const GemmOptions& options) {
   if (Status status = views.check(options); !status) return status;
   const auto [instances, call] = views.template dispatch<Config...>(options);
-  return run_best(instances, call);
+  if constexpr (Views::grouping == Grouping::pointers) {
+    return run_by_pointer(instances, call);
+  } else {
+    return run_best(instances, call);
+  }
 }
 
 template <GemmConfig... Config, class Views>
@@ -338,15 +229,8 @@ std::size_t workspace_for(const Views& views, GemmOptions options) {
 template <GemmConfig... Config, class Views>
 std::string kernel_name(const Views& views, const GemmOptions& options) {
   UnusedRow unused;
-  const auto [instances, call] = views.template dispatch<Config...>(options, &unused);
-  const Device& device = current_device();
-  if (!views.check(options) || !validate(call) || !device.status || call.problem.empty()) return {};
-  std::string name = choose(instances, call, device).name();
-  if (name.empty()) return name;
-  name += unused.note();
-  if (device.target != Target::unknown) return name;
-  return joined({name, " (plain kernels: ", device.chip, " is an unknown chip)"});
+  const Dispatch dispatch = views.template dispatch<Config...>(options, &unused);
+  return views.check(options) ? kernel_name_of(dispatch, unused) : std::string();
 }
 
-}  // namespace detail
-}  // namespace ck::inline v1
+}  // namespace ck::inline v1::detail

@@ -88,7 +88,13 @@ struct GemmProblem {
   // If it has these, the problem is fused, and D is row-major and quantised. The format's `k` is
   // the columns of a block, as it will be for the next product.
   Scales d_scales{};
+  // If set, the call has arrays of pointers in place of its four pointers. The problem is plain, and
+  // has one level of batches, whose strides are 0.
+  bool by_pointer = false;
 
+  [[nodiscard]] constexpr Grouping grouping() const {
+    return by_pointer ? Grouping::pointers : experts != 0 ? Grouping::experts : Grouping::none;
+  }
   [[nodiscard]] constexpr std::int64_t cols_of_d() const { return gated ? n / 2 : n; }
   // These two are of the matrices in memory.
   [[nodiscard]] constexpr std::int64_t rows_of_a() const { return source_rows.value_or(m); }
@@ -143,6 +149,15 @@ struct InputPointers {
   ScalePointers scales[3]{};
 };
 
+// In device memory. Each has a pointer for each matrix of the batch.
+struct PointerArrays {
+  const void *a = nullptr, *b = nullptr, *c = nullptr, *d = nullptr;
+};
+
+// Which products of such a batch a launch takes: all, or those whose A and B are both aligned to 16
+// bytes, or the others.
+enum class Takes : std::uint8_t { all, aligned, unaligned };
+
 struct GemmCall {
   GemmProblem problem;
   const void* a = nullptr;
@@ -167,6 +182,8 @@ struct GemmCall {
   ScalePointers up_scales{};
   const void* d_scales = nullptr;  // These are written.
   bool rounds_scales_up = false;
+  Takes takes = Takes::all;
+  PointerArrays arrays{};
 
   [[nodiscard]] InputPointers inputs() const {
     return {{a, b, up}, {a_scales, b_scales, up_scales}};
@@ -188,6 +205,7 @@ struct GemmCall {
     p.stored_b = type_a;
     p.stored_a = type_b;
     std::swap(call.a, call.b);
+    std::swap(call.arrays.a, call.arrays.b);
     for (Extra& extra : p.extras) std::swap(extra.row_stride, extra.col_stride);
     std::swap(p.a_scales, p.b_scales);
     std::swap(call.a_scales, call.b_scales);
@@ -229,10 +247,10 @@ template <class F>
 void for_each_input(const GemmProblem& p, const InputPointers& pointers, const F& visit) {
   for (int i = 0; i < (p.b_in_halves ? 3 : 2); ++i) {
     const bool is_a = i == 0;
-    const InputMatrix a{"A", pointers.data[i], p.type_a(), p.a, p.batch, p.rows_of_a(), p.k, true};
-    const std::int64_t batch = p.batch_of_b();
-    const InputMatrix b{"B", pointers.data[i], p.type_b(), p.b, batch, p.k, p.cols_of_b(), true};
-    const InputMatrix& operand = is_a ? a : b;
+    const void* const data = pointers.data[i];
+    const InputMatrix operand =
+        is_a ? InputMatrix{"A", data, p.type_a(), p.a, p.batch, p.rows_of_a(), p.k, true}
+             : InputMatrix{"B", data, p.type_b(), p.b, p.batch_of_b(), p.k, p.cols_of_b(), true};
     visit(operand);
     const auto& [format, storage, zeros] = is_a ? p.a_scales : p.b_scales;
     if (format.empty()) continue;
@@ -270,7 +288,8 @@ inline bool is_aligned(const void* data, DataType type, const Storage& storage, 
 }
 
 inline bool is_a_aligned(const GemmCall& call) {
-  return is_aligned(call.a, call.problem.type_a(), call.problem.a, Order::row_major);
+  return is_aligned(call.a, call.problem.type_a(), call.problem.a, Order::row_major) &&
+         (!call.problem.by_pointer || call.takes == Takes::aligned);
 }
 
 inline bool is_b_aligned(const GemmCall& call) {

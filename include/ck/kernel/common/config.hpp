@@ -119,8 +119,9 @@ struct RequireLegalConfig {
 
 #undef CK_GEMM_RULES
 
-// What one launch computes: a problem, a mixture of experts, or a list of problems.
-enum class Grouping : std::uint8_t { none, experts, list };
+// What one launch computes: a problem, a mixture of experts, a list of problems, or a batch that is
+// given by arrays of pointers.
+enum class Grouping : std::uint8_t { none, experts, list, pointers };
 
 constexpr DataType usual_output(DataType input) {
   return is_float8(input) ? DataType::bf16 : input;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ck/kernel/common/epilogue.hpp"
-#include "ck/kernel/common/scheduler.hpp"
+#include "ck/kernel/common/pointer_scheduler.hpp"
 
 namespace ck::inline v1::detail {
 
@@ -26,16 +26,12 @@ class EpilogueKernel {
 
   CK_DEVICE void run(int workgroup = arch::block_index()) const {
     const Work work = scheduler_.work(workgroup);
-    const OutputCorner at{work.batch, work.row, work.col, work.end_row, epilogue_.cols()};
     arch::begin_kernel();
-    epilogue_.with_sink(work.col + cols, [&]<class Sink>(const Sink& sink) CK_INLINE {
-      typename Sink::Fetched fetched[Sink::at_once] = {};
-      BlockStore<rows, cols, threads, Sink>::run(
-          sink, fetched, epilogue_.reads_tensors() ? 0 : never, arch::thread_index(), at,
-          [](const auto& /*group*/, int /*i*/) {
-            return Vec<typename Sink::Accumulator, Sink::size>{};
-          });
-    });
+    if constexpr (is_by_pointer<Scheduler>) {
+      store_zeros(work, scheduler_.epilogue_for(work, epilogue_));
+    } else {
+      store_zeros(work, epilogue_);
+    }
   }
 
   [[nodiscard]] Region output_of(int workgroup) const {
@@ -43,6 +39,18 @@ class EpilogueKernel {
   }
 
  private:
+  CK_DEVICE static void store_zeros(const Work& work, const Epilogue& epilogue) {
+    const OutputCorner at{work.batch, work.row, work.col, work.end_row, epilogue.cols()};
+    epilogue.with_sink(work.col + cols, [&]<class Sink>(const Sink& sink) CK_INLINE {
+      typename Sink::Fetched fetched[Sink::at_once] = {};
+      BlockStore<rows, cols, threads, Sink>::run(
+          sink, fetched, epilogue.reads_tensors() ? 0 : never, arch::thread_index(), at,
+          [](const auto& /*group*/, int /*i*/) {
+            return Vec<typename Sink::Accumulator, Sink::size>{};
+          });
+    });
+  }
+
   Scheduler scheduler_;
   Epilogue epilogue_;
 };

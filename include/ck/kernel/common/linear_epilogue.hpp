@@ -22,6 +22,13 @@ class RowMajorTensor {
 
   [[nodiscard]] CK_HOST_DEVICE bool aligned() const { return aligned_; }
 
+  // For a call by pointer, which has made this without a matrix.
+  CK_DEVICE void move_to(const void* data, int element_bytes) {
+    data_ = const_cast<void*>(data);
+    aligned_ = aligned_ && in_whole_chunks(data, 0, 1);
+    in_whole_elements_ = reinterpret_cast<std::uintptr_t>(data) % element_bytes == 0;
+  }
+
   template <class T>
   [[nodiscard]] CK_DEVICE T* at(BatchIndex batch, int row, int col) const {
     return static_cast<T*>(data_) + batch_strides_.offset(batch) + row * ld_ + col;
@@ -144,6 +151,12 @@ class LinearEpilogue {
   [[nodiscard]] CK_DEVICE bool reads_tensors() const { return reads_c_; }
   [[nodiscard]] CK_DEVICE Factors<Acc> factors() const { return scaling_.factors(); }
   [[nodiscard]] CK_DEVICE int cols() const { return n_; }
+
+  CK_DEVICE void move_to(const void* c, const void* d) {
+    c_.move_to(c, sizeof(Narrow));  // The size matters only for complex types, whose Acc is Narrow.
+    d_.move_to(d, sizeof(Narrow));
+    aligned_ = aligned_ && d_.aligned() && (c_.aligned() || !reads_c_);
+  }
 
   template <class F>
   CK_DEVICE void with_sink(int end_col, const F& use) const {

@@ -90,7 +90,7 @@ class MatrixArgument {
  public:
   explicit MatrixArgument(const GivenMatrix& given)
       : data_(static_cast<const T*>(given.data)),
-        end_(data_ + ceil_div(given.span, Op.bits == 4 ? 2 : 1)),
+        end_(data_ == nullptr ? data_ : data_ + ceil_div(given.span, Op.bits == 4 ? 2 : 1)),
         ld_(given.storage.ld / pack),
         batch_strides_{given.storage.batch_stride / pack, given.storage.outer_stride / pack},
         rows_(static_cast<int>(given.rows)),
@@ -105,6 +105,12 @@ class MatrixArgument {
       ld_ = 0;
     }
     ld_bytes_ = stride_times(ld_, sizeof(T));
+  }
+
+  // For a call by pointer, which has made this without a matrix.
+  CK_DEVICE void move_to(const void* data, std::int64_t span) {
+    data_ = static_cast<const T*>(data);
+    end_ = data_ + span;
   }
 
   [[nodiscard]] CK_DEVICE auto panel(BatchIndex batch, int row, int k) const {

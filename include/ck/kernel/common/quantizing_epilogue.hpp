@@ -13,9 +13,6 @@
 
 namespace ck::inline v1::detail {
 
-// The next product takes no shorter block, and in a gated layer a wave's lanes hold no longer one.
-inline constexpr int shortest_output_block = 32, longest_output_block = 128;
-
 // The functor of a call that quantises its output, and does nothing else.
 struct Unchanged {
   CK_HOST_DEVICE float operator()(float sum) const { return sum; }

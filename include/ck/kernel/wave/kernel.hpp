@@ -25,6 +25,7 @@
 #pragma once
 
 #include "ck/kernel/common/arguments.hpp"
+#include "ck/kernel/common/pointer_scheduler.hpp"
 #include "ck/kernel/common/team_store.hpp"
 #include "ck/kernel/wave/cache_policy.hpp"
 #include "ck/kernel/wave/final_scales.hpp"
@@ -80,21 +81,12 @@ class WaveKernel {
     // The grid for experts is an upper bound, so some workgroups have no tile.
     if (Scheduler::by_expert && work.end_row == 0) return;
     std::byte* lds = arch::shared_memory<lds_bytes>() + own * tile_lds_bytes;
-    ProductFor<P> product(thread);
-    if constexpr (P.a.gathered) arch::await_previous_kernel();  // The loader reads the indices.
-    typename MainLoop<P>::Loader loader(operands_, work, lds, thread);
-    arch::begin_kernel();  // Waits for the previous kernel, and lets the next one start early.
-    Store store(epilogue_, {work.batch, work.row, work.col, work.end_row, epilogue_.cols()}, lds,
-                thread);
-    if constexpr (prefetches) store.prefetch();
-    const FinalScales<P> scales(operands_, work, lds, thread);
-    multiply(loader, product, work.depth);
-    scales.store();
-    store.run(
-        partials_, work, passes,
-        [](int pass) { return typename Store::Part{pass * rows_per_pass, 0}; },
-        [&](int pass, OutputCorner /*at*/)
-            CK_INLINE { write_accumulators(product, scales, pass, lds); });
+    if constexpr (!is_by_pointer<Scheduler>) {
+      run_job(work, operands_, epilogue_, lds, thread);
+    } else if (work.end_row != 0) {
+      run_job(work, scheduler_.operands_for(work, operands_),
+              scheduler_.epilogue_for(work, epilogue_), lds, thread);
+    }
   }
 
   // Tells the CPU emulator which part of the output a job writes.
@@ -104,6 +96,25 @@ class WaveKernel {
 
  private:
   using Store = TeamStore<epilogue_tile, tile_threads, (independent_waves > 1), 8, Epilogue>;
+
+  CK_DEVICE void run_job(const Work& work, const OperandArguments<P.a, P.b>& operands,
+                         const Epilogue& epilogue, std::byte* lds, int thread) const {
+    ProductFor<P> product(thread);
+    if constexpr (P.a.gathered) arch::await_previous_kernel();  // The loader reads the indices.
+    typename MainLoop<P>::Loader loader(operands, work, lds, thread);
+    arch::begin_kernel();  // Waits for the previous kernel, and lets the next one start early.
+    Store store(epilogue, {work.batch, work.row, work.col, work.end_row, epilogue.cols()}, lds,
+                thread);
+    if constexpr (prefetches) store.prefetch();
+    const FinalScales<P> scales(operands, work, lds, thread);
+    multiply(loader, product, work.depth);
+    scales.store();
+    store.run(
+        partials_, work, passes,
+        [](int pass) { return typename Store::Part{pass * rows_per_pass, 0}; },
+        [&](int pass, OutputCorner /*at*/)
+            CK_INLINE { write_accumulators(product, scales, pass, lds); });
+  }
 
   // A load's cache policy is part of its instruction, so each policy takes a copy of the loop.
   // These two are templates so that the plans of other chips instantiate none of their parts.
