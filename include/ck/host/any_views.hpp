@@ -44,21 +44,22 @@ struct ViewTypes {
 
   // An empty problem of these types.
   [[nodiscard]] constexpr GemmProblem problem() const {
-    return {.input = common_input(a, b),
-            .output = d,
-            .a = {order_a},
-            .b = {order_b},
-            .d = {order_d},
-            .stored_a = a,
-            .stored_b = b,
-            .fused = fused,
-            .a_scales = {scale_format_of(form_a, true)},
-            .b_scales = {scale_format_of(form_b, false)},
-            .source_rows = form_a.gathered ? std::optional<std::int64_t>(0) : std::nullopt,
-            .gated = gated(),
-            .b_in_halves = is_in_halves(form_b),
-            .d_scales = {scale_format_of(form_d, true)},
-            .by_pointer = form_d.by_pointer};
+    return GemmProblem{
+        .input = common_input(a, b),
+        .output = d,
+        .a = {order_a},
+        .b = {order_b},
+        .d = {order_d},
+        .stored_a = a,
+        .stored_b = b,
+        .fused = fused,
+        .a_scales = {scale_format_of(form_a, true)},
+        .b_scales = {scale_format_of(form_b, false)},
+        .source_rows = form_a.gathered ? std::optional<std::int64_t>(0) : std::nullopt,
+        .gated = gated(),
+        .b_in_halves = is_in_halves(form_b),
+        .d_scales = {scale_format_of(form_d, true)},
+        .by_pointer = form_d.by_pointer};
   }
 };
 
@@ -170,7 +171,8 @@ struct AnyViews {
   }
 
   Status check_routes_and_halves() const {
-    if (types.form_a.by_expert && b.batch == 1 && b.batch_levels == 0 && b.rows != 0 && b.cols != 0) {
+    if (types.form_a.by_expert && b.batch == 1 && b.batch_levels == 0 && b.rows != 0 &&
+        b.cols != 0) {
       return failure({"with experts, give B a matrix for each: b.batched(experts, stride)"});
     }
     const Status status = check_routed(of_a, a.rows, b.batch);
