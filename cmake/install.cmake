@@ -30,10 +30,15 @@ if(TARGET ckProfiler)
   # of a quick build. They are compiled now, if they have not been.
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
   install(CODE "execute_process(COMMAND [[${CMAKE_COMMAND}]] --build [[${PROJECT_BINARY_DIR}]]
-    --parallel ${cores} --target ck_packaged_profiler ck_client COMMAND_ERROR_IS_FATAL ANY)")
+    --parallel ${cores} --target ck_packaged_profiler ck_packaged_c ck_client
+    COMMAND_ERROR_IS_FATAL ANY)")
   install(TARGETS ck_packaged_profiler RUNTIME DESTINATION bin)
+  install(TARGETS ck_packaged_c LIBRARY DESTINATION lib)
+  install(FILES runtime/c/include/ckgemm.h DESTINATION include)
+  configure_file(runtime/c/ckgemm.pc.in ckgemm.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/ckgemm.pc DESTINATION lib/pkgconfig)
   # ROCm and CUDA keep their libraries off the loader's path.
-  set_target_properties(ck_packaged_profiler PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(ck_packaged_profiler ck_packaged_c PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
   # Apart from the rest, as these headers have the names of Composable Kernel's own.
   install(DIRECTORY runtime/client/include/ck ${PROJECT_BINARY_DIR}/runtime/client/include/ck

@@ -1,9 +1,10 @@
 find_package(Threads REQUIRED)
 include(toolchain.cmake)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # For libckgemm, and for clients' shared libraries.
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp ${CMAKE_CURRENT_BINARY_DIR}/toolchain.cpp)
 
-# The runtime needs built-in kernels too: a program links ck_few_kernels or ck_package_kernels.
+# The runtime needs built-in kernels too: see ck_link_kernels().
 add_library(ck_runtime STATIC cache.cpp compiler.cpp files.cpp key.cpp progress.cpp runtime.cpp
   sources.cpp ${generated})
 ck_compile_in_batches(ck_runtime)
@@ -35,9 +36,11 @@ add_library(ck_other_parts OBJECT EXCLUDE_FROM_ALL ${part_sources})
 add_library(ck_few_kernels STATIC EXCLUDE_FROM_ALL built_in.cpp $<TARGET_OBJECTS:ck_first_part>)
 add_library(ck_package_kernels STATIC EXCLUDE_FROM_ALL built_in.cpp
   $<TARGET_OBJECTS:ck_first_part> $<TARGET_OBJECTS:ck_other_parts>)
+add_library(ck_no_kernels STATIC EXCLUDE_FROM_ALL built_in.cpp)
+target_compile_definitions(ck_no_kernels PRIVATE CK_LINKED_PARTS=0)
 target_compile_definitions(ck_few_kernels PRIVATE CK_LINKED_PARTS=1)
 target_compile_definitions(ck_package_kernels PRIVATE CK_LINKED_PARTS=${parts})
-foreach(target ck_first_part ck_other_parts ck_few_kernels ck_package_kernels)
+foreach(target ck_first_part ck_other_parts ck_no_kernels ck_few_kernels ck_package_kernels)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE CK_KERNEL_PARTS=${parts})
   target_link_libraries(${target} PRIVATE ckgemm)
@@ -48,11 +51,13 @@ foreach(target ck_first_part ck_other_parts ck_few_kernels ck_package_kernels)
 endforeach()
 
 # ck_link_kernels(program [few|package]). By default a program gets the few, or the package's if the
-# tests have those compiled anyway.
+# tests have those compiled anyway. A wheel must build quickly, and gets none.
 function(ck_link_kernels program)
   set(which few ${ARGN})
   if(CK_BUILD_TESTS)
     set(which package ${ARGN})
+  elseif(CK_FOR_WHEEL)
+    set(which no ${ARGN})
   endif()
   list(GET which -1 which)
   # The runtime calls into this archive, so it must be read whatever its place in the link line.
@@ -60,10 +65,5 @@ function(ck_link_kernels program)
     -Wl,--whole-archive ck_${which}_kernels -Wl,--no-whole-archive)
 endfunction()
 
+add_subdirectory(c)
 add_subdirectory(client)
-
-if(NOT CK_ACTIVE_BACKEND STREQUAL "emu")
-  # For clients' shared libraries. In the emulator, it would slow each thread-local access.
-  set_target_properties(ck_client ck_runtime ck_first_part ck_other_parts ck_package_kernels
-    PROPERTIES POSITION_INDEPENDENT_CODE ON)
-endif()

@@ -59,8 +59,10 @@ std::string text_of(const Source& source) {
 using namespace ck::runtime;
 extern "C" __attribute__((visibility("default"))) void ck_kernels(Kernels* kernels) {
 *kernels = )";
+  // Under a name of its own, a module's list of tuning tables cannot be bound to another's.
   return joined({"// For the chips: ", source.chip.empty() ? "all" : source.chip,
-                 "\n// With the header: ", digest(source.header), start, source.expression, ";\n}\n"});
+                 "\n#define tuning_tables tuning_tables_", digest(source.header), start,
+                 source.expression, ";\n}\n"});
 }
 
 std::string file_name(const Source& source, const char* extension) {

@@ -25,8 +25,8 @@ class Compiler {
     std::string log;
   };
 
-  // Makes `kernel.so` in a folder, with device code for one of the build's chips, or for all. Throws
-  // std::system_error if the disk is full, since the source is then not at fault.
+  // Makes `kernel.so` in a folder, with device code for one of the build's chips, or for all.
+  // Throws std::system_error if the disk is full, since the source is then not at fault.
   [[nodiscard]] Result compile(const std::string& source, const std::string& chip,
                                const fs::path& folder) const;
 

@@ -50,7 +50,8 @@ struct FormulaFunctor {
   template <int I, class X, class T, class... Rest>
   [[nodiscard]] CK_DEVICE auto from_step(X x, T element, Rest... rest) const {
     using Step = typename detail::TypeList<Steps...>::template Nth<I>;
-    return from_step<I + 1>(Step::apply(from_step<I>(x), element, formula.steps[I].factor), rest...);
+    return from_step<I + 1>(Step::apply(from_step<I>(x), element, formula.steps[I].factor),
+                            rest...);
   }
 
   // What goes into step I, or after the last step into the output.
@@ -69,8 +70,9 @@ struct FormulaFunctor {
 namespace ck::inline v1::detail {
 
 template <runtime::Activation Function, int Before, class... Steps, class... T>
-inline constexpr SumWidening sum_widening<runtime::FormulaFunctor<Function, Before, Steps...>, T...>{
-    .allowed = true, .needed = (Steps::template multiplies_integers<T> || ...)};
+inline constexpr SumWidening
+    sum_widening<runtime::FormulaFunctor<Function, Before, Steps...>, T...>{
+        .allowed = true, .needed = (Steps::template multiplies_integers<T> || ...)};
 
 }  // namespace ck::inline v1::detail
 
@@ -88,7 +90,8 @@ constexpr auto epilogue_of(std::integer_sequence<int, Step...> /*steps*/) {
     constexpr int block = K.signature.output_block / (K.gated ? 2 : 1);
     return std::conditional<
         block == 0,
-        detail::FusedEpilogue<Accumulator, Functor, TypeOf<K.output>, TypeOf<K.steps[Step].type>...>,
+        detail::FusedEpilogue<Accumulator, Functor, TypeOf<K.output>,
+                              TypeOf<K.steps[Step].type>...>,
         detail::QuantizingEpilogue<Accumulator, Functor, TypeOf<K.output>, TypeOf<K.output_scale>,
                                    block, TypeOf<K.steps[Step].type>...>>{};
   } else if constexpr (K.kind == Key::Kind::interpreted) {

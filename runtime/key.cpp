@@ -97,12 +97,15 @@ Status validate_formula(const Key& key) {
 Status validate_quantized_output(const Key& key) {
   const ScaleFormat scales = problem_of(key).d_scales.format;
   if (!detail::can_quantize_to(key.output, scales.type)) return cannot_quantize();
-  if (key.kind == Kind::fused && key.grouping != Grouping::list && detail::is_power_of_two(scales.k) &&
-      scales.k >= detail::shortest_output_block && scales.k <= detail::longest_output_block &&
+  if (key.kind == Kind::fused && key.grouping != Grouping::list &&
+      detail::is_power_of_two(scales.k) && scales.k >= detail::shortest_output_block &&
+      scales.k <= detail::longest_output_block &&
       (info(key.signature.input).bytes <= 2 || key.signature.input == DataType::f32)) {
     return {};
   }
-  return failure({"a quantised output needs blocks of 1 x 32, 1 x 64 or 1 x 128, and real inputs of at most 32 bits"});
+  return failure(
+      {"a quantised output needs blocks of 1 x 32, 1 x 64 or 1 x 128, and real inputs of at most "
+       "32 bits"});
 }
 
 // For a key that is no GEMM's.

@@ -30,6 +30,10 @@ else()
     if(CK_CPU_HAS_AVX2)
       list(APPEND flags -march=x86-64-v3)
     endif()
+    # The C API exports no emulator for its modules to share, so they link what theirs needs.
+    find_package(Boost REQUIRED COMPONENTS context)
+    get_target_property(context Boost::context LOCATION)
+    list(APPEND flags -Wl,--no-as-needed ${context})
     if(CMAKE_BUILD_TYPE STREQUAL "Release")
       list(APPEND flags -O2) # As for the built-in kernels.
     endif()

@@ -50,7 +50,7 @@ inline constexpr int independent_waves_of<Kernel> = Kernel::independent_waves;
 
 inline Status check(hipError_t error, const char* action) {
   if (error == hipSuccess) return {};
-  return failure({action, " failed: ", hipGetErrorString(error)});
+  return HipFailure::from(failure({action, " failed: ", hipGetErrorString(error)}));
 }
 
 // The fewest equal dies that hold so many units. An MI300A, or a partition of a card, has fewer

@@ -9,6 +9,10 @@
 
 namespace ck::inline v1 {
 
+namespace detail {
+struct HipFailure;
+}
+
 // Success, or a sentence that says what went wrong. True on success.
 class [[nodiscard]] Status {
  public:
@@ -19,6 +23,7 @@ class [[nodiscard]] Status {
   // nvcc would take the usual result, a reference, for a discarded Status.
   void operator=(Status other) {
     failed_ = other.failed_;
+    by_hip_ = other.by_hip_;
     message_ = std::move(other.message_);
   }
 
@@ -33,11 +38,23 @@ class [[nodiscard]] Status {
   [[nodiscard]] const std::string& message() const { return message_; }
 
  private:
+  friend detail::HipFailure;
+
   bool failed_ = false;
+  bool by_hip_ = false;
   std::string message_;
 };
 
 namespace detail {
+
+// The C API has one code for a call that was refused, and another for one that HIP could not run.
+struct HipFailure {
+  static Status from(Status failure) {
+    failure.by_hip_ = true;
+    return failure;
+  }
+  static bool is(const Status& status) { return status.by_hip_; }
+};
 
 // A piece of a message: some text, or a whole number.
 struct Word {

@@ -1,6 +1,7 @@
 // Runs a batch that is given by arrays of pointers. Those lie in device memory, where the host
-// cannot see whether they are aligned. So if an aligned kernel is the fastest, it takes the products
-// whose A and B are, and a second launch takes any others. Usually all of its workgroups end at once.
+// cannot see whether they are aligned. So if an aligned kernel is the fastest, it takes the
+// products whose A and B are, and a second launch takes any others. Usually all of its workgroups
+// end at once.
 #pragma once
 
 #include <span>

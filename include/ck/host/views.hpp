@@ -23,8 +23,9 @@ namespace ck::inline v1::detail {
 template <class A, Order OrderA, ViewForm FormA, class B, Order OrderB, ViewForm FormB, class C,
           Order OrderC, class D, Order OrderD, class Fusion, ViewForm FormD>
 struct GemmViews {
-  static constexpr ViewTypes view_types{data_type<A>, data_type<B>, data_type<D>, OrderA, OrderB,
-                                        OrderD, FormA, FormB, FormD, !std::is_same_v<Fusion, Linear>};
+  static constexpr ViewTypes view_types{
+      data_type<A>, data_type<B>, data_type<D>, OrderA, OrderB,
+      OrderD,       FormA,        FormB,        FormD,  !std::is_same_v<Fusion, Linear>};
   static constexpr GemmProblem types = view_types.problem();
   static constexpr Grouping grouping = FormA.by_expert ? Grouping::experts : types.grouping();
   static constexpr bool gated = types.gated, fused = types.fused;

@@ -88,8 +88,8 @@ struct GemmProblem {
   // If it has these, the problem is fused, and D is row-major and quantised. The format's `k` is
   // the columns of a block, as it will be for the next product.
   Scales d_scales{};
-  // If set, the call has arrays of pointers in place of its four pointers. The problem is plain, and
-  // has one level of batches, whose strides are 0.
+  // If set, the call has arrays of pointers in place of its four pointers. The problem is plain,
+  // and has one level of batches, whose strides are 0.
   bool by_pointer = false;
 
   [[nodiscard]] constexpr Grouping grouping() const {

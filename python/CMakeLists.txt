@@ -1,0 +1,54 @@
+# Builds the libraries of the Python package, for scikit-build-core. Tensors on the CPU need the
+# emulator's, and those on a GPU its back end's, so the project is built once for each.
+cmake_minimum_required(VERSION 3.22...3.25)
+project(ckgemm_wheel LANGUAGES NONE)
+include(ExternalProject)
+
+set(CK_BACKEND "$ENV{CK_BACKEND}" CACHE STRING "For GPU tensors: auto, hip, cuda, or emu for none")
+set(GPU_TARGETS "$ENV{GPU_TARGETS}" CACHE STRING "The chips to build for, such as gfx90a;gfx942")
+
+# A wheel is often built where there is no GPU, so ROCm's compiler counts too.
+find_program(rocm_compiler NAMES hipcc amdclang++ HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin
+  NO_DEFAULT_PATH)
+if(CK_BACKEND AND NOT CK_BACKEND STREQUAL "auto")
+  set(backend ${CK_BACKEND})
+elseif(rocm_compiler OR EXISTS /dev/kfd)
+  set(backend hip)
+elseif(EXISTS /dev/nvidiactl)
+  set(backend cuda)
+else()
+  set(backend emu)
+endif()
+
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+
+# add_part(folder backend chips has_profiler [ENVIRONMENT-ARGUMENT...])
+function(add_part folder backend chips has_profiler)
+  set(build ${PROJECT_BINARY_DIR}/${folder})
+  set(targets ck_c)
+  if(has_profiler)
+    list(APPEND targets ckProfiler)
+    install(PROGRAMS ${build}/bin/ckProfiler DESTINATION ckgemm/${folder}/bin)
+  endif()
+  string(REPLACE ";" "," chips "${chips}")
+  ExternalProject_Add(${folder} SOURCE_DIR ${PROJECT_SOURCE_DIR}/.. BINARY_DIR ${build}
+    CONFIGURE_COMMAND ${CMAKE_COMMAND} -E env ${ARGN} ${CMAKE_COMMAND} <SOURCE_DIR>
+      -G ${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCK_FOR_WHEEL=ON
+      -DCK_BUILD_TESTS=OFF -DCK_BACKEND=${backend} -DGPU_TARGETS=${chips}
+    BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel ${cores} --target ${targets}
+    INSTALL_COMMAND ${CMAKE_COMMAND} -E copy lib/libckgemm.so libckgemm.so # A wheel holds no links.
+    BUILD_ALWAYS ON USES_TERMINAL_CONFIGURE ON USES_TERMINAL_BUILD ON)
+  install(PROGRAMS ${build}/libckgemm.so DESTINATION ckgemm/${folder}/lib)
+endfunction()
+
+# The emulator compiles for one chip at a time, so it may as well know one of each family.
+set(families gfx942 gfx908 gfx90a gfx950 gfx1030 gfx1100 gfx1201 gfx1010 gfx906 gfx1250)
+if(backend STREQUAL "emu")
+  if(NOT GPU_TARGETS)
+    set(GPU_TARGETS ${families})
+  endif()
+  add_part(emu emu "${GPU_TARGETS}" ON)
+else()
+  add_part(gpu ${backend} "${GPU_TARGETS}" ON)
+  add_part(emu emu "${families}" OFF --unset=CXX) # That may name the GPU's compiler.
+endif()
