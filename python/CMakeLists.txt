@@ -1,8 +1,24 @@
 # Builds the libraries of the Python package, for scikit-build-core. Tensors on the CPU need the
 # emulator's, and those on a GPU its back end's, so the project is built once for each.
 cmake_minimum_required(VERSION 3.22...3.25)
-project(ckgemm_wheel LANGUAGES NONE)
+project(ckgemm_wheel LANGUAGES CXX)
 include(ExternalProject)
+
+# pip cannot install these, so one error names all that are missing.
+set(headers boost/context/fiber.hpp CLI/CLI.hpp fmt/format.h nlohmann/json.hpp openblas_config.h
+  sqlite3.h yaml.h)
+set(packages libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev libopenblas-dev
+  libsqlite3-dev libyaml-dev)
+foreach(header package IN ZIP_LISTS headers packages)
+  find_path(folder_of_${package} ${header} PATH_SUFFIXES openblas)
+  if(NOT folder_of_${package})
+    string(APPEND missing " ${package}")
+  endif()
+endforeach()
+if(missing)
+  message(FATAL_ERROR "ckgemm needs libraries that are missing. On Debian or Ubuntu, run:\n"
+    "  sudo apt install${missing}")
+endif()
 
 set(CK_BACKEND "$ENV{CK_BACKEND}" CACHE STRING "For GPU tensors: auto, hip, cuda, or emu for none")
 set(GPU_TARGETS "$ENV{GPU_TARGETS}" CACHE STRING "The chips to build for, such as gfx90a;gfx942")

@@ -57,7 +57,7 @@ choose_compiler() {
 build() {
   local chosen packages=() options=(-DCK_BUILD_TESTS="${tests:-OFF}")
   chosen=$(backend)
-  [[ ${tests:-OFF} == OFF ]] || packages+=(libgtest-dev libgmock-dev librapidcheck-dev)
+  [[ ${tests:-OFF} == OFF ]] || packages+=(libgtest-dev libgmock-dev librapidcheck-dev libblas-test gfortran pkgconf)
   install_tool_packages "${packages[@]}"
   choose_compiler "$chosen"
   # CMake cannot change back ends, and with them compilers, within one cache.

@@ -6,7 +6,7 @@ declare -A rpm_names=(
   [libcli11-dev]=cli11-devel [libfmt-dev]=fmt-devel [libopenblas-dev]=openblas-devel
   [libsqlite3-dev]=sqlite-devel [libyaml-dev]=libyaml-devel [nlohmann-json3-dev]=json-devel
   [libgtest-dev]=gtest-devel [libgmock-dev]=gmock-devel [librapidcheck-dev]=rapidcheck-devel
-  [libamdhip64-dev]=hip-devel
+  [libamdhip64-dev]=hip-devel [gfortran]=gcc-gfortran [pkgconf]=pkgconf-pkg-config
 )
 
 as_root() {

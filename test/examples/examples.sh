@@ -29,6 +29,7 @@ UseOnlyPublicNames() {
     case $header in
       ck/block.hpp | ck/emulator.hpp | ck/gemm.hpp | ck/permute.hpp | ck/tuning.hpp) ;;
       ck/experts.hpp | ck/quantize.hpp | hip/hip_runtime.h) ;;
+      ckgemm.h | stdio.h | stdlib.h) ;;
       *.*) [[ $header != */* && -f $sources/$header ]] || fail "$header is not public." ;;
     esac
   done < <(grep -rhoP '#include [<"]\K[^>"]+' --exclude=client_gemm.cpp "$sources")

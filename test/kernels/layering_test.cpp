@@ -35,6 +35,7 @@ constexpr Folder folders[] = {
     {.path = "include/ck/host/", .level = 5},
     {.path = "include/ck/", .level = 6},  // The entry headers.
     {.path = "runtime/", .level = 7},
+    {.path = "runtime/c/", .level = 8},
     {.path = "runtime/client/", .level = 8},
     {.path = "profiler/support/", .level = 8},
     {.path = "profiler/problem/", .level = 9},
@@ -56,6 +57,7 @@ constexpr std::string_view nvidia = "include/ck/arch/nvidia/";
 constexpr std::string_view hopper = "include/ck/kernel/hopper/";
 constexpr std::string_view profiler = "profiler/";
 constexpr std::string_view client = "runtime/client/";
+constexpr std::string_view c_api = "runtime/c/";
 constexpr int most_files_that_mention_hopper = 3;
 
 // The text of each file, by its path from the repository's root.
@@ -105,7 +107,7 @@ bool may_include(std::string_view file, std::string_view included) {
   if (from == nullptr || to == nullptr || included.find("..") != included.npos) return false;
   // The kernel that runs between timed launches is the profiler's own.
   if (file == "profiler/time/relu.cpp" && included == "include/ck/arch/arch.hpp") return true;
-  if (file.starts_with(profiler) || file.starts_with(client)) {
+  if (file.starts_with(profiler) || file.starts_with(client) || file.starts_with(c_api)) {
     if (compiles_kernels(included)) return false;
   }
   if (included.starts_with(nvidia)) {
@@ -212,6 +214,7 @@ TEST(Layering, ToolsAreSortedAndReachKernelsThroughTheRuntime) {
   EXPECT_FALSE(tool_passes("profiler/loose.cpp", "time/y.hpp"));
   EXPECT_FALSE(tool_passes("profiler/time/x.cpp", "ck/gemm.hpp"));
   EXPECT_FALSE(tool_passes("runtime/client/x.cpp", "runtime/instantiate.hpp"));
+  EXPECT_FALSE(tool_passes("runtime/c/x.cpp", "ck/gemm.hpp"));
   EXPECT_FALSE(tool_passes("runtime/x.cpp", "ck/client/y.hpp"));
   EXPECT_FALSE(tool_passes("include/ck/gemm.hpp", "runtime/runtime.hpp"));
 }

@@ -27,6 +27,8 @@ Key random_key(std::mt19937& random) {
     p.extras[p.extra_count].type = type();
     formula.steps[p.extra_count] = {random() % 2 == 0, random() % 2 == 0 ? 1.0 : 2.0};
   }
+  if (formula.activation != Activation::none) formula.steps_after = random() % (p.extra_count + 1);
+  p.by_pointer = p.experts == 0 && random() % 8 == 0;
   return key_of(p, formula, random() % 4 == 0);
 }
 
@@ -56,6 +58,10 @@ Key random_quantised_key(std::mt19937& random) {
   if (random() % 4 == 0) p.source_rows = 5;
   p.gated = p.fused && random() % 2 == 0;
   p.b_in_halves = p.gated && random() % 2 == 0;
+  if (p.fused && p.d.order == ck::Order::row_major && random() % 4 == 0) {
+    p.output = one_of({e4m3, e2m1});
+    p.d_scales.format = {1, one_of({32, 64, 128}), one_of({f32, e8m0})};
+  }
   return key_of(p, Formula{.activation = Activation::silu}, random() % 4 == 0);
 }
 
@@ -101,6 +107,19 @@ TEST(KernelKey, AWrongNameOfAQuantisedTableIsNoKey) {
   }
 }
 
+TEST(KernelKey, TheOtherKindsHaveNamesToo) {
+  EXPECT_EQ(key_named("quantize-bf16-e4m3-1x128_f32"), quantize_key(bf16, e4m3, {1, 128, f32}));
+  EXPECT_EQ(key_named("combine-bf16-f32-f16"), combine_key(bf16, f32, f16));
+  EXPECT_EQ(key_named("repack"), repack_key);
+  EXPECT_EQ(key_named("route"), route_key);
+  for (const char* name : {"quantize-f64-e4m3-1x128_f32", "quantize-f16-int4-1x128_f32",
+                           "quantize-f16-e4m3-1x96_f32", "quantize-f16-e4m3", "combine-f64-f32-f32",
+                           "route-int32", "f16-f16-e4m3-RC-d_1x256_f32-fused",
+                           "f16-f16-f16-RC-d_1x32_f32-fused", "f16-f16-f16-RC-pointers-fused"}) {
+    EXPECT_FALSE(key_named(name)) << name;
+  }
+}
+
 TEST(KernelKey, ThePackageHoldsValidOnesOnceForEachTarget) {
   std::map<std::string, TargetSet> seen;
   for (const Packaged& row : package) {
@@ -119,7 +138,7 @@ TEST(KernelKey, AWrongNameIsNoKey) {
   for (const char* name :
        {"", "-", "f16", "permute-", "permute-tf32", "x-f16", "f16-f16-f16", "f16-f16-f16-NT",
         "f16-f32-f16-RC", "f16-f16-f64-RC", "f16-f16-f16-RC-", "f16-f16-f16-RC-relu",
-        "f16-f16-f16-RC-fused-relu-plus_f16", "f16-f16-f16-RC-fused-plus_fp16", "f16-f16-f16-RC/..",
+        "f16-f16-f16-RC-fused-relu-silu", "f16-f16-f16-RC-fused-plus_fp16", "f16-f16-f16-RC/..",
         "f16-f16-f16-RC-fused-plus_f16-plus_f16-plus_f16-plus_f16-plus_f16"}) {
     EXPECT_FALSE(key_named(name)) << name;
   }
