@@ -56,9 +56,12 @@ if(CK_ACTIVE_BACKEND STREQUAL "emu")
 endif()
 
 # Each signature of these compiles kernels for every chip, so in the emulator they keep to a few.
-ck_kernel_sources(checkpoints_test.cpp quantised_views_test.cpp)
+ck_kernel_sources(checkpoints_test.cpp pointers_test.cpp quantised_views_test.cpp)
+ck_add_test(test_pointers SOURCES pointers_test.cpp)
 ck_add_test(test_quantised_views SOURCES checkpoints_test.cpp quantised_views_test.cpp)
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
+  target_compile_options(test_pointers PRIVATE -O0 -UCK_GPU_TARGETS
+    "-DCK_GPU_TARGETS=\"gfx950 gfx1201 gfx1030\"")
   target_compile_options(test_quantised_views PRIVATE -O0 -UCK_GPU_TARGETS)
   ck_add_test(test_quantised_loops SOURCES quantised_loops_test.cpp)
   target_compile_options(test_quantised_loops PRIVATE -O0 -UCK_GPU_TARGETS -DCK_EMU_INTERLEAVES

@@ -28,6 +28,17 @@ T* zeros() {
   return data;
 }
 
+// Eight pointers in device memory, each to zeros of its own.
+template <class T>
+T** array_of_zeros() {
+  T* pointers[8];
+  for (T*& pointer : pointers) pointer = zeros<T>();
+  T** const array = zeros<T*>();
+  check(hipMemcpy(static_cast<void*>(array), static_cast<void*>(pointers), sizeof pointers,
+                  hipMemcpyHostToDevice));
+  return array;
+}
+
 }  // namespace
 
 int main() {
@@ -47,6 +58,8 @@ int main() {
   const auto b = ck::col_major(pb, k, n), b0 = b, b1 = ck::col_major(pb, 8, 16);
   const auto c = ck::row_major(pc, m, n), c0 = c, c1 = ck::row_major(zeros<T>(), 5, 16);
   const auto d = ck::row_major(zeros<T>(), m, n), e = d;
+  T **const a_array = array_of_zeros<T>(), **const b_array = array_of_zeros<T>();
+  T** const c_array = array_of_zeros<T>();
   const double alpha = 2, beta = 1;
   constexpr int lda = k, ldb = k, ldc = m;
   hipStream_t stream = nullptr;

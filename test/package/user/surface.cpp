@@ -244,4 +244,12 @@ static_assert(requires(ck::Matrix<const std::int64_t, ck::Order::row_major> ids)
   } -> same_as<std::array<const std::int32_t*, 3>>;
 });
 
+static_assert(requires(const float* const* inputs, float** outputs) {
+  {
+    ck::gemm(ck::by_pointer(ck::row_major(inputs, 1, 1), 2),
+             ck::by_pointer(ck::conj(ck::col_major(inputs, 1, 1)), 2),
+             ck::by_pointer(ck::row_major(outputs, 1, 1), 2))
+  } -> same_as<Status>;
+});
+
 }  // namespace
