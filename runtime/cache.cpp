@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "ck/arch/emu/allocations.hpp"
 #include "ck/arch/emu/settings.hpp"
 
 namespace ck::inline v1::runtime {
@@ -56,8 +57,12 @@ std::string text_of(const Source& source) {
   const char* start = R"(
 #include "runtime/instantiate.hpp"
 #include "header.hpp"
+#include "ck/arch/emu/allocations.hpp"
 using namespace ck::runtime;
-extern "C" __attribute__((visibility("default"))) void ck_kernels(Kernels* kernels) {
+namespace emu = ck::detail::emu;
+extern "C" __attribute__((visibility("default"))) void ck_kernels(Kernels* kernels,
+                                                                  emu::Allocations* allocations) {
+if (emu::allocations != allocations) emu::allocations = allocations;
 *kernels = )";
   // Under a name of its own, a module's list of tuning tables cannot be bound to another's.
   return joined({"// For the chips: ", source.chip.empty() ? "all" : source.chip,
@@ -150,7 +155,9 @@ Kernels Entry::load() const {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
   if (symbol == nullptr) throw std::runtime_error(dlerror());
   Kernels kernels;
-  reinterpret_cast<void (*)(Kernels*)>(symbol)(&kernels);
+  // The C API exports nothing of its emulator, whose checks must know its allocations.
+  using Enter = void (*)(Kernels*, detail::emu::Allocations*);
+  reinterpret_cast<Enter>(symbol)(&kernels, detail::emu::allocations);
   return kernels;
 }
 

@@ -57,6 +57,10 @@ detail::AnyMatrix untyped_matrix(const char* name, const ckgemm_matrix& matrix) 
   const std::int64_t line = detail::lines_of(order, matrix.rows, matrix.cols).length;
   auto view = row_major(matrix.data, matrix.rows, matrix.cols, matrix.ld != 0 ? matrix.ld : line);
   view.packing = static_cast<Packing>(checked(name, "packing", matrix.packing, CKGEMM_MINUS_ONE));
+  if (view.packing != Packing::plain && number_in(matrix.type) != CKGEMM_INT4 &&
+      number_in(matrix.type) != CKGEMM_E2M1) {
+    refuse({name, " has a packing, but no 4-bit elements"});
+  }
   view.conjugate = matrix.conjugate != 0;
   if (matrix.batch_levels < 0 || matrix.batch_levels > 2) {
     refuse({name, " has ", matrix.batch_levels, " levels of batches, but from 0 to 2 can be"});

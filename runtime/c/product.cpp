@@ -19,6 +19,8 @@ struct CheckedCall {
     require(product.views.check(product.options));
     require(validate(call.problem));
     require(validate(key));
+    require(check_invariance(call));
+    require(check_workspace(call));
   }
 
   // An empty problem needs no kernels, but like any other it needs a device.

@@ -17,7 +17,7 @@ constexpr ck::GemmConfig for_scratch{.tile = {64, 32, 16}, .waves = {2, 1}};
 
 bool is_allocated(void* data) {
 #if defined(CK_BACKEND_EMU)
-  return ck::detail::emu::Allocations::contains(ck::detail::emu::allocations.snapshot(), data, 1);
+  return ck::detail::emu::Allocations::contains(ck::detail::emu::allocations->snapshot(), data, 1);
 #else
   return ck::detail::arch::allocation_id(data) != 0;
 #endif
@@ -119,7 +119,7 @@ TEST_F(Borrowing, GivesTheBitsOfAWorkspaceAndReusesItsBlock) {
 TEST_F(Borrowing, CanBeForbidden) {
   const Values unsplit = result(gemm({.split_k = 1}));
 #if defined(CK_BACKEND_EMU)
-  const auto before = ck::detail::emu::allocations.snapshot();
+  const auto before = ck::detail::emu::allocations->snapshot();
 #endif
   const auto forbidden = [&] {
     for (const int split_k : {0, 4, ck::stream_k}) {
@@ -129,7 +129,7 @@ TEST_F(Borrowing, CanBeForbidden) {
   };
   forbidden();
 #if defined(CK_BACKEND_EMU)
-  EXPECT_EQ(ck::detail::emu::allocations.snapshot(), before);
+  EXPECT_EQ(ck::detail::emu::allocations->snapshot(), before);
 #endif
   EXPECT_FALSE(writes_to(next_block(), forbidden));
   EXPECT_NE(result(gemm({.split_k = 4})), unsplit);

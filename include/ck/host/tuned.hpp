@@ -168,11 +168,11 @@ inline Dispatch apply_tuning(const Dispatch& untuned, const Chain& epilogue, Unu
   return tuned;
 }
 
-// As ck::gemm_kernel_name.
+// As ck::gemm_kernel_name, for a valid problem.
 inline std::string kernel_name_of(const Dispatch& dispatch, const UnusedRow& unused) {
   const auto& [instances, call] = dispatch;
   const Device& device = current_device();
-  if (!validate(call) || !device.status || call.problem.empty()) return {};
+  if (!device.status || call.problem.empty()) return {};
   std::string name = choose(instances, call, device).name();
   if (name.empty()) return name;
   name += unused.note();

@@ -231,7 +231,8 @@ template <GemmConfig... Config, class Views>
 std::string kernel_name(const Views& views, const GemmOptions& options) {
   UnusedRow unused;
   const Dispatch dispatch = views.template dispatch<Config...>(options, &unused);
-  return views.check(options) ? kernel_name_of(dispatch, unused) : std::string();
+  const bool is_valid = views.check(options) && validate(dispatch.call);
+  return is_valid ? kernel_name_of(dispatch, unused) : std::string();
 }
 
 }  // namespace ck::inline v1::detail

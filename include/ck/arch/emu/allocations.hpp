@@ -40,6 +40,9 @@ class Allocations {
   Ranges ranges_;
 };
 
-inline Allocations allocations;
+inline Allocations own_allocations;
+
+// A module of kernels that is loaded later points this at its loader's.
+inline constinit Allocations* allocations = &own_allocations;
 
 }  // namespace ck::inline v1::detail::emu

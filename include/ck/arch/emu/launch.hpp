@@ -103,7 +103,7 @@ inline Status launch(TargetSet targets, Launch what, int workgroups,
   const auto run = [what = std::move(what), workgroups,
                     output_of = std::move(output_of)]() mutable {
     what.checked = settings.checked;
-    if (what.checked) what.allocations = allocations.snapshot();
+    if (what.checked) what.allocations = allocations->snapshot();
     last_fault = run_workgroups(what, sampled_workgroups(workgroups, output_of));
     return last_fault.empty() ? hipSuccess : hipErrorLaunchFailure;
   };

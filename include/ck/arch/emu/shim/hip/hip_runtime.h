@@ -229,12 +229,12 @@ inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int index)
 
 // Lets checked kernels touch memory that hipMalloc did not supply.
 inline hipError_t hipHostRegister(void* start, std::size_t bytes, unsigned /*flags*/) {
-  ck::detail::emu::allocations.add(start, bytes);
+  ck::detail::emu::allocations->add(start, bytes);
   return hipSuccess;
 }
 
 inline hipError_t hipHostUnregister(void* start) {
-  return ck::detail::emu::allocations.remove(start) ? hipSuccess : hipErrorInvalidValue;
+  return ck::detail::emu::allocations->remove(start) ? hipSuccess : hipErrorInvalidValue;
 }
 
 template <class T>
