@@ -41,6 +41,7 @@ function(ck_expect_errors name source)
     -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_errors.cmake)
 endfunction()
 
+add_subdirectory(c)
 add_subdirectory(chips)
 add_subdirectory(client)
 add_subdirectory(examples)
