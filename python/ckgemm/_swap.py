@@ -1,0 +1,169 @@
+"""Swaps a model's linear layers for ours, and back.
+
+A layer stays the same object and only changes its class, so its hooks, its parameters and whatever
+refers to it are not disturbed.
+"""
+
+import dis
+import inspect
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ._formats import Format, check_format
+from ._linear import DTYPES, linear
+from ._matrices import HALVES
+from ._operators import DEVICE_TYPES
+from ._quantized import quantized_linear
+from ._weights import QuantizedWeight
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+    def _get_name(self) -> str:
+        return "ckgemm.Linear"
+
+
+class QuantizedLinear(nn.Module):
+    """It is no nn.Linear, because code that meets one expects its weight to be a tensor."""
+
+    weight: QuantizedWeight
+    bias: nn.Parameter | None
+    # What restore() puts back. That is empty if the weights came from a checkpoint. The list keeps
+    # the parameter out of the model's own.
+    original: list[nn.Parameter]
+    # An empty tensor that follows the model's changes of type, as the weights would have.
+    example: Tensor
+
+    def forward(self, input: Tensor) -> Tensor:
+        return quantized_linear(input, self.weight, self.bias)
+
+    def _get_name(self) -> str:
+        return "ckgemm.QuantizedLinear"
+
+
+@dataclass
+class Report:
+    """The names of the layers that are now ours, and of the others with the reason for each."""
+
+    swapped: list[str] = field(default_factory=list)
+    left_alone: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        total = len(self.swapped) + len(self.left_alone)
+        reasons = (f"  {name or 'the model'}: {why}" for name, why in self.left_alone.items())
+        return "\n".join([f"ckgemm serves {len(self.swapped)} of {total} linear layers", *reasons])
+
+
+def _children_whose_weight_is_read(module: nn.Module) -> set[str]:
+    """Each `name` for which the module's forward has the expression `name.weight`."""
+    forward = inspect.unwrap(type(module).forward)
+    if not inspect.isfunction(forward):
+        return set()
+    steps = [step for step in dis.get_instructions(forward) if step.opname != "EXTENDED_ARG"]
+    return {
+        first.argval
+        for first, second in pairwise(steps)
+        if first.opname == second.opname == "LOAD_ATTR" and second.argval == "weight"
+    }
+
+
+class Survey:
+    """Tells why a layer of a model cannot be ours."""
+
+    def __init__(self, model: nn.Module) -> None:
+        if not isinstance(model, nn.Module):
+            raise TypeError(f"model is a {type(model).__name__}, but must be a torch.nn.Module")
+        self.layers = {name: m for name, m in model.named_modules() if isinstance(m, nn.Linear)}
+        self._owners = Counter(id(p) for m in model.modules() for p in m.parameters(recurse=False))
+        self._readers: dict[int, str] = {}
+        for parent in model.modules():
+            if children := dict(parent.named_children()):
+                for name in _children_whose_weight_is_read(parent) & children.keys():
+                    self._readers[id(children[name])] = type(parent).__name__
+
+    def obstacle(self, layer: nn.Linear, quantizes: bool) -> str | None:
+        weight = layer.weight
+        if id(layer) in self._readers:
+            return f"{self._readers[id(layer)]}.forward reads its weight directly"
+        if type(layer) not in (nn.Linear, Linear):
+            return f"it is a {type(layer).__name__}, which may compute something else"
+        if "forward" in vars(layer):
+            return "its forward has been replaced"
+        if type(weight) not in (nn.Parameter, Tensor) or weight.layout != torch.strided:
+            return "its weight is not a plain, dense tensor"
+        if weight.device.type not in (*DEVICE_TYPES, "meta"):
+            return f"it is on {weight.device}"
+        if not quantizes:
+            return None if weight.dtype in DTYPES else f"its weight is {weight.dtype}"
+        if weight.dtype not in HALVES:
+            return f"it is {weight.dtype}, and quantised layers take fp16 or bf16"
+        if not isinstance(weight, nn.Parameter):
+            return "its weight is computed from other parameters"
+        if self._owners[id(weight)] > 1:
+            return "its weight is tied to another module's"
+        return None
+
+
+def make_quantized(layer: nn.Linear, weight: QuantizedWeight, keeps_original: bool) -> None:
+    original = layer.weight
+    assert isinstance(original, nn.Parameter)
+    del layer.weight
+    layer.register_module("weight", weight.to(original.device))
+    layer.register_buffer("example", original.new_empty(0), persistent=False)
+    vars(layer)["original"] = [original] if keeps_original else []
+    layer.__class__ = QuantizedLinear  # type: ignore[assignment]
+    if keeps_original:
+        original.grad = None
+        original.data = original.data.cpu()
+
+
+def swap(model: nn.Module, quantize: Format | None = None) -> Report:
+    """Makes the model's nn.Linear layers ours, in place, and perhaps quantises their weights."""
+    if quantize is not None:
+        check_format(quantize)
+    survey, report = Survey(model), Report()
+    for name, layer in survey.layers.items():
+        reason = survey.obstacle(layer, quantizes=quantize is not None)
+        if reason is None and quantize is None:
+            layer.__class__ = Linear
+        elif reason is None and quantize is not None:
+            try:
+                weight = QuantizedWeight.quantize(layer.weight, quantize)
+            except ValueError as error:
+                reason = str(error)
+            else:
+                make_quantized(layer, weight, keeps_original=True)
+        if reason is None:
+            report.swapped.append(name)
+        else:
+            report.left_alone[name] = reason
+    return report
+
+
+def _unquantize(layer: QuantizedLinear) -> None:
+    example = layer.example
+    if layer.original:
+        weight = layer.original[0]
+        weight.data = weight.data.to(example)
+    else:
+        weight = nn.Parameter(layer.weight.dequantize(example.dtype))
+    bias = layer.bias
+    del layer.weight, layer.bias, layer.example, layer.original
+    # An optimizer's saved state goes by the order of the parameters.
+    layer.register_parameter("weight", weight)
+    layer.register_parameter("bias", bias)
+
+
+def restore(model: nn.Module) -> None:
+    """Undoes swap. The layers of load_quantized get the numbers that their weights stand for."""
+    for layer in list(model.modules()):
+        if isinstance(layer, QuantizedLinear):
+            _unquantize(layer)
+        if type(layer) in (Linear, QuantizedLinear):
+            layer.__class__ = nn.Linear
