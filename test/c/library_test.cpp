@@ -1,6 +1,7 @@
 // The calls about the library and the device, and how failures are reported.
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -107,22 +108,45 @@ const ck::TuningTable<rows> table;
   EXPECT_EQ(kernel_of_checked_product(14), untuned);
 }
 
-// No table of these types is built in or compiled by another test, and none can be interpreted.
-[[noreturn]] void multiply_without_a_compiler() {
-  setenv("CK_COMPILER", "/absent/compiler", 1);  // NOLINT(concurrency-mt-unsafe): it is alone.
-  const Tensor a(CKGEMM_C64, {2, 2}, 1), d(CKGEMM_C64, {2, 2});
-  ckgemm_product p = plain_product(a, a, d);
-  p.epilogue[0] = {CKGEMM_TIMES, a.matrix()};
-  const ckgemm_status status = ckgemm_gemm(&p);
-  std::fprintf(stderr, "%s\n", ckgemm_last_error());
-  kernel_of_checked_product(4);
-  std::_Exit(d.is_unchanged() && !testing::Test::HasFailure() ? status : -1);
+// Runs the body in a new process that has no compiler, and expects this on its standard error.
+void expect_without_a_compiler(void (*body)(), const char* pattern) {
+  const auto run = [body] {
+    setenv("CK_COMPILER", "/absent/compiler", 1);  // NOLINT(concurrency-mt-unsafe): it is alone.
+    body();
+    std::_Exit(testing::Test::HasFailure() ? 1 : 0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A mere fork may have read the variable.
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), pattern);
 }
 
+// No other test compiles the tables of these two.
 TEST_F(Library, SaysHowToGetKernelsThatItCannotCompile) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process has not read the variable yet.
-  EXPECT_EXIT(multiply_without_a_compiler(), testing::ExitedWithCode(CKGEMM_MISSING_KERNELS),
-              "/absent/compiler.*ckProfiler compile.*c64-c64-c64-RR-fused-times_c64");
+  const auto multiply = [] {
+    const Tensor a(CKGEMM_C64, {2, 2}, 1), d(CKGEMM_C64, {2, 2});
+    ckgemm_product p = plain_product(a, a, d);
+    p.epilogue[0] = {CKGEMM_TIMES, a.matrix()};
+    EXPECT_EQ(ckgemm_gemm(&p), CKGEMM_MISSING_KERNELS);
+    std::fprintf(stderr, "%s\n", ckgemm_last_error());
+    EXPECT_TRUE(d.is_unchanged());
+    kernel_of_checked_product(4);
+  };
+  expect_without_a_compiler(multiply,
+                            "/absent/compiler.*ckProfiler compile.*c64-RR-fused-times_c64");
+}
+
+TEST_F(Library, InterpretsAnEpilogueThatItCannotCompile) {
+  const auto multiply = [] {
+    const Tensor a(CKGEMM_F32, {8, 2}, 1), b(CKGEMM_F32, {2, 8}, 2), d(CKGEMM_F32, {8, 8});
+    ckgemm_product p = plain_product(a, b, d);
+    p.epilogue[0].operation = CKGEMM_GELU;
+    EXPECT_TRUE(succeeds(ckgemm_gemm(&p)));
+    const auto gelu = [&](int row, int col, int) {
+      const double x = product(a.given(), b.given(), 2)(row, col, 0).real();
+      return x / 2 * std::erfc(-x / std::sqrt(2));
+    };
+    EXPECT_TRUE(d.holds(gelu, 1e-5));  // The fast GELU is further off.
+  };
+  expect_without_a_compiler(multiply, "interpreted kernel stands in");
 }
 
 }  // namespace

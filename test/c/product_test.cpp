@@ -1,5 +1,6 @@
 // ckgemm_gemm and its queries. Each field of a product must reach the kernels. The tests keep to
 // the tables of runtime/package.hpp where they can, since any other takes seconds to compile.
+#include <algorithm>
 #include <cmath>
 #include <string>
 
@@ -113,6 +114,20 @@ TEST_F(Product, AddsABiasAndActivates) {
     return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
   };
   EXPECT_TRUE(d.holds(expected, 0x1p-10));
+}
+
+TEST_F(Product, WritesAnEpilogueByColumns) {
+  const Tensor a(CKGEMM_F32, {9, 8, by_cols}, 1), b(CKGEMM_F32, {8, 5}, 2);
+  const Tensor d(CKGEMM_F32, {9, 5, by_cols, 1, 2}, 3);
+  ckgemm_product p = plain_product(a, b, d);
+  p.epilogue[0] = {CKGEMM_PLUS, d.matrix()};
+  p.epilogue[1].operation = CKGEMM_SIGMOID;
+  ASSERT_TRUE(succeeds(ckgemm_gemm(&p)));
+  const Numbers sum = product(a.given(), b.given(), 8);
+  const auto expected = [&](int row, int col, int) {
+    return 1.0 / (1.0 + std::exp(-sum(row, col, 0) - d.given()(row, col, 0)));
+  };
+  EXPECT_TRUE(d.holds(expected, 1e-5));
 }
 
 TEST_F(Product, TakesTensorsOfAnyTypeAndShape) {

@@ -1,5 +1,6 @@
 // A C program can fill a product with anything, including all that C++ rejects at compile time.
 // Each such product must get a code and a message that names the cause, and write nothing.
+#include <algorithm>
 #include <cstring>
 
 #include "support.hpp"
