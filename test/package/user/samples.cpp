@@ -24,7 +24,7 @@ T* zeros() {
   constexpr std::size_t bytes = 1 << 20;
   T* data = nullptr;
   check(hipMalloc(&data, bytes));
-  check(hipMemset(data, 0, bytes));
+  check(hipMemset(static_cast<void*>(data), 0, bytes));
   return data;
 }
 
