@@ -2,6 +2,7 @@
 # emulator's, and those on a GPU its back end's, so the project is built once for each.
 cmake_minimum_required(VERSION 3.22...3.25)
 project(ckgemm_wheel LANGUAGES CXX)
+include(CheckCXXSourceCompiles)
 include(ExternalProject)
 
 # pip cannot install these, so one error names all that are missing.
@@ -23,7 +24,7 @@ endif()
 set(CK_BACKEND "$ENV{CK_BACKEND}" CACHE STRING "For GPU tensors: auto, hip, cuda, or emu for none")
 set(GPU_TARGETS "$ENV{GPU_TARGETS}" CACHE STRING "The chips to build for, such as gfx90a;gfx942")
 
-# A wheel is often built where there is no GPU, so ROCm's compiler counts too.
+# A wheel is often built where there is no GPU, so an installed ROCm counts too.
 find_program(rocm_compiler NAMES hipcc amdclang++ HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin
   NO_DEFAULT_PATH)
 if(CK_BACKEND AND NOT CK_BACKEND STREQUAL "auto")
@@ -36,9 +37,23 @@ else()
   set(backend emu)
 endif()
 
+# Python's build tools name the compiler that Python was built with. That is seldom one for AMD's
+# kernels, and GCC 11, as in Ubuntu 22.04 and RHEL 9, cannot compile the emulator either.
+set(cuda_compiler ${CMAKE_CXX_COMPILER})
+set(hip_compiler "") # The project then finds ROCm's.
+if(CMAKE_CXX_COMPILER MATCHES "(hipcc|amdclang)[^/]*$")
+  set(hip_compiler ${CMAKE_CXX_COMPILER})
+endif()
+check_cxx_source_compiles("_Float16 x; int main() {}" has_float16)
+if(has_float16 AND NOT CMAKE_CXX_COMPILER MATCHES "hipcc[^/]*$")
+  set(emu_compiler ${CMAKE_CXX_COMPILER})
+else()
+  find_program(emu_compiler NAMES g++-12 amdclang++ clang++ g++ HINTS ENV ROCM_PATH /opt/rocm
+    PATH_SUFFIXES bin REQUIRED)
+endif()
+
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 
-# add_part(folder backend chips has_profiler [ENVIRONMENT-ARGUMENT...])
 function(add_part folder backend chips has_profiler)
   set(build ${PROJECT_BINARY_DIR}/${folder})
   set(targets ck_c)
@@ -46,9 +61,12 @@ function(add_part folder backend chips has_profiler)
     list(APPEND targets ckProfiler)
     install(PROGRAMS ${build}/bin/ckProfiler DESTINATION ckgemm/${folder}/bin)
   endif()
+  if(${backend}_compiler)
+    set(compiler CXX=${${backend}_compiler})
+  endif()
   string(REPLACE ";" "," chips "${chips}")
   ExternalProject_Add(${folder} SOURCE_DIR ${PROJECT_SOURCE_DIR}/.. BINARY_DIR ${build}
-    CONFIGURE_COMMAND ${CMAKE_COMMAND} -E env ${ARGN} ${CMAKE_COMMAND} <SOURCE_DIR>
+    CONFIGURE_COMMAND ${CMAKE_COMMAND} -E env --unset=CXX ${compiler} ${CMAKE_COMMAND} <SOURCE_DIR>
       -G ${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCK_FOR_WHEEL=ON
       -DCK_BUILD_TESTS=OFF -DCK_BACKEND=${backend} -DGPU_TARGETS=${chips}
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel ${cores} --target ${targets}
@@ -66,5 +84,5 @@ if(backend STREQUAL "emu")
   add_part(emu emu "${GPU_TARGETS}" ON)
 else()
   add_part(gpu ${backend} "${GPU_TARGETS}" ON)
-  add_part(emu emu "${families}" OFF --unset=CXX) # That may name the GPU's compiler.
+  add_part(emu emu "${families}" OFF)
 endif()
