@@ -127,7 +127,7 @@ def run(describe: Describer, tensors: Tensors, *options: object) -> Tensor:
     if (call := _calls.get(key)) is not None:
         return call.launch(pointers)
     call = describe(*tensors, *options)
-    if not call.inputs:
+    if not call.inputs:  # The result is empty.
         return call.new_output()
     if call.product.a.matrix.type == _abi.Type.f32 and _allows_tf32():
         call.product.options.precision = _abi.PRECISION_TF32

@@ -20,6 +20,7 @@ from ._operators import (
     check_same_device,
     check_shape,
     register_autocast,
+    register_gradients,
 )
 from ._stored import Stored
 from ._weights import QuantizedWeight, stored_of
@@ -42,8 +43,8 @@ def experts(
     first, second = stored_of("gate_up", gate_up), stored_of("down", down)
     check_dispatchable(x=x, gate_up=first.elements, down=second.elements, ids=ids, weights=weights)
     activation_named(activation)
-    tensors = (x, ids, weights, *first[:3], *second[:3])
-    output: Tensor = _operator(*tensors, *first[3:], *second[3:], activation)
+    tensors = (x, ids, weights, *first.tensors(), *second.tensors())
+    output: Tensor = _operator(*tensors, *first.block(), *second.block(), activation)
     return output
 
 
@@ -120,14 +121,25 @@ def _operator(
 ) -> Tensor:
     first = Stored(gate_up, gate_up_scales, gate_up_zeros, gate_up_block_n, gate_up_block_k)
     second = Stored(down, down_scales, down_zeros, down_block_n, down_block_k)
-    output = _result(x, ids, weights, *first[:3], *second[:3], *first[3:], *second[3:], activation)
+    output = _result(
+        x,
+        ids,
+        weights,
+        *first.tensors(),
+        *second.tensors(),
+        *first.block(),
+        *second.block(),
+        activation,
+    )
     if ids.numel() == 0 or gate_up.numel() == 0:
         return output.zero_()
     device = Device(x.device)
     routes, row_indices, counts = _route(device, in_order(as_rows(ids), ROW_MAJOR), len(gate_up))
     tokens = in_order(as_rows(x), ROW_MAJOR)
-    hidden = run(_describe, (tokens, row_indices, counts, *first[:3]), *first[3:], activation)
-    rows = run(_describe, (hidden, None, counts, *second[:3]), *second[3:], None)
+    hidden = run(
+        _describe, (tokens, row_indices, counts, *first.tensors()), *first.block(), activation
+    )
+    rows = run(_describe, (hidden, None, counts, *second.tensors()), *second.block(), None)
     factors = in_either_order(as_rows(weights), ROW_MAJOR)
     matrices = (matrix_of(rows), matrix_of(factors), routes, matrix_of(as_rows(output)))
     device.call(device.library.ckgemm_combine, *matrices, device.stream())
@@ -144,15 +156,17 @@ def _gradients(
     down: Tensor,
     activation: str,
     trains_experts: bool,
-) -> list[Tensor]:
-    """The gradients of x and of the weights, and perhaps of the experts, for rows of tokens.
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The gradients of x, weights, gate_up and down. The last two are empty unless they are wanted.
 
     It takes one expert at a time, so the host waits for the ids. Being an operator hides that from
     torch.compile.
     """
     grad_x = x.new_zeros(x.shape, dtype=torch.float32)
     grad_weights = weights.new_zeros(weights.shape)
-    of_experts = [w.new_zeros(w.shape) for w in (gate_up, down) if trains_experts]
+    grad_gate_up, grad_down = (
+        w.new_zeros(w.shape if trains_experts else 0) for w in (gate_up, down)
+    )
     for expert in range(len(gate_up)):
         tokens, choices = (ids == expert).nonzero(as_tuple=True)
         inputs, grad_rows, factors = x[tokens], grad[tokens], weights[tokens, choices, None].float()
@@ -164,16 +178,16 @@ def _gradients(
         grad_sums = gated_gradients(grad_hidden, gate_sums, up_sums, activation)
         grad_x.index_add_(0, tokens, gradient_product(grad_sums, gate_up[expert]).float())
         if trains_experts:
-            of_experts[0][expert] = gradient_product(grad_sums.T, inputs)
-            of_experts[1][expert] = gradient_product(grad_rows.T, (hidden * factors).to(x.dtype))
-    return [grad_x.to(x.dtype), grad_weights, *of_experts]
+            grad_gate_up[expert] = gradient_product(grad_sums.T, inputs)
+            grad_down[expert] = gradient_product(grad_rows.T, (hidden * factors).to(x.dtype))
+    return grad_x.to(x.dtype), grad_weights, grad_gate_up, grad_down
 
 
 @_gradients.register_fake
-def _empty_gradients(*arguments: Any) -> list[Tensor]:
+def _empty_gradients(*arguments: Any) -> tuple[Tensor, ...]:
     _, x, _, weights, gate_up, down, _, trains_experts = arguments
-    inputs = (x, weights, gate_up, down) if trains_experts else (x, weights)
-    return [each.new_empty(each.shape) for each in inputs]
+    of_experts = (w.new_empty(w.shape if trains_experts else 0) for w in (gate_up, down))
+    return x.new_empty(x.shape), weights.new_empty(weights.shape), *of_experts
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -186,15 +200,12 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     needs = ctx.needs_input_grad
     values = [weight.values(x.dtype) for weight in _weights((*tensors, *ctx.blocks))]
     rows = map(as_rows, (grad, x, ids, weights))
-    with torch._C._DisableAutocast():
-        grad_x, grad_weights, *rest = _gradients(
-            *rows, *values, ctx.activation, needs[3] or needs[6]
-        )
+    grad_x, grad_weights, *rest = _gradients(*rows, *values, ctx.activation, needs[3] or needs[6])
     grads = {0: grad_x.view(x.shape), 2: grad_weights.view(weights.shape)}
-    grads.update(zip((3, 6), rest, strict=False))
+    grads.update(zip((3, 6), rest, strict=True))
     return tuple(grads.get(place) if needed else None for place, needed in enumerate(needs))
 
 
 _operator.register_fake(_result)
-_operator.register_autograd(_backward, setup_context=_save)
+register_gradients("experts", _save, _backward)
 register_autocast("experts", 0, 3, 6)

@@ -28,9 +28,9 @@ def _ungrouped(groups: Tensor, weight: Tensor) -> Tensor:
 
 def _rounded_up(scales: Tensor, dtype: torch.dtype) -> Tensor:
     """A scale that was rounded down would clip its largest weight, and 0 cannot divide."""
-    rounded = scales.to(dtype)
-    is_enough = (rounded >= scales) & (rounded > 0)
-    return torch.where(is_enough, rounded, rounded.nextafter(rounded.new_full((), torch.inf)))
+    rounded = scales.abs().to(dtype)  # The sign of -0 would make the next number negative.
+    bits = rounded.view(torch.int32 if dtype == torch.float32 else torch.int16)
+    return (bits + ((rounded < scales) | (rounded == 0))).view(dtype)
 
 
 def _int4(weight: Tensor) -> Stored:

@@ -11,7 +11,13 @@ from ._calls import Call, run, run_directly
 from ._linear import layer_result, read_epilogue, read_input
 from ._matmul import gradient_product, matmul
 from ._matrices import as_rows
-from ._operators import DEVICE_TYPES, check_dispatchable, check_shape, register_autocast
+from ._operators import (
+    DEVICE_TYPES,
+    check_dispatchable,
+    check_shape,
+    register_autocast,
+    register_gradients,
+)
 from ._stored import Stored
 from ._weights import QuantizedWeight, stored_of
 
@@ -31,10 +37,10 @@ def gated_linear(
     """
     first = stored_of("gate", gate)
     second = None if up is None else stored_of("up", up)
-    if second is not None and second[3:] != first[3:]:
+    if second is not None and second.block() != first.block():
         raise ValueError("gate and up must be quantised in the same way")
-    tensors = (x, *first[:3], *((None, None, None) if second is None else second[:3]))
-    options = (first.block_n, first.block_k, activation)
+    tensors = (x, *first.tensors(), *((None, None, None) if second is None else second.tensors()))
+    options = (*first.block(), activation)
     if (output := run_directly(_describe, tensors, *options)) is not None:
         return output
     check_dispatchable(["up"], x=x, gate=tensors[1], up=tensors[4])
@@ -128,8 +134,7 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     x, *tensors = ctx.saved_tensors
     weights = [weight.values(x.dtype) for weight in _weights((*tensors, *ctx.block))]
     both = torch.cat(weights) if len(weights) == 2 else weights[0]
-    with torch._C._DisableAutocast():
-        gate_sums, up_sums = matmul(as_rows(x), both.T).tensor_split(2, -1)
+    gate_sums, up_sums = matmul(as_rows(x), both.T).tensor_split(2, -1)
     rows = gated_gradients(as_rows(grad), gate_sums, up_sums, ctx.activation)
     grads: list[Tensor | None] = [None] * len(ctx.needs_input_grad)
     if ctx.needs_input_grad[0]:
@@ -141,5 +146,5 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 
 _operator.register_fake(_result)
-_operator.register_autograd(_backward, setup_context=_save)
+register_gradients("gated_linear", _save, _backward)
 register_autocast("gated_linear", 0, 1, 4)

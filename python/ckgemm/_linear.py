@@ -19,6 +19,7 @@ from ._operators import (
     check_shape,
     needs_gradient,
     register_autocast,
+    register_gradients,
 )
 
 DTYPES = (*HALVES, torch.float32, torch.float64, torch.complex64, torch.complex128)
@@ -135,7 +136,8 @@ def _describe(
 def _operator(
     x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, activation: str | None
 ) -> Tensor:
-    if x.dtype == torch.float64 and activation is not None:  # The library's work in fp32.
+    # The library computes its activations in fp32.
+    if x.dtype == torch.float64 and activation is not None:
         return _finish(run(_describe, (x, weight, bias, None), None), residual, activation)
     return run(_describe, (x, weight, bias, residual), activation)
 
@@ -162,5 +164,5 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 
 _operator.register_fake(_result)
-_operator.register_autograd(_backward, setup_context=_save)
+register_gradients("linear", _save, _backward)
 register_autocast("linear", 0, 1, 2)

@@ -16,6 +16,7 @@ from ._operators import (
     check_same_device,
     fragment,
     register_autocast,
+    register_gradients,
 )
 
 # The outputs of each type of input. The first is the default.
@@ -39,13 +40,12 @@ def matmul(a: Tensor, b: Tensor, *, out_dtype: torch.dtype | None = None) -> Ten
 
 
 def gradient_product(a: Tensor, b: Tensor) -> Tensor:
-    """A product of a backward pass, whose inputs have their final type already."""
-    with torch._C._DisableAutocast():
-        # gfx90a's matrix units flush fp16 subnormals, which are common among gradients. As rocBLAS
-        # does for PyTorch, go through bf16, in whose range they are normal numbers.
-        if a.dtype == torch.float16 and a.device.type != "meta" and chip_of(a.device) == "gfx90a":
-            return matmul(a.bfloat16(), b.bfloat16(), out_dtype=torch.float32).half()
-        return matmul(a, b)
+    """A product of a backward pass."""
+    # gfx90a's matrix units flush fp16 subnormals, which are common among gradients. As rocBLAS
+    # does for PyTorch, go through bf16, in whose range they are normal numbers.
+    if a.dtype == torch.float16 and a.device.type != "meta" and chip_of(a.device) == "gfx90a":
+        return matmul(a.bfloat16(), b.bfloat16(), out_dtype=torch.float32).half()
+    return matmul(a, b)
 
 
 def _result(a: Tensor, b: Tensor, out_dtype: torch.dtype | None) -> Tensor:
@@ -153,7 +153,7 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 
 _operator.register_fake(_result)
-_operator.register_autograd(_backward, setup_context=_save)
+register_gradients("matmul", _save, _backward)
 register_autocast("matmul", 0, 1)
 # The kernels conjugate as they load, so PyTorch need not make a conjugated copy.
 fragment.impl("matmul", torch.library.fallthrough_kernel, "Conjugate")  # type: ignore[no-untyped-call]

@@ -1,7 +1,8 @@
-"""What all operators share: the checks of their arguments, and autocast."""
+"""What all operators share: the checks of their arguments, gradients and autocast."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -55,6 +56,19 @@ def check_dimensions(name: str, tensor: Tensor, count: int) -> None:
 
 def needs_gradient(*tensors: Tensor | None) -> bool:
     return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
+
+
+def register_gradients(
+    name: str,
+    save: Callable[..., None],
+    backward: Callable[[Any, Tensor], tuple[Tensor | None, ...]],
+) -> None:
+    def without_autocast(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        # The saved tensors have been cast already, and gradient_product chooses its own type.
+        with torch._C._DisableAutocast():
+            return backward(ctx, grad)
+
+    torch.library.register_autograd(f"ckgemm::{name}", without_autocast, setup_context=save)
 
 
 def register_autocast(name: str, *cast: int) -> None:

@@ -12,7 +12,7 @@ from ._devices import Device
 from ._linear import layer_result, read_epilogue, read_input
 from ._matmul import gradient_product
 from ._matrices import FP8, as_rows, in_order, matrix_of
-from ._operators import DEVICE_TYPES, check_dispatchable, register_autocast
+from ._operators import DEVICE_TYPES, check_dispatchable, register_autocast, register_gradients
 from ._stored import Stored, blocks_over
 from ._weights import QuantizedWeight
 
@@ -148,5 +148,5 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 
 _operator.register_fake(_result)
-_operator.register_autograd(_backward, setup_context=_save)
+register_gradients("quantized_linear", _save, _backward)
 register_autocast("quantized_linear", 0, 4)

@@ -40,6 +40,12 @@ class Stored(NamedTuple):
     block_n: int = 0
     block_k: int = 0
 
+    def tensors(self) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        return self.elements, self.scales, self.zeros
+
+    def block(self) -> tuple[int, int]:
+        return self.block_n, self.block_k
+
     def packed_type(self) -> Type | None:
         if self.scales is None or self.elements.dtype != torch.uint8:
             return None

@@ -62,7 +62,7 @@ class Report:
 
 def _children_whose_weight_is_read(module: nn.Module) -> set[str]:
     """Each `name` for which the module's forward has the expression `name.weight`."""
-    forward = inspect.unwrap(type(module).forward)
+    forward = inspect.unwrap(inspect.getattr_static(type(module), "forward"))
     if not inspect.isfunction(forward):
         return set()
     steps = [step for step in dis.get_instructions(forward) if step.opname != "EXTENDED_ARG"]

@@ -42,7 +42,7 @@ class Row(NamedTuple):
     gated: str
 
     def __str__(self) -> str:
-        return f"{self.M} x {self.N} x {self.K} of {self.a_type} and {self.b_type}"
+        return f"{self.M} x {self.N} x {self.K} of {self.a_type} and {self.b_type or self.a_type}"
 
 
 def _scaling(a: _abi.Operand, b: _abi.Operand) -> str | None:

@@ -55,7 +55,7 @@ class QuantizedWeight(torch.nn.Module):
         tensors = {"elements": stored.elements, "scales": stored.scales, "zeros": stored.zeros}
         for name, tensor in {**tensors, "order": order}.items():
             self.register_buffer(name, None if tensor is None else tensor.detach())
-        self.block = (stored.block_n, stored.block_k)
+        self.block = stored.block()
 
     @staticmethod
     def quantize(weight: Tensor, format: Format) -> "QuantizedWeight":

@@ -1,0 +1,205 @@
+#!/usr/bin/env python3
+"""Races whole PyTorch models against the same models on ckgemm.
+
+    script/benchmark_models.py
+    script/benchmark_models.py --work bert host
+
+It needs a GPU, PyTorch and the ckgemm package. The weights are random. Both sides are captured in
+graphs, except for the host's time, and take turns. Our timed results are checked, and a wrong one
+ends the run. A missed target is only marked.
+"""
+
+import argparse
+import copy
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+from typing import Any
+
+import checked_output
+import ckgemm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+TURNS = 21
+
+
+class BertLayer(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.qkv, self.mix = nn.Linear(768, 3 * 768), nn.Linear(768, 768)
+        self.up, self.down = nn.Linear(768, 3072), nn.Linear(3072, 768)
+        self.first_norm, self.second_norm = nn.LayerNorm(768), nn.LayerNorm(768)
+
+    def attend(self, x: Tensor) -> Tensor:
+        q, k, v = self.qkv(x).view(*x.shape[:2], 3, 12, 64).permute(2, 0, 3, 1, 4)
+        return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.first_norm(x + self.mix(self.attend(x)))
+        output: Tensor = self.second_norm(x + self.down(F.gelu(self.up(x))))
+        return output
+
+
+class FusedBertLayer(BertLayer):
+    """The layer as one would write it for ckgemm, with GELU and the residuals in its kernels."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        mix, up, down = self.mix, self.up, self.down
+        x = self.first_norm(ckgemm.linear(self.attend(x), mix.weight, mix.bias, residual=x))
+        hidden = ckgemm.linear(x, up.weight, up.bias, activation="gelu")
+        output: Tensor = self.second_norm(ckgemm.linear(hidden, down.weight, down.bias, residual=x))
+        return output
+
+
+class Bert(nn.Module):
+    """BERT-base, from the tokens to the last hidden state."""
+
+    def __init__(self, layer: type[BertLayer]) -> None:
+        super().__init__()
+        self.words, self.places = nn.Embedding(30522, 768), nn.Parameter(torch.randn(512, 768))
+        self.layers = nn.Sequential(nn.LayerNorm(768), *(layer() for _ in range(12)))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        output: Tensor = self.layers(self.words(tokens) + self.places[: tokens.shape[1]])
+        return output
+
+
+class DecoderLayer(nn.Module):
+    """The linear layers of a block of Llama 3 8B. The queries stand in for attention's result."""
+
+    def __init__(self, linear: Callable[[int, int], nn.Linear]) -> None:
+        super().__init__()
+        self.qkv, self.mix = linear(4096, 6144), linear(4096, 4096)
+        self.gate_up, self.down = linear(4096, 2 * 14336), linear(14336, 4096)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.mix(self.qkv(F.rms_norm(x, [4096]))[:, :4096])
+        gate, up = self.gate_up(F.rms_norm(x, [4096])).chunk(2, -1)
+        output: Tensor = x + self.down(F.silu(gate) * up)
+        return output
+
+
+@dataclass
+class Row:
+    work: str
+    ours_us: float
+    peer_us: float
+    target: float  # The least ratio of PyTorch's time to ours.
+
+
+def check(work: str, output: Tensor, expected: Tensor, tolerance: float) -> None:
+    error = float((output.float() - expected.float()).norm() / expected.float().norm())
+    if not error < tolerance:
+        sys.exit(f"{work}: our result has a relative error of {error}")
+
+
+def in_turns(timers: Sequence[Callable[[], float]]) -> list[float]:
+    """Each timer's median. Taking turns spreads any drift of the clocks over all of them."""
+    turns = [[timer() for timer in timers] for _ in range(1 + TURNS)]
+    return [median(each[1:]) for each in zip(*turns, strict=True)]
+
+
+def replay_us(graph: torch.cuda.CUDAGraph) -> float:
+    new_event: Callable[..., Any] = torch.cuda.Event
+    start, end = new_event(enable_timing=True), new_event(enable_timing=True)
+    graph.replay()  # The GPU is busy with this one while the host enqueues the rest.
+    start.record()
+    graph.replay()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) * 1e3
+
+
+def race(
+    peer: nn.Module, ours: dict[str, nn.Module], x: Tensor, target: float, tolerance: float
+) -> Iterator[Row]:
+    graphs, outputs = [], []
+    for model in peer, *ours.values():
+        model(x)  # This compiles our kernels, which cannot happen in a capture.
+        graphs.append(torch.cuda.CUDAGraph())
+        with torch.cuda.graph(graphs[-1]):
+            outputs.append(model(x))
+        outputs[-1].zero_()  # Only the graph's results count.
+    peer_us, *ours_us = in_turns([partial(replay_us, graph) for graph in graphs])
+    for work, output, us in zip(ours, outputs[1:], ours_us, strict=True):
+        check(work, output, outputs[0], tolerance)
+        yield Row(work, us, peer_us, target)
+
+
+def swapped(model: nn.Module) -> nn.Module:
+    if (report := ckgemm.swap(model)).left_alone:
+        sys.exit(str(report))
+    return model
+
+
+def bert() -> Iterator[Row]:
+    peer, fused = (Bert(layer).to("cuda", torch.float16) for layer in (BertLayer, FusedBertLayer))
+    fused.load_state_dict(peer.state_dict())
+    models = {"swap alone": swapped(copy.deepcopy(peer)), "rewritten to fuse": swapped(fused)}
+    for batch in 1, 64:
+        named = {f"BERT-base, fp16, {batch} x 384, {how}": model for how, model in models.items()}
+        yield from race(peer, named, torch.randint(30522, (batch, 384), device="cuda"), 1.05, 0.01)
+
+
+def decoding() -> Iterator[Row]:
+    linear = partial(nn.Linear, bias=False, device="cuda", dtype=torch.bfloat16)
+    peer = nn.Sequential(*(DecoderLayer(linear) for _ in range(32)), linear(4096, 128256))
+    ours = copy.deepcopy(peer)
+    # PyTorch gets the numbers that our weights stand for, so only rounding separates the results.
+    for name in ckgemm.swap(ours, quantize="int4").swapped:
+        weight = ours.get_submodule(f"{name}.weight")
+        assert isinstance(weight, ckgemm.QuantizedWeight)
+        peer.get_parameter(f"{name}.weight").copy_(weight.dequantize(torch.bfloat16))
+    token = torch.randn(1, 4096, device="cuda", dtype=torch.bfloat16)
+    work = "One token through an 8B model's linear layers, int4 against bf16, swap alone"
+    yield from race(peer, {work: ours}, token, 1.5, 0.1)
+
+
+def host() -> Iterator[Row]:
+    shapes = (16, 256), (256, 256), (256,)
+    x, weight, bias = (torch.randn(shape, device="cuda", dtype=torch.float16) for shape in shapes)
+
+    def call_us(linear: Callable[[Tensor, Tensor, Tensor], Tensor]) -> float:
+        calls = 200  # The GPU's queue holds so many, so the host never waits for it.
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in range(calls):
+            linear(x, weight, bias)
+        return (time.perf_counter() - start) * 1e6 / calls
+
+    work = "Host time of a 16 x 256 x 256 linear with a bias, not captured"
+    ours_us, peer_us = in_turns([partial(call_us, ckgemm.linear), partial(call_us, F.linear)])
+    check(work, ckgemm.linear(x, weight, bias), F.linear(x, weight, bias), 2**-9)
+    yield Row(work, ours_us, peer_us, 1 / 1.5)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    works = {"bert": bert, "decoding": decoding, "host": host}
+    parser.add_argument("--work", nargs="+", choices=works, default=works, help="all by default")
+    arguments = parser.parse_args()
+    if not torch.cuda.is_available():
+        parser.error("this needs a GPU")
+    torch.manual_seed(1)
+    torch.set_grad_enabled(False)
+
+    print(f"On {torch.cuda.get_device_name()}, against PyTorch {torch.__version__}\n")
+    print("| Work | Ours, us | PyTorch, us | Ratio | Target | |\n|---|---|---|---|---|---|")
+    for work in arguments.work:
+        for row in works[work]():
+            ratio = row.peer_us / row.ours_us
+            cells = [row.work, f"{row.ours_us:.1f}", f"{row.peer_us:.1f}", f"{ratio:.2f}"]
+            cells += [f"{row.target:.2f}", "met" if ratio >= row.target else "missed"]
+            print("|", " | ".join(cells), "|", flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    checked_output.run(main)
