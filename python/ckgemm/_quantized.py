@@ -133,15 +133,15 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    x, elements, scales, zeros, _ = ctx.saved_tensors
+    x, *stored, bias = ctx.saved_tensors
     for_x, _, _, _, for_bias, for_residual = ctx.needs_input_grad[:6]
     rows = as_rows(grad).to(x.dtype)
     if ctx.activation is not None and (for_x or for_bias):
-        sums = _operator(*ctx.saved_tensors, None, *ctx.block, None, ctx.quantize_input)
+        sums = _operator(x, *stored, bias, None, *ctx.block, None, ctx.quantize_input)
         rows = activation_named(ctx.activation).backward(rows, as_rows(sums))
     grad_x = None
     if for_x:
-        values = Stored(elements, scales, zeros, *ctx.block).values(x.dtype)
+        values = Stored(*stored, *ctx.block).values(x.dtype)
         grad_x = gradient_product(rows, values).view(x.shape)
     grad_bias, grad_residual = rows.sum(0) if for_bias else None, grad if for_residual else None
     return grad_x, None, None, None, grad_bias, grad_residual, None, None, None, None

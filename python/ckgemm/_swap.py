@@ -123,22 +123,26 @@ def make_quantized(layer: nn.Linear, weight: QuantizedWeight, keeps_original: bo
         original.data = original.data.cpu()
 
 
+def _swap_layer(layer: nn.Linear, quantize: Format | None) -> str | None:
+    """Returns the reason if its weights cannot be quantised."""
+    if quantize is None:
+        layer.__class__ = Linear
+        return None
+    try:
+        weight = QuantizedWeight.quantize(layer.weight, quantize)
+    except ValueError as error:
+        return str(error)
+    make_quantized(layer, weight, keeps_original=True)
+    return None
+
+
 def swap(model: nn.Module, quantize: Format | None = None) -> Report:
     """Makes the model's nn.Linear layers ours, in place, and perhaps quantises their weights."""
     if quantize is not None:
         check_format(quantize)
     survey, report = Survey(model), Report()
     for name, layer in survey.layers.items():
-        reason = survey.obstacle(layer, quantizes=quantize is not None)
-        if reason is None and quantize is None:
-            layer.__class__ = Linear
-        elif reason is None and quantize is not None:
-            try:
-                weight = QuantizedWeight.quantize(layer.weight, quantize)
-            except ValueError as error:
-                reason = str(error)
-            else:
-                make_quantized(layer, weight, keeps_original=True)
+        reason = survey.obstacle(layer, quantize is not None) or _swap_layer(layer, quantize)
         if reason is None:
             report.swapped.append(name)
         else:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 BF16 = torch.bfloat16
 
@@ -36,10 +37,13 @@ def assert_near(actual: Tensor, exact: Tensor, roundings: int = 1) -> None:
 def assert_same_function(
     ours: Callable[..., Tensor], exact: Callable[..., Tensor], inputs: Sequence[Tensor]
 ) -> None:
-    """Compares results and gradients in bf16 with those of PyTorch in fp64."""
+    """Compares results and gradients in bf16 with those of PyTorch in fp64.
+
+    Ours runs in a checkpoint, which lets a backward pass unpack its saved tensors only once.
+    """
     narrow = [each.detach().requires_grad_() for each in inputs]
     wide = [each.detach().double().requires_grad_() for each in inputs]
-    actual, expected = ours(*narrow), exact(*wide)
+    actual, expected = checkpoint(ours, *narrow, use_reentrant=False), exact(*wide)
     assert_near(actual, expected, 2)
     grad = torch.randn_like(actual)
     of_ours = torch.autograd.grad(actual, narrow, grad)
