@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
 import checked_output
 import ckgemm
@@ -131,8 +131,8 @@ def race(
         yield Row(work, us, peer_us, target)
 
 
-def swapped(model: nn.Module) -> nn.Module:
-    if (report := ckgemm.swap(model)).left_alone:
+def swapped(model: nn.Module, quantize: Literal["int4"] | None = None) -> nn.Module:
+    if (report := ckgemm.swap(model, quantize)).left_alone:
         sys.exit(str(report))
     return model
 
@@ -149,12 +149,11 @@ def bert() -> Iterator[Row]:
 def decoding() -> Iterator[Row]:
     linear = partial(nn.Linear, bias=False, device="cuda", dtype=torch.bfloat16)
     peer = nn.Sequential(*(DecoderLayer(linear) for _ in range(32)), linear(4096, 128256))
-    ours = copy.deepcopy(peer)
+    ours = swapped(copy.deepcopy(peer), "int4")
     # PyTorch gets the numbers that our weights stand for, so only rounding separates the results.
-    for name in ckgemm.swap(ours, quantize="int4").swapped:
-        weight = ours.get_submodule(f"{name}.weight")
-        assert isinstance(weight, ckgemm.QuantizedWeight)
-        peer.get_parameter(f"{name}.weight").copy_(weight.dequantize(torch.bfloat16))
+    for name, weight in ours.named_modules():
+        if isinstance(weight, ckgemm.QuantizedWeight):
+            peer.get_parameter(name).copy_(weight.dequantize(torch.bfloat16))
     token = torch.randn(1, 4096, device="cuda", dtype=torch.bfloat16)
     work = "One token through an 8B model's linear layers, int4 against bf16, swap alone"
     yield from race(peer, {work: ours}, token, 1.5, 0.1)

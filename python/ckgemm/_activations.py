@@ -43,7 +43,7 @@ _ACTIVATIONS = {
 
 
 def activation_named(name: str) -> Activation:
-    if name not in _ACTIVATIONS:
+    if not isinstance(name, str) or name not in _ACTIVATIONS:
         raise ValueError(f"activation is {name!r}, but must be one of {', '.join(_ACTIVATIONS)}")
     return _ACTIVATIONS[name]
 

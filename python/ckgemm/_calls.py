@@ -176,7 +176,8 @@ def run_directly(describe: Describer, tensors: Tensors, *options: object) -> Ten
             return None
     try:
         key, pointers = _identify(describe, tensors, options)
-    except RuntimeError:  # A sparse or nested tensor has no strides. The caller will name it.
+        call = _calls.get(key)
+    except (RuntimeError, TypeError):
+        # A sparse tensor has no strides, and a wrong option perhaps no hash. The caller names it.
         return None
-    call = _calls.get(key)
     return None if call is None else call.launch(pointers)

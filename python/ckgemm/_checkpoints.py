@@ -66,6 +66,8 @@ def _check_rest(model: nn.Module, rest: Mapping[str, Tensor], quantized: set[str
         raise ValueError(f"{meta[0]} is on the meta device, where nothing can be loaded")
     # Some tools save a bias for each quantised layer, even if the model has none.
     spare = {name.removesuffix("weight") + "bias" for name in quantized}
+    # Older ones hold buffers that models now compute, such as rotary_emb.inv_freq.
+    computed = {name.rpartition(".")[2] for name, _ in model.named_buffers() if name not in own}
     for name, tensor in rest.items():
         if name in own and name not in quantized:
             if tensor.shape != own[name].shape:
@@ -74,7 +76,7 @@ def _check_rest(model: nn.Module, rest: Mapping[str, Tensor], quantized: set[str
                 raise ValueError(
                     f"{name} is {tensor.dtype}, but the checkpoint has no scales for it"
                 )
-        elif name not in spare or tensor.any():
+        elif name.rpartition(".")[2] not in computed and (name not in spare or tensor.any()):
             raise ValueError(f"the checkpoint has {name}, for which the model has no place")
     # A checkpoint holds only one of the names of a tied weight.
     loaded = {id(own[name]) for name in (*rest, *quantized) if name in own}
@@ -92,7 +94,7 @@ def load_quantized(
     """
     layout, survey, rest = _layout_of(quantization_config), Survey(model), dict(state_dict)
     weights: dict[str, QuantizedWeight] = {}
-    report = Report()
+    report = Report(left_alone=survey.out_of_reach)
     for name, layer in survey.layers.items():
         prefix = f"{name}." if name else ""
         if prefix + layout.names[1] not in rest:
@@ -111,8 +113,11 @@ def load_quantized(
     _check_rest(model, rest, {f"{name}.weight" if name else "weight" for name in weights})
 
     model.load_state_dict(rest, strict=False)
+    loaded = {id(p) for name, p in model.named_parameters(remove_duplicate=False) if name in rest}
     for name, weight in weights.items():
         layer = survey.layers[name]
+        if id(layer.weight) in loaded:  # It is tied, but the checkpoint holds the two apart.
+            layer.weight = nn.Parameter(layer.weight.detach().clone(), layer.weight.requires_grad)
         if reason := survey.obstacle(layer, quantizes=True):
             layer.weight.detach().copy_(weight.dequantize())
             report.left_alone[name] = f"{reason}, so its weights were dequantised"

@@ -73,7 +73,7 @@ def _mxfp4(weight: Tensor) -> Stored:
     groups = _in_groups(weight, 32)
     # OCP's rule gives a group's largest number the exponent of E2M1's largest, which is 2.
     biased = ((groups.abs().amax(-1, True).view(torch.int32) >> 23) - 2).clamp(min=0)
-    magnitudes = groups.abs() * torch.exp2(127.0 - biased)
+    magnitudes = groups.abs() * torch.exp2(127 - biased.float())
     # This inverts the steps of E2M1's magnitudes. A tie goes to the even code.
     codes = (2 * magnitudes).minimum(magnitudes + 2).minimum(magnitudes / 2 + 4).round()
     codes = codes.clamp(max=7) + 8 * groups.signbit()

@@ -36,14 +36,14 @@ def quantized_linear(
     if not isinstance(weight, QuantizedWeight):
         raise TypeError(f"weight is a {type(weight).__name__}, but must be a QuantizedWeight")
     elements, scales, zeros, block_n, block_k = weight.stored()
-    tensors = (weight.ordered(x), elements, scales, zeros, bias, residual)
+    x, tensors = weight.ordered(x), (elements, scales, zeros, bias, residual)
     if not quantize_input:
-        output = run_directly(_describe, tensors, block_n, block_k, activation)
+        output = run_directly(_describe, (x, None, *tensors), block_n, block_k, activation, None)
         if output is not None:
             return output
     check_dispatchable(("bias", "residual"), x=x, bias=bias, residual=residual)
     check_activation(activation)
-    result: Tensor = _operator(*tensors, block_n, block_k, activation, quantize_input)
+    result: Tensor = _operator(x, *tensors, block_n, block_k, activation, quantize_input)
     return result
 
 
@@ -66,29 +66,22 @@ def _result(
     return layer_result(x, weight.features(), bias, residual, activation)
 
 
-def _describe(x: Tensor, *rest: Any) -> Call:
-    output = _result(x, *rest)
+def _describe(x: Tensor, x_scales: Tensor | None, *rest: Any) -> Call:
+    """With scales, x has been rounded to fp8, and `dtype` is the type that it had before."""
+    elements, scales, zeros, bias, residual, block_n, block_k, activation, dtype = rest
+    unrounded = x if x_scales is None else torch.empty_like(x, dtype=dtype)
+    output = _result(
+        unrounded, elements, scales, zeros, bias, residual, block_n, block_k, activation
+    )
     call = Call(output)
     if output.numel() > 0:
         read_input(call, x)
-        _read_rest(call, *rest)
+        if x_scales is not None:
+            call.read(call.product.a, "scales", x_scales, matrix_of(x_scales, COL_MAJOR))
+            call.product.a.block_rows, call.product.a.block_cols = 1, _INPUT_BLOCK
+        Stored(elements, scales, zeros, block_n, block_k).read_into(call, call.product.b)
+        read_epilogue(call, bias, residual, activation)
     return call
-
-
-def _describe_with_fp8_input(x: Tensor, x_scales: Tensor, *rest: Any) -> Call:
-    """The last of the other arguments is the type that x had before it was rounded."""
-    call = Call(_result(torch.empty_like(x, dtype=rest[-1]), *rest[:-1]))
-    read_input(call, x)
-    call.read(call.product.a, "scales", x_scales, matrix_of(x_scales, COL_MAJOR))
-    call.product.a.block_rows, call.product.a.block_cols = 1, _INPUT_BLOCK
-    _read_rest(call, *rest[:-1])
-    return call
-
-
-def _read_rest(call: Call, *arguments: Any) -> None:
-    elements, scales, zeros, bias, residual, block_n, block_k, activation = arguments
-    Stored(elements, scales, zeros, block_n, block_k).read_into(call, call.product.b)
-    read_epilogue(call, bias, residual, activation)
 
 
 def _quantize_input(x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
@@ -123,8 +116,8 @@ def _operator(
     tensors, options = (elements, scales, zeros, bias, residual), (block_n, block_k, activation)
     if quantize_input and _result(x, *tensors, *options, quantize_input).numel() > 0:
         rounded = _quantize_input(x, elements.dtype)
-        return run(_describe_with_fp8_input, (*rounded, *tensors), *options, x.dtype)
-    return run(_describe, (x, *tensors), *options)
+        return run(_describe, (*rounded, *tensors), *options, x.dtype)
+    return run(_describe, (x, None, *tensors), *options, None)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:

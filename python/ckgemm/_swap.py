@@ -7,8 +7,10 @@ refers to it are not disturbed.
 import dis
 import inspect
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -46,6 +48,24 @@ class QuantizedLinear(nn.Module):
     def _get_name(self) -> str:
         return "ckgemm.QuantizedLinear"
 
+    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any) -> None:
+        """Once other weights are loaded, restore() must not bring back the old ones."""
+        if self.original and _is_replaced(self.weight, state, f"{prefix}weight."):
+            self.original = []
+        super()._load_from_state_dict(state, prefix, *rest)
+
+
+def _is_replaced(weight: QuantizedWeight, state: Mapping[str, Tensor], prefix: str) -> bool:
+    """Whether a state_dict holds other numbers for it. A load that will fail does not count."""
+    own = dict(weight.named_buffers())
+    given = {name: state[prefix + name] for name in own if prefix + name in state}
+    fits = all(name in given and given[name].shape == own[name].shape for name in own)
+    if not fits or given["elements"].dtype != weight.elements.dtype:
+        return False
+    return weight.elements.is_meta or not all(
+        torch.equal(given[name].to(tensor).float(), tensor.float()) for name, tensor in own.items()
+    )
+
 
 @dataclass
 class Report:
@@ -60,17 +80,31 @@ class Report:
         return "\n".join([f"ckgemm serves {len(self.swapped)} of {total} linear layers", *reasons])
 
 
-def _children_whose_weight_is_read(module: nn.Module) -> set[str]:
-    """Each `name` for which the module's forward has the expression `name.weight`."""
-    forward = inspect.unwrap(inspect.getattr_static(type(module), "forward"))
-    if not inspect.isfunction(forward):
-        return set()
-    steps = [step for step in dis.get_instructions(forward) if step.opname != "EXTENDED_ARG"]
-    return {
-        first.argval
-        for first, second in pairwise(steps)
-        if first.opname == second.opname == "LOAD_ATTR" and second.argval == "weight"
-    }
+def _attributes_read(module: nn.Module) -> Iterator[tuple[str, str | None]]:
+    """Each attribute that its forward or a base's reads, and that attribute's own, if any.
+
+    `self.out.weight` gives ("out", "weight"), and `self.out(x)` gives ("out", None).
+    """
+    loads = ("LOAD_ATTR", "LOAD_METHOD")
+    for base in type(module).__mro__:
+        forward = vars(base).get("forward")
+        if inspect.isfunction(forward) and inspect.isfunction(forward := inspect.unwrap(forward)):
+            steps = (s for s in dis.get_instructions(forward) if s.opname != "EXTENDED_ARG")
+            for first, second in pairwise(steps):
+                if first.opname in loads:
+                    yield first.argval, second.argval if second.opname in loads else None
+
+
+def _why_out_of_reach(module: nn.Module) -> str | None:
+    """The reason, for a module that does a linear layer's work and is no nn.Linear."""
+    kind = type(module).__name__
+    if isinstance(module, QuantizedLinear):
+        return "it is quantised already, so restore the model first"
+    dimensions = {p.dim() for p in module.parameters(recurse=False)}
+    # These are GPT-2's layers in transformers, and experts whose weights are one tensor.
+    if (kind == "Conv1D" and 2 in dimensions) or ("Experts" in kind and 3 in dimensions):
+        return f"it is a {kind}, and no nn.Linear"
+    return None
 
 
 class Survey:
@@ -79,22 +113,30 @@ class Survey:
     def __init__(self, model: nn.Module) -> None:
         if not isinstance(model, nn.Module):
             raise TypeError(f"model is a {type(model).__name__}, but must be a torch.nn.Module")
-        self.layers = {name: m for name, m in model.named_modules() if isinstance(m, nn.Linear)}
+        modules = dict(model.named_modules())
+        self.layers = {name: m for name, m in modules.items() if isinstance(m, nn.Linear)}
+        self.out_of_reach = {
+            name: why for name, m in modules.items() if (why := _why_out_of_reach(m))
+        }
         self._owners = Counter(id(p) for m in model.modules() for p in m.parameters(recurse=False))
-        self._readers: dict[int, str] = {}
+        # For each layer whose parent reads its weight: that parent, and whether it calls the layer.
+        self._readers: dict[int, tuple[str, bool]] = {}
         for parent in model.modules():
             if children := dict(parent.named_children()):
-                for name in _children_whose_weight_is_read(parent) & children.keys():
-                    self._readers[id(children[name])] = type(parent).__name__
+                read = set(_attributes_read(parent))
+                for name, child in children.items():
+                    if (name, "weight") in read:
+                        self._readers[id(child)] = type(parent).__name__, (name, None) in read
 
     def obstacle(self, layer: nn.Linear, quantizes: bool) -> str | None:
-        weight = layer.weight
-        if id(layer) in self._readers:
-            return f"{self._readers[id(layer)]}.forward reads its weight directly"
+        reader, is_called = self._readers.get(id(layer), (None, True))
+        if reader is not None and (quantizes or not is_called):
+            return f"{reader}.forward reads its weight directly"
         if type(layer) not in (nn.Linear, Linear):
             return f"it is a {type(layer).__name__}, which may compute something else"
         if "forward" in vars(layer):
             return "its forward has been replaced"
+        weight = layer.weight  # A subclass may have none, or change its state to compute one.
         if type(weight) not in (nn.Parameter, Tensor) or weight.layout != torch.strided:
             return "its weight is not a plain, dense tensor"
         if weight.device.type not in (*DEVICE_TYPES, "meta"):
@@ -140,7 +182,8 @@ def swap(model: nn.Module, quantize: Format | None = None) -> Report:
     """Makes the model's nn.Linear layers ours, in place, and perhaps quantises their weights."""
     if quantize is not None:
         check_format(quantize)
-    survey, report = Survey(model), Report()
+    survey = Survey(model)
+    report = Report(left_alone=survey.out_of_reach)
     for name, layer in survey.layers.items():
         reason = survey.obstacle(layer, quantize is not None) or _swap_layer(layer, quantize)
         if reason is None:
@@ -152,7 +195,7 @@ def swap(model: nn.Module, quantize: Format | None = None) -> Report:
 
 def _unquantize(layer: QuantizedLinear) -> None:
     example = layer.example
-    if layer.original:
+    if layer.original and not example.is_meta:
         weight = layer.original[0]
         weight.data = weight.data.to(example)
     else:

@@ -1,7 +1,7 @@
 """ckgemm.QuantizedWeight, and the layouts in which checkpoints hold such weights."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -67,7 +67,9 @@ class QuantizedWeight(torch.nn.Module):
             raise ValueError(f"weight is {list(weight.shape)}, but must be [N, K] or [E, N, K]")
         if format in ("int4", "mxfp4") and weight.shape[-1] % 2:
             raise ValueError(f"weight has {weight.shape[-1]} columns, but {format} needs pairs")
-        if weight.is_meta or not weight.isfinite().all():
+        if weight.is_meta:
+            raise ValueError("weight is on the meta device, where it has no numbers")
+        if not weight.isfinite().all():
             raise ValueError("weight must hold finite numbers")
         return QuantizedWeight(QUANTIZERS[format](weight.detach()))
 
@@ -147,6 +149,10 @@ class QuantizedWeight(torch.nn.Module):
     def shape(self) -> torch.Size:
         return torch.Size((*self.elements.shape[:-2], *self.stored().features()))
 
+    @property
+    def device(self) -> torch.device:
+        return self.elements.device
+
     def dequantize(self, dtype: torch.dtype = torch.float32) -> Tensor:
         """The numbers that the weights stand for."""
         values = self.stored().values(dtype)
@@ -165,6 +171,21 @@ class QuantizedWeight(torch.nn.Module):
     def extra_repr(self) -> str:
         packed = self.stored().packed_type()
         return f"{packed.name if packed else self.elements.dtype}, {list(self.shape)}"
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        """safetensors takes only contiguous tensors, and int4's scales are stored transposed."""
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        if not keep_vars:
+            destination[prefix + "scales"] = self.scales.contiguous()
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any) -> None:
+        """PyTorch would convert another format's elements without a word."""
+        given, own = state.get(prefix + "elements", self.elements).dtype, self.elements.dtype
+        if given != own:
+            *_, errors = rest
+            errors.append(f"{prefix}elements is {given}, but the model's is {own}")
+        else:
+            super()._load_from_state_dict(state, prefix, *rest)
 
     def _apply(self: _Self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> _Self:
         """A model's half() or to(dtype) must not convert fp8 elements, nor round the scales."""

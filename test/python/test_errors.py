@@ -53,6 +53,8 @@ WRONG_VALUES: dict[str, Callable[[], object]] = {
     "residual has the shape [8]": lambda: ckgemm.linear(X, W, residual=ones(8)),
     "activation is 'tanh'": lambda: loose.linear(X, W, activation="tanh"),
     "activation is <built-in": lambda: loose.linear(X, W, activation=torch.relu),
+    "activation is ['relu']": lambda: loose.linear(X, W, activation=["relu"]),
+    "on the meta device": lambda: ckgemm.QuantizedWeight.quantize(W.to("meta"), "int4"),
     "needs block_fp8": lambda: ckgemm.quantized_linear(X, Q, quantize_input=True),
     "gate has 7 rows": lambda: ckgemm.gated_linear(X, W[:7]),
     "up has the shape [4, 64]": lambda: ckgemm.gated_linear(X, W, W[:4]),

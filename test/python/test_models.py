@@ -52,6 +52,54 @@ def test_a_quantised_swap_is_undone_exactly(device: torch.device) -> None:
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
 
 
+def quantised(format: Any) -> nn.Sequential:
+    model = nn.Sequential(nn.Linear(256, 16)).to(BF16)
+    ckgemm.swap(model, quantize=format)
+    return model
+
+
+@pytest.mark.parametrize("format", ["int4", "fp8"])
+def test_restore_follows_a_loaded_state(format: str) -> None:
+    source, target = quantised(format), quantised(format)
+    state = source.state_dict()
+    assert all(tensor.is_contiguous() for tensor in state.values())  # safetensors needs that.
+    weight = source.get_submodule("0.weight")
+    assert isinstance(weight, ckgemm.QuantizedWeight)
+    values = weight.dequantize(BF16)
+    for model in source, target:
+        model.load_state_dict(state)
+        ckgemm.restore(model)
+    assert torch.equal(target.get_parameter("0.weight"), values)
+    assert not torch.equal(source.get_parameter("0.weight"), values)  # It has its original back.
+
+
+def test_a_quantised_model_refuses_another_format() -> None:
+    model = quantised("int8")
+    assert "quantised already" in ckgemm.swap(model, quantize="fp8").left_alone["0"]
+    with pytest.raises(RuntimeError, match=r"0\.weight\.elements is torch\.float8_e4m3fn"):
+        model.load_state_dict(quantised("fp8").state_dict())
+    assert model[0].original  # A load that fails must not cost the original weights.
+    ckgemm.restore(model.to("meta"))
+    assert model.get_parameter("0.weight").is_meta
+
+
+def test_the_report_is_honest_about_transformers_models() -> None:
+    library: Any = pytest.importorskip("transformers")
+    sizes = {"vocab_size": 8, "hidden_size": 64, "num_attention_heads": 8, "num_hidden_layers": 1}
+    gpt2 = library.GPT2Model(library.GPT2Config(**sizes))
+    assert "Conv1D" in ckgemm.swap(gpt2).left_alone["h.0.mlp.c_fc"]
+    # T5 calls its last layers, but first looks at the type of their weights.
+    t5 = library.T5EncoderModel(library.T5Config(**sizes, d_ff=64)).to(BF16)
+    assert not ckgemm.swap(t5).left_alone
+    (name,) = ckgemm.swap(t5, quantize="int4").left_alone
+    assert name.endswith(".wo")
+
+
+class Wrapping(nn.TransformerEncoderLayer):
+    def forward(self, *arguments: Any, **options: Any) -> Tensor:
+        return super().forward(*arguments, **options)
+
+
 class Doubling(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         return 2 * super().forward(input)
@@ -60,7 +108,7 @@ class Doubling(nn.Linear):
 def test_layers_that_cannot_be_served_are_left_alone_and_listed() -> None:
     model = nn.ModuleDict({name: nn.Linear(64, 8) for name in ("fine", "patched", "tied", "nan")})
     model.update({"own": Doubling(64, 8), "odd": nn.Linear(63, 8), "table": nn.Embedding(8, 64)})
-    model["encoder"] = nn.TransformerEncoderLayer(64, 2, 64)
+    model["encoder"] = Wrapping(64, 2, 64)
     model.to(BF16)["wide"] = nn.Linear(64, 8)
     model["patched"].forward = model["own"].forward
     model["tied"].weight = model["table"].weight
@@ -75,8 +123,8 @@ def test_layers_that_cannot_be_served_are_left_alone_and_listed() -> None:
         "own": "Doubling",
         "odd": "63 columns",
         "encoder.self_attn.out_proj": "MultiheadAttention.forward reads its weight",
-        "encoder.linear1": "TransformerEncoderLayer.forward reads its weight",
-        "encoder.linear2": "TransformerEncoderLayer.forward reads its weight",
+        "encoder.linear1": "Wrapping.forward reads its weight",
+        "encoder.linear2": "Wrapping.forward reads its weight",
         "wide": "torch.float32",
     }
     assert report.swapped == ["fine"]

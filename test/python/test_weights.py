@@ -106,6 +106,23 @@ def test_a_desc_act_checkpoint_runs(device: torch.device) -> None:
     assert_near(model[0](x).cpu(), x.cpu().float() @ values.T + state["0.bias"], 2)
 
 
+def test_a_quantised_head_does_not_overwrite_the_embedding_tied_to_it() -> None:
+    tensors, config, _ = gptq("gptq")
+    model = nn.Sequential(nn.Embedding(N, K), nn.Linear(K, N, bias=False)).to(BF16)
+    model[1].weight = model[0].weight
+    state = {f"1.{name}": tensor for name, tensor in tensors.items()}
+    state["0.weight"] = torch.ones(N, K, dtype=BF16)
+    assert ckgemm.load_quantized(model, state, config).swapped == ["1"]
+    assert torch.equal(model.get_parameter("0.weight"), state["0.weight"])
+
+
+def test_an_old_checkpoint_may_hold_buffers_that_models_now_compute() -> None:
+    tensors, config, _ = gptq("gptq")
+    model, state = model_and_state({**tensors, "rotary_emb.inv_freq": torch.ones(4)})
+    model.register_buffer("inv_freq", torch.ones(4), persistent=False)
+    assert ckgemm.load_quantized(model, state, config).swapped == ["0"]
+
+
 @pytest.mark.parametrize(
     ("settings", "changes", "message"),
     [
@@ -151,6 +168,17 @@ def test_mxfp4_rounds_ties_to_even_and_saturates() -> None:
     given = torch.tensor([[0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5, 7.5, -0.3, -2.6]]) / 8
     expected = torch.tensor([[0, 1, 1, 2, 2, 4, 4, 6, -0.5, -3]]) / 8
     assert torch.equal(QuantizedWeight.quantize(given, "mxfp4").dequantize(), expected)
+
+
+@pytest.mark.parametrize("name", ["int4", "int8", "fp8", "block_fp8", "mxfp4"])
+def test_quantising_ignores_the_default_type(name: Any) -> None:
+    weight = torch.randn(N, K) * 1e-5
+    expected = QuantizedWeight.quantize(weight, name).dequantize()
+    torch.set_default_dtype(torch.float16)
+    try:
+        assert torch.equal(QuantizedWeight.quantize(weight, name).dequantize(), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)
 
 
 def test_a_change_of_type_leaves_quantised_weights_alone() -> None:
