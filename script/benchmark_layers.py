@@ -115,7 +115,7 @@ class Race:
 
 
 def replay_ms(graph: torch.cuda.CUDAGraph) -> float:
-    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)  # type: ignore[no-untyped-call]
     start.record()
     graph.replay()
     end.record()
@@ -319,7 +319,7 @@ def main() -> int:
         parser.error("this needs a Hopper GPU")
     torch.manual_seed(1)
     torch.set_default_device("cuda")
-    torch.cuda.set_stream(torch.cuda.Stream())
+    torch.cuda.set_stream(torch.cuda.Stream())  # type: ignore[no-untyped-call]
 
     with tempfile.TemporaryDirectory() as folder:
         library = Library([*arguments.layers, "elementwise"], Path(folder))
