@@ -33,6 +33,7 @@ const char* ckgemm_last_error(void);
 // `transa` and `transb` are 'N', 'T' or 'C', in either case. The prefixes are BLAS's, with h for
 // fp16 and b for bf16. A complex factor is two numbers in host memory.
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define CKGEMM_DECLARE_BLAS(name, Factor, Element)                                                 \
   ckgemm_status name(char transa, char transb, int64_t m, int64_t n, int64_t k, Factor alpha,      \
                      const Element* a, int64_t lda, const Element* b, int64_t ldb, Factor beta,    \
@@ -47,7 +48,6 @@ const char* ckgemm_last_error(void);
                                int64_t ldb, Factor beta, const void* c, int64_t ldc,               \
                                int64_t count, void* stream)
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 CKGEMM_DECLARE_BLAS(ckgemm_sgemm, float, float);
 CKGEMM_DECLARE_BLAS(ckgemm_dgemm, double, double);
 CKGEMM_DECLARE_BLAS(ckgemm_cgemm, const void*, void);
