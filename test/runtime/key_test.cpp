@@ -27,7 +27,8 @@ Key random_key(std::mt19937& random) {
     p.extras[p.extra_count].type = type();
     formula.steps[p.extra_count] = {random() % 2 == 0, random() % 2 == 0 ? 1.0 : 2.0};
   }
-  if (formula.activation != Activation::none) formula.steps_after = random() % (p.extra_count + 1);
+  if (formula.activation != Activation::none)
+    formula.steps_after = static_cast<int>(random() % (p.extra_count + 1));
   p.by_pointer = p.experts == 0 && random() % 8 == 0;
   return key_of(p, formula, random() % 4 == 0);
 }

@@ -62,7 +62,7 @@ template <class T>
 const T* read_only(const T* pointer, emu::Site site = emu::Site::current()) {
   // The host asks too, for a kernel's output_of().
   if (emu::Workgroup::running != nullptr && emu::checked()) {
-    emu::check_global(pointer, sizeof(T), alignof(T), false, site);
+    emu::check_global(static_cast<const void*>(pointer), sizeof(T), alignof(T), false, site);
   }
   return pointer;
 }
