@@ -110,6 +110,34 @@ inline Status launch(TargetSet targets, Launch what, int workgroups,
   return check(enqueue(stream, run), "emulating a kernel");
 }
 
+// One of our kernels, without its type. A std::function of each would take a dozen more functions
+// to compile, and a table has dozens of kernels.
+struct AnyKernel {
+  struct alignas(64) Line {
+    std::byte bytes[64];
+  };
+
+  TargetSet targets;
+  int threads, lds_bytes, independent_waves;
+  std::size_t size;
+  void (*run)(const void* kernel);
+  Region (*output_of)(const void* kernel, int job);
+};
+
+// The launch takes a copy of the kernel's bytes, as on a GPU.
+inline Status launch(const AnyKernel& kind, const void* kernel, int workgroups,
+                     hipStream_t stream) {
+  const auto copy =
+      std::make_shared<std::vector<AnyKernel::Line>>(ceil_div(kind.size, sizeof(AnyKernel::Line)));
+  std::memcpy(copy->data(), kernel, kind.size);
+  Launch what{{}, kind.threads / kind.independent_waves, kind.lds_bytes, {}, {}, {}};
+  what.kernel = [run = kind.run, copy] { run(copy->data()); };
+  what.parts = kind.independent_waves;
+  return launch(
+      kind.targets, what, workgroups * what.parts,
+      [output_of = kind.output_of, copy](int job) { return output_of(copy->data(), job); }, stream);
+}
+
 }  // namespace ck::inline v1::detail::emu
 
 namespace ck::inline v1::detail::arch {
@@ -146,12 +174,17 @@ std::byte* shared_memory() {
 template <class Kernel>
 Status launch(const Kernel& kernel, int workgroups, hipStream_t stream,
               LaunchOptions /*options*/ = {}) {
-  emu::Launch what{{}, Kernel::threads, Kernel::lds_bytes, {}, {}, [kernel] { kernel.run(); }};
-  what.parts = independent_waves_of<Kernel>;
-  what.threads /= what.parts;
-  return emu::launch(
-      Kernel::targets, what, workgroups * what.parts,
-      [kernel](int index) { return kernel.output_of(index); }, stream);
+  static_assert(std::is_trivially_copyable_v<Kernel> &&
+                alignof(Kernel) <= alignof(emu::AnyKernel::Line));
+  constexpr emu::AnyKernel kind{
+      Kernel::targets,
+      Kernel::threads,
+      Kernel::lds_bytes,
+      independent_waves_of<Kernel>,
+      sizeof(Kernel),
+      [](const void* copy) { static_cast<const Kernel*>(copy)->run(); },
+      [](const void* copy, int job) { return static_cast<const Kernel*>(copy)->output_of(job); }};
+  return emu::launch(kind, &kernel, workgroups, stream);
 }
 
 }  // namespace ck::inline v1::detail::arch
