@@ -13,7 +13,8 @@ target_include_directories(ck_example_support PUBLIC .)
 target_link_libraries(ck_example_support PUBLIC ckgemm::ckgemm)
 
 if(CK_ACTIVE_BACKEND STREQUAL "emu")
-  add_compile_options($<$<CONFIG:Release>:-O2>) # Emulated kernels are slow to compile at -O3.
+  # Emulated kernels are slow to compile at -O3.
+  add_compile_options("$<$<CONFIG:Release>:-O1;-ftree-vectorize>")
 endif()
 
 foreach(name gemm_xdl gemm_xdl_fp16 gemm_dl_fp32 gemm_dl_fp16 gemm_dl_int8 gemm_wmma_fp16)

@@ -68,7 +68,7 @@ function(add_part folder backend chips has_profiler)
   ExternalProject_Add(${folder} SOURCE_DIR ${PROJECT_SOURCE_DIR}/.. BINARY_DIR ${build}
     CONFIGURE_COMMAND ${CMAKE_COMMAND} -E env --unset=CXX ${compiler} ${CMAKE_COMMAND} <SOURCE_DIR>
       -G ${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCK_FOR_WHEEL=ON
-      -DCK_BUILD_TESTS=OFF -DCK_BACKEND=${backend} -DGPU_TARGETS=${chips}
+      -DCK_BUILT_IN_KERNELS=no -DCK_BUILD_TESTS=OFF -DCK_BACKEND=${backend} -DGPU_TARGETS=${chips}
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel ${cores} --target ${targets}
     INSTALL_COMMAND ${CMAKE_COMMAND} -E copy lib/libckgemm.so libckgemm.so # A wheel holds no links.
     BUILD_ALWAYS ON USES_TERMINAL_CONFIGURE ON USES_TERMINAL_BUILD ON)

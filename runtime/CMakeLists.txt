@@ -44,22 +44,21 @@ foreach(target ck_first_part ck_other_parts ck_no_kernels ck_few_kernels ck_pack
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE CK_KERNEL_PARTS=${parts})
   target_link_libraries(${target} PRIVATE ckgemm)
-  if(CK_ACTIVE_BACKEND STREQUAL "emu")
-    # -O3 takes three times as long to build, for kernels that emulate hardly faster.
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
-  endif()
+  target_compile_options(${target} PRIVATE ${CK_EMULATED_KERNEL_FLAGS})
 endforeach()
 
-# ck_link_kernels(program [few|package]). By default a program gets the few, or the package's if the
-# tests have those compiled anyway. A wheel must build quickly, and gets none.
+# ck_link_kernels(program [few|package]). By default a program gets those that CK_BUILT_IN_KERNELS
+# names, or else the few, or the package's if the tests have those compiled anyway.
 function(ck_link_kernels program)
-  set(which few ${ARGN})
+  set(which few)
   if(CK_BUILD_TESTS)
-    set(which package ${ARGN})
-  elseif(CK_FOR_WHEEL)
-    set(which no ${ARGN})
+    set(which package)
   endif()
+  list(APPEND which ${CK_BUILT_IN_KERNELS} ${ARGN})
   list(GET which -1 which)
+  if(NOT TARGET ck_${which}_kernels)
+    message(FATAL_ERROR "CK_BUILT_IN_KERNELS is '${which}', but must be no, few or package")
+  endif()
   # The runtime calls into this archive, so it must be read whatever its place in the link line.
   target_link_libraries(${program} PRIVATE ck_runtime
     -Wl,--whole-archive ck_${which}_kernels -Wl,--no-whole-archive)

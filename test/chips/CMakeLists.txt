@@ -7,8 +7,8 @@ if(CK_ACTIVE_BACKEND STREQUAL "emu")
   target_compile_options(test_chips PRIVATE -O0 -UCK_GPU_TARGETS "-DCK_GPU_TARGETS=\"${chips}\"")
 endif()
 
-add_library(test_one_call OBJECT EXCLUDE_FROM_ALL one_call.cpp) # For the linters.
-target_link_libraries(test_one_call PRIVATE ckgemm)
+add_library(test_calls OBJECT EXCLUDE_FROM_ALL one_call.cpp scaled_calls.cpp) # For the linters.
+target_link_libraries(test_calls PRIVATE ckgemm)
 
 find_path(CK_HIP_INCLUDE_DIR hip/hip_version.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
 if(NOT CK_TEST_CLANG OR NOT CK_HIP_INCLUDE_DIR)

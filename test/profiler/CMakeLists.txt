@@ -18,8 +18,9 @@ add_dependencies(test_profiler ckProfiler)
 find_program(CK_TEST_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin)
 if(CK_TEST_PYTHON AND NOT CMAKE_CROSSCOMPILING)
   foreach(suite Scripts AgainstMeasured)
-    add_test(NAME Model.${suite} COMMAND ${CK_TEST_PYTHON} -B
+    add_test(NAME Model.${suite} COMMAND ${CK_TEST_PYTHON}
       ${PROJECT_SOURCE_DIR}/test/scripts/model_test.py $<TARGET_FILE:ckProfiler> ${suite})
-    set_tests_properties(Model.${suite} PROPERTIES SKIP_RETURN_CODE 77)
+    set_tests_properties(Model.${suite} PROPERTIES SKIP_RETURN_CODE 77
+      ENVIRONMENT PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/pycache)
   endforeach()
 endif()

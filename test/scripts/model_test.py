@@ -23,7 +23,7 @@ HEADER = "chip,a_type,m,n,k,tile_m,tile_n,tile_k,split_k,us"
 
 class ScriptTest(unittest.TestCase):
     def script(self, name: str, *arguments: object, status: int = 0) -> str:
-        command = [sys.executable, "-B", ROOT / "script" / name, "--profiler", PROFILER, *arguments]
+        command = [sys.executable, ROOT / "script" / name, "--profiler", PROFILER, *arguments]
         done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         self.assertNotIn("Traceback", done.stderr)
