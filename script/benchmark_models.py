@@ -4,9 +4,10 @@
     script/benchmark_models.py
     script/benchmark_models.py --work bert host
 
-It needs a GPU, PyTorch and the ckgemm package. The weights are random. Both sides are captured in
-graphs, except for the host's time, and take turns. Our timed results are checked, and a wrong one
-ends the run. A missed target is only marked.
+It needs a GPU, PyTorch, transformers and the ckgemm package. Our side is a copy of the model after
+ckgemm.swap. The weights are random. Both sides are captured in graphs, except for the host's time,
+and take turns. Our timed results are checked, and a wrong one ends the run. A missed target is only
+marked.
 """
 
 import argparse
@@ -23,49 +24,23 @@ import checked_output
 import ckgemm
 import torch
 import torch.nn.functional as F
+import transformers
 from torch import Tensor, nn
 
 TURNS = 21
 
 
-class BertLayer(nn.Module):
+class Bert(nn.Module):
+    """The BERT-base of transformers, from the tokens to the last hidden state."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.qkv, self.mix = nn.Linear(768, 3 * 768), nn.Linear(768, 768)
-        self.up, self.down = nn.Linear(768, 3072), nn.Linear(3072, 768)
-        self.first_norm, self.second_norm = nn.LayerNorm(768), nn.LayerNorm(768)
-
-    def attend(self, x: Tensor) -> Tensor:
-        q, k, v = self.qkv(x).view(*x.shape[:2], 3, 12, 64).permute(2, 0, 3, 1, 4)
-        return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.first_norm(x + self.mix(self.attend(x)))
-        output: Tensor = self.second_norm(x + self.down(F.gelu(self.up(x))))
-        return output
-
-
-class FusedBertLayer(BertLayer):
-    """The layer as one would write it for ckgemm, with GELU and the residuals in its kernels."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        mix, up, down = self.mix, self.up, self.down
-        x = self.first_norm(ckgemm.linear(self.attend(x), mix.weight, mix.bias, residual=x))
-        hidden = ckgemm.linear(x, up.weight, up.bias, activation="gelu")
-        output: Tensor = self.second_norm(ckgemm.linear(hidden, down.weight, down.bias, residual=x))
-        return output
-
-
-class Bert(nn.Module):
-    """BERT-base, from the tokens to the last hidden state."""
-
-    def __init__(self, layer: type[BertLayer]) -> None:
-        super().__init__()
-        self.words, self.places = nn.Embedding(30522, 768), nn.Parameter(torch.randn(512, 768))
-        self.layers = nn.Sequential(nn.LayerNorm(768), *(layer() for _ in range(12)))
+        library: Any = transformers
+        self.model = library.BertModel(library.BertConfig()).eval()
 
     def forward(self, tokens: Tensor) -> Tensor:
-        output: Tensor = self.layers(self.words(tokens) + self.places[: tokens.shape[1]])
+        # In a capture, the model's own forward would make a mask of ones, and attend slowly.
+        output: Tensor = self.model.encoder(self.model.embeddings(tokens)).last_hidden_state
         return output
 
 
@@ -115,20 +90,18 @@ def replay_us(graph: torch.cuda.CUDAGraph) -> float:
     return float(start.elapsed_time(end)) * 1e3
 
 
-def race(
-    peer: nn.Module, ours: dict[str, nn.Module], x: Tensor, target: float, tolerance: float
-) -> Iterator[Row]:
+def race(work: str, peer: nn.Module, ours: nn.Module, x: Tensor, tolerance: float) -> list[float]:
+    """Our time, and the peer's."""
     graphs, outputs = [], []
-    for model in peer, *ours.values():
+    for model in ours, peer:
         model(x)  # This compiles our kernels, which cannot happen in a capture.
         graphs.append(torch.cuda.CUDAGraph())
         with torch.cuda.graph(graphs[-1]):
             outputs.append(model(x))
         outputs[-1].zero_()  # Only the graph's results count.
-    peer_us, *ours_us = in_turns([partial(replay_us, graph) for graph in graphs])
-    for work, output, us in zip(ours, outputs[1:], ours_us, strict=True):
-        check(work, output, outputs[0], tolerance)
-        yield Row(work, us, peer_us, target)
+    times = in_turns([partial(replay_us, graph) for graph in graphs])
+    check(work, outputs[0], outputs[1], tolerance)
+    return times
 
 
 def swapped(model: nn.Module, quantize: Literal["int4"] | None = None) -> nn.Module:
@@ -138,12 +111,13 @@ def swapped(model: nn.Module, quantize: Literal["int4"] | None = None) -> nn.Mod
 
 
 def bert() -> Iterator[Row]:
-    peer, fused = (Bert(layer).to("cuda", torch.float16) for layer in (BertLayer, FusedBertLayer))
-    fused.load_state_dict(peer.state_dict())
-    models = {"swap alone": swapped(copy.deepcopy(peer)), "rewritten to fuse": swapped(fused)}
+    peer = Bert().to("cuda", torch.float16)
+    ours = swapped(copy.deepcopy(peer))
     for batch in 1, 64:
-        named = {f"BERT-base, fp16, {batch} x 384, {how}": model for how, model in models.items()}
-        yield from race(peer, named, torch.randint(30522, (batch, 384), device="cuda"), 1.05, 0.01)
+        work = f"BERT-base, fp16, {batch} x 384"
+        tokens = torch.randint(30522, (batch, 384), device="cuda")
+        ours_us, peer_us = race(work, peer, ours, tokens, 0.01)
+        yield Row(work, ours_us, peer_us, 1.05)
 
 
 def decoding() -> Iterator[Row]:
@@ -155,8 +129,9 @@ def decoding() -> Iterator[Row]:
         if isinstance(weight, ckgemm.QuantizedWeight):
             peer.get_parameter(name).copy_(weight.dequantize(torch.bfloat16))
     token = torch.randn(1, 4096, device="cuda", dtype=torch.bfloat16)
-    work = "One token through an 8B model's linear layers, int4 against bf16, swap alone"
-    yield from race(peer, {work: ours}, token, 1.5, 0.1)
+    work = "One token through an 8B model's linear layers, int4 against bf16"
+    ours_us, peer_us = race(work, peer, ours, token, 0.1)
+    yield Row(work, ours_us, peer_us, 1.5)
 
 
 def host() -> Iterator[Row]:

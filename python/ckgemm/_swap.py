@@ -7,64 +7,20 @@ refers to it are not disturbed.
 import dis
 import inspect
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ._formats import Format, check_format
-from ._linear import DTYPES, linear
+from ._fusion import fuse_blocks, unfuse
+from ._layers import Linear, QuantizedLinear
+from ._linear import DTYPES
 from ._matrices import HALVES
 from ._operators import DEVICE_TYPES
-from ._quantized import quantized_linear
 from ._weights import QuantizedWeight
-
-
-class Linear(nn.Linear):
-    def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
-
-    def _get_name(self) -> str:
-        return "ckgemm.Linear"
-
-
-class QuantizedLinear(nn.Module):
-    """It is no nn.Linear, because code that meets one expects its weight to be a tensor."""
-
-    weight: QuantizedWeight
-    bias: nn.Parameter | None
-    # What restore() puts back. That is empty if the weights came from a checkpoint. The list keeps
-    # the parameter out of the model's own.
-    original: list[nn.Parameter]
-    # An empty tensor that follows the model's changes of type, as the weights would have.
-    example: Tensor
-
-    def forward(self, input: Tensor) -> Tensor:
-        return quantized_linear(input, self.weight, self.bias)
-
-    def _get_name(self) -> str:
-        return "ckgemm.QuantizedLinear"
-
-    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any) -> None:
-        """Once other weights are loaded, restore() must not bring back the old ones."""
-        if self.original and _is_replaced(self.weight, state, f"{prefix}weight."):
-            self.original = []
-        super()._load_from_state_dict(state, prefix, *rest)
-
-
-def _is_replaced(weight: QuantizedWeight, state: Mapping[str, Tensor], prefix: str) -> bool:
-    """Whether a state_dict holds other numbers for it. A load that will fail does not count."""
-    own = dict(weight.named_buffers())
-    given = {name: state[prefix + name] for name in own if prefix + name in state}
-    fits = all(name in given and given[name].shape == own[name].shape for name in own)
-    if not fits or given["elements"].dtype != weight.elements.dtype:
-        return False
-    return weight.elements.is_meta or not all(
-        torch.equal(given[name].to(tensor).float(), tensor.float()) for name, tensor in own.items()
-    )
 
 
 @dataclass
@@ -73,6 +29,8 @@ class Report:
 
     swapped: list[str] = field(default_factory=list)
     left_alone: dict[str, str] = field(default_factory=dict)
+    # The modules that now leave an activation or a residual to one of their layers.
+    fused: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         total = len(self.swapped) + len(self.left_alone)
@@ -190,6 +148,7 @@ def swap(model: nn.Module, quantize: Format | None = None) -> Report:
             report.swapped.append(name)
         else:
             report.left_alone[name] = reason
+    report.fused = fuse_blocks(model)
     return report
 
 
@@ -210,6 +169,7 @@ def _unquantize(layer: QuantizedLinear) -> None:
 def restore(model: nn.Module) -> None:
     """Undoes swap. The layers of load_quantized get the numbers that their weights stand for."""
     for layer in list(model.modules()):
+        unfuse(layer)
         if isinstance(layer, QuantizedLinear):
             _unquantize(layer)
         if type(layer) in (Linear, QuantizedLinear):

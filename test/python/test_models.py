@@ -150,5 +150,6 @@ def test_bert_gives_pytorchs_own_outputs(device: torch.device) -> None:
         with ckgemm.record() as recording:
             actual = model(**inputs)
     assert not report.left_alone
+    assert len(report.fused) == 12 * 3
     assert recording.calls.total() == 12 * 6 + 1
     torch.testing.assert_close(actual.to_tuple(), expected.to_tuple(), rtol=0, atol=5e-5)

@@ -1,0 +1,163 @@
+"""swap() moves activations and residuals into the layers' kernels, and changes nothing else."""
+
+import copy
+import pickle
+from typing import Any
+
+import ckgemm
+import pytest
+import torch
+from support import randn
+from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
+
+F64 = torch.float64
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.up, self.act, self.drop = nn.Linear(6, 6), nn.GELU(), nn.Dropout(0.5)
+        self.down, self.norm = nn.Linear(6, 6), nn.LayerNorm(6)
+
+
+class FeedForward(Block):
+    def forward(self, x, skip):
+        x = self.act(self.up(x))
+        x = self.drop(self.down(x))
+        return self.norm(skip + x)
+
+
+class Gated(Block):
+    def forward(self, x, skip):
+        return self.act(self.up(x)) * self.down(skip)
+
+
+class UsesItsSumsTwice(Block):
+    def forward(self, x, skip):
+        sums = self.up(x)
+        return self.down(self.act(sums) + sums) + skip
+
+
+class Branches(Block):
+    def forward(self, x, skip):
+        return self.up(x) if skip is None else self.up(x) + skip
+
+
+class AddsInPlace(Block):
+    def forward(self, x, skip):
+        skip += self.up(x)
+        return skip
+
+
+class Remembers(Block):
+    def forward(self, x, skip):
+        self.sums = self.up(x)
+        return self.sums + skip
+
+
+class ReturnsAnEarlierValue(Block):
+    def forward(self, x, skip):
+        sums = self.up(x)
+        _ = self.act(sums)
+        return sums
+
+
+class Epilogues(TorchDispatchMode):
+    """Lists the activation of each layer that runs, and whether it got a residual."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+        if function is torch.ops.ckgemm.linear.default:
+            self.seen.append((arguments[4], arguments[3] is not None))
+        return function(*arguments, **keywords or {})
+
+
+def epilogues_of(ours, theirs, *inputs, **keywords):
+    """Checks the results, with the same random numbers for dropout."""
+    with torch.no_grad():
+        torch.manual_seed(2)
+        expected = theirs(*copy.deepcopy(inputs), **keywords)
+        torch.manual_seed(2)
+        with Epilogues() as epilogues:
+            torch.testing.assert_close(ours(*inputs, **keywords), expected)
+    return epilogues.seen
+
+
+def pair_of(model, device):
+    theirs = model.to(device, F64).eval()
+    ours = copy.deepcopy(theirs)
+    return ours, theirs, ckgemm.swap(ours).fused
+
+
+@pytest.fixture
+def inputs(device):
+    return randn(device, 2, 3, 6, dtype=F64), randn(device, 2, 3, 6, dtype=F64)
+
+
+PLAIN, GELU, RESIDUAL = (None, False), ("gelu", False), (None, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        (FeedForward, [GELU, RESIDUAL]),
+        (Gated, [GELU, PLAIN]),
+        (UsesItsSumsTwice, [PLAIN, RESIDUAL]),
+        *((kind, [PLAIN]) for kind in (Branches, AddsInPlace, Remembers, ReturnsAnEarlierValue)),
+    ],
+)
+def test_only_what_is_safe_is_fused(device, inputs, kind, expected):
+    ours, theirs, fused = pair_of(kind(), device)
+    assert epilogues_of(ours, theirs, *inputs) == expected
+    assert fused == ([] if expected == [PLAIN] else [""])
+    ckgemm.restore(ours)
+    assert type(ours) is kind
+
+
+def test_each_call_fuses_what_it_can(device, inputs):
+    ours, theirs, _ = pair_of(FeedForward(), device)
+    x, skip = inputs
+    assert epilogues_of(ours, theirs, x, skip=skip) == [PLAIN, PLAIN]
+    for other in skip[0], skip.float(), 2:
+        assert epilogues_of(ours, theirs, x, other) == [GELU, PLAIN]
+    assert epilogues_of(ours.train(), theirs.train(), x, skip) == [GELU, PLAIN]
+
+    for model in ours.eval(), theirs.eval():
+        model.act = nn.Tanh()
+    assert epilogues_of(ours, theirs, x, skip) == [PLAIN, RESIDUAL]
+
+
+@pytest.mark.parametrize("name", ["up", "act", "drop", "down"])
+def test_hooks_see_and_change_what_they_did_before(device, inputs, name):
+    ours, theirs, _ = pair_of(FeedForward(), device)
+    for model in ours, theirs:
+        model.get_submodule(name).register_forward_hook(lambda module, given, result: result * 2)
+    expected = [PLAIN, RESIDUAL] if name in ("up", "act") else [GELU, PLAIN]
+    assert epilogues_of(ours, theirs, *inputs) == expected
+
+
+def test_a_fused_block_is_copied_pickled_compiled_and_trained(device, inputs):
+    ours, theirs, _ = pair_of(FeedForward(), device)
+    for again in copy.deepcopy(ours), pickle.loads(pickle.dumps(ours)):
+        assert isinstance(again, FeedForward) and again.up is not ours.up
+        assert epilogues_of(again, theirs, *inputs) == [GELU, RESIDUAL]
+    compiled = torch.compile(ours, fullgraph=True, backend="aot_eager")
+    of_theirs = torch.autograd.grad(theirs(*inputs).sin().sum(), list(theirs.parameters()))
+    for model in ours, compiled:
+        of_ours = torch.autograd.grad(model(*inputs).sin().sum(), list(ours.parameters()))
+        torch.testing.assert_close(of_ours, of_theirs)
+
+
+def test_a_sequence_fuses_each_activation_that_we_have(device, inputs):
+    library: Any = pytest.importorskip("transformers.activations")
+    modules = [nn.ReLU(inplace=True), nn.GELU("tanh"), nn.SiLU(), nn.Sigmoid(), nn.Tanh()]
+    names = ["relu", "gelu_tanh", "silu", "sigmoid", None, "gelu", "gelu_tanh", "gelu_tanh", "silu"]
+    modules += [library.ACT2FN[name] for name in ("gelu", "gelu_new", "gelu_pytorch_tanh", "silu")]
+    model = nn.Sequential(*(each for module in modules for each in (nn.Linear(6, 6), module)))
+    ours, theirs, _ = pair_of(model, device)
+    assert epilogues_of(ours, theirs, inputs[0]) == [(name, False) for name in names]
+    assert epilogues_of(ours[2:5], theirs[2:5], inputs[0]) == [("gelu_tanh", False), PLAIN]
