@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
-from ._fusion import fuse_blocks
 from ._matrices import HALVES
-from ._swap import Report, Survey, make_quantized
+from ._swap import Report, Survey, finish_swap, make_quantized
 from ._weights import QuantizedWeight
 
 
@@ -125,5 +124,5 @@ def load_quantized(
         else:
             make_quantized(layer, weight, keeps_original=False)
             report.swapped.append(name)
-    report.fused = fuse_blocks(model)
+    finish_swap(model, report)
     return report

@@ -136,6 +136,15 @@ def _swap_layer(layer: nn.Linear, quantize: Format | None) -> str | None:
     return None
 
 
+def finish_swap(model: nn.Module, report: Report) -> None:
+    report.fused = fuse_blocks(model)
+    # A capture cannot start the vendor's BLAS. The run before it used to, through these layers,
+    # and a model may count on that: in a capture, transformers takes another way through attention.
+    for device in {tensor.device for tensor in model.parameters() if tensor.is_cuda}:
+        with torch.cuda.device(device):
+            torch._C._cuda_getCurrentBlasHandle()
+
+
 def swap(model: nn.Module, quantize: Format | None = None) -> Report:
     """Makes the model's nn.Linear layers ours, in place, and perhaps quantises their weights."""
     if quantize is not None:
@@ -148,7 +157,7 @@ def swap(model: nn.Module, quantize: Format | None = None) -> Report:
             report.swapped.append(name)
         else:
             report.left_alone[name] = reason
-    report.fused = fuse_blocks(model)
+    finish_swap(model, report)
     return report
 
 

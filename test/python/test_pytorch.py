@@ -174,6 +174,24 @@ def test_a_graph_replays_with_new_inputs_and_routes(device: torch.device) -> Non
     assert torch.equal(output, model())
 
 
+@needs_gpu
+def test_a_capture_may_use_the_vendors_blas_after_a_swap() -> None:
+    program = """
+import ckgemm, torch
+torch.set_grad_enabled(False)
+layer = torch.nn.Linear(64, 64, device="cuda", dtype=torch.float16)
+x = torch.randn_like(layer.weight)
+ckgemm.swap(layer)
+layer(x)
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    output = layer(x) @ x
+graph.replay()
+torch.testing.assert_close(output, layer(x) @ x)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="there are not two GPUs")
 def test_runs_on_the_tensors_device() -> None:
     x, weight = layer_with_a_long_k(torch.device("cuda", 1))
