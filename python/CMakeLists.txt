@@ -1,11 +1,18 @@
 # Builds the libraries of the Python package, for scikit-build-core. Tensors on the CPU need the
 # emulator's, and those on a GPU its back end's, so the project is built once for each.
 cmake_minimum_required(VERSION 3.22...3.25)
-project(ckgemm_wheel LANGUAGES CXX)
+project(ckgemm_wheel LANGUAGES NONE)
 include(CheckCXXSourceCompiles)
+include(CheckLanguage)
 include(ExternalProject)
 
 # pip cannot install these, so one error names all that are missing.
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+else()
+  set(missing " g++")
+endif()
 set(headers boost/context/fiber.hpp CLI/CLI.hpp fmt/format.h nlohmann/json.hpp openblas_config.h
   sqlite3.h yaml.h)
 set(packages libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev libopenblas-dev
@@ -17,7 +24,7 @@ foreach(header package IN ZIP_LISTS headers packages)
   endif()
 endforeach()
 if(missing)
-  message(FATAL_ERROR "ckgemm needs libraries that are missing. On Debian or Ubuntu, run:\n"
+  message(FATAL_ERROR "ckgemm needs packages that are missing. On Debian or Ubuntu, run:\n"
     "  sudo apt install${missing}")
 endif()
 
