@@ -5,18 +5,21 @@ whose forward takes the same steps. What can be fused is decided in each call, s
 be trained, hooked or given other children.
 """
 
+import inspect
 import operator
-from collections.abc import Callable, Sequence
-from functools import wraps
+from abc import ABCMeta
+from collections.abc import Sequence
+from functools import cache, update_wrapper
 from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as hooks
+from torch.nn.utils.parametrize import is_parametrized
 
 from ._activations import ActivationName
 from ._layers import Linear, QuantizedLinear
-from ._steps import Step, add_to, steps_of
+from ._steps import Step, add_to, last_uses, steps_of
 
 _ADDITIONS = (operator.add, add_to)
 _ACTIVATIONS: dict[str, ActivationName] = {
@@ -29,11 +32,18 @@ _ACTIVATIONS: dict[str, ActivationName] = {
     "transformers.activations.SiLUActivation": "silu",
 }
 _GELUS: dict[str, ActivationName] = {"none": "gelu", "tanh": "gelu_tanh"}
+# A class with one of these would notice a subclass, or be copied wrongly as one.
+_SPECIAL_METHODS = ("__init_subclass__", "__new__", "__reduce__", "__reduce_ex__")
 
 
-def _can_be_skipped(module: object) -> bool:
-    """Whether calling it does no more than its class's forward."""
-    return isinstance(module, nn.Module) and not (
+def _has_its_own_forward(kind: type[nn.Module]) -> bool:
+    """Whether no code elsewhere has replaced it."""
+    return getattr(kind.forward, "__module__", None) == kind.__module__
+
+
+def _can_be_skipped(module: Any) -> bool:
+    """Whether calling a module of a class that we know does only what that class was written to."""
+    return _has_its_own_forward(type(module)) and not (
         module._forward_hooks
         or module._forward_pre_hooks
         or module._backward_hooks
@@ -58,11 +68,11 @@ def _is_identity(module: Any) -> bool:
 
 def _activation_of(module: Any) -> ActivationName | None:
     kind = type(module)
-    if not _can_be_skipped(module):
-        return None
     if kind is nn.GELU:
-        return _GELUS.get(module.approximate)
-    return _ACTIVATIONS.get(f"{kind.__module__}.{kind.__name__}")
+        name = _GELUS.get(module.approximate)
+    else:
+        name = _ACTIVATIONS.get(f"{kind.__module__}.{kind.__name__}")
+    return name if name and _can_be_skipped(module) else None
 
 
 def _is_plain(x: object) -> TypeGuard[Tensor]:
@@ -75,82 +85,108 @@ def _is_plain(x: object) -> TypeGuard[Tensor]:
 
 
 def _is_residual(other: object, x: Tensor, layer: Linear | QuantizedLinear) -> bool:
-    """Whether adding it to the layer's result would neither broadcast nor change a type."""
+    """Whether adding it to the layer's result would change neither shape, strides nor type."""
     return (
         _is_plain(other)
         and (other.dtype, other.device) == (x.dtype, x.device)
         and other.shape == (*x.shape[:-1], layer.weight.shape[0])
+        and other.is_contiguous()
         and not torch._C._is_any_autocast_enabled()
     )
 
 
+def _skip_identities(pending: list[Any]) -> None:
+    while pending and _is_identity(pending[0]):
+        pending.pop(0)
+
+
 def _run_chain(chain: Sequence[Any], x: Any, join: Any = None, other: Any = None) -> Any:
     """Runs a Step, given its children and its values."""
-    pending = [module for module in chain if not _is_identity(module)]
+    # torch.jit.trace runs with gradients and without, and demands the same graph of both.
+    is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+    pending = list(chain)
     while pending:
         module = pending.pop(0)
-        if not (_is_ours(module) and _is_plain(x)):
+        if is_traced or not (_is_ours(module) and _is_plain(x)):
             x = module(x)
             continue
+        _skip_identities(pending)
         activation = _activation_of(pending[0]) if pending else None
         if activation:
             pending.pop(0)
+            _skip_identities(pending)
         if not pending and join in _ADDITIONS and _is_residual(other, x, module):
             return module.fused(x, activation, other)
         x = module.fused(x, activation, None)
     return join(x, other) if join else x
 
 
-def _forward_for(base: type[nn.Module]) -> Callable[..., Any] | None:
-    if base.forward is nn.Sequential.forward:
+def _is_sequence(base: type[nn.Module]) -> bool:
+    return (
+        issubclass(base, nn.Sequential)
+        and (base.forward, base.__iter__) == (nn.Sequential.forward, nn.Sequential.__iter__)
+        and _has_its_own_forward(nn.Sequential)
+    )
 
-        def in_sequence(self: nn.Sequential, input: Any) -> Any:
-            return _run_chain(list(self), input)
 
-        return in_sequence
-    if (steps := steps_of(base.forward)) is None:
-        return None
-    count = base.forward.__code__.co_argcount - 1
+def _forward_of(base: type) -> Any:
+    """Runs no descriptor: that of a scripted module raises, and a static method has no self."""
+    return inspect.getattr_static(base, "forward")
 
-    @wraps(base.forward)
-    def by_steps(self: nn.Module, *arguments: Any, **keywords: Any) -> Any:
-        if keywords or len(arguments) != count:
+
+@cache
+def _fused_class(base: type[nn.Module], original: Any) -> type[nn.Module]:
+    """`original` is the forward that `base` has now. If it cannot be read, the result is `base`."""
+    is_sequence, steps = _is_sequence(base), steps_of(original) or ()
+    if not (is_sequence or steps):
+        return base
+    count = original.__code__.co_argcount - 1
+    plan = tuple(zip(steps, last_uses(steps), strict=True))
+
+    def forward(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        if keywords or len(arguments) != count or base.forward is not original:
             return base.forward(self, *arguments, **keywords)
+        if is_sequence:
+            return _run_chain(list(self), arguments[0])
         values = list(arguments)
-        for children, value, join, other in steps:
+        for (children, value, join, other), spent in plan:
             chain = [getattr(self, name) for name in children]
             values.append(_run_chain(chain, values[value], join, values[other]))
+            if not torch.compiler.is_compiling():  # A compiled graph frees its own values.
+                for number in spent:
+                    values[number] = None
         return values[-1]
 
-    return by_steps
+    # torch.compile allows each code object only a few compilations, so no two classes share one.
+    forward.__code__ = forward.__code__.replace()
+    update_wrapper(forward, original)
 
-
-_fused_classes: dict[type, type[nn.Module]] = {}
-
-
-def _fused_class(base: type[nn.Module]) -> type[nn.Module]:
     def reduce(self: Any, protocol: int) -> tuple[Any, ...]:
         """Pickle could not find the subclass by its name."""
         return _new_block, (base,), self.__getstate__()
 
-    if base not in _fused_classes:
-        members = {"forward": _forward_for(base), "__reduce_ex__": reduce}
-        _fused_classes[base] = type(base.__name__, (base,), members)
-    return _fused_classes[base]
+    names = {name: getattr(base, name) for name in ("__module__", "__qualname__", "__doc__")}
+    members = {"forward": forward, "__reduce_ex__": reduce, "_ckgemm_base": base}
+    return type(base.__name__, (base,), names | members)
 
 
-def _original_class(block: nn.Module) -> type[nn.Module]:
-    kind = type(block)
-    return kind.__bases__[0] if _fused_classes.get(kind.__bases__[0]) is kind else kind
+def _new_block(base: type) -> nn.Module:
+    return object.__new__(_fused_class(base, _forward_of(base)))
 
 
-def _new_block(base: type[nn.Module]) -> nn.Module:
-    return object.__new__(_fused_class(base))
+def _can_get_a_subclass(block: nn.Module) -> bool:
+    base = type(block)
+    own = [vars(each) for each in base.__mro__ if each not in nn.Module.__mro__]
+    return (
+        type(base) in (type, ABCMeta)
+        and not any(name in members for name in _SPECIAL_METHODS for members in own)
+        and not is_parametrized(block)  # It has a subclass already, which PyTorch will take away.
+    )
 
 
 def _gains(block: nn.Module, step: Step) -> bool:
     """Whether an activation or an addition follows one of our layers, once dropout is off."""
-    chain = [getattr(block, name, None) for name in step.children]
+    chain = [block._modules.get(name) for name in step.children]
     chain = [module for module in chain if type(module) not in (nn.Dropout, nn.Identity)]
     fusable = [_activation_of(module) is not None for module in chain[1:]]
     fusable.append(step.join in _ADDITIONS)
@@ -161,17 +197,18 @@ def fuse_blocks(model: nn.Module) -> list[str]:
     """Returns the names of the blocks that have something to fuse."""
     names = []
     for name, block in model.named_modules():
-        base = _original_class(block)
-        if not block._modules or "forward" in vars(block):
+        unfuse(block)
+        if not block._modules or "forward" in vars(block) or not _can_get_a_subclass(block):
             continue
-        is_sequence = base.forward is nn.Sequential.forward
-        steps = [Step(tuple(block._modules), 0)] if is_sequence else steps_of(base.forward)
+        base: type = type(block)
+        forward = _forward_of(base)
+        steps = [Step(tuple(block._modules), 0)] if _is_sequence(base) else steps_of(forward)
         if steps and any(_gains(block, step) for step in steps):
-            block.__class__ = _fused_class(base)
+            block.__class__ = _fused_class(base, forward)
             names.append(name)
     return names
 
 
 def unfuse(block: nn.Module) -> None:
-    if (base := _original_class(block)) is not type(block):
+    if base := vars(type(block)).get("_ckgemm_base"):
         block.__class__ = base

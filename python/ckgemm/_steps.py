@@ -85,6 +85,14 @@ def _chained(steps: list[Step], arguments: int) -> tuple[Step, ...]:
     return tuple(chains)
 
 
+def last_uses(steps: tuple[Step, ...]) -> tuple[tuple[int, ...], ...]:
+    """For each step, the values that it uses and no later one does."""
+    last = {
+        n: index for index, step in enumerate(steps) for n in (step.value, step.other) if n >= 0
+    }
+    return tuple(tuple(n for n in last if last[n] == index) for index in range(len(steps)))
+
+
 def steps_of(forward: object) -> tuple[Step, ...] | None:
     """The last step gives the result."""
     if not inspect.isfunction(forward):

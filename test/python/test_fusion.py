@@ -2,13 +2,15 @@
 
 import copy
 import pickle
+import weakref
 from typing import Any
 
 import ckgemm
 import pytest
 import torch
 from support import randn
-from torch import nn
+from torch import fx, nn
+from torch.nn.utils import parametrize
 from torch.utils._python_dispatch import TorchDispatchMode
 
 F64 = torch.float64
@@ -161,3 +163,145 @@ def test_a_sequence_fuses_each_activation_that_we_have(device, inputs):
     ours, theirs, _ = pair_of(model, device)
     assert epilogues_of(ours, theirs, inputs[0]) == [(name, False) for name in names]
     assert epilogues_of(ours[2:5], theirs[2:5], inputs[0]) == [("gelu_tanh", False), PLAIN]
+
+
+def sequence(kind=nn.Sequential):
+    return kind(nn.Linear(6, 6), nn.GELU(), nn.Dropout(0.5))
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_scripted_child_is_left_alone(device, inputs):
+    ours, theirs, fused = pair_of(sequence().append(torch.jit.script(sequence())), device)
+    assert fused == [""]
+    assert epilogues_of(ours, theirs, inputs[0]) == [GELU]
+
+
+class NeedsAName(nn.Sequential):
+    def __init_subclass__(cls, name):
+        pass
+
+
+class Final(type):
+    def __new__(cls, name, bases, members):
+        assert bases == (nn.Sequential,)
+        return super().__new__(cls, name, bases, members)
+
+
+class HasAMetaclass(nn.Sequential, metaclass=Final):
+    pass
+
+
+class PicklesItself(nn.Sequential):
+    def __reduce__(self):
+        return PicklesItself, tuple(self)
+
+
+class DropsLayers(nn.Sequential):
+    def __iter__(self):
+        return (module for module in super().__iter__() if torch.rand(()) < 0.5)
+
+
+@pytest.mark.parametrize("kind", [NeedsAName, HasAMetaclass, PicklesItself, DropsLayers])
+def test_a_class_that_a_subclass_could_disturb_is_kept(kind):
+    model = sequence(kind)
+    assert ckgemm.swap(model).fused == [] and type(model) is kind
+
+
+@pytest.mark.parametrize("swaps_first", [False, True])
+def test_a_parametrization_of_a_block_can_be_removed(swaps_first):
+    model = FeedForward()
+    model.scale = nn.Parameter(torch.ones(6))
+    if swaps_first:
+        ckgemm.swap(model)
+    parametrize.register_parametrization(model, "scale", nn.Tanh())
+    ckgemm.swap(model)
+    parametrize.remove_parametrizations(model, "scale")
+    ckgemm.restore(model)
+    assert type(model) is FeedForward
+
+
+@pytest.mark.parametrize("make", [FeedForward, sequence])
+def test_a_block_and_its_forward_keep_their_names(make):
+    ours, theirs = make(), make()
+    ckgemm.swap(ours)
+    assert (str(type(ours)), ours.__doc__) == (str(type(theirs)), theirs.__doc__)
+    assert pickle.loads(pickle.dumps(ours.forward)).__name__ == "forward"
+
+
+def test_a_forward_that_is_replaced_in_its_class_is_obeyed(device, inputs, monkeypatch):
+    ours, theirs, _ = pair_of(FeedForward(), device)
+    monkeypatch.setattr(FeedForward, "forward", Gated.forward)
+    assert epilogues_of(ours, theirs, *inputs) == [PLAIN, PLAIN]
+    assert ckgemm.swap(ours).fused == [""]
+    assert epilogues_of(ours, theirs, *inputs) == [GELU, PLAIN]
+    monkeypatch.setattr(FeedForward, "forward", Branches.forward)
+    assert epilogues_of(pickle.loads(pickle.dumps(ours)), theirs, *inputs) == [PLAIN]
+
+
+@pytest.mark.parametrize(
+    ("kind", "forward", "expected"),
+    [
+        (nn.Sequential, lambda self, x: -self[0](x), [PLAIN]),
+        (nn.GELU, lambda self, x: -x, [PLAIN]),
+        (nn.Dropout, lambda self, x: -x, [GELU]),
+    ],
+)
+def test_so_is_one_in_a_class_of_torch(device, inputs, monkeypatch, kind, forward, expected):
+    ours, theirs, _ = pair_of(sequence(), device)
+    monkeypatch.setattr(kind, "forward", forward)
+    assert epilogues_of(ours, theirs, inputs[0]) == expected
+    ckgemm.swap(ours)
+    assert epilogues_of(ours, theirs, inputs[0]) == expected
+
+
+class Residual(Block):
+    def forward(self, x, skip):
+        return skip + self.up(x)
+
+
+def test_a_sum_keeps_the_strides_that_a_later_view_needs(device, inputs):
+    ours, theirs, _ = pair_of(Residual(), device)
+    x, skip = inputs[0], inputs[1].mT.contiguous().mT
+    assert ours(x, skip).stride() == theirs(x, skip).stride()
+
+
+def test_a_symbolic_trace_keeps_its_dropout(device):
+    class Tracer(fx.Tracer):
+        def is_leaf_module(self, module, name):
+            return True
+
+    ours, theirs, _ = pair_of(sequence(), device)
+    assert str(Tracer().trace(ours)) == str(Tracer().trace(theirs))
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no TorchScript")
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_block_is_traced(device, inputs):
+    ours, theirs, _ = pair_of(FeedForward(), device)
+    torch.testing.assert_close(torch.jit.trace(ours, inputs)(*inputs), theirs(*inputs))
+
+
+def test_classes_do_not_use_up_each_others_compilations(device, inputs):
+    with torch._dynamo.config.patch(cache_size_limit=1):
+        torch.compiler.reset()
+        for kind in Residual, Gated:
+            ours, theirs, _ = pair_of(kind(), device)
+            compiled = torch.compile(ours, fullgraph=True, dynamic=True, backend="eager")
+            torch.testing.assert_close(compiled(*inputs), theirs(*inputs))
+
+
+class Deep(Block):
+    def forward(self, x, skip):
+        x = self.up(x) + skip
+        x = self.norm(x) + x
+        return self.down(x)
+
+
+def test_a_value_is_freed_after_its_last_use(device, inputs):
+    ours, theirs, _ = pair_of(Deep(), device)
+    seen = []
+    ours.norm.register_forward_pre_hook(lambda module, given: seen.append(weakref.ref(given[0])))
+    ours.down.register_forward_pre_hook(lambda module, given: seen.append(seen.pop()()))
+    assert epilogues_of(ours, theirs, *inputs) == [RESIDUAL, PLAIN]
+    assert seen == [None]
