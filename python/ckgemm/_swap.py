@@ -14,8 +14,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from ._blocks import fuse_blocks, unfuse
 from ._formats import Format, check_format
-from ._fusion import fuse_blocks, unfuse
 from ._layers import Linear, QuantizedLinear
 from ._linear import DTYPES
 from ._matrices import HALVES

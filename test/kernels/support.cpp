@@ -90,8 +90,9 @@ std::vector<Subject> subjects_here() {
 
 std::vector<const GemmInstance*> instances_here(DataType input) {
   std::vector<const GemmInstance*> instances;
-  for (const auto& [instance, key] : subjects_here()) {
-    if (is_plain(key) && key.signature.input == input) instances.push_back(instance);
+  for (const Key& key : tables_here()) {
+    if (!is_plain(key) || key.signature.input != input) continue;
+    for (const GemmInstance& instance : runtime::instances(key)) instances.push_back(&instance);
   }
   return instances;
 }
