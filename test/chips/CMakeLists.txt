@@ -10,6 +10,10 @@ endif()
 add_library(test_calls OBJECT EXCLUDE_FROM_ALL one_call.cpp scaled_calls.cpp) # For the linters.
 target_link_libraries(test_calls PRIVATE ckgemm)
 
+if(NOT CK_ACTIVE_BACKEND STREQUAL "hip")
+  return()
+endif()
+
 find_path(CK_HIP_INCLUDE_DIR hip/hip_version.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
 if(NOT CK_TEST_CLANG OR NOT CK_HIP_INCLUDE_DIR)
   message(STATUS "ckgemm: no tests of AMD machine code, which need clang and HIP's headers")

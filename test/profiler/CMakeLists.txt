@@ -20,7 +20,8 @@ if(CK_TEST_PYTHON AND NOT CMAKE_CROSSCOMPILING)
   foreach(suite Scripts AgainstMeasured)
     add_test(NAME Model.${suite} COMMAND ${CK_TEST_PYTHON}
       ${PROJECT_SOURCE_DIR}/test/scripts/model_test.py $<TARGET_FILE:ckProfiler> ${suite})
+    # Without bytecode, most of each script's time goes into importing pandas.
     set_tests_properties(Model.${suite} PROPERTIES SKIP_RETURN_CODE 77
-      ENVIRONMENT PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/pycache)
+      ENVIRONMENT "PYTHONDONTWRITEBYTECODE=;PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/pycache")
   endforeach()
 endif()
