@@ -1,5 +1,8 @@
 # Points a target at a back end. The build and the installed packages both use these functions.
 include_guard(GLOBAL)
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 OLD) # Not every distribution ships Boost's own CMake files.
+endif()
 include(${CMAKE_CURRENT_LIST_DIR}/hip.cmake)
 
 function(ck_tell_chips target chips)

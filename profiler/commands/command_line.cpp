@@ -203,7 +203,7 @@ void add_versus_options(CLI::App& command, VersusOptions& options) {
 
 void add_tune_options(CLI::App& command, tune::Options& options) {
   const CLI::Range seconds(1e-3, 1e8, "");
-  add_lists(command, options.lists, "onnx, bert, zgemm or files; or one M N K")->required();
+  add_lists(command, options.lists, "broad, onnx, bert, zgemm or files; or one M N K")->required();
   add(command, "--output", options.table, "FILE", "The table to write or add to; tuning_table.hpp");
   add(command, "--budget", options.budget, "SECONDS", "Stop after this time, to go on later")
       ->check(seconds);
