@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ck/gemm.hpp"
+#include "ck/kernel/common/launch_whole.hpp"
 #include "quantized.hpp"
 
 namespace profiler::selftest::layers {
