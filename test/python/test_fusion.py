@@ -305,3 +305,12 @@ def test_a_value_is_freed_after_its_last_use(device, inputs):
     ours.down.register_forward_pre_hook(lambda module, given: seen.append(seen.pop()()))
     assert epilogues_of(ours, theirs, *inputs) == [RESIDUAL, PLAIN]
     assert seen == [None]
+
+
+def test_bert_fuses_its_gelu_and_both_residuals(device):
+    library: Any = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 8}
+    model = library.BertModel(library.BertConfig(**sizes, vocab_size=8, num_hidden_layers=2))
+    ours, theirs, _ = pair_of(model, device)
+    seen = epilogues_of(ours, theirs, torch.randint(8, (2, 5), device=device))
+    assert seen == 2 * [PLAIN, PLAIN, PLAIN, RESIDUAL, GELU, RESIDUAL] + [PLAIN]
