@@ -13,7 +13,7 @@ import torch
 from torch import nn
 from torch.nn.utils.parametrize import is_parametrized
 
-from ._fusion import gains, has_its_own_forward, run_chain
+from ._fusion import can_fuse, has_its_own_forward, run_chain
 from ._steps import Step, last_uses, steps_of
 
 # A class with one of these would notice a subclass, or be copied wrongly as one.
@@ -93,7 +93,7 @@ def fuse_blocks(model: nn.Module) -> list[str]:
         base: type = type(block)
         forward = _forward_of(base)
         steps = [Step(tuple(block._modules), 0)] if _is_sequence(base) else steps_of(forward)
-        if steps and any(gains(block, step) for step in steps):
+        if steps and any(can_fuse(block, step) for step in steps):
             block.__class__ = _fused_class(base, forward)
             names.append(name)
     return names

@@ -10,9 +10,9 @@ from torch.nn.modules import module as hooks
 
 from ._activations import ActivationName
 from ._layers import Linear, QuantizedLinear
-from ._steps import Step, add_to
+from ._steps import Step, add_reversed
 
-_ADDITIONS = (operator.add, add_to)
+_ADDITIONS = (operator.add, add_reversed)
 _ACTIVATIONS: dict[str, ActivationName] = {
     "torch.nn.modules.activation.ReLU": "relu",
     "torch.nn.modules.activation.SiLU": "silu",
@@ -105,12 +105,12 @@ def run_chain(chain: Sequence[Any], x: Any, join: Any = None, other: Any = None)
             pending.pop(0)
             _skip_identities(pending)
         if not pending and join in _ADDITIONS and _is_residual(other, x, module):
-            return module.fused(x, activation, other)
-        x = module.fused(x, activation, None)
+            return module.forward(x, activation=activation, residual=other)
+        x = module.forward(x, activation=activation)
     return join(x, other) if join else x
 
 
-def gains(block: nn.Module, step: Step) -> bool:
+def can_fuse(block: nn.Module, step: Step) -> bool:
     """Whether an activation or an addition follows one of our layers, once dropout is off."""
     chain = [block._modules.get(name) for name in step.children]
     chain = [module for module in chain if type(module) not in (nn.Dropout, nn.Identity)]

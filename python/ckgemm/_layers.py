@@ -13,13 +13,14 @@ from ._weights import QuantizedWeight
 
 
 class Linear(nn.Linear):
-    def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
-
-    def fused(
-        self, x: Tensor, activation: ActivationName | None, residual: Tensor | None
+    def forward(
+        self,
+        input: Tensor,
+        *,
+        activation: ActivationName | None = None,
+        residual: Tensor | None = None,
     ) -> Tensor:
-        return linear(x, self.weight, self.bias, activation=activation, residual=residual)
+        return linear(input, self.weight, self.bias, activation=activation, residual=residual)
 
     def _get_name(self) -> str:
         return "ckgemm.Linear"
@@ -36,13 +37,16 @@ class QuantizedLinear(nn.Module):
     # An empty tensor that follows the model's changes of type, as the weights would have.
     example: Tensor
 
-    def forward(self, input: Tensor) -> Tensor:
-        return quantized_linear(input, self.weight, self.bias)
-
-    def fused(
-        self, x: Tensor, activation: ActivationName | None, residual: Tensor | None
+    def forward(
+        self,
+        input: Tensor,
+        *,
+        activation: ActivationName | None = None,
+        residual: Tensor | None = None,
     ) -> Tensor:
-        return quantized_linear(x, self.weight, self.bias, activation=activation, residual=residual)
+        return quantized_linear(
+            input, self.weight, self.bias, activation=activation, residual=residual
+        )
 
     def _get_name(self) -> str:
         return "ckgemm.QuantizedLinear"

@@ -28,7 +28,8 @@ class Step(NamedTuple):
     other: int = -1
 
 
-def add_to(x: Any, y: Any) -> Any:
+def add_reversed(x: Any, y: Any) -> Any:
+    """A child may return a tuple or a list, whose sum depends on the order."""
     return y + x
 
 
@@ -75,7 +76,7 @@ def _chained(steps: list[Step], arguments: int) -> tuple[Step, ...]:
     chains: list[Step] = []
     for result, step in enumerate(steps, arguments):
         if step.join is operator.add and step.other == result - 1:
-            step = Step((), step.other, add_to, step.value)
+            step = Step((), step.other, add_reversed, step.value)
         children, value = step.children, numbers[step.value]
         if chains and not chains[-1].join and step.value == result - 1 and uses[step.value] == 1:
             before = chains.pop()
