@@ -31,30 +31,63 @@ TURNS = 21
 
 
 class Bert(nn.Module):
-    """The BERT-base of transformers, from the tokens to the last hidden state."""
+    """A BERT of transformers, from the tokens to the last hidden state."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int, layers: int, masked: bool = False) -> None:
         super().__init__()
         library: Any = transformers
-        self.model = library.BertModel(library.BertConfig()).eval()
+        config = library.BertConfig(
+            hidden_size=width,
+            intermediate_size=4 * width,
+            num_attention_heads=width // 64,
+            num_hidden_layers=layers,
+        )
+        self.model = library.BertModel(config).eval()
+        self.masked = masked
 
     def forward(self, tokens: Tensor) -> Tensor:
-        # In a capture, the model's own forward would make a mask of ones, and attend slowly.
-        output: Tensor = self.model.encoder(self.model.embeddings(tokens)).last_hidden_state
+        # In a capture, the model's own forward makes a mask of ones, and then attends slowly.
+        model = self.model
+        states = model(tokens) if self.masked else model.encoder(model.embeddings(tokens))
+        output: Tensor = states.last_hidden_state
         return output
 
 
-class DecoderLayer(nn.Module):
-    """The linear layers of a block of Llama 3 8B. The queries stand in for attention's result."""
+@dataclass
+class Decoder:
+    """The sizes of a language model's linear layers."""
 
-    def __init__(self, linear: Callable[[int, int], nn.Linear]) -> None:
+    name: str
+    blocks: int
+    width: int
+    queries: int
+    keys_and_values: int
+    hidden: int
+    vocabulary: int
+
+
+DECODERS = [
+    Decoder("Llama 3 8B", 32, 4096, 4096, 2048, 14336, 128256),
+    Decoder("Gemma 7B", 28, 3072, 4096, 8192, 24576, 256000),
+]
+
+bf16_layer = partial(nn.Linear, bias=False, device="cuda", dtype=torch.bfloat16)
+
+
+class DecoderBlock(nn.Module):
+    """The linear layers of one block. The queries stand in for attention's result."""
+
+    def __init__(self, sizes: Decoder) -> None:
         super().__init__()
-        self.qkv, self.mix = linear(4096, 6144), linear(4096, 4096)
-        self.gate_up, self.down = linear(4096, 2 * 14336), linear(14336, 4096)
+        self.sizes = sizes
+        self.qkv = bf16_layer(sizes.width, sizes.queries + sizes.keys_and_values)
+        self.mix = bf16_layer(sizes.queries, sizes.width)
+        self.gate_up = bf16_layer(sizes.width, 2 * sizes.hidden)
+        self.down = bf16_layer(sizes.hidden, sizes.width)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + self.mix(self.qkv(F.rms_norm(x, [4096]))[:, :4096])
-        gate, up = self.gate_up(F.rms_norm(x, [4096])).chunk(2, -1)
+        x = x + self.mix(self.qkv(F.rms_norm(x, [self.sizes.width]))[:, : self.sizes.queries])
+        gate, up = self.gate_up(F.rms_norm(x, [self.sizes.width])).chunk(2, -1)
         output: Tensor = x + self.down(F.silu(gate) * up)
         return output
 
@@ -111,27 +144,36 @@ def swapped(model: nn.Module, quantize: Literal["int4"] | None = None) -> nn.Mod
 
 
 def bert() -> Iterator[Row]:
-    peer = Bert().to("cuda", torch.float16)
-    ours = swapped(copy.deepcopy(peer))
-    for batch in 1, 64:
-        work = f"BERT-base, fp16, {batch} x 384"
-        tokens = torch.randint(30522, (batch, 384), device="cuda")
-        ours_us, peer_us = race(work, peer, ours, tokens, 0.01)
-        yield Row(work, ours_us, peer_us, 1.05)
+    models = [
+        ("BERT-base", Bert(768, 12), [(1, 384), (64, 384)]),
+        ("BERT-base with a mask", Bert(768, 12, masked=True), [(1, 384), (64, 384)]),
+        ("BERT-large", Bert(1024, 24), [(1, 200), (24, 512)]),
+    ]
+    for name, peer, inputs in models:
+        ours = swapped(copy.deepcopy(peer.to("cuda", torch.float16)))
+        for batch, length in inputs:
+            work = f"{name}, fp16, {batch} x {length}"
+            tokens = torch.randint(30522, (batch, length), device="cuda")
+            ours_us, peer_us = race(work, peer, ours, tokens, 0.01)
+            yield Row(work, ours_us, peer_us, 1.05)
 
 
-def decoding() -> Iterator[Row]:
-    linear = partial(nn.Linear, bias=False, device="cuda", dtype=torch.bfloat16)
-    peer = nn.Sequential(*(DecoderLayer(linear) for _ in range(32)), linear(4096, 128256))
+def decode_one_token(sizes: Decoder) -> Row:
+    blocks = (DecoderBlock(sizes) for _ in range(sizes.blocks))
+    peer = nn.Sequential(*blocks, bf16_layer(sizes.width, sizes.vocabulary))
     ours = swapped(copy.deepcopy(peer), "int4")
     # PyTorch gets the numbers that our weights stand for, so only rounding separates the results.
     for name, weight in ours.named_modules():
         if isinstance(weight, ckgemm.QuantizedWeight):
             peer.get_parameter(name).copy_(weight.dequantize(torch.bfloat16))
-    token = torch.randn(1, 4096, device="cuda", dtype=torch.bfloat16)
-    work = "One token through an 8B model's linear layers, int4 against bf16"
+    token = torch.randn(1, sizes.width, device="cuda", dtype=torch.bfloat16)
+    work = f"One token through the linear layers of {sizes.name}, int4 against bf16"
     ours_us, peer_us = race(work, peer, ours, token, 0.1)
-    yield Row(work, ours_us, peer_us, 1.5)
+    return Row(work, ours_us, peer_us, 1.5)
+
+
+def decoding() -> Iterator[Row]:
+    return map(decode_one_token, DECODERS)
 
 
 def host() -> Iterator[Row]:
