@@ -99,5 +99,25 @@ TEST_F(ConvertingKernels, ShareTheirStagesWithC) {
   EXPECT_GT(tested, 0);
 }
 
+using ScaledKernels = DeviceTest;
+
+// The same for scales, which each lane reads from a stage itself. This too is for racecheck.
+TEST_F(ScaledKernels, ReuseTheirStages) {
+  if (ck::detail::built_chips != "sm_90") GTEST_SKIP() << "only Hopper has a ring of stages";
+  int tested = 0;
+  for (const Key& table : tables_here()) {
+    if (table.signature.form_a.scales.empty() && table.signature.form_b.scales.empty()) continue;
+    for (const Subject& subject : subjects_of(table)) {
+      const ck::GemmConfig& config = subject.instance->plan.config;
+      if (config.family != ck::Family::wgmma) continue;
+      const auto [m, n, k] = config.tile;
+      const std::int64_t tiles = current_device().compute_units * config.occupancy + 1;
+      EXPECT_TRUE(is_right(case_for(subject, tiles * m, 8, (config.stages + 1) * k)));
+      ++tested;
+    }
+  }
+  EXPECT_GT(tested, 0);
+}
+
 }  // namespace
 }  // namespace profiler::selftest

@@ -73,10 +73,13 @@ class HopperKernel {
   static constexpr int consumer_registers = P.consumer_registers();
   static constexpr int producer_registers = P.producer_registers();
 
-  // Where the producers copy an operand, each thread arrives at the ring's barriers itself. One
-  // lane arriving for its warp would be no faster, and compute-sanitizer's racecheck reports that
-  // as a race.
-  static constexpr bool each_lane_releases = is_copied_into && cluster_size == 1;
+  // Each lane reads its own scales from a stage, and so must release the stage itself. Lanes also
+  // do so where the producers copy an operand: one lane arriving for its warp would be no faster,
+  // and compute-sanitizer's racecheck reports that as a race.
+  static constexpr bool each_lane_releases = scales_sums || (is_copied_into && cluster_size == 1);
+  // A warp's arrivals at a stage's "empty" barriers: at its own block's, and across the cluster.
+  static constexpr int own_releases = each_lane_releases ? 32 : cluster_size == 1 ? 1 : 0;
+  static constexpr int cluster_releases = cluster_size == 1 ? 0 : cluster_size;
   static constexpr bool may_lack_rows = !ping_pong && (P.warpgroups.m > 1 || P.cluster.m > 1);
 
   using Store = WarpStore<P, Epilogue, Scheduler::by_expert>;
@@ -131,8 +134,7 @@ class HopperKernel {
     if (warp == 1 && arch::elected()) {
       for (Cursor at = start; at.phase == 0; at.advance()) {
         at.full().init(Producer::threads);
-        at.empty().init(warpgroup_warps * consumers_per_tile *
-                        (each_lane_releases ? 32 : cluster_size));
+        at.empty().init(warpgroup_warps * consumers_per_tile * (own_releases + cluster_releases));
       }
     }
     Work first{};
@@ -215,8 +217,8 @@ class HopperKernel {
     Store store(output_, lds + ring_bytes + warp * store_bytes, lane);
     // Each warp tells the producer of every block in the cluster that it has finished with a stage.
     const auto release = [lane](arch::Mbarrier empty) {
-      if (each_lane_releases || lane < cluster_size)
-        cluster_size == 1 ? empty.arrive() : empty.arrive_in(lane);
+      if (each_lane_releases || (own_releases > 0 && lane < own_releases)) empty.arrive();
+      if (cluster_releases > 0 && lane < cluster_releases) empty.arrive_in(lane);
     };
 
     PingPongOrder<ping_pong> order(warp / 4);
