@@ -1,6 +1,9 @@
 // A small GEMM kernel, made of the library's parts, into which each test plants one defect. The
 // emulator or the comparison must catch it, or the other tests prove nothing.
 
+#include <random>
+#include <set>
+
 #include "ck/kernel/common/linear_epilogue.hpp"
 #include "ck/kernel/wave/kernel.hpp"
 #include "support.hpp"
@@ -162,6 +165,42 @@ TEST_F(ChecksCanFail, OnAMissingBarrierBeforeWrites) {
   }
 }
 
+// The checker keeps one history for as many bytes as it can. This model keeps one for each byte.
+TEST_F(ChecksCanFail, OnExactlyTheBytesThatRaceInAccessesOfAnyWidth) {
+  struct Byte {
+    bool is_written = false;
+    std::set<int> writers, readers;  // Since the last barrier.
+  };
+  std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  const auto below = [&](int bound) { return static_cast<int>(engine() % bound); };
+  emu::LdsChecker checker;
+  int allowed = 0;
+  for (int workgroup = 0; workgroup < 3000; ++workgroup) {
+    std::vector<Byte> lds(32 + 16 * below(3));
+    checker.begin_workgroup(static_cast<int>(lds.size()));
+    for (bool is_allowed = true; is_allowed; allowed += is_allowed ? 1 : 0) {
+      if (below(3) == 0) {
+        checker.end_epoch();
+        for (Byte& byte : lds) byte = {byte.is_written, {}, {}};
+      }
+      const int thread = below(3), width = 1 << below(5), bytes = width * (1 + below(2));
+      const int offset = width * below((static_cast<int>(lds.size()) - bytes) / width + 1);
+      const bool write = below(4) != 0;
+      const auto has_others = [&](const std::set<int>& all) {
+        return all.size() > all.count(thread);
+      };
+      for (Byte& byte : std::span(lds).subspan(offset, bytes)) {
+        if (has_others(byte.writers) || (write ? has_others(byte.readers) : !byte.is_written))
+          is_allowed = false;
+        byte.is_written = byte.is_written || write;
+        (write ? byte.writers : byte.readers).insert(thread);
+      }
+      ASSERT_EQ(checker.allows({thread, offset, bytes, write, {}}), is_allowed) << workgroup;
+    }
+  }
+  EXPECT_GT(allowed, 3000);
+}
+
 TEST_F(ChecksCanFail, OnAWritePastTheOutput) {
   expect_report(Defect::write_past_output, "a global write is outside every allocation");
   emu::settings.checked = false;  // As on a GPU, where only the guard bytes can tell.
@@ -191,6 +230,7 @@ TEST_F(ChecksCanFail, OnADivergentBarrier) {
 
 // Each group of lanes that LDS serves together reads two words of one bank.
 TEST_F(ChecksCanFail, OnABankConflict) {
+  emu::settings.counts_bank_conflicts = true;
   emu::counters = {};
   EXPECT_EQ(fault_with(Defect::bank_conflict), "");
   EXPECT_EQ(emu::counters.bank_conflicts[site()], SmallGemm::threads / plan.lds_banks);

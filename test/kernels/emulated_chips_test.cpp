@@ -35,8 +35,9 @@ int allowed_cycles(const ck::detail::WavePlan& plan, const std::string& site) {
 
 TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
   if (!(ck::detail::built_targets & ck::detail::Target::sm_90).empty()) GTEST_SKIP() << "AMD only";
-  int kernels = 0;
+  int sites = 0;
   for_each_device([&] {
+    emu::settings.counts_bank_conflicts = true;
     for (const Subject& subject : subjects_here()) {
       const ck::GemmConfig& config = subject.instance->plan.config;
       const DataType input = subject.key.signature.input;
@@ -54,11 +55,11 @@ TEST_F(EmulatedChips, KernelsHaveNoBankConflictsInTheirKLoop) {
         const int allowed = 3 * allowed_cycles(wave_plan(subject.instance->plan), site);
         EXPECT_TRUE(!is_in_k_loop(site) || cycles <= allowed)
             << cycles << " at " << site << ", " << describe(problem);
+        ++sites;
       }
-      ++kernels;
     }
   });
-  EXPECT_GT(kernels, 0);
+  EXPECT_GT(sites, 0) << "epilogues have conflicts, so nothing was counted";
 }
 
 // The other launches, of one workgroup each, bring the list to the device.

@@ -35,11 +35,10 @@ std::uint32_t max_over_lanes(std::uint32_t value, emu::Site site = emu::Site::cu
 // access, but not with each other.
 inline void lds_add(std::byte* to, std::uint32_t value, emu::Site site = emu::Site::current()) {
   emu::Workgroup& workgroup = *emu::Workgroup::running;
-  if (emu::checked()) {
-    const std::string fault = workgroup.checker.record(
-        {workgroup.launch->threads, to - workgroup.lds, sizeof value, true, site});
-    if (!fault.empty()) workgroup.fail("an addition in LDS " + fault, site);
-  }
+  const emu::LdsAccess access{workgroup.launch->threads, to - workgroup.lds, sizeof value, true,
+                              site};
+  if (emu::checked() && !workgroup.checker.allows(access))
+    workgroup.fail("an addition in LDS " + workgroup.checker.fault(), site);
   std::uint32_t sum = 0;
   std::memcpy(&sum, to, sizeof sum);
   sum += value;

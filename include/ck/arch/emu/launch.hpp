@@ -76,7 +76,7 @@ inline std::string run_workgroups(const Launch& launch, const std::vector<int>& 
     }
     const std::scoped_lock lock(mutex);
     if (first_fault.empty()) first_fault = fault;
-    for (const auto& [site, cycles] : std::exchange(workgroup->checker.bank_conflicts, {})) {
+    for (const auto& [site, cycles] : std::exchange(workgroup->bank_conflicts.extra_cycles, {})) {
       totals.bank_conflicts[site] += cycles;
     }
     workgroup_pool.give_back(std::move(workgroup));
@@ -103,6 +103,7 @@ inline Status launch(TargetSet targets, Launch what, int workgroups,
   const auto run = [what = std::move(what), workgroups,
                     output_of = std::move(output_of)]() mutable {
     what.checked = settings.checked;
+    what.counts_bank_conflicts = settings.counts_bank_conflicts;
     if (what.checked) what.allocations = allocations->snapshot();
     last_fault = run_workgroups(what, sampled_workgroups(workgroups, output_of));
     return last_fault.empty() ? hipSuccess : hipErrorLaunchFailure;

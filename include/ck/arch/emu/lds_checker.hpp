@@ -1,16 +1,12 @@
-// Watches one workgroup's LDS accesses for races, stray addresses and bank conflicts.
+// Watches one workgroup's LDS accesses for races and stray addresses.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
-#include <map>
 #include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "ck/arch/lds_banks.hpp"
 #include "ck/core/math.hpp"
 
 namespace ck::inline v1::detail::emu {
@@ -32,42 +28,38 @@ struct LdsAccess {
 
 class LdsChecker {
  public:
-  std::map<std::string, std::int64_t> bank_conflicts;
-
-  void begin_workgroup(Target target, int lds_bytes) {
-    target_ = target;
-    bytes_.resize(lds_bytes);
+  void begin_workgroup(int lds_bytes) {
+    lds_bytes_ = lds_bytes;
+    chunks_ = ceil_div(lds_bytes, chunk_bytes);
+    grains_.assign(chunks_, chunk_bytes);
+    histories_.resize(max_of(std::ssize(histories_), std::ptrdiff_t{chunks_} * chunk_bytes));
     first_epoch_ = ++epoch_;
-    streams_.clear();
   }
 
   // An epoch is the time between two barriers.
-  void end_epoch() {
-    for (Stream& stream : streams_) count_conflicts(stream);
-    streams_.clear();
-    ++epoch_;
-  }
+  void end_epoch() { ++epoch_; }
 
-  // What is wrong with the access; empty if nothing.
-  std::string record(const LdsAccess& access) {
-    if (access.offset < 0 || access.offset + access.bytes > std::ssize(bytes_)) {
-      return "is outside the kernel's " + std::to_string(bytes_.size()) + " bytes";
-    }
-    for (int i = 0; i < access.bytes; ++i) {
-      History& byte = bytes_[access.offset + i];
-      if (races(byte.write, access.thread)) return race_with("write", byte.write);
-      if (access.write && races(byte.read, access.thread)) return race_with("read", byte.read);
-      if (!access.write && byte.write.epoch < first_epoch_) return "comes before any write";
-      Touch& touch = access.write ? byte.write : byte.read;
+  // Records an access. If that is wrong, this returns false, and fault() says why.
+  bool allows(const LdsAccess& access) {
+    if (access.offset < 0 || access.offset + access.bytes > lds_bytes_) return refuse_as_stray();
+    const auto first = static_cast<unsigned>(access.offset), end = first + access.bytes;
+    const unsigned needed = largest_pow2_divisor(first | end | chunk_bytes);
+    for (unsigned at = first; at < end; at += grains_[at / chunk_bytes]) {
+      if (grains_[at / chunk_bytes] > needed) split(at / chunk_bytes, needed);
+      History& past = history(at);
+      if (races(past.write, access.thread)) return refuse_as_race("write", past.write);
+      if (access.write && races(past.read, access.thread)) return refuse_as_race("read", past.read);
+      if (!access.write && past.write.epoch < first_epoch_) return refuse_as_early();
+      Touch& touch = access.write ? past.write : past.read;
       touch = {epoch_, races(touch, access.thread) ? several : access.thread, access.site};
     }
-    remember_address(access);
-    return {};
+    return true;
   }
+
+  [[nodiscard]] const std::string& fault() const { return fault_; }
 
  private:
   static constexpr int several = -1;
-  static constexpr int inactive = -1;
 
   struct Touch {
     std::uint32_t epoch = 0;
@@ -78,75 +70,46 @@ class LdsChecker {
     Touch write, read;
   };
 
-  // One wave's accesses from one line. The n-th of each lane make one instruction.
-  struct Stream {
-    int wave;
-    LdsAccess kind;
-    std::array<int, 64> counts{};
-    std::vector<std::array<int, 64>> offsets{};
-  };
+  // Of the grain that begins at this byte. Those that begin a chunk lie together, as most accesses
+  // need no others.
+  History& history(unsigned offset) {
+    return histories_[offset % chunk_bytes * chunks_ + offset / chunk_bytes];
+  }
+
+  // Each new grain inherits the history of the one that it was part of.
+  void split(unsigned chunk, unsigned grain) {
+    const unsigned old_grain = grains_[chunk];
+    for (unsigned at = chunk * chunk_bytes; at < (chunk + 1) * chunk_bytes; at += grain)
+      history(at) = history(at - at % old_grain);
+    grains_[chunk] = static_cast<std::uint8_t>(grain);
+  }
 
   [[nodiscard]] bool races(const Touch& earlier, int thread) const {
     return earlier.epoch == epoch_ && earlier.thread != thread;
   }
 
-  static std::string race_with(const char* kind, const Touch& other) {
-    return std::string("races with another thread's ") + kind + " at " + text_of(other.site) +
-           ": a barrier is missing";
+  // These keep the strings out of allows(), where most of a checked launch's time goes.
+  [[gnu::noinline]] bool refuse_as_stray() {
+    fault_ = "is outside the kernel's " + std::to_string(lds_bytes_) + " bytes";
+    return false;
+  }
+  [[gnu::noinline]] bool refuse_as_early() {
+    fault_ = "comes before any write";
+    return false;
+  }
+  [[gnu::noinline]] bool refuse_as_race(const char* kind, const Touch& other) {
+    fault_ = std::string("races with another thread's ") + kind + " at " + text_of(other.site) +
+             ": a barrier is missing";
+    return false;
   }
 
-  void remember_address(const LdsAccess& access) {
-    const int wave = access.thread / info(target_).wave;
-    const int lane = access.thread % info(target_).wave;
-    auto stream = std::find_if(streams_.rbegin(), streams_.rend(), [&](const Stream& s) {
-      return s.wave == wave && s.kind.site.line() == access.site.line() &&
-             s.kind.bytes == access.bytes && s.kind.write == access.write;
-    });
-    Stream& found =
-        stream != streams_.rend() ? *stream : streams_.emplace_back(Stream{wave, access});
-    const int instruction = found.counts[lane]++;
-    if (instruction == std::ssize(found.offsets)) found.offsets.emplace_back().fill(inactive);
-    found.offsets[instruction][lane] = static_cast<int>(access.offset);
-  }
-
-  // A group takes as many cycles as the most addresses that it sends to one bank.
-  void count_conflicts(const Stream& stream) {
-    const LdsAccess& kind = stream.kind;
-    const int width = max_of(kind.bytes, 4);
-    const int slots = lds_bytes_per_cycle(target_, kind.write) / width;
-    std::array<int, 64> group_of{};
-    for (int lane = 0; lane < 64; ++lane) {
-      group_of[lane] = lds_group(target_, kind.write, kind.bytes, lane);
-    }
-
-    std::int64_t extra_cycles = 0;
-    for (const auto& offsets : stream.offsets) {
-      std::array<std::int64_t, 64> keys{};
-      auto* end = keys.data();
-      for (int lane = 0; lane < 64; ++lane) {
-        if (offsets[lane] == inactive) continue;
-        const int unit = offsets[lane] / width;
-        *end++ = std::int64_t{group_of[lane] * 64 + unit % slots} << 32 | unit;
-      }
-      std::sort(keys.data(), end);
-      end = std::unique(keys.data(), end);
-      std::array<int, 8> extra{};
-      int repeats = 0;
-      for (const auto* key = keys.data() + 1; key < end; ++key) {
-        repeats = key[0] >> 32 == key[-1] >> 32 ? repeats + 1 : 0;
-        int& worst = extra[(key[0] >> 32) / 64];
-        worst = max_of(worst, repeats);
-      }
-      for (const int cycles : extra) extra_cycles += cycles;
-    }
-    if (extra_cycles != 0) bank_conflicts[text_of(kind.site)] += extra_cycles;
-  }
-
-  Target target_ = Target::cdna3;
+  int lds_bytes_ = 0, chunks_ = 0;
   std::uint32_t epoch_ = 0;
   std::uint32_t first_epoch_ = 0;
-  std::vector<History> bytes_;
-  std::vector<Stream> streams_;
+  // For each chunk: how many bytes share one history, which is its narrowest access so far.
+  std::vector<std::uint8_t> grains_;
+  std::vector<History> histories_;
+  std::string fault_;
 };
 
 }  // namespace ck::inline v1::detail::emu

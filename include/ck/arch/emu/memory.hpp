@@ -28,14 +28,19 @@ namespace ck::inline v1::detail::emu {
   Workgroup& workgroup = *Workgroup::running;
   if (workgroup.launch->lds_bytes == 0) return;  // A user's __shared__ variables lie elsewhere.
   const std::ptrdiff_t offset = address - workgroup.lds;
-  std::string fault = offset % alignment != 0 ? "is misaligned" : "";
-  for (int done = 0; done < bytes && fault.empty(); done += alignment) {
-    fault = workgroup.checker.record({workgroup.thread, offset + done, alignment, write, site});
+  const auto fail = [&](const std::string& fault) {
+    workgroup.fail(std::string(write ? "an LDS write" : "an LDS read") + " of byte " +
+                       std::to_string(offset) + " " + fault,
+                   site);
+  };
+  if (offset % alignment != 0) fail("is misaligned");
+  if (!workgroup.checker.allows({workgroup.thread, offset, bytes, write, site}))
+    fail(workgroup.checker.fault());
+  if (!workgroup.launch->counts_bank_conflicts) return;
+  for (int done = 0; done < bytes; done += alignment) {
+    workgroup.bank_conflicts.record(workgroup.launch->target,
+                                    {workgroup.thread, offset + done, alignment, write, site});
   }
-  if (fault.empty()) return;
-  workgroup.fail(std::string(write ? "an LDS write" : "an LDS read") + " of byte " +
-                     std::to_string(offset) + " " + fault,
-                 site);
 }
 
 inline bool checked() { return Workgroup::running->launch->checked; }

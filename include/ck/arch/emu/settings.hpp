@@ -18,9 +18,10 @@ inline std::string_view environment(const char* name) {
 }
 
 struct Settings {
-  // Poison LDS, look for races and stray accesses, and count bank conflicts. A fault fails the
-  // launch, and names the kernel's source line.
+  // Poison LDS, and look for races and stray accesses. A fault fails the launch, and names the
+  // kernel's source line.
   bool checked = !environment("CK_EMU_CHECK").empty() && environment("CK_EMU_CHECK") != "0";
+  bool counts_bank_conflicts = false;  // In checked launches, which it slows.
 
   // If not empty, only the workgroups that write into one of these regions run. Regions are in the
   // kernel's view of the output, which is row-major: swap rows and columns for a column-major one.

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ck/arch/emu/allocations.hpp"
+#include "ck/arch/emu/bank_conflicts.hpp"
 #include "ck/arch/emu/lds_checker.hpp"
 
 namespace ck::inline v1::detail::emu {
@@ -28,6 +29,7 @@ struct Launch {
   int grid_x = INT32_MAX, grid_y = 1;
   // Independent waves run as so many workgroups of their own, each of `threads`.
   int parts = 1;
+  bool counts_bank_conflicts = false;
 };
 
 struct DirectLoad {
@@ -59,6 +61,7 @@ class Workgroup {
   int index = 0;
   int thread = 0;
   LdsChecker checker;
+  BankConflicts bank_conflicts;
   alignas(256) std::byte lds[320 * 1024];
 
   Workgroup() = default;
@@ -75,7 +78,7 @@ class Workgroup {
     index = workgroup_index;
     if (launch->checked) {
       std::memset(lds, 0xff, launch->lds_bytes);  // NaN in every floating-point type.
-      checker.begin_workgroup(launch->target, launch->lds_bytes);
+      checker.begin_workgroup(launch->lds_bytes);
     }
     start_lanes();
     while (run_to_barrier()) {
@@ -168,7 +171,8 @@ class Workgroup {
       run_wave(std::span(lanes_).subspan(first, wave));
       if (lanes_[first].state != lanes_[0].state) report_divergence(lanes_[0], lanes_[first]);
     }
-    if (launch->checked) checker.end_epoch();
+    checker.end_epoch();
+    bank_conflicts.count(launch->target);
     return fault_.empty() && lanes_[0].state == Lane::State::at_barrier;
   }
 
