@@ -171,7 +171,7 @@ TEST_F(ChecksCanFail, OnExactlyTheBytesThatRaceInAccessesOfAnyWidth) {
     bool is_written = false;
     std::set<int> writers, readers;  // Since the last barrier.
   };
-  std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  std::mt19937 engine(1);  // NOLINT(*-msc32-c,*-msc51-cpp,*-seed): the same on every run.
   const auto below = [&](int bound) { return static_cast<int>(engine() % bound); };
   emu::LdsChecker checker;
   int allowed = 0;

@@ -43,7 +43,7 @@ class LdsChecker {
   bool allows(const LdsAccess& access) {
     if (access.offset < 0 || access.offset + access.bytes > lds_bytes_) return refuse_as_stray();
     const auto first = static_cast<unsigned>(access.offset), end = first + access.bytes;
-    const unsigned needed = largest_pow2_divisor(first | end | chunk_bytes);
+    const unsigned needed = largest_pow2_divisor(static_cast<int>(first | end) | chunk_bytes);
     for (unsigned at = first; at < end; at += grains_[at / chunk_bytes]) {
       if (grains_[at / chunk_bytes] > needed) split(at / chunk_bytes, needed);
       History& past = history(at);
