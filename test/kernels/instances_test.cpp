@@ -101,7 +101,8 @@ TEST_F(ConvertingKernels, ShareTheirStagesWithC) {
 
 using ScaledKernels = DeviceTest;
 
-// The same for scales, which each lane reads from a stage itself. This too is for racecheck.
+// K goes more than once round the ring, so new scales overwrite those that the lanes have read.
+// A stage that is released too early may still give right results, so run this under racecheck.
 TEST_F(ScaledKernels, ReuseTheirStages) {
   if (ck::detail::built_chips != "sm_90") GTEST_SKIP() << "only Hopper has a ring of stages";
   int tested = 0;

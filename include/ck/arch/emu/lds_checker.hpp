@@ -26,6 +26,8 @@ struct LdsAccess {
   Site site;
 };
 
+// It remembers the last write and read of each "grain". A grain is a whole 16-byte chunk at first,
+// and is split when a narrower access comes. So the verdicts are those of a history for each byte.
 class LdsChecker {
  public:
   void begin_workgroup(int lds_bytes) {
@@ -70,8 +72,8 @@ class LdsChecker {
     Touch write, read;
   };
 
-  // Of the grain that begins at this byte. Those that begin a chunk lie together, as most accesses
-  // need no others.
+  // The history of the grain that begins at this byte. The chunks' first grains lie side by side,
+  // since wide accesses need no others.
   History& history(unsigned offset) {
     return histories_[offset % chunk_bytes * chunks_ + offset / chunk_bytes];
   }
@@ -88,7 +90,7 @@ class LdsChecker {
     return earlier.epoch == epoch_ && earlier.thread != thread;
   }
 
-  // These keep the strings out of allows(), where most of a checked launch's time goes.
+  // These keep the strings out of allows(), which runs for every access.
   [[gnu::noinline]] bool refuse_as_stray() {
     fault_ = "is outside the kernel's " + std::to_string(lds_bytes_) + " bytes";
     return false;
@@ -106,7 +108,7 @@ class LdsChecker {
   int lds_bytes_ = 0, chunks_ = 0;
   std::uint32_t epoch_ = 0;
   std::uint32_t first_epoch_ = 0;
-  // For each chunk: how many bytes share one history, which is its narrowest access so far.
+  // The size of each chunk's grains, in bytes.
   std::vector<std::uint8_t> grains_;
   std::vector<History> histories_;
   std::string fault_;
