@@ -100,6 +100,8 @@ def load_quantized(
         if prefix + layout.names[1] not in rest:
             report.left_alone[name] = "it is not quantised in the checkpoint"
             continue
+        if not isinstance(layer, nn.Linear):  # Square weights would not show a wrong order.
+            raise TypeError(f"{name} is a {type(layer).__name__}, but must be an nn.Linear")
         weight = weights[name] = _take_weight(layout, prefix, rest)
         if weight.shape != layer.weight.shape:
             shapes = f"{list(weight.shape)}, but the model's are {list(layer.weight.shape)}"

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.modules import module as hooks
 
 from ._activations import ActivationName
-from ._layers import Linear, QuantizedLinear
+from ._layers import Layer, is_ours
 from ._steps import Step, add_reversed
 
 _ADDITIONS = (operator.add, add_reversed)
@@ -45,8 +45,8 @@ def _can_be_skipped(module: Any) -> bool:
     )
 
 
-def _is_ours(module: object) -> TypeGuard[Linear | QuantizedLinear]:
-    return type(module) in (Linear, QuantizedLinear) and _can_be_skipped(module)
+def _takes_an_epilogue(module: object) -> TypeGuard[Layer]:
+    return is_ours(module) and _can_be_skipped(module)
 
 
 def _is_identity(module: Any) -> bool:
@@ -73,12 +73,12 @@ def _is_plain(x: object) -> TypeGuard[Tensor]:
     )
 
 
-def _is_residual(other: object, x: Tensor, layer: Linear | QuantizedLinear) -> bool:
+def _is_residual(other: object, x: Tensor, layer: Layer) -> bool:
     """Whether adding it to the layer's result would change neither shape, strides nor type."""
     return (
         _is_plain(other)
         and (other.dtype, other.device) == (x.dtype, x.device)
-        and other.shape == (*x.shape[:-1], layer.weight.shape[0])
+        and other.shape == (*x.shape[:-1], layer.weight.shape[layer.output_dim])
         and other.is_contiguous()
         and not torch._C._is_any_autocast_enabled()
     )
@@ -96,7 +96,7 @@ def run_chain(chain: Sequence[Any], x: Any, join: Any = None, other: Any = None)
     pending = list(chain)
     while pending:
         module = pending.pop(0)
-        if is_traced or not (_is_ours(module) and _is_plain(x)):
+        if is_traced or not (_takes_an_epilogue(module) and _is_plain(x)):
             x = module(x)
             continue
         _skip_identities(pending)
@@ -116,4 +116,5 @@ def can_fuse(block: nn.Module, step: Step) -> bool:
     chain = [module for module in chain if type(module) not in (nn.Dropout, nn.Identity)]
     fusable = [_activation_of(module) is not None for module in chain[1:]]
     fusable.append(step.join in _ADDITIONS)
-    return any(_is_ours(layer) and fuses for layer, fuses in zip(chain, fusable, strict=False))
+    pairs = zip(chain, fusable, strict=False)
+    return any(_takes_an_epilogue(layer) and fuses for layer, fuses in pairs)

@@ -1,7 +1,7 @@
 """The classes that swap() gives to a model's linear layers."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,30 @@ from ._quantized import quantized_linear
 from ._weights import QuantizedWeight
 
 
-class Linear(nn.Linear):
+class Layer(nn.Module):
+    """One of our layers. Its forward also takes an `activation` and a `residual`."""
+
+    weight: Any
+    replaces: type[nn.Module]  # The class that restore() gives back.
+    output_dim = 0  # The dimension of `weight` that counts the output's features.
+
+
+def is_ours(module: object) -> TypeGuard[Layer]:
+    """A subclass that was made elsewhere, as by a parametrization, does not count."""
+    return isinstance(module, Layer) and type(module).__module__.startswith("ckgemm.")
+
+
+def our_class_for(kind: type[nn.Module]) -> type[Layer] | None:
+    if (kind.__module__, kind.__name__) == ("transformers.pytorch_utils", "Conv1D"):
+        from ._conv1d import Conv1D
+
+        return Conv1D
+    return Linear if kind is nn.Linear else None
+
+
+class Linear(Layer, nn.Linear):
+    replaces = nn.Linear
+
     def forward(
         self,
         input: Tensor,
@@ -26,7 +49,7 @@ class Linear(nn.Linear):
         return "ckgemm.Linear"
 
 
-class QuantizedLinear(nn.Module):
+class QuantizedLinear(Layer):
     """It is no nn.Linear, because code that meets one expects its weight to be a tensor."""
 
     weight: QuantizedWeight

@@ -10,13 +10,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ._blocks import fuse_blocks, unfuse
 from ._formats import Format, check_format
-from ._layers import Linear, QuantizedLinear
+from ._layers import QuantizedLinear, is_ours, our_class_for
 from ._linear import DTYPES
 from ._matrices import HALVES
 from ._operators import DEVICE_TYPES
@@ -53,15 +54,30 @@ def _attributes_read(module: nn.Module) -> Iterator[tuple[str, str | None]]:
                     yield first.argval, second.argval if second.opname in loads else None
 
 
+def _is_linear(module: nn.Module) -> bool:
+    """Whether its class is one that we replace, or a subclass of one."""
+    return any(our_class_for(base) for base in type(module).__mro__)
+
+
+def _replaced_class(layer: nn.Module) -> type[nn.Module]:
+    """The class that it had before any swap."""
+    return layer.replaces if is_ours(layer) else type(layer)
+
+
+def _as_stored(weight: Tensor, kind: type[nn.Module]) -> Tensor:
+    """Turns N x K weights into those of a layer of that class, or back."""
+    return weight if kind is nn.Linear else weight.T
+
+
 def _why_out_of_reach(module: nn.Module) -> str | None:
-    """The reason, for a module that does a linear layer's work and is no nn.Linear."""
+    """The reason, for another module that does a linear layer's work."""
     kind = type(module).__name__
     if isinstance(module, QuantizedLinear):
         return "it is quantised already, so restore the model first"
     dimensions = {p.dim() for p in module.parameters(recurse=False)}
-    # These are GPT-2's layers in transformers, and experts whose weights are one tensor.
+    # These are copies of GPT-2's layer, and experts whose weights are one tensor.
     if (kind == "Conv1D" and 2 in dimensions) or ("Experts" in kind and 3 in dimensions):
-        return f"it is a {kind}, and no nn.Linear"
+        return f"its class, {type(module).__module__}.{kind}, is not one that we replace"
     return None
 
 
@@ -72,9 +88,10 @@ class Survey:
         if not isinstance(model, nn.Module):
             raise TypeError(f"model is a {type(model).__name__}, but must be a torch.nn.Module")
         modules = dict(model.named_modules())
-        self.layers = {name: m for name, m in modules.items() if isinstance(m, nn.Linear)}
+        self.layers: dict[str, Any] = {name: m for name, m in modules.items() if _is_linear(m)}
+        others = {name: m for name, m in modules.items() if name not in self.layers}
         self.out_of_reach = {
-            name: why for name, m in modules.items() if (why := _why_out_of_reach(m))
+            name: why for name, m in others.items() if (why := _why_out_of_reach(m))
         }
         self._owners = Counter(id(p) for m in model.modules() for p in m.parameters(recurse=False))
         # For each layer whose parent reads its weight: that parent, and whether it calls the layer.
@@ -86,15 +103,15 @@ class Survey:
                     if (name, "weight") in read:
                         self._readers[id(child)] = type(parent).__name__, (name, None) in read
 
-    def obstacle(self, layer: nn.Linear, quantizes: bool) -> str | None:
+    def obstacle(self, layer: nn.Module, quantizes: bool) -> str | None:
         reader, is_called = self._readers.get(id(layer), (None, True))
         if reader is not None and (quantizes or not is_called):
             return f"{reader}.forward reads its weight directly"
-        if type(layer) not in (nn.Linear, Linear):
+        if our_class_for(_replaced_class(layer)) is None:
             return f"it is a {type(layer).__name__}, which may compute something else"
         if "forward" in vars(layer):
             return "its forward has been replaced"
-        weight = layer.weight  # A subclass may have none, or change its state to compute one.
+        weight: Any = layer.weight  # A subclass may have none, or change its state to compute one.
         if type(weight) not in (nn.Parameter, Tensor) or weight.layout != torch.strided:
             return "its weight is not a plain, dense tensor"
         if weight.device.type not in (*DEVICE_TYPES, "meta"):
@@ -110,26 +127,28 @@ class Survey:
         return None
 
 
-def make_quantized(layer: nn.Linear, weight: QuantizedWeight, keeps_original: bool) -> None:
+def make_quantized(layer: nn.Module, weight: QuantizedWeight, keeps_original: bool) -> None:
     original = layer.weight
     assert isinstance(original, nn.Parameter)
     del layer.weight
     layer.register_module("weight", weight.to(original.device))
     layer.register_buffer("example", original.new_empty(0), persistent=False)
     vars(layer)["original"] = [original] if keeps_original else []
-    layer.__class__ = QuantizedLinear  # type: ignore[assignment]
+    vars(layer)["replaces"] = _replaced_class(layer)
+    layer.__class__ = QuantizedLinear
     if keeps_original:
         original.grad = None
         original.data = original.data.cpu()
 
 
-def _swap_layer(layer: nn.Linear, quantize: Format | None) -> str | None:
+def _swap_layer(layer: Any, quantize: Format | None) -> str | None:
     """Returns the reason if its weights cannot be quantised."""
+    kind = _replaced_class(layer)
     if quantize is None:
-        layer.__class__ = Linear
+        layer.__class__ = our_class_for(kind)
         return None
     try:
-        weight = QuantizedWeight.quantize(layer.weight, quantize)
+        weight = QuantizedWeight.quantize(_as_stored(layer.weight, kind), quantize)
     except ValueError as error:
         return str(error)
     make_quantized(layer, weight, keeps_original=True)
@@ -146,7 +165,7 @@ def finish_swap(model: nn.Module, report: Report) -> None:
 
 
 def swap(model: nn.Module, quantize: Format | None = None) -> Report:
-    """Makes the model's nn.Linear layers ours, in place, and perhaps quantises their weights."""
+    """Makes the model's linear layers ours, in place, and perhaps quantises their weights."""
     if quantize is not None:
         check_format(quantize)
     survey = Survey(model)
@@ -167,9 +186,10 @@ def _unquantize(layer: QuantizedLinear) -> None:
         weight = layer.original[0]
         weight.data = weight.data.to(example)
     else:
-        weight = nn.Parameter(layer.weight.dequantize(example.dtype))
+        numbers = layer.weight.dequantize(example.dtype)
+        weight = nn.Parameter(_as_stored(numbers, layer.replaces).contiguous())
     bias = layer.bias
-    del layer.weight, layer.bias, layer.example, layer.original
+    del layer.weight, layer.bias, layer.example, layer.original, layer.replaces
     # An optimizer's saved state goes by the order of the parameters.
     layer.register_parameter("weight", weight)
     layer.register_parameter("bias", bias)
@@ -179,7 +199,8 @@ def restore(model: nn.Module) -> None:
     """Undoes swap. The layers of load_quantized get the numbers that their weights stand for."""
     for layer in list(model.modules()):
         unfuse(layer)
+        kind = _replaced_class(layer)
         if isinstance(layer, QuantizedLinear):
             _unquantize(layer)
-        if type(layer) in (Linear, QuantizedLinear):
-            layer.__class__ = nn.Linear
+        if kind is not type(layer):
+            layer.__class__ = kind

@@ -266,6 +266,17 @@ def test_a_sum_keeps_the_strides_that_a_later_view_needs(device, inputs):
     assert ours(x, skip).stride() == theirs(x, skip).stride()
 
 
+def test_a_layer_with_transposed_weights_takes_a_residual(device, inputs):
+    library: Any = pytest.importorskip("transformers")
+    model = Residual()
+    model.up = library.Conv1D(4, 6)
+    ours, theirs, _ = pair_of(model, device)
+    inputs = inputs[0], inputs[1][..., :4].contiguous()
+    assert epilogues_of(ours, theirs, *inputs) == [RESIDUAL]
+    compiled = torch.compile(ours, fullgraph=True, backend="eager")
+    torch.testing.assert_close(compiled(*inputs), theirs(*inputs))
+
+
 def test_a_symbolic_trace_keeps_its_dropout(device):
     class Tracer(fx.Tracer):
         def is_leaf_module(self, module, name):

@@ -83,13 +83,54 @@ def test_a_quantised_model_refuses_another_format() -> None:
     assert model.get_parameter("0.weight").is_meta
 
 
-def test_the_report_is_honest_about_transformers_models() -> None:
+SIZES = {"vocab_size": 8, "hidden_size": 64, "num_attention_heads": 8, "num_hidden_layers": 1}
+
+
+def test_gpt2_gives_the_same_outputs_and_gradients(device: torch.device) -> None:
     library: Any = pytest.importorskip("transformers")
-    sizes = {"vocab_size": 8, "hidden_size": 64, "num_attention_heads": 8, "num_hidden_layers": 1}
-    gpt2 = library.GPT2Model(library.GPT2Config(**sizes))
-    assert "Conv1D" in ckgemm.swap(gpt2).left_alone["h.0.mlp.c_fc"]
-    # T5 calls its last layers, but first looks at the type of their weights.
-    t5 = library.T5EncoderModel(library.T5Config(**sizes, d_ff=64)).to(BF16)
+    theirs = library.GPT2Model(library.GPT2Config(**SIZES)).to(device, F64).eval()
+    for parameter in theirs.parameters():
+        nn.init.normal_(parameter, std=0.2)  # The biases start as zeros.
+    ours = copy.deepcopy(theirs)
+    report = ckgemm.swap(ours)
+    assert (len(report.swapped), report.left_alone, report.fused) == (4, {}, ["h.0.mlp"])
+    ours = pickle.loads(pickle.dumps(ours))
+    assert isinstance(ours.h[0].mlp.c_fc, library.Conv1D)
+
+    def results(model):
+        output = model(torch.arange(5, device=device)[None]).last_hidden_state
+        return output, torch.autograd.grad(output.square().sum(), list(model.parameters()))
+
+    with ckgemm.record() as recording:
+        torch.testing.assert_close(results(ours), results(theirs))
+    assert recording.calls.total() == 4 * 3
+    ckgemm.restore(ours)
+    assert list(map(type, ours.modules())) == list(map(type, theirs.modules()))
+
+
+@pytest.mark.parametrize("format", ["int4", "int8", "fp8", "block_fp8", "mxfp4"])
+def test_gpt2s_layer_is_quantised_as_its_transpose_is(format: Any) -> None:
+    library: Any = pytest.importorskip("transformers")
+    plain, layer = nn.Linear(256, 16).to(BF16), library.Conv1D(16, 256).to(BF16)
+    layer.load_state_dict({"weight": plain.weight.T, "bias": plain.bias})
+    other = library.Conv1D(16, 256).to(BF16)
+    for each in plain, layer, other:
+        ckgemm.swap(each, quantize=format)
+    for name, tensor in plain.state_dict().items():
+        assert torch.equal(layer.state_dict()[name].float(), tensor.float())
+        assert layer.state_dict()[name].stride() == tensor.stride()
+
+    other.load_state_dict(layer.state_dict())
+    numbers = other.weight.dequantize(BF16)
+    ckgemm.restore(other)
+    assert type(other) is library.Conv1D
+    assert torch.equal(other.weight, numbers.T)
+
+
+def test_t5_keeps_the_layers_whose_weights_it_reads() -> None:
+    library: Any = pytest.importorskip("transformers")
+    # It calls its last layers, but first looks at the type of their weights.
+    t5 = library.T5EncoderModel(library.T5Config(**SIZES, d_ff=64)).to(BF16)
     assert not ckgemm.swap(t5).left_alone
     (name,) = ckgemm.swap(t5, quantize="int4").left_alone
     assert name.endswith(".wo")
@@ -105,10 +146,16 @@ class Doubling(nn.Linear):
         return 2 * super().forward(input)
 
 
+class Experts(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(2, 8, 64))
+
+
 def test_layers_that_cannot_be_served_are_left_alone_and_listed() -> None:
     model = nn.ModuleDict({name: nn.Linear(64, 8) for name in ("fine", "patched", "tied", "nan")})
     model.update({"own": Doubling(64, 8), "odd": nn.Linear(63, 8), "table": nn.Embedding(8, 64)})
-    model["encoder"] = Wrapping(64, 2, 64)
+    model.update({"encoder": Wrapping(64, 2, 64), "experts": Experts()})
     model.to(BF16)["wide"] = nn.Linear(64, 8)
     model["patched"].forward = model["own"].forward
     model["tied"].weight = model["table"].weight
@@ -125,6 +172,7 @@ def test_layers_that_cannot_be_served_are_left_alone_and_listed() -> None:
         "encoder.self_attn.out_proj": "MultiheadAttention.forward reads its weight",
         "encoder.linear1": "Wrapping.forward reads its weight",
         "encoder.linear2": "Wrapping.forward reads its weight",
+        "experts": "Experts",
         "wide": "torch.float32",
     }
     assert report.swapped == ["fine"]

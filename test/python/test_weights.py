@@ -116,6 +116,15 @@ def test_a_quantised_head_does_not_overwrite_the_embedding_tied_to_it() -> None:
     assert torch.equal(model.get_parameter("0.weight"), state["0.weight"])
 
 
+def test_a_layer_with_transposed_weights_is_refused() -> None:
+    library: Any = pytest.importorskip("transformers")
+    tensors, config, _ = block_fp8()
+    model, state = model_and_state(tensors)
+    model[0] = library.Conv1D(N, K).to(BF16)
+    with pytest.raises(TypeError, match="0 is a Conv1D"):
+        ckgemm.load_quantized(model, state, config)
+
+
 def test_an_old_checkpoint_may_hold_buffers_that_models_now_compute() -> None:
     tensors, config, _ = gptq("gptq")
     model, state = model_and_state({**tensors, "rotary_emb.inv_freq": torch.ones(4)})
