@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22...3.25)
+cmake_minimum_required(VERSION 4.4)
 
 # The tools need ROCm's compiler for AMD GPUs, and it is often not on the PATH.
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR
@@ -46,7 +46,11 @@ endfunction()
 
 if(CK_BUILD_TOOLS OR CK_BUILD_TESTS)
   ck_settle_backend(FOR_TOOLS)
+  set(CMAKE_C_STANDARD 23)
+  set(CMAKE_CXX_STANDARD 23)
+  set(CMAKE_CUDA_STANDARD 20) # nvcc has no later one before CUDA 13.3.
   set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -1,8 +1,5 @@
 # Points a target at a back end. The build and the installed packages both use these functions.
 include_guard(GLOBAL)
-if(POLICY CMP0167)
-  cmake_policy(SET CMP0167 OLD) # Not every distribution ships Boost's own CMake files.
-endif()
 include(${CMAKE_CURRENT_LIST_DIR}/hip.cmake)
 
 function(ck_tell_chips target chips)
@@ -175,10 +172,16 @@ function(ck_settle_backend)
   elseif(backend STREQUAL "cuda")
     set(chips sm_90)
     ck_link_runtime(${target} cuda ${chips} ${include_dir})
-    # Debian 12's CMake has no cuda_std_20.
+    target_compile_features(${target} INTERFACE "$<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_20>")
     target_compile_options(${target} INTERFACE
-      "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;-gencode=arch=compute_90a$<COMMA>code=sm_90a>")
+      "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_90a$<COMMA>code=sm_90a>")
   else()
+    # A wheel has chosen its compiler, which on Hopper may be the older one that nvcc needs.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16
+       AND NOT CK_FOR_WHEEL)
+      message(FATAL_ERROR "GCC ${CMAKE_CXX_COMPILER_VERSION} is too old for ckgemm's emulator: "
+        "set CMAKE_CXX_COMPILER to GCC 16, clang 15 or a later one")
+    endif()
     ck_listed_chips(chips "${GPU_TARGETS}")
     if(NOT chips)
       set(chips ${usual_chips})
@@ -187,10 +190,6 @@ function(ck_settle_backend)
       set(chips gfx942)
     endif()
     ck_link_runtime(${target} emu "${chips}" ${include_dir})
-    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-      # With it, GCC 12 at -O2 miscompiles the split-K sum.
-      target_compile_options(${target} INTERFACE -mno-avx512f)
-    endif()
   endif()
 
   # Beside the HIP language, g++ compiles none of our headers, and keeps the project's standard.

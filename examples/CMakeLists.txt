@@ -2,7 +2,7 @@
 #
 #   cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=/opt/ckgemm && cmake --build build
 if(NOT TARGET ckgemm::ckgemm)
-  cmake_minimum_required(VERSION 3.22)
+  cmake_minimum_required(VERSION 4.4)
   project(ckgemm_examples LANGUAGES CXX)
   find_package(ckgemm REQUIRED)
   find_package(composable_kernel QUIET COMPONENTS device_gemm_operations)

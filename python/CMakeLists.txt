@@ -1,8 +1,7 @@
 # Builds the libraries of the Python package, for scikit-build-core. Tensors on the CPU need the
 # emulator's, and those on a GPU its back end's, so the project is built once for each.
-cmake_minimum_required(VERSION 3.22...3.25)
+cmake_minimum_required(VERSION 4.4)
 project(ckgemm_wheel LANGUAGES NONE)
-include(CheckCXXSourceCompiles)
 include(CheckLanguage)
 include(ExternalProject)
 
@@ -45,18 +44,27 @@ else()
 endif()
 
 # Python's build tools name the compiler that Python was built with. That is seldom one for AMD's
-# kernels, and GCC 11, as in Ubuntu 22.04 and RHEL 9, cannot compile the emulator either.
+# kernels, and may be too old for the emulator.
 set(cuda_compiler ${CMAKE_CXX_COMPILER})
 set(hip_compiler "") # The project then finds ROCm's.
 if(CMAKE_CXX_COMPILER MATCHES "(hipcc|amdclang)[^/]*$")
   set(hip_compiler ${CMAKE_CXX_COMPILER})
 endif()
-check_cxx_source_compiles("_Float16 x; int main() {}" has_float16)
-if(has_float16 AND NOT CMAKE_CXX_COMPILER MATCHES "hipcc[^/]*$")
-  set(emu_compiler ${CMAKE_CXX_COMPILER})
-else()
-  find_program(emu_compiler NAMES g++-12 amdclang++ clang++ g++ HINTS ENV ROCM_PATH /opt/rocm
-    PATH_SUFFIXES bin REQUIRED)
+
+function(builds_the_emulator result compiler)
+  execute_process(COMMAND ${compiler} -dumpversion OUTPUT_VARIABLE version ERROR_QUIET)
+  execute_process(COMMAND ${compiler} --version OUTPUT_VARIABLE name ERROR_QUIET)
+  if(compiler MATCHES "hipcc[^/]*$"
+     OR NOT (version VERSION_GREATER_EQUAL 16 OR (name MATCHES "clang" AND version VERSION_GREATER_EQUAL 15)))
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(emu_compiler NAMES ${CMAKE_CXX_COMPILER} c++ g++-16 amdclang++ clang++
+  HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin VALIDATOR builds_the_emulator)
+if(NOT emu_compiler AND backend STREQUAL "cuda")
+  set(emu_compiler ${cuda_compiler}) # nvcc may take no GCC as new as 16.
+elseif(NOT emu_compiler)
+  message(FATAL_ERROR "ckgemm needs GCC 16, clang 15 or a later one: install it, or name it in CXX")
 endif()
 
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
@@ -68,13 +76,14 @@ function(add_part folder backend chips has_profiler)
     list(APPEND targets ckProfiler)
     install(PROGRAMS ${build}/bin/ckProfiler DESTINATION ckgemm/${folder}/bin)
   endif()
+  set(compiler CXX=unset:)
   if(${backend}_compiler)
-    set(compiler CXX=${${backend}_compiler})
+    set(compiler CXX=set:${${backend}_compiler})
   endif()
   string(REPLACE ";" "," chips "${chips}")
   ExternalProject_Add(${folder} SOURCE_DIR ${PROJECT_SOURCE_DIR}/.. BINARY_DIR ${build}
-    CONFIGURE_COMMAND ${CMAKE_COMMAND} -E env --unset=CXX ${compiler} ${CMAKE_COMMAND} <SOURCE_DIR>
-      -G ${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCK_FOR_WHEEL=ON
+    CONFIGURE_ENVIRONMENT_MODIFICATION ${compiler}
+    CMAKE_ARGS -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCK_FOR_WHEEL=ON
       -DCK_BUILT_IN_KERNELS=no -DCK_BUILD_TESTS=OFF -DCK_BACKEND=${backend} -DGPU_TARGETS=${chips}
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel ${cores} --target ${targets}
     INSTALL_COMMAND ${CMAKE_COMMAND} -E copy lib/libckgemm.so libckgemm.so # A wheel holds no links.

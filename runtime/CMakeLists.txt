@@ -61,7 +61,7 @@ function(ck_link_kernels program)
   endif()
   # The runtime calls into this archive, so it must be read whatever its place in the link line.
   target_link_libraries(${program} PRIVATE ck_runtime
-    -Wl,--whole-archive ck_${which}_kernels -Wl,--no-whole-archive)
+    $<LINK_LIBRARY:WHOLE_ARCHIVE,ck_${which}_kernels>)
 endfunction()
 
 add_subdirectory(c)

@@ -55,7 +55,7 @@ void throw_if_out_of_room(const std::string& log, const fs::path& folder) {
                                                 {"File too large", EFBIG},
                                                 {"File size limit exceeded", EFBIG}};
   for (const auto& [words, error] : causes) {
-    if (log.find(words) == std::string::npos) continue;
+    if (!log.contains(words)) continue;
     throw std::system_error(error, std::generic_category(),
                             "the compiler cannot write in TMPDIR or in " + folder.string());
   }
@@ -65,7 +65,7 @@ void throw_if_out_of_room(const std::string& log, const fs::path& folder) {
 
 Compiler::Compiler(const std::string& program, const fs::path& headers)
     : program_(program.empty() ? toolchain::compiler() : program) {
-  if (program_.find('/') != std::string::npos) program_ = fs::absolute(program_);
+  if (program_.contains('/')) program_ = fs::absolute(program_);
   for (const auto& [path, text] : toolchain::headers()) {
     if (headers.empty() || !path.starts_with("include/")) headers_.emplace(path, text);
   }
@@ -127,7 +127,7 @@ bool reports_spill(const std::string& log) {
   for (auto at = log.find(remark); at != std::string::npos; at = log.find(remark, at + 1)) {
     if (log[at + remark.size()] != '0') return true;
   }
-  return log.find("Local memory used") != std::string::npos;
+  return log.contains("Local memory used");
 }
 
 }  // namespace ck::inline v1::runtime

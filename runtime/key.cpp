@@ -171,7 +171,7 @@ void read_word(std::string_view word, Key& key) {
   if (word == "fused") key.kind = Kind::fused;
   const bool multiplies = word.starts_with("times_");
   if ((multiplies || word.starts_with("plus_")) && key.step_count < detail::max_extras) {
-    key.steps[key.step_count++] = {last, multiplies, word.find("_scaled_") != word.npos};
+    key.steps[key.step_count++] = {last, multiplies, word.contains("_scaled_")};
     if (key.activation != Activation::none) ++key.steps_after;
   }
   for (int i = 1; i < std::ssize(grouping_names); ++i) {

@@ -228,8 +228,7 @@ Status permute(const detail::PermuteCall& call) {
 void use_tuning_table(const std::string& path) {
   if (!fs::is_regular_file(path)) throw std::invalid_argument("there is no file " + path);
   const std::string text = OpenFile(path, O_RDONLY).read(longest_tuning_table + 1);
-  if (text.size() > longest_tuning_table ||
-      text.find("// ckgemm tuning table, format ") == text.npos)
+  if (text.size() > longest_tuning_table || !text.contains("// ckgemm tuning table, format "))
     throw std::invalid_argument(path + " is not a tuning table");
   const Source source{"tuning-table", "", "Kernels{.tuned_rows = ck::detail::tuning_tables}", text};
   const std::exception_ptr failure = compile_missing({&source, 1})[0];

@@ -33,23 +33,13 @@ first_program() {
   return 1
 }
 
-# Sets CXX for a back end, unless it is set or the system's own compiler will do.
-choose_compiler() {
-  [[ -z ${CXX:-} ]] || return 0
-  if [[ $1 == hip ]]; then
-    local names=("$rocm_bin"/{hipcc,amdclang++} hipcc amdclang++)
-    first_program "${names[@]}" >/dev/null || install_packages hipcc libamdhip64-dev rocm-device-libs
-    CXX=$(first_program "${names[@]}") && return
-    echo "Neither hipcc nor amdclang++ was found: install ROCm, or set ROCM_PATH or CXX." >&2
-    return 1
-  elif [[ $1 == emu ]] && ! c++ -fsyntax-only -xc++ - <<<'_Float16 x;' 2>/dev/null; then
-    # Ubuntu 22.04 and RHEL 9 have GCC 11, which lacks that type.
-    local names=(g++-12 /opt/rh/gcc-toolset-13/root/usr/bin/g++)
-    first_program "${names[@]}" >/dev/null || install_packages g++-12
-    CXX=$(first_program "${names[@]}") && return
-    echo "The emulator needs GCC 12, clang 15 or a later one: install it, and set CXX." >&2
-    return 1
-  fi
+# Sets CXX to ROCm's compiler, which it installs if there is none.
+choose_rocm_compiler() {
+  local names=("$rocm_bin"/{hipcc,amdclang++} hipcc amdclang++)
+  first_program "${names[@]}" >/dev/null || install_packages hipcc libamdhip64-dev rocm-device-libs
+  CXX=$(first_program "${names[@]}") && return
+  echo "Neither hipcc nor amdclang++ was found: install ROCm, or set ROCM_PATH or CXX." >&2
+  return 1
 }
 
 # build TARGET...: installs what is missing, and builds into build/ for GPU_TARGETS, if that is set.
@@ -59,7 +49,7 @@ build() {
   chosen=$(backend)
   [[ ${tests:-OFF} == OFF ]] || packages+=(libgtest-dev libgmock-dev librapidcheck-dev libblas-test gfortran pkgconf)
   install_tool_packages "${packages[@]}"
-  choose_compiler "$chosen"
+  [[ $chosen != hip || -n ${CXX:-} ]] || choose_rocm_compiler
   # CMake cannot change back ends, and with them compilers, within one cache.
   if ! grep -qsx "CK_ACTIVE_BACKEND:INTERNAL=$chosen" "$root/build/CMakeCache.txt"; then
     rm -rf "$root"/build/{CMakeCache.txt,CMakeFiles}

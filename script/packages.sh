@@ -2,7 +2,7 @@
 # Installs packages with apt or dnf. They go by their Debian names.
 
 declare -A rpm_names=(
-  [g++]=gcc-c++ [g++-12]=gcc-toolset-13-gcc-c++ [libboost-context-dev]=boost-devel
+  [g++]=gcc-c++ [libboost-context-dev]=boost-devel
   [libcli11-dev]=cli11-devel [libfmt-dev]=fmt-devel [libopenblas-dev]=openblas-devel
   [libsqlite3-dev]=sqlite-devel [libyaml-dev]=libyaml-devel [nlohmann-json3-dev]=json-devel
   [libgtest-dev]=gtest-devel [libgmock-dev]=gmock-devel [librapidcheck-dev]=rapidcheck-devel

@@ -4,6 +4,9 @@ include(GoogleTest)
 # Keeps tests out of the user's cache of kernels.
 set(CK_TEST_CACHE CK_CACHE=${PROJECT_BINARY_DIR}/test/cache)
 
+# What ctest puts before a program, for the tests that start others.
+set(CK_TEST_LAUNCHER ${CMAKE_TEST_LAUNCHER} ${CMAKE_CROSSCOMPILING_EMULATOR})
+
 # Registers the tests of a program that match a filter, to run with one NAME=VALUE set.
 function(ck_discover_tests program filter variable)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER ${filter}

@@ -10,7 +10,7 @@
 namespace profiler::lists {
 namespace {
 
-bool is_among(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+bool is_among(char c, std::string_view set) { return set.contains(c); }
 
 // Takes a word off the front of `rest`. A quote that nothing closes is an apostrophe.
 std::string take_word(std::string_view& rest) {
@@ -60,7 +60,7 @@ void track_variables(Words& words, Variables& variables) {
     }
     // Doubling a value again and again must not fill the memory.
     variables[set[1]] = value.substr(0, 500);
-    if (!holds(set[3], "$(")) words[i].clear();
+    if (!set[3].contains("$(")) words[i].clear();
   }
 }
 
@@ -110,7 +110,7 @@ std::optional<Command> find_nameless_call(const Words& words) {
   const std::string program = program_taking(words);
   if (program.empty() && !(has_sizes && (is_variable || flags == words.begin()))) return {};
   if (!is_variable) return Command{.fault = "these flags follow no bench tool; put its name first"};
-  if (!program.empty() && !holds(before, " -")) return Command{program, {flags, words.end()}};
+  if (!program.empty() && !before.contains(" -")) return Command{program, {flags, words.end()}};
   return Command{.fault = quote(before) + " may hold any program and flags" + trace_it};
 }
 
@@ -137,7 +137,7 @@ std::optional<Command> find_call(const Words& words) {
     const std::string name = lower(unlabelled(*word));
     const bool is_operation = find_operation(name) != nullptr;
     const std::ptrdiff_t needed = is_operation && word == words.begin() ? 2 : 6;
-    if ((is_operation || holds(name, "gemm") || name.starts_with("conv")) &&
+    if ((is_operation || name.contains("gemm") || name.starts_with("conv")) &&
         count_next(needed, is_value) == needed) {
       return Command{"ckprofiler", {word, words.end()}};
     }
@@ -214,7 +214,7 @@ Problem command_problem(const Command& command, Row& row) {
     if (is_redirected) words.pop_back();
     if (is_redirected && !is_flag(word)) continue;
     // A variable after a switch may hold more flags. After these it is only a setting.
-    if (holds(word, "$") &&
+    if (word.contains("$") &&
         (words.empty() || !is_one_of(key_of(words.back()), "iters cold_iters device"))) {
       throw BadRow(quote(word) + " is a variable" + trace_it);
     }

@@ -266,7 +266,7 @@ Problem blas_problem(Row& row, Source source) {
   // The libraries spell out "not set".
   std::erase_if(row.values, [](const auto& entry) {
     const auto& [key, value] = entry;
-    return holds(key, "type") &&
+    return key.contains("type") &&
            (value == "-1" || value.ends_with("invalid") || value.starts_with("non-supported"));
   });
   if (source != Source::table) row.values.insert({{"m", "128"}, {"n", "128"}, {"k", "128"}});

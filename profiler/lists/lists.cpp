@@ -26,7 +26,7 @@ bool is_document(const Lines& lines) {
   for (const Line& line : lines) {
     std::string_view text = trim(line.text);
     const std::size_t colon = text.find(':');
-    if (holds(text, ":") &&
+    if (text.contains(":") &&
         is_one_of(lower(trim(text.substr(0, colon))), "tests benchmarkproblems")) {
       follows_key = true;
       text = trim(text.substr(colon + 1));

@@ -50,7 +50,7 @@ Table header_of(const std::string& text, char separator) {
   Table table{separator, split_cells(text, separator)};
   Words& keys = table.keys;
   for (const char* tool : {"rocblas", "hipblaslt"}) {
-    if (holds(text, "transa") && holds(text, tool + std::string("-gflops"))) table.tool = tool;
+    if (text.contains("transa") && text.contains(tool + std::string("-gflops"))) table.tool = tool;
   }
   const auto labelled = std::ranges::find_if(keys, [](const std::string& cell) {
     return cell != unlabelled(cell) && is_one_of(unlabelled(cell), "function a_type transa");
@@ -147,7 +147,7 @@ bool looks_like_row(const Table& table, const Line& line) {
 
 std::optional<Table> table_headed_by(LineSpan lines) {
   std::string text = lower(trim(lines[0].text.substr(0, lines[0].text.find(" # "))));
-  if (text.size() > 4096 || holds(text, "{") || holds(text, " --")) return std::nullopt;
+  if (text.size() > 4096 || text.contains("{") || text.contains(" --")) return std::nullopt;
   // NumPy writes its header as a comment, right above the numbers, and may separate by spaces.
   const bool is_commented = text.starts_with('#');
   if (is_commented) text.erase(0, 1);
@@ -263,7 +263,7 @@ bool is_tunable_op(std::string_view text) {
 Problem tunable_op_problem(const Line& line, Row& row) {
   // The parameters add what the names leave out, and the names know the types better.
   const std::string text = lower(without_comment(line.text));
-  const std::size_t name = holds(text, "tunableop_") ? text.find("tunableop_") : 0;
+  const std::size_t name = text.contains("tunableop_") ? text.find("tunableop_") : 0;
   if (const std::size_t brace = text.find('{', name); brace != std::string::npos) {
     YamlParser parser;
     row = profile_row("- " + text.substr(brace), {&line, 1}, parser);
@@ -280,7 +280,8 @@ Problem tunable_op_problem(const Line& line, Row& row) {
                             R"(([ntc])([ntc])_(\d+)_(\d+)_(\d+)(?:_b_(\d+))?)"
                             R"((?:_ld_(\d+)_(\d+)_(\d+))?(?:_rw_([01]))?(?:_bias_(\w+))?)");
   if (kind.empty() || types.empty() || sizes.empty() ||
-      holds(text.substr(name + 1), "tunableop_") || (kind[1] == "scaledgemm") == types[2].empty() ||
+      text.substr(name + 1).contains("tunableop_") ||
+      (kind[1] == "scaledgemm") == types[2].empty() ||
       (kind[1] == "gemmstridedbatched") == sizes[6].empty()) {
     throw BadRow("this TunableOp entry has an unknown form; write it as CSV, or remove it");
   }
@@ -355,7 +356,7 @@ class Log {
         profiles_.push_back(list_.problems.size() - 1);
       });
     }
-    if (!items.empty() && !holds(text, "-bench ")) return;
+    if (!items.empty() && !text.contains("-bench ")) return;
     lines = start;
     const std::vector<Command> commands = take_commands(lines, variables_);
     for (const Command& command : commands) {
@@ -363,7 +364,7 @@ class Log {
     }
     if (!commands.empty()) return;
 
-    if (holds(text, "[hipblaslt]") && holds(text, "[rocblaslt_matmul")) {
+    if (text.contains("[hipblaslt]") && text.contains("[rocblaslt_matmul")) {
       traces_.emplace(hipblaslt_setting, &line);
     } else if (!match(text, R"(.*rocblas_\w*gemm\w*,.*,0x.*)", "rocblas_").empty()) {
       traces_.emplace(rocblas_setting, &line);

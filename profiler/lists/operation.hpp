@@ -62,7 +62,7 @@ struct Operation {
 
   [[nodiscard]] std::string usage(bool older = false) const;
   [[nodiscard]] std::string type_codes() const;  // "1 (f16), 4 (fp8 x f16 to f16)"
-  [[nodiscard]] bool rotates() const { return arguments.find("rotMiB") != std::string_view::npos; }
+  [[nodiscard]] bool rotates() const { return arguments.contains("rotMiB"); }
 };
 
 // In order of name.

@@ -60,9 +60,9 @@ std::string read_file(const std::string& path) try {
 Lines split_lines(std::string_view bytes, const std::string& name) {
   max_bytes.check(bytes.size(), name);
   const std::string text = to_utf8(bytes);
-  if (text.find('\0') != std::string::npos) throw BadFile{{name, "is not UTF-8 text"}};
+  if (text.contains('\0')) throw BadFile{{name, "is not UTF-8 text"}};
   // A progress bar's carriage returns cut its line into pieces, which an editor gives one number.
-  const char counted = holds(text, "\n") ? '\n' : '\r';
+  const char counted = text.contains("\n") ? '\n' : '\r';
   Lines lines;
   std::int64_t number = 1;
   for (std::string_view rest = text; !rest.empty();) {
@@ -97,10 +97,6 @@ bool is_blank_or_comment(std::string_view line) {
   return trim(line).empty() || trim(line).starts_with('#');
 }
 
-bool holds(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 Words split(std::string_view text, std::string_view separators) {
   Words words;
   for (std::size_t end = 0, at = 0; (at = text.find_first_not_of(separators, end)) != text.npos;) {
@@ -111,13 +107,13 @@ Words split(std::string_view text, std::string_view separators) {
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
-  if (!holds(words, word) || holds(word, " ")) return false;
-  return holds(fmt::format(" {} ", words), fmt::format(" {} ", word));
+  if (!words.contains(word) || word.contains(" ")) return false;
+  return fmt::format(" {} ", words).contains(fmt::format(" {} ", word));
 }
 
 Words match(std::string_view text, const char* pattern, std::string_view part) {
   // std::regex takes stack space for every character.
-  if (text.size() > 1000 || !holds(text, part)) return {};
+  if (text.size() > 1000 || !text.contains(part)) return {};
   thread_local std::map<const char*, std::regex> compiled;  // The patterns are literals.
   const auto regex = compiled.try_emplace(pattern, pattern, std::regex::icase).first;
   std::match_results<std::string_view::iterator> groups;

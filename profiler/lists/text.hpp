@@ -25,7 +25,6 @@ void paste_includes(Lines& lines, const Words& include_dirs);
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
 bool is_blank_or_comment(std::string_view line);
-bool holds(std::string_view text, std::string_view part);
 
 // The text, less the labels that a launcher or a tool put before it, as in "3: [0]:transA".
 std::string unlabelled(const std::string& text);

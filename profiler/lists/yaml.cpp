@@ -31,7 +31,7 @@ bool may_be_call(std::string_view text) {
   std::erase_if(keys, [](char c) { return c == ' ' || c == '"' || c == '\''; });
   static const Words signs = split(
       "{rocblas_ rocblas_function: function:matmul function:gemm transa: ,call_count: {m: <<:*");
-  return std::ranges::any_of(signs, [&](const std::string& sign) { return holds(keys, sign); });
+  return std::ranges::any_of(signs, [&](const std::string& sign) { return keys.contains(sign); });
 }
 
 // How many lines an item takes that starts on the first: up to its closing brace, or as long as

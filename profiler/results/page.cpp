@@ -300,8 +300,7 @@ std::string page(const std::string& title, std::span<const Run> runs, Peaks peak
 bool is_page(const std::string& path) {
   if (contents_of(path, opening.size()) != opening) return false;
   const std::string html = contents_of(path);
-  return html.find(title_start) != std::string::npos &&
-         html.find(ending) == html.size() - ending.size();
+  return html.contains(title_start) && html.find(ending) == html.size() - ending.size();
 }
 
 }  // namespace profiler

@@ -229,7 +229,7 @@ std::vector<Table> read_tables(std::string_view text, const std::string& name) {
   };
   if (text.empty()) return {};
   try {
-    const bool may_be_one = text.find(first_words) != text.npos && text.find('\0') == text.npos;
+    const bool may_be_one = text.contains(first_words) && !text.contains('\0');
     Reader reader(may_be_one ? text : "");
     const int format = reader.format();
     if (format == 0) throw refusal("is not a tuning table");
@@ -238,7 +238,7 @@ std::vector<Table> read_tables(std::string_view text, const std::string& name) {
           fmt::format("has format {}, newer than this release's {}", format, table_format));
     }
     std::vector<Table> tables = reader.tables();
-    if (tables.empty() && text.find(no_rows) == text.npos) throw refusal("lacks its rows");
+    if (tables.empty() && !text.contains(no_rows)) throw refusal("lacks its rows");
     return tables;
   } catch (const SyntaxError& error) {
     throw refusal(fmt::format("has {} in line {}", error.cause, error.line));

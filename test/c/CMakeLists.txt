@@ -3,7 +3,6 @@ add_executable(test_c blas_test.cpp encoding.cpp layers_test.cpp library_test.cp
   refusals_test.cpp support.cpp)
 ck_compile_in_batches(test_c)
 target_link_libraries(test_c PRIVATE ckgemm::c GTest::gtest_main)
-target_compile_features(test_c PRIVATE cxx_std_20)
 target_compile_options(test_c PRIVATE -O0)
 target_compile_definitions(test_c PRIVATE CK_VERSION="${PROJECT_VERSION}"
   CK_EMULATED=$<STREQUAL:${CK_ACTIVE_BACKEND},emu>)
@@ -16,7 +15,6 @@ set_tests_properties(C.Interface.IsC99AndAllThatIsExported PROPERTIES SKIP_RETUR
 
 add_library(netlib_shim MODULE netlib_shim.cpp)
 target_link_libraries(netlib_shim PRIVATE ckgemm::c)
-target_compile_features(netlib_shim PRIVATE cxx_std_20)
 target_compile_options(netlib_shim PRIVATE -O0)
 foreach(type s d c z)
   add_test(NAME C.Netlib.${type}gemm

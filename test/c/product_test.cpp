@@ -275,7 +275,7 @@ TEST_F(Product, SplitsKInTheWorkspaceThatItAsksFor) {
 
 TEST_F(Product, NamesTheKernelThatItsOptionsAllow) {
   DeepProduct deep;
-  const auto splits = [&] { return kernel_of(deep.p).find("split_k") != std::string::npos; };
+  const auto splits = [&] { return kernel_of(deep.p).contains("split_k"); };
   deep.p.a.matrix.data = deep.p.b.matrix.data = deep.p.d.matrix.data = nullptr;
   deep.p.a.matrix.cols = deep.p.b.matrix.rows = 1 << 20;
   EXPECT_TRUE(splits()) << kernel_of(deep.p);

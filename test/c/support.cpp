@@ -41,7 +41,7 @@ testing::AssertionResult succeeds(ckgemm_status status) {
 
 testing::AssertionResult fails(ckgemm_status status, std::string_view cause, ckgemm_status code) {
   const std::string_view message = status == CKGEMM_SUCCESS ? "" : ckgemm_last_error();
-  if (status == code && message.find(cause) != message.npos) return testing::AssertionSuccess();
+  if (status == code && message.contains(cause)) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "code " << status << " and \"" << message << "\", but not "
                                      << code << " and \"" << cause << '"';
 }

@@ -11,11 +11,11 @@
 namespace ck::detail {
 namespace {
 
-const Device& use_chip(const std::string& chip) {
+const Device& use_chip(std::string_view chip) {
   for (int index = 0; hipSetDevice(index) == hipSuccess; ++index) {
     if (current_device().chip == chip) return current_device();
   }
-  throw std::runtime_error("there is no device of " + chip);
+  throw std::runtime_error("there is no device of " + std::string(chip));
 }
 
 // The kernel's name, once its result has been checked.

@@ -9,6 +9,6 @@ foreach(name UseOnlyPublicNames RefuseBadArguments CheckTheirResults RunEveryVar
              SampleALargeProblem FindWrongResults FindWrongQuantisedResults NoticeFailedWrites)
   add_test(NAME Examples.${name}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
-            ${CMAKE_CROSSCOMPILING_EMULATOR})
+            ${CK_TEST_LAUNCHER})
   set_tests_properties(Examples.${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

@@ -104,7 +104,7 @@ std::string resolved(std::string_view file, std::string_view name) {
 bool may_include(std::string_view file, std::string_view included) {
   const Folder* from = folder_of(file);
   const Folder* to = folder_of(included);
-  if (from == nullptr || to == nullptr || included.find("..") != included.npos) return false;
+  if (from == nullptr || to == nullptr || included.contains("..")) return false;
   // The kernel that runs between timed launches is the profiler's own.
   if (file == "profiler/time/relu.cpp" && included == "include/ck/arch/arch.hpp") return true;
   if (file.starts_with(profiler) || file.starts_with(client) || file.starts_with(c_api)) {
@@ -119,10 +119,9 @@ bool may_include(std::string_view file, std::string_view included) {
 
 bool is_allowed(std::string_view file, std::string_view line) {
   const std::string_view code = line.substr(0, line.find("//"));
-  if (code.starts_with("#include") &&
-      (code.find('"') != code.npos || code.find("<ck/") != code.npos)) {
+  if (code.starts_with("#include") && (code.contains('"') || code.contains("<ck/"))) {
     const std::string_view path = code.substr(code.find_first_of("\"<") + 1);
-    if (path.find(".inc") != path.npos) return true;  // Data that the build writes.
+    if (path.contains(".inc")) return true;  // Data that the build writes.
     return may_include(file, resolved(file, path.substr(0, path.find_first_of("\">"))));
   }
   return file.starts_with(arch) ||
@@ -134,8 +133,7 @@ bool mentions_hopper(std::string text) {
   for (char& letter : text) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
-  return text.find("hopper") != text.npos || text.find("wgmma") != text.npos ||
-         has_word_starting(text, "tma");
+  return text.contains("hopper") || text.contains("wgmma") || has_word_starting(text, "tma");
 }
 
 std::vector<std::string> breaches_in(const Tree& tree) {
@@ -145,8 +143,7 @@ std::vector<std::string> breaches_in(const Tree& tree) {
     std::istringstream lines(text);
     bool in_raw_string = false;  // Such as the text of a tuning table.
     for (std::string line; std::getline(lines, line);) {
-      in_raw_string =
-          (in_raw_string || line.find("R\"(") != line.npos) && line.find(")\"") == line.npos;
+      in_raw_string = (in_raw_string || line.contains("R\"(")) && !line.contains(")\"");
       if (!in_raw_string && !is_allowed(file, line))
         breaches.emplace_back(file).append(": ").append(line);
     }
@@ -168,7 +165,7 @@ TEST(Layering, HoldsInEveryFile) {
   for (const Folder& folder : folders) {
     for (const auto& entry : fs::recursive_directory_iterator(root / folder.path)) {
       const std::string name = entry.path().filename();
-      if (name.find(".h") == name.npos && name.find(".cpp") == name.npos) continue;
+      if (!name.contains(".h") && !name.contains(".cpp")) continue;
       std::ostringstream text;
       text << std::ifstream(entry.path()).rdbuf();
       tree[entry.path().lexically_relative(root).generic_string()] = text.str();

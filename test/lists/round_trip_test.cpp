@@ -290,7 +290,7 @@ TEST_P(RoundTrip, GivesTheSameProblemsOrARefusal) {
     const std::string label = format.noise == Noise::comments ? "" : dice.pick(labels);
     const std::string ending = dice.pick({"\n", "\r\n"});
     const bool is_counted =
-        format.noise == Noise::counts && dice.one_in(3) && label.find('\r') == std::string::npos;
+        format.noise == Noise::counts && dice.one_in(3) && !label.contains('\r');
     const bool is_damaged = dice.one_in(5);
     std::map<std::string, std::int64_t> expected, got;
     Texts lines;

@@ -7,8 +7,7 @@ ck_add_test(test_profiler
   LIBRARIES ck_profiler nlohmann_json::nlohmann_json)
 ck_link_kernels(test_profiler)
 target_compile_options(test_profiler PRIVATE -O0) # Compiling these takes longer than running them.
-# The programs that these tests start need the emulator too, if there is one.
-list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " launcher)
+list(JOIN CK_TEST_LAUNCHER " " launcher)
 target_compile_definitions(test_profiler PRIVATE
   CK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" CK_LAUNCHER="${launcher}"
   CK_CROSS_COMPILED=$<BOOL:${CMAKE_CROSSCOMPILING}> CK_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")

@@ -21,13 +21,13 @@ inline std::vector<std::string> lines_with(const std::string& text, const std::s
   std::istringstream stream(text);
   std::vector<std::string> lines;
   for (std::string line; std::getline(stream, line);) {
-    if (line.find(part) != std::string::npos) lines.push_back(line);
+    if (line.contains(part)) lines.push_back(line);
   }
   return lines;
 }
 
 inline testing::AssertionResult holds(const std::string& text, const std::string& part) {
-  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  if (text.contains(part)) return testing::AssertionSuccess();
   return testing::AssertionFailure() << '"' << part << "\" is not in: " << text;
 }
 

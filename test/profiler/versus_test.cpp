@@ -124,7 +124,7 @@ TEST_F(Versus, SetsTheOptionsOfTheCalls) {
     EXPECT_TRUE(holds(output.err, "1 verified"));
     const auto row = nlohmann::json::parse(output.out);
     const auto splits = [&](const char* side) {
-      return row[side].get<std::string>().find(' ') != std::string::npos;
+      return row[side].get<std::string>().contains(' ');
     };
     return std::pair(splits("with_workspace"), splits("without_workspace"));
   };

@@ -19,7 +19,6 @@ new_system() {
   cp -r "$source_dir/script" "$work/project"
   for tool in dirname env grep nproc rm true; do ln -s "$(type -P $tool)" "$work/bin"; done
   stand_in bin/id 'echo 0'
-  stand_in bin/c++
   stand_in bin/cmake "echo \"with CXX=\$CXX.\" >>'$work/log'; exit 1"
 }
 
@@ -54,15 +53,6 @@ run CK_BACKEND=hip
 expect '^Could not install: libfmt-dev$'
 expect "with CXX=$work/rocm/bin/hipcc"
 expect_no '^apt-get'
-
-echo "Ubuntu with GCC 11, for the emulator"
-new_system
-stand_in bin/c++ 'exit 1'
-stand_in bin/dpkg-query '[[ $* == *g++-12 ]] || echo install ok installed'
-stand_in archive/g++-12
-stand_in bin/apt-get "[[ \$1 == update ]] || $(type -P cp) '$work/archive/g++-12' '$work/bin'"
-run CK_BACKEND=emu
-expect "with CXX=$work/bin/g\+\+-12"
 
 echo "A HIP compiler in CXX, whatever GPU there is"
 new_system

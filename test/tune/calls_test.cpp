@@ -194,13 +194,13 @@ std::string list(const std::vector<int>& ms, int n, int k, ck::GemmOptions optio
 }
 
 bool has_no_row(const std::string& name) {
-  return !name.empty() && name.find("48x16x64") == name.npos &&
-         name.find("16x48x64") == name.npos && name.find('(') == name.npos;
+  return !name.empty() && !name.contains("48x16x64") && !name.contains("16x48x64") &&
+         !name.contains('(');
 }
 
 bool passes_over(const std::string& name, const char* cause) {
   const std::size_t note = name.find(" (tuning row not used: ");
-  return note != name.npos && has_no_row(name.substr(0, note)) && name.find(cause) != name.npos;
+  return note != name.npos && has_no_row(name.substr(0, note)) && name.contains(cause);
 }
 
 TEST(TunedCalls, AFusedRowServesItsOwnEpilogue) {
@@ -322,7 +322,7 @@ TEST(TunedCalls, AProgramRunsTheWinnersOfTune) {
   const auto expect_winner = [&](const char* row, const auto& run) {
     std::ifstream text(folder / "table.hpp");
     std::string line;
-    while (std::getline(text, line) && line.find(row) == line.npos) continue;
+    while (std::getline(text, line) && !line.contains(row)) continue;
     ASSERT_NE(line.find("// estimated: " + run(false) + ","), line.npos) << row << ": " << line;
     EXPECT_TRUE(run(true).ends_with("the call is batch_invariant)")) << row;
   };

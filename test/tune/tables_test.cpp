@@ -44,12 +44,12 @@ class Tables : public testing::Test {
   }
 
   static bool is_untuned(const std::string& name) {
-    return !name.empty() && !name.starts_with(tuned) && name.find('(') == name.npos;
+    return !name.empty() && !name.starts_with(tuned) && !name.contains('(');
   }
 
   static bool passes_over(const std::string& name, const char* cause) {
     const std::size_t note = name.find(" (tuning row not used: ");
-    return note != name.npos && is_untuned(name.substr(0, note)) && name.find(cause) != name.npos;
+    return note != name.npos && is_untuned(name.substr(0, note)) && name.contains(cause);
   }
 
   std::vector<double> ones_ = std::vector<double>(64 * k, 1);

@@ -15,7 +15,7 @@ template <class T>
 class ShimNumber {
  public:
   ShimNumber() = default;
-  CK_HOST_DEVICE ShimNumber(float value) : value_(value) {}  // NOLINT(*-explicit-*)
+  CK_HOST_DEVICE ShimNumber(float value) : value_(static_cast<T>(value)) {}  // NOLINT(*-explicit-*)
   CK_HOST_DEVICE operator float() const {
     return static_cast<float>(value_);
   }  // NOLINT(*-explicit-*)

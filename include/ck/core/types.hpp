@@ -13,7 +13,7 @@
 #if defined(CK_BACKEND_CUDA)
 #include <cuda_fp16.h>
 #elif !defined(__FLT16_MAX__) && !defined(__HIP__)
-#error "ckgemm needs the type _Float16: use GCC 12, clang 15 or a later one"
+#error "ckgemm needs the type _Float16: use GCC 16, clang 15 or a later one"
 #endif
 
 namespace ck::inline v1 {
@@ -243,7 +243,8 @@ CK_HOST_DEVICE To convert(From from) {
     return static_cast<To>(max_of(min_of(convert<Whole>(from), 127), -128));
   } else if constexpr (std::is_same_v<To, std::int32_t> && is_int64) {
     return static_cast<To>(max_of(min_of(static_cast<std::int64_t>(from), INT32_MAX), INT32_MIN));
-  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From> &&
+                       sizeof(From) >= 4) {  // From C++23 on, half_t is floating-point too.
     const From whole = sizeof(From) == 4 ? __builtin_rintf(from) : __builtin_rint(from);
     if (whole >= From{0x1p31}) return INT32_MAX;
     if (whole > From{-0x1p31}) return static_cast<To>(whole);

@@ -9,7 +9,7 @@
 namespace ck::inline v1::detail {
 
 // A Direct copy can also load straight into LDS. One whose OtherMap is a BypassMap stores nothing.
-// GCC 12 crashes if the usual map is the default argument.
+// GCC 12, as nvcc's host compiler, crashes if the usual map is the default argument.
 template <concepts::Tile LdsTile, Operand Op, int Threads, bool Direct = false,
           class OtherMap = void>
   requires(Op.order != Major::run_time)

@@ -1,6 +1,6 @@
 # A project that knows nothing of HIP, with ../project as its one folder that does.
 #   OUTER  the language that it starts with
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(outer LANGUAGES ${OUTER})
 add_subdirectory(../project inner)
 

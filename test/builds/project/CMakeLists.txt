@@ -3,7 +3,7 @@
 #   KERNELS  language or late_language: CMake's HIP language, enabled before or after ckgemm is found
 #            marked: a .cpp file in ck_kernel_sources(); own_flags: one that the project makes HIP
 #            hip_package: one that the target hip::device makes HIP
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES CXX)
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
 

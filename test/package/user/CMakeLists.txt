@@ -1,5 +1,5 @@
 # A user's project. It builds and runs every C++ block of the README and the manual.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES CXX)
 enable_testing()
 add_compile_options(-Wall -Wextra -Werror)

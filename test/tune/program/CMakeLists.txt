@@ -1,5 +1,5 @@
 # A user's project, with the table given by -DTABLE=FILE in a library of its own.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(tuned_program LANGUAGES CXX)
 if(CK_BACKEND STREQUAL "cuda")
   set(CMAKE_CUDA_ARCHITECTURES OFF)
