@@ -68,9 +68,18 @@ function(ck_warn_if_unoptimised flags)
   endif()
 endfunction()
 
+# With C++20, which our targets ask for, CMake scans each file for modules. A clang may come without
+# its scanner, and then no file would compile.
+function(ck_skip_scan_without_scanner)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND NOT CMAKE_CXX_COMPILER_CLANG_SCAN_DEPS)
+    set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL "Whether to scan C++ files for modules")
+  endif()
+endfunction()
+
 # Makes an interface target the library. Its back end is settled by ck_settle_backend(), or else at
 # the end of the project, which may enable the HIP language after it has found ckgemm.
 function(ck_define_library target include_dir usual_backend usual_chips)
+  ck_skip_scan_without_scanner()
   set_property(GLOBAL PROPERTY CK_UNSETTLED_LIBRARY ${target})
   set(home ${CMAKE_CURRENT_SOURCE_DIR})
   if(PROJECT_NAME STREQUAL "ckgemm" AND NOT PROJECT_IS_TOP_LEVEL)
@@ -218,5 +227,6 @@ function(ck_kernel_sources)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE HIP)
   elseif(CK_ACTIVE_BACKEND STREQUAL "hip")
     set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS ${CK_HIP_KERNEL_FLAGS})
+    set_property(SOURCE ${ARGN} PROPERTY CXX_SCAN_FOR_MODULES OFF) # It would take them for C++.
   endif()
 endfunction()

@@ -173,7 +173,9 @@ function(ck_use_cxx_for_hip target chips named)
   if(CMAKE_CXX_COMPILER MATCHES "hipcc[^/]*$" OR CMAKE_CXX_FLAGS MATCHES "-x *hip")
     # Every file is taken for HIP. Told no chip, hipcc looks for a GPU, even to link.
     list(TRANSFORM chips PREPEND --offload-arch=)
-    target_compile_options(${target} INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${chips}>")
+    # CMake's scan for modules takes the files for plain C++, and would warn of each chip.
+    set(flags --start-no-unused-arguments ${chips} --end-no-unused-arguments)
+    target_compile_options(${target} INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
     target_link_options(${target} INTERFACE "$<$<LINK_LANGUAGE:CXX>:${chips}>")
   endif()
 endfunction()

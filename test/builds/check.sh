@@ -63,12 +63,14 @@ try gfx950 FetchContent late_language "${language[@]}" -DCMAKE_HIP_ARCHITECTURES
 
 try "gfx90a gfx1101" find_package unmarked -DCMAKE_CXX_COMPILER=hipcc "-DGPU_TARGETS=gfx90a;gfx1101"
 try gfx1200 FetchContent unmarked -DCMAKE_CXX_COMPILER=hipcc -DCMAKE_CXX_FLAGS=--offload-arch=gfx1200
-try gfx942 add_subdirectory marked -DCMAKE_CXX_COMPILER=hipcc -DAMDGPU_TARGETS=gfx942
+try gfx942 add_subdirectory marked -DCMAKE_CXX_COMPILER=hipcc -DAMDGPU_TARGETS=gfx942 \
+  -DCMAKE_CXX_STANDARD=23 -DCMAKE_CXX_FLAGS=-Werror
 
 amdclang=-DCMAKE_CXX_COMPILER=$rocm/bin/amdclang++
 ROCM_PATH=$rocm try gfx11-generic find_package marked "$amdclang" -DGPU_TARGETS=gfx11-generic
 try gfx9-4-generic add_subdirectory own_flags "$amdclang" -DCHIP=gfx9-4-generic
-try gfx1151 FetchContent marked "$amdclang" -DCMAKE_HIP_ARCHITECTURES=gfx1151
+try gfx1151 FetchContent marked "$amdclang" -DCMAKE_HIP_ARCHITECTURES=gfx1151 \
+  -DCMAKE_CXX_COMPILER_CLANG_SCAN_DEPS= # As if ROCm had come without it.
 
 try gfx942 find_package language -DOUTER=CXX "${language[@]}" -DCMAKE_HIP_ARCHITECTURES=gfx942
 try gfx1100 add_subdirectory unmarked -DOUTER=C -DCMAKE_CXX_COMPILER=hipcc -DGPU_TARGETS=gfx1100

@@ -22,6 +22,17 @@ if(CK_ACTIVE_BACKEND STREQUAL "emu")
   endforeach()
   set_tests_properties(UnmarkedSource.NamesTheCure_CUDA PROPERTIES
     SKIP_REGULAR_EXPRESSION "cuda_fp16.h.*(No such file|not found)") # Without the CUDA toolkit.
+
+  find_program(CK_TEST_SCANNER clang-scan-deps-22)
+  if(CK_TEST_CLANG AND CK_TEST_SCANNER)
+    set(compile ${CK_TEST_CLANG} -std=c++20 -DCK_BACKEND_HIP -I${PROJECT_SOURCE_DIR}/include
+      -I${PROJECT_SOURCE_DIR}/include/ck/arch/emu/shim -c ${PROJECT_SOURCE_DIR}/test/chips/one_call.cpp)
+    add_test(NAME UnmarkedSource.StopsClangAtOnce COMMAND ${compile})
+    set_tests_properties(UnmarkedSource.StopsClangAtOnce PROPERTIES
+      PASS_REGULAR_EXPRESSION "name it in ck_kernel_sources.*\n1 error generated")
+    add_test(NAME UnmarkedSource.PassesTheScanForModules
+      COMMAND ${CK_TEST_SCANNER} -format=p1689 -- ${compile})
+  endif()
 endif()
 
 # These examples check their own results. Each runtime has its own words for a missing GPU.

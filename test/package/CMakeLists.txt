@@ -7,3 +7,12 @@ if(CK_ACTIVE_BACKEND STREQUAL "emu" AND PROJECT_IS_TOP_LEVEL)
   set_tests_properties(Package.MovedElsewhereRunsTheManualsCode PROPERTIES
     COST 1000 ENVIRONMENT "${tools}")
 endif()
+
+find_program(CK_TEST_OLD_GCC NAMES g++-15 g++-14 g++-13 g++-12)
+if(CK_TEST_OLD_GCC)
+  add_test(NAME Package.RefusesAnOldGccForTheEmulator
+           COMMAND ${CMAKE_COMMAND} --fresh -S ${PROJECT_SOURCE_DIR} -B old_gcc -DCK_BACKEND=emu
+                   -DCMAKE_CXX_COMPILER=${CK_TEST_OLD_GCC})
+  set_tests_properties(Package.RefusesAnOldGccForTheEmulator PROPERTIES
+    PASS_REGULAR_EXPRESSION "Error.*is too old for ckgemm's emulator")
+endif()

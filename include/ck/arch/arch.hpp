@@ -43,8 +43,14 @@
 
 #if (defined(CK_BACKEND_HIP) && !defined(__HIP__)) || \
     (defined(CK_BACKEND_CUDA) && !defined(__CUDACC__))
-// A missing file stops the compiler at once, as in require_cpp20.hpp.
+// One fatal error, and not hundreds. CMake scans HIP files for modules as if they were plain C++,
+// and clang's scanner skips a #warning, where it would stop at a missing file.
+#if defined(__clang__)
+#pragma clang diagnostic fatal "-W#warnings"
+#warning this file holds kernels, but is plain C++: make it HIP, or name it in ck_kernel_sources()
+#else
 #include <this file holds kernels, but is plain C++: make it HIP, or name it in ck_kernel_sources()>
+#endif
 #endif
 
 #include "ck/arch/foreign_types.hpp"
