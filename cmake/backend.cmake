@@ -17,6 +17,9 @@ function(ck_link_runtime target backend chips include_dir)
     find_package(Threads REQUIRED)
     target_include_directories(${target} INTERFACE ${include_dir}/ck/arch/emu/shim)
     target_link_libraries(${target} INTERFACE Boost::context Threads::Threads)
+    # For Zen 4 and 5, GCC 16 ends loops with masked loads, which may read past an array's end.
+    target_compile_options(${target} INTERFACE
+      $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=vect-partial-vector-usage=0>)
     ck_tell_chips(${target} "${chips}")
   elseif(backend STREQUAL "cuda")
     find_package(CUDAToolkit REQUIRED)

@@ -25,6 +25,9 @@ target_link_options(test_fast_math PRIVATE -ffast-math)
 ck_add_program(interleaved interleaved.cpp ${one_chip} -O1 -DCK_EMU_INTERLEAVES
   "-DCK_GPU_TARGETS=\"gfx950\"")
 set_tests_properties(Program.interleaved PROPERTIES ENVIRONMENT CK_EMU_CHECK=1)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  ck_add_program(end_of_array end_of_array.cpp -O3 -mtune=znver5)
+endif()
 
 # Clang draws more from -ffast-math than GCC does, and it is what HIP programs are built with.
 if(CK_TEST_CLANG)
