@@ -1,6 +1,9 @@
 // Random problems against plain loops, from the generator of `ckProfiler selftest`. A failure is
 // shrunk before it is shown. --gtest_random_seed=N tries other problems.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // It uses std::aligned_storage.
 #include <rapidcheck.h>
+#pragma GCC diagnostic pop
 
 #include <map>
 #include <numeric>

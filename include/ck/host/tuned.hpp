@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -76,7 +77,7 @@ class RowSearch {
       const TunedRow* row =
           std::partition_point(table->sorted.data(), end, [&](const TunedRow& other) {
             const std::strong_ordering order = other.key <=> key;
-            return order != 0 ? order < 0 : other.range.last < size;
+            return std::is_eq(order) ? other.range.last < size : std::is_lt(order);
           });
       for (; row != end && row->key == key; ++row) {
         if (best != nullptr && !goes_before(row->range, best->range)) break;
