@@ -20,6 +20,7 @@ struct ProductOperands {
   int steps, rows, cols;
 };
 
+#if !defined(__F16C__)
 // Without hardware support, the compiler's own conversion is a slow library call.
 inline float widen(half_t value) {
   const std::uint32_t bits = bit_cast<std::uint16_t>(value);
@@ -30,6 +31,7 @@ inline float widen(half_t value) {
                            : bit_cast<float>((magnitude + (112U << 23)) | special);
   return bit_cast<float>(bit_cast<std::uint32_t>(scaled) | (bits & 0x8000U) << 16);
 }
+#endif
 
 template <class T>
 AccumulatorOf<T> widen(T value) {
