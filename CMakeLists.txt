@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
+cmake_policy(SET CMP0167 OLD) # For the tools, as in cmake/backend.cmake.
 
 # The tools need ROCm's compiler for AMD GPUs, and it is often not on the PATH.
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR

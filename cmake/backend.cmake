@@ -1,5 +1,6 @@
 # Points a target at a back end. The build and the installed packages both use these functions.
 include_guard(GLOBAL)
+cmake_policy(SET CMP0167 OLD) # Keeps FindBoost, as RHEL 9's Boost has no CMake files.
 include(${CMAKE_CURRENT_LIST_DIR}/hip.cmake)
 
 function(ck_tell_chips target chips)

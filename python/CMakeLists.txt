@@ -22,6 +22,10 @@ foreach(header package IN ZIP_LISTS headers packages)
     string(APPEND missing " ${package}")
   endif()
 endforeach()
+find_library(boost_context boost_context) # Debian has its header in another package.
+if(NOT boost_context AND NOT missing MATCHES "boost")
+  string(APPEND missing " libboost-context-dev")
+endif()
 if(missing)
   message(FATAL_ERROR "ckgemm needs packages that are missing. On Debian or Ubuntu, run:\n"
     "  sudo apt install${missing}")
