@@ -100,7 +100,8 @@ def load_quantized(
         if prefix + layout.names[1] not in rest:
             report.left_alone[name] = "it is not quantised in the checkpoint"
             continue
-        if not isinstance(layer, nn.Linear):  # Square weights would not show a wrong order.
+        # A Conv1D's weights are transposed, which the check of shapes misses if they are square.
+        if not isinstance(layer, nn.Linear):
             raise TypeError(f"{name} is a {type(layer).__name__}, but must be an nn.Linear")
         weight = weights[name] = _take_weight(layout, prefix, rest)
         if weight.shape != layer.weight.shape:
